@@ -1,0 +1,1 @@
+"""The web's memory for people and agents."""

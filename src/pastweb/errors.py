@@ -1,0 +1,90 @@
+"""Every error that pastweb raises.
+
+PastwebError
+├── InvalidArgument      the call is wrong
+├── ConfigError          the settings are wrong
+├── NothingToRead        everyone asked answered, and none holds it
+├── NoAnswer             it cannot be said what is held, because providers failed
+├── StoreError           the local archive cannot be read or written
+└── ProviderError        one archive or site could not answer
+    ├── Excluded, Refused, RateLimited, TimedOut
+    └── Unavailable, Unsupported, NeedsSetup
+"""
+
+from typing import ClassVar
+
+
+class PastwebError(Exception):
+    """The message says what happened and, where there is one, what to do next."""
+
+    exit_code: ClassVar[int] = 1
+
+
+class InvalidArgument(PastwebError, ValueError):
+    exit_code = 2
+
+    @classmethod
+    def expected(cls, argument: str, accepted: str, got: object) -> "InvalidArgument":
+        shown = repr(got)
+        return cls(f"{argument}: expected {accepted}; got {shown if len(shown) <= 80 else shown[:79] + '…'}")
+
+
+class ConfigError(PastwebError):
+    exit_code = 2
+
+
+class NothingToRead(PastwebError):
+    pass
+
+
+class NoAnswer(PastwebError):
+    pass
+
+
+class StoreError(PastwebError):
+    pass
+
+
+class ProviderError(PastwebError):
+    """Raised with the detail; `reason` is the fixed word that answers put before it."""
+
+    reason: ClassVar[str] = "unavailable"
+
+    @property
+    def detail(self) -> str:
+        return str(self.args[0]) if self.args else ""
+
+    def __str__(self) -> str:
+        return f"{self.reason}; {self.detail}" if self.detail else self.reason
+
+
+class Excluded(ProviderError):
+    """The archive withholds this site. It may well hold captures."""
+
+    reason = "excluded"
+
+
+class Refused(ProviderError):
+    """A bot check, a missing permission, or one of our own limits."""
+
+    reason = "refused"
+
+
+class RateLimited(ProviderError):
+    reason = "rate limited"
+
+
+class TimedOut(ProviderError):
+    reason = "timed out"
+
+
+class Unavailable(ProviderError):
+    reason = "unavailable"
+
+
+class Unsupported(ProviderError):
+    reason = "unsupported"
+
+
+class NeedsSetup(ProviderError):
+    reason = "needs set-up"

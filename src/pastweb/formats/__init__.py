@@ -1,0 +1,1 @@
+"""Parsers for what archives send and store."""

@@ -1,0 +1,38 @@
+"""A capture: one archive's record that it saw one URL at one time."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+LOCAL = "local"
+REVISIT_TYPE = "warc/revisit"
+EMPTY_DIGEST = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
+"""The digest of no bytes. Redirects to different places share it, so it proves no two captures equal."""
+
+
+class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
+    provider: str
+    url: str
+    time: datetime
+    stamp: str
+    """The time in the archive's own digits, which replay needs even where they are no real date."""
+    key: str
+    """The SURT key of `url`; the archive's own where it gives one, since its rows are sorted by that."""
+    snapshot: str
+    """Where to see it: a URL at the archive, or the entry id of a page that you kept yourself."""
+    status: int | None = None
+    type: str | None = None
+    digest: str | None = None
+    """Base32 SHA-1 of the payload. Equal digests mean equal bytes; unequal ones prove nothing."""
+    estimated: bool = False
+    """The stamp is impossible, so `time` is an estimate and must not date a change."""
+    holder: str | None = None
+    """The archive that really holds it, when the provider only points to it or keeps a copy."""
+    collection: str | None = None
+    locator: str | None = None
+    """What the provider needs to find the bytes again: an entry id, a file and range, a GUID."""
+
+    @property
+    def content_digest(self) -> str | None:
+        """The digest, where it says something about the page."""
+        return None if self.digest == EMPTY_DIGEST else self.digest

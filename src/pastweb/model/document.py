@@ -1,0 +1,66 @@
+"""A document: the capture that was really served, with its headers and bytes."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from pastweb.model import urls
+from pastweb.model.capture import Capture
+
+Headers = tuple[tuple[str, str], ...]
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+MAX_REDIRECTS = 20
+
+
+def header(headers: Iterable[tuple[str, str]], name: str) -> str | None:
+    """The first value under a lower-case name that is not blank."""
+    return next((value for key, value in headers if value and key.lower() == name), None)
+
+
+def media_type(content_type: str | None) -> str | None:
+    """`text/html` from `Text/HTML; charset=utf-8`."""
+    return (content_type or "").partition(";")[0].strip().lower() or None
+
+
+class Neighbours(Struct, frozen=True, omit_defaults=True):
+    """What an archive said, while serving a capture, about the captures around it."""
+
+    previous: Capture | None = None
+    next: Capture | None = None
+    is_first: bool = False
+
+
+class Document(Struct, frozen=True):
+    """Live, archived and local pages all take this form."""
+
+    capture: Capture
+    headers: Headers
+    """The site's own headers, without what an archive added."""
+    received: bytes
+    """The body as it arrived, still under its Content-Encoding."""
+    body: bytes
+    """The body with that encoding undone."""
+    partial: str | None = None
+    """Why the body is incomplete, if it is."""
+    is_rendering: bool = False
+    """The body is an archive's own rendering of the page, not the bytes that the site sent."""
+    redirects: tuple[Capture, ...] = ()
+    """The redirects that were followed to get here, starting at the URL asked for."""
+    neighbours: Neighbours = Neighbours()
+
+    @property
+    def entrance(self) -> Capture:
+        """The capture of the URL that was asked for."""
+        return self.redirects[0] if self.redirects else self.capture
+
+    @property
+    def content_type(self) -> str | None:
+        return header(self.headers, "content-type")
+
+    @property
+    def redirect_target(self) -> str | None:
+        location = header(self.headers, "location")
+        if self.capture.status not in REDIRECT_STATUSES or not location:
+            return None
+        return urls.clean(location, self.capture.url)

@@ -1,0 +1,19 @@
+"""Who could not answer, and why."""
+
+from msgspec import Struct
+
+from pastweb.errors import ProviderError
+
+
+class Failure(Struct, frozen=True):
+    provider: str
+    reason: str
+    """excluded, refused, rate limited, timed out, unavailable, unsupported or needs set-up"""
+    detail: str
+
+    @classmethod
+    def of(cls, provider: str, error: ProviderError) -> "Failure":
+        return cls(provider, error.reason, error.detail)
+
+    def __str__(self) -> str:
+        return f"{self.provider}: {self.reason}" + (f"; {self.detail}" if self.detail else "")

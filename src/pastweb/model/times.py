@@ -1,0 +1,147 @@
+"""Times as people type them, as archives stamp them, and as answers show them. All are UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from pastweb.errors import InvalidArgument
+
+EARLIEST = datetime.min.replace(tzinfo=UTC)
+LATEST = datetime.max.replace(tzinfo=UTC)
+ACCEPTED = "a time such as 2019, 2019-03, 20190301120000 or 2019-03-01T12:00:00Z"
+
+_TICK = timedelta(microseconds=1)
+_DIGITS = re.compile(r"(\d{4})(\d\d)?(\d\d)?(\d\d)?(\d\d)?(\d\d)?()", re.ASCII)
+_ISO = re.compile(
+    r"(\d{4})(?:-(\d\d)|-?(\d\d)-?(\d\d)"
+    r"(?:[T ](\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,]\d+)?)?)? ?(Z|[+-]\d\d(?::?\d\d)?)?)?)",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+class Period(NamedTuple):
+    """A stretch of time, both ends included."""
+
+    start: datetime = EARLIEST
+    end: datetime = LATEST
+
+    def holds(self, time: datetime) -> bool:
+        return self.start <= time <= self.end
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it names one second, and so one capture."""
+        return self.end - self.start < timedelta(seconds=1)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it ended long enough ago that archives have indexed what they took in it."""
+        return self.end < now() - timedelta(days=1)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def second_of(time: datetime) -> Period:
+    return Period(time.replace(microsecond=0), time.replace(microsecond=999_999))
+
+
+def parse_period(text: str, argument: str) -> Period:
+    """The whole period that a full or partial time covers."""
+    if match := _DIGITS.fullmatch(text):
+        *fields, zone = match.groups()
+    elif match := _ISO.fullmatch(text):
+        year, lone_month, month, *rest, zone = match.groups()
+        fields = [year, lone_month or month, *rest]
+    else:
+        raise InvalidArgument.expected(argument, ACCEPTED, text)
+    try:
+        return _period([int(field) for field in fields if field], (zone or "Z").upper())
+    except (ValueError, OverflowError) as error:
+        raise InvalidArgument.expected(argument, f"{ACCEPTED} that is on the calendar", text) from error
+
+
+def _period(fields: list[int], zone: str) -> Period:
+    tzinfo = datetime.fromisoformat(f"2000-01-01T00:00{zone}").tzinfo
+    year, month, day, hour, minute, second = fields + [1, 1, 1, 0, 0, 0][len(fields) :]
+    start = datetime(year, month, day, hour, minute, second, tzinfo=tzinfo)
+    if len(fields) == 1:
+        end = LATEST.replace(year=year)
+    elif len(fields) == 2:
+        end = (start + timedelta(days=31)).replace(day=1) - _TICK
+    else:
+        end = start + (timedelta(seconds=(86_400, 3_600, 60, 1)[len(fields) - 3]) - _TICK)
+    return Period(start.astimezone(UTC), end.astimezone(UTC))
+
+
+def parse_window(start: str, end: str, arguments: tuple[str, str] = ("from", "to")) -> Period:
+    """The period between two optional times, each covering its whole period."""
+    window = Period(
+        parse_period(start, arguments[0]).start if start else EARLIEST,
+        parse_period(end, arguments[1]).end if end else LATEST,
+    )
+    if window.start > window.end:
+        raise InvalidArgument.expected(arguments[0], f"a time no later than {arguments[1]} ({end})", start)
+    return window
+
+
+def parse_stamp(digits: str) -> tuple[datetime, bool] | None:
+    """An archive's stamp as a time, and whether that time is only an estimate. None if it is no time."""
+    if len(digits) == 14 and (time := _from_digits(digits)):
+        return time, False
+    if not (digits.isascii() and digits.isdigit() and len(digits) >= 4):
+        return None
+    # Some crawls of the year 2000 have two zeros inserted before the month or the day.
+    for position in (4, 6):
+        if digits[position : position + 2] == "00":
+            digits = digits[:position] + digits[position + 2 :]
+            break
+    for length in range(min(len(digits), 14) // 2 * 2, 3, -2):
+        if time := _from_digits(digits[:length] + "00000101000000"[length:]):
+            return time, True
+    return None
+
+
+def _from_digits(digits: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}Z")
+    except ValueError:
+        return None
+
+
+def parse_http_date(text: str) -> datetime | None:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        time = parsedate_to_datetime(text)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def http_date(time: datetime) -> str:
+    from email.utils import format_datetime
+
+    return format_datetime(time, usegmt=True)
+
+
+def iso(time: datetime) -> str:
+    """`2019-03-01T12:00:00Z`"""
+    return time.isoformat()[:19] + "Z"
+
+
+def stamp(time: datetime) -> str:
+    """`20190301120000`"""
+    return f"{time.year:04}{time:%m%d%H%M%S}"
+
+
+def duration(span: timedelta) -> str:
+    """A length of time in the largest unit that keeps it readable: `40 s`, `3 days`, `2.5 years`."""
+    seconds = abs(span.total_seconds())
+    if seconds >= 730 * 86_400:
+        return f"{seconds / (365.25 * 86_400):.1f} years"
+    for unit, size in (("days", 86_400), ("hours", 3_600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"

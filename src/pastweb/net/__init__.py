@@ -1,0 +1,1 @@
+"""The one HTTP client, with its address guard, pacing and cache."""

@@ -1,0 +1,1 @@
+"""One file per operation: its function, its result and the result's text."""

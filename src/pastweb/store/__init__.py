@@ -1,0 +1,1 @@
+"""The local archive: JSONL entries and WARC records, and the indexes derived from them."""

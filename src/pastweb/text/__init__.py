@@ -1,0 +1,1 @@
+"""From bytes to the text that is shown, searched and compared."""
