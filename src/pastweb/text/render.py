@@ -1,26 +1,84 @@
 """A document as text, in each format."""
 
-from typing import Literal
+import hashlib
+import sys
+import threading
+from collections import OrderedDict
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from pastweb.model.document import Document
+from pastweb.model.document import Document, media_type
+from pastweb.text import sniff
+from pastweb.text.links import written_links
+from pastweb.text.rendering import Format, Rendering, unreadable
 
-Format = Literal["text", "markdown", "article", "links", "raw"]
+__all__ = ["Format", "Rendering", "render"]
+
+_Key = tuple[bytes, str | None, str, Format]
 
 
-class Rendering(Struct, frozen=True):
-    text: str
-    """Valid Unicode. Empty when there is no text to show; `notes` then says what the body is."""
-    title: str = ""
-    encoding: str | None = None
-    """The character encoding that the bytes were read in."""
-    notes: tuple[str, ...] = ()
-    """What the reader must know, in our own words: a frameset, a scan, no main text found."""
-    is_readable: bool = True
-    """False when the body's words could not be got at, so that nothing may be called absent from it."""
+class _Memo:
+    """The latest renderings, so that a continuation, or judging a page and then showing it, converts once."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._free_bytes = max_bytes
+        self._kept: OrderedDict[_Key, tuple[Rendering, int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: _Key) -> Rendering | None:
+        with self._lock:
+            if key not in self._kept:
+                return None
+            self._kept.move_to_end(key)
+            return self._kept[key][0]
+
+    def put(self, key: _Key, rendering: Rendering) -> None:
+        size_bytes = 1_000 + sum(map(sys.getsizeof, (rendering.text, rendering.forwards_to, *key)))
+        with self._lock:
+            if key not in self._kept:
+                self._kept[key] = rendering, size_bytes
+                self._free_bytes -= size_bytes
+            while self._free_bytes < 0:
+                self._free_bytes += self._kept.popitem(last=False)[1][1]
+
+
+_memo = _Memo(max_bytes=32_000_000)
 
 
 def render(document: Document, format: Format) -> Rendering:
     """Never raises for what a body holds. Equal documents give equal renderings."""
-    return Rendering(document.body.decode(errors="replace"))
+    body, content_type, url = document.body, document.content_type, document.capture.url
+    key = (hashlib.sha256(body).digest(), content_type, url, format)
+    if (rendering := _memo.get(key)) is None:
+        rendering = _convert(body, content_type, url, format)
+        _memo.put(key, rendering)
+    return rendering
+
+
+def _convert(body: bytes, content_type: str | None, url: str, format: Format) -> Rendering:
+    from w3lib.encoding import html_to_unicode
+
+    if not body:
+        return Rendering("", notes=("the body is empty",))
+    if sniff.is_pdf(body):
+        from pastweb.text.pdf import render_pdf
+
+        return render_pdf(body, format)
+    if description := sniff.describe_binary(body, content_type):
+        return unreadable(f"the body is {description} of {len(body):,} bytes, with no text to show")
+    encoding, source = html_to_unicode(content_type, body, url=url)
+    rendering = Rendering(source) if format == "raw" else _from_source(source, content_type, url, format)
+    return replace(rendering, encoding=encoding)
+
+
+def _from_source(source: str, content_type: str | None, url: str, format: Format) -> Rendering:
+    from pastweb.text.html import render_html
+    from pastweb.text.structured import indent_json, render_xml
+
+    syntax = sniff.syntax_of(source, media_type(content_type))
+    if syntax == "html":
+        return render_html(source, url, format)
+    if syntax == "xml":
+        return render_xml(source, url, format)
+    text = (syntax == "json" and indent_json(source)) or source.replace("\r\n", "\n").replace("\r", "\n")
+    return Rendering(written_links(text) if format == "links" else text)

@@ -1,0 +1,35 @@
+"""What every converter returns."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pastweb.text.present import one_line, shorten
+
+Format = Literal["text", "markdown", "article", "links", "raw"]
+
+_MAX_TITLE_CHARS = 300
+
+
+class Rendering(Struct, frozen=True):
+    text: str
+    """Valid Unicode. Empty when there is no text to show; `notes` then says what the body is."""
+    title: str = ""
+    encoding: str | None = None
+    """The character encoding that the bytes were read in."""
+    notes: tuple[str, ...] = ()
+    """What the reader must know, in our own words: a frameset, a scan, no main text found."""
+    is_readable: bool = True
+    """False when the body's words could not be got at, so that nothing may be called absent from it."""
+    is_script_shell: bool = False
+    """The page looks like an empty shell that scripts would fill."""
+    forwards_to: str | None = None
+    """Where a `<meta>` refresh soon sends the reader."""
+
+
+def unreadable(note: str) -> Rendering:
+    return Rendering("", notes=(note,), is_readable=False)
+
+
+def as_title(text: str) -> str:
+    return shorten(one_line(" ".join(text.split())), _MAX_TITLE_CHARS)

@@ -1,0 +1,96 @@
+"""JSON, XML and feeds, set out one value a line so that they read and compare well."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+import msgspec
+import turbohtml
+from turbohtml import CData, Element, Text
+
+from pastweb.text.html import render_html
+from pastweb.text.links import link_lines, written_links, written_urls
+from pastweb.text.rendering import Format, Rendering, as_title
+
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_JSON_ESCAPE = re.compile(r"\\\\|\\/|(?:\\u[0-9a-fA-F]{4})+")
+_MAX_JSON_DEPTH = 40  # indentation multiplies the size by the depth
+
+_FEED_ROOTS = ("rss", "feed", "rdf:RDF")
+_FEED_ITEMS = ("item", "entry")
+_FEED_PROSE = ("description", "summary", "content", "content:encoded", "subtitle")
+
+
+def indent_json(source: str) -> str | None:
+    """Numbers and repeated keys stay as written. None if it is not JSON, or is nested too deep to indent."""
+    try:
+        compact = msgspec.json.format(source, indent=-1)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    brackets = re.sub(r"[^\[\]{}]+", "", _JSON_STRING.sub("", compact))
+    if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) > _MAX_JSON_DEPTH:
+        return None
+    return _JSON_ESCAPE.sub(_unescape, msgspec.json.format(compact, indent=2))
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    text: str = json.loads(f'"{escape[0]}"')
+    return json.dumps(text, ensure_ascii=not text.isprintable())[1:-1]
+
+
+def render_xml(source: str, url: str, format: Format) -> Rendering:
+    try:
+        root = turbohtml.parse_xml(source.lstrip()).root
+    except turbohtml.HTMLParseError:
+        root = None
+    if root is None:
+        text = written_links(turbohtml.unescape(source)) if format == "links" else source
+        return Rendering(text, notes=("this XML is not well-formed, so it is shown as written",))
+    title = root.select_one("title")
+    if format == "links":
+        text = link_lines(_links(root))
+    else:
+        text = "\n".join(_lines(root, url, format)).strip()
+    return Rendering(text, title=as_title(title.text) if title else "")
+
+
+def _lines(root: Element, url: str, format: Format) -> Iterator[str]:
+    """`name attribute=value: text` for each element that says something. No field is left out."""
+    is_feed = root.tag in _FEED_ROOTS
+    pending = [root]
+    while pending:
+        element = pending.pop()
+        children = [child for child in element.children if isinstance(child, Element)]
+        if is_feed and element.tag in _FEED_PROSE:
+            markup = element.inner_xml if children else element.text
+            if prose := render_html(markup, url, "markdown" if format == "markdown" else "text").text:
+                yield f"{element.tag}: {prose}"
+            continue
+        if is_feed and element.tag in _FEED_ITEMS:
+            yield ""
+        is_mixed = any(isinstance(child, Text | CData) and child.data.strip() for child in element.children)
+        text = " ".join(element.text.split()) if is_mixed else ""
+        attributes = "".join(f" {name}={value}" for name, value in _attributes(element))
+        if text or attributes:
+            yield f"{element.tag}{attributes}: {text}" if text else element.tag + attributes
+        if not is_mixed:
+            pending += reversed(children)
+
+
+def _attributes(element: Element) -> Iterator[tuple[str, str]]:
+    for name, value in element.attrs.items():
+        if value and not name.startswith(("xmlns", "xsi:")):
+            yield name, value if isinstance(value, str) else " ".join(value)
+
+
+def _links(root: Element) -> Iterator[tuple[str, str]]:
+    for item in root.select(", ".join(_FEED_ITEMS)):
+        link, title = item.select_one(":scope > link"), item.select_one(":scope > title")
+        if link and title:
+            yield from ((url, title.text) for url, _ in written_urls(f"{link.attrs.get('href')} {link.text}"))
+    for node in root.descendants:
+        if isinstance(node, Element):
+            yield from written_urls(" ".join(value for _, value in _attributes(node)))
+        elif isinstance(node, Text | CData):
+            yield from written_urls(node.data.replace("&amp;", "&"))

@@ -1,0 +1,170 @@
+"""Whether a capture is the page, or something that was served in its place."""
+
+import re
+from http import HTTPStatus
+from typing import Literal
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from pastweb.model import urls
+from pastweb.model.document import Document
+from pastweb.text.render import Rendering, render
+
+Kind = Literal["error", "redirect", "soft 404", "parked", "bot check"]
+
+_SHORT_PAGE_CHARS = 1_000
+_NOTICE_PAGE_CHARS = 3_000
+"""Room for a notice and a site's menus. A longer page is never judged by its prose."""
+_PROSE_LINE_CHARS = 150
+_NOTICE_LINE_CHARS = 200
+
+# Patterns are matched against lower-case text, and compiled on first use.
+_MISSING = (
+    r"(?:the |this |that )?(?:requested )?(?:page|file|article|document|content|resource|url|post|site)"
+    r"(?: you(?:'re| are| were)? (?:looking for|requested)| \S*/\S*)? (?:was |is |has been |could |can)?"
+    r"(?:not (?:be )?found|(?:n't|'t) be found|does(?: not|n't) exist|no longer (?:exists|available))"
+    r"|(?:we )?(?:can't|cannot|couldn't|could not) (?:seem to )?find (?:the|that|this) page"
+    r"|(?:die )?(?:angeforderte )?seite (?:wurde |konnte )?(?:leider )?nicht gefunden"
+    r"|(?:cette |la )?page (?:demandée )?(?:non trouvée|(?:est )?introuvable|n'existe (?:pas|plus))"
+    r"|p[áa]gina (?:no encontrada|não encontrada|non trovata|niet gevonden)|no se (?:ha encontrado|encontró) la página"
+    r"|nie znaleziono strony|strona nie (?:istnieje|została znaleziona)|sidan (?:kunde inte hittas|hittades inte)"
+    r"|sayfa bulunamadı|страница не найдена|сторінку не знайдено|الصفحة غير موجودة"
+    r"|(?:お探しの|指定された)?ページ[がは]見つかりません(?:でした)?|(?:您访问的)?[页頁]面(?:不存在|未找到)|找不到[网網]?[页頁]面?"
+    r"|페이지를 찾을 수 없습니다"
+)
+_APOLOGY = (
+    r"(?:(?:oops|whoops|(?:we're |we are )?sorry|but|error|http|404|410|fehler|erreur|ошибка|抱歉)\W*)*"
+)
+_ERROR_CODE = (
+    r"(?:(?:http )?error|fehler|erreur|erro|errore|ошибка)\W*404|404(?: error)?|(?:404\W*)?not found"
+)
+_PARKED = (
+    r"(?:buy|purchase|inquire about|make an offer on) this domain"
+    r"|(?:this|the) domain(?: name)?(?: \S+\.\w+)? (?:(?:is|may be) (?:for sale|parked|available for (?:sale|purchase))|has expired)"
+    r"|[\w.-]+\.[a-z]{2,} (?:is|may be) for sale|domain(?: name)? (?:is )?for sale|parked (?:domain|free)"
+    r"|this (?:web ?)?(?:page|site) is parked|this website is for sale"
+    r"|diese domain (?:steht zum verkauf|kaufen|kann gekauft werden|ist geparkt)"
+    r"|ce (?:nom de )?domaine est (?:à vendre|en vente)|este dom[ií]nio (?:está (?:en venta|a la venta|à venda)|se vende)"
+    r"|questo dominio è in vendita|(?:dit domein|deze domeinnaam) is te koop|(?:этот )?домен прода[её]тся"
+    r"|このドメインは(?:販売中|売り出し中)|(?:此|该|本)域名(?:正在)?(?:出售|转让)"
+)
+_CHALLENGE = (
+    r"(?:please )?(?:verify(?:ing)?|confirm|prove) (?:that )?you(?:'re| are) (?:a )?(?:human|person|not a (?:ro)?bot)"
+    r"|are you a (?:robot|human)\?|checking (?:your browser|if the site connection is secure)"
+    r"|(?:please )?(?:complete|solve) the (?:security check|captcha) to (?:access|continue)"
+    r"|enable javascript and cookies to continue|please enable js and disable any ad blocker"
+    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula|sorry, you have been blocked"
+    r"|(?:bitte )?bestätigen sie, dass sie (?:ein mensch|kein roboter) sind"
+    r"|(?:vérifiez|confirmez) que vous (?:êtes (?:un )?humain|n'êtes pas un robot)"
+    r"|(?:verifi(?:ca|que)|confirm[ae]) que (?:eres|usted es|você é) (?:un ser |un |um )?humano"
+    r"|подтвердите, что (?:вы не робот|вы человек|запросы отправляли вы)|人間であることを確認|请完成安全验证"
+)
+_CHALLENGE_TITLE = (
+    r"just a moment|attention required|robot check|human verification|pardon our interruption|ddos-guard"
+    r"|access to this page has been denied|vercel security checkpoint|making sure you're not a bot"
+)
+_ERROR_PATH = (
+    r"(?:^|/)(?:(?:custom|error|page)?[-_]?404(?:[-_]?(?:error|page|not[-_]?found))?|(?:page|file)?[-_]?not[-_]?found"
+    r"|errors?(?:[-_]?page)?|oops|suspendedpage)(?:\.\w+)?/?$"
+)
+_HOME_PATH = r"/*(?:[a-z]{2}(?:[-_][a-z]{2})?/*)?(?:(?:index|default|home)(?:\.\w+)?/*)?"
+
+
+class Flaw(Struct, frozen=True):
+    kind: Kind
+    detail: str
+    """In our own words, so it can stand outside a fence."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} ({self.detail})"
+
+
+def judge(document: Document) -> Flaw | None:
+    """None for a good capture."""
+    status = document.capture.status or 200
+    if status >= 400:
+        challenge = status in (403, 429, 503) and _notice(render(document, "text"))
+        return (
+            challenge if challenge and challenge.kind == "bot check" else Flaw("error", _status_name(status))
+        )
+    if status >= 300:
+        return Flaw("redirect", f"{_status_name(status)}, with no page of its own")
+    if where := _elsewhere(document.entrance.url, document.capture.url):
+        return Flaw("redirect", f"led to {where}")
+    rendering = render(document, "text")
+    if rendering.forwards_to and len(rendering.text) < _NOTICE_LINE_CHARS:
+        target = urls.clean(rendering.forwards_to)
+        if target and urls.page_key(target) != urls.page_key(document.capture.url):
+            return _notice(rendering) or Flaw("redirect", "the page only forwards to another")
+    return _notice(rendering)
+
+
+def _status_name(status: int) -> str:
+    try:
+        return f"status {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"status {status}"
+
+
+def _elsewhere(asked_url: str, served_url: str) -> str | None:
+    """Where redirects led, unless it is the same page at a new address."""
+    if asked_url == served_url or not (urls.clean(asked_url) and urls.clean(served_url)):
+        return None
+    asked, served = (urlsplit((urls.clean(url) or "").lower()) for url in (asked_url, served_url))
+    if re.search(_ERROR_PATH, served.path) and not re.search(_ERROR_PATH, asked.path):
+        return "an error page"
+    was_home = re.fullmatch(_HOME_PATH, asked.path) is not None
+    if not _is_one_site(asked.hostname or "", served.hostname or ""):
+        keeps_its_name = not was_home and _page_name(asked.path) == _page_name(served.path)
+        return None if keeps_its_name else "another site"
+    is_home = re.fullmatch(_HOME_PATH, served.path) and not re.search(
+        r"(?:^|&)(?:p|\w*id|page|title)=", served.query
+    )
+    # `/docs` to `docs.example.com/` is a move.
+    if is_home and not was_home and _page_name(asked.path) != (served.hostname or "").partition(".")[0]:
+        return "the home page"
+    return None
+
+
+def _is_one_site(host: str, other: str) -> bool:
+    def site(name: str) -> str:
+        # Without the public suffix list: `co.uk` and its like are told by their shape.
+        match = re.search(r"[^.]+\.(?:(?:com?|org?|net?|gov?|edu|ac)\.[a-z]{2}|[a-z][^.]*)$", name)
+        return match[0] if match else name
+
+    return site(host) == site(other)
+
+
+def _page_name(path: str) -> str:
+    return re.sub(r"(?:/index)?\.\w+$", "", path).rstrip("/").rpartition("/")[2]
+
+
+def _notice(rendering: Rendering) -> Flaw | None:
+    """A page is a notice when it has little prose, and its title or one of its lines opens by saying so."""
+    if len(rendering.text) > 4 * _NOTICE_PAGE_CHARS:
+        return None
+    lines = rendering.text.lower().replace("’", "'").split("\n")
+    if sum(len(line) for line in lines if len(line) > _PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS:
+        return None
+    titles = re.split(r" [-|–—·:»]+ |: ", rendering.title.lower().replace("’", "'"))
+    if len(rendering.text) > _NOTICE_PAGE_CHARS:
+        lines = []
+    is_short = len(rendering.text) <= _SHORT_PAGE_CHARS
+    sentences = [part for line in lines for part in re.split(r"(?<=[.!?]) ", line)]
+
+    def says(pattern: str, parts: list[str]) -> bool:
+        return any(re.match(rf"\W*(?:{pattern})", part[:_NOTICE_LINE_CHARS]) for part in parts)
+
+    if is_short and (says(_CHALLENGE, titles + lines) or says(rf"(?:{_CHALLENGE_TITLE})\W*$", titles)):
+        return Flaw("bot check", "a challenge was served in place of the page")
+    if says(_PARKED, titles + sentences):
+        return Flaw("parked", "the domain is parked or for sale")
+    missing = rf"{_APOLOGY}(?:{_MISSING})"
+    if (
+        says(rf"(?:{missing}|{_ERROR_CODE})\W*(?:404\W*)?$", titles + lines[:1] * is_short)
+        or says(rf"{missing}(?: on this (?:server|site))?\W*$", lines)
+        or (is_short and says(missing, sentences))
+    ):
+        return Flaw("soft 404", "the page says that it was not found")
+    return None
