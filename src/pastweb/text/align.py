@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _Pair = tuple[int, int]
 
-_MAX_ITEMS = 1_500_000
+_MAX_ITEMS = 3_000_000
 _WINDOW_ITEMS = 2_000
 
 

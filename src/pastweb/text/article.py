@@ -6,6 +6,8 @@ from turbohtml import Document
 
 # The extractor's time grows faster than the page does.
 _MAX_MARKUP_CHARS = 2_000_000
+# Its parser silently drops everything after the first element that is deeper.
+_MAX_DEPTH = 250
 _MIN_ARTICLE_CHARS = 100
 
 
@@ -15,8 +17,8 @@ def main_text(page: Document) -> str | None:
     warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
     import trafilatura
 
-    markup = page.html
-    if len(markup) > _MAX_MARKUP_CHARS:
+    markup = page.strip_tags("font").html
+    if len(markup) > _MAX_MARKUP_CHARS or page.xpath_one("/*" * _MAX_DEPTH) is not None:
         return None
     try:
         text = trafilatura.extract(markup, fast=True, include_comments=False, output_format="markdown")

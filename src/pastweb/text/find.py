@@ -19,6 +19,7 @@ _MAX_MERGED_CHARS = 800
 _PATTERN_TIMEOUT_S = 1.0
 _MAX_PATTERN_CHARS = 1_000
 _MAX_UNROLLED_CHARS = 100_000
+_MAX_CAPTURES = 4_000_000
 _MAX_MATCHES = 1_000
 _MAX_MATCHED_CHARS = 200_000
 
@@ -102,10 +103,14 @@ def check_pattern(pattern: str) -> None:
 
 def distinct_matches(text: str, pattern: str) -> list[str] | None:
     """In order of first appearance. None means unknown: the search ran out of time or passed a limit."""
+    compiled = _compile(pattern)
+    # Each turn of a repeated group keeps its captures, so one long match could take hundreds of megabytes.
+    if re.search(r"(?<!\\)(?:\\\\)*\)[*+{]", pattern) and len(text) * (compiled.groups + 1) > _MAX_CAPTURES:
+        return None
     found: dict[str, None] = {}
     chars = 0
     try:
-        for match in _compile(pattern).finditer(text, concurrent=True, timeout=_PATTERN_TIMEOUT_S):
+        for match in compiled.finditer(text, concurrent=True, timeout=_PATTERN_TIMEOUT_S):
             if match[0] and match[0] not in found:
                 found[match[0]] = None
                 chars += len(match[0])
@@ -121,8 +126,8 @@ def _compile(pattern: str) -> "regex.Pattern[str]":
 
     if len(pattern) > _MAX_PATTERN_CHARS:
         accepted = f"a regular expression of at most {_MAX_PATTERN_CHARS:,} characters"
-    elif re.search(r"\(\?(?:[R&]|[+-]?\d|P[>&]|[\w-]*x[\w-]*[:)])", re.sub(r"(?s)\\.", "_", pattern)):
-        accepted = "a regular expression without recursion or the verbose flag"
+    elif re.search(r"\(\?(?:[R&]|[+-]?\d|P[>&]|[\w-]*[xfV][\w-]*[:)])", re.sub(r"(?s)\\.", "_", pattern)):
+        accepted = "a regular expression without recursion or the flags x, f and V"
     elif _unrolled_chars(pattern) > _MAX_UNROLLED_CHARS:
         accepted = "a regular expression with smaller or fewer nested repeats"
     else:

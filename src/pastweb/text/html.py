@@ -10,17 +10,16 @@ from turbohtml import Document, Element, Markdown, PlainText, Text
 from pastweb.text.article import main_text
 from pastweb.text.links import link_lines
 from pastweb.text.rendering import Format, Rendering, as_title
+from pastweb.text.tables import flatten_layout_tables, square_data_tables
 
 _UNSEEN = "script, style, template, title, desc, iframe, noembed, noframes, rt, rp, annotation, datalist"
 # Browsers set these apart from their neighbours; the converter would run their words together.
 _BLOCKS = "center, option, optgroup, legend, dir, dialog, marquee, caption, noscript, textarea"
 _BOXES = "button, select, text"
-_LAYOUT_TABLES = (
-    "table[role=presentation], table:has(table, pre, h1, h2, h3), table:has(p, br, ul):not(:has(th))"
-)
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #react-root, app-root, [ng-app], [data-reactroot]"
 _WAITING = re.compile(r"\W*(?:loading\W*)?$|.*\b(?:enable|requires?|turn on) javascript", re.I | re.S)
 _MAX_SHELL_CHARS = 200
+_MAX_FALLBACK_CHARS = 500
 _MAX_REFRESH_DELAY_S = 10
 _MAX_LABEL_CHARS = 200
 _CODE_MARK = "\x00"  # the parser never leaves one in a page's text
@@ -33,7 +32,7 @@ _UNLINKED_MARKDOWN = Markdown(images=_IMAGES, tables=_TABLES, links=Markdown.Lin
 
 
 def render_html(source: str, url: str, format: Format) -> Rendering:
-    page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
+    page = _parse(source)
     base = page.base_url(url)
     title = page.select_one("title:not(svg *)")
     refresh = page.meta_refresh(base)
@@ -65,16 +64,23 @@ def render_html(source: str, url: str, format: Format) -> Rendering:
     )
 
 
+def _parse(source: str) -> Document:
+    page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
+    # `<iframe/>` does not close itself, so it takes the rest of the page for its fallback text.
+    if any(len(frame.text) > _MAX_FALLBACK_CHARS for frame in page.select("iframe")):
+        return _parse(re.sub(r"(?i)<(/?)iframe", r"<\1span", source))
+    return page
+
+
 def _whole_page(page: Document, base: str, format: Format) -> str:
     _set_out_blocks(page)
     if format == "text":
         return _plain_text(page)
-    if format == "article":
-        return page.to_markdown(_UNLINKED_MARKDOWN)
     links = _resolve_links(page, base)
     if format == "links":
         return link_lines((url, _label(element)) for url, element in links)
-    return page.to_markdown(_MARKDOWN)
+    square_data_tables(page)
+    return page.to_markdown(_UNLINKED_MARKDOWN if format == "article" else _MARKDOWN)
 
 
 def _frames_as_page(page: Document, base: str) -> Document:
@@ -82,7 +88,7 @@ def _frames_as_page(page: Document, base: str) -> Document:
     urls = filter(None, (_absolute(base, _attribute(frame, "src")) for frame in page.select("frame[src]")))
     frames = "".join(f'<p>frame: <a href="{url}">{url}</a></p>' for url in map(turbohtml.escape, urls))
     fallback = "".join(element.text for element in page.select("noframes"))
-    return turbohtml.parse(frames + fallback, positions=False)
+    return _parse(frames + fallback)
 
 
 def _is_shell(page: Document) -> bool:
@@ -100,9 +106,7 @@ def _set_out_blocks(page: Document) -> None:
     for caption in page.select("table > caption"):
         if table := caption.parent:
             table.insert_before(caption)
-    for table in page.select(_LAYOUT_TABLES):
-        for part in (table, *table.select(":scope > *, :scope > * > tr, :scope > * > tr > *")):
-            part.tag = "div"
+    flatten_layout_tables(page)
     for element in page.select(_BLOCKS):
         element.tag = "div"
     for element in page.select("xmp, listing, plaintext"):

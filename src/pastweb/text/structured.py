@@ -52,7 +52,7 @@ def render_xml(source: str, url: str, format: Format) -> Rendering:
         text = link_lines(_links(root))
     else:
         text = "\n".join(_lines(root, url, format)).strip()
-    return Rendering(text, title=as_title(title.text) if title else "")
+    return Rendering(text, title=as_title(_text(title)) if title else "")
 
 
 def _lines(root: Element, url: str, format: Format) -> Iterator[str]:
@@ -63,19 +63,24 @@ def _lines(root: Element, url: str, format: Format) -> Iterator[str]:
         element = pending.pop()
         children = [child for child in element.children if isinstance(child, Element)]
         if is_feed and element.tag in _FEED_PROSE:
-            markup = element.inner_xml if children else element.text
+            markup = element.inner_xml if children else _text(element)
             if prose := render_html(markup, url, "markdown" if format == "markdown" else "text").text:
                 yield f"{element.tag}: {prose}"
             continue
         if is_feed and element.tag in _FEED_ITEMS:
             yield ""
         is_mixed = any(isinstance(child, Text | CData) and child.data.strip() for child in element.children)
-        text = " ".join(element.text.split()) if is_mixed else ""
+        text = " ".join(_text(element).split()) if is_mixed else ""
         attributes = "".join(f" {name}={value}" for name, value in _attributes(element))
         if text or attributes:
             yield f"{element.tag}{attributes}: {text}" if text else element.tag + attributes
         if not is_mixed:
             pending += reversed(children)
+
+
+def _text(element: Element) -> str:
+    """`Element.text` leaves out CDATA sections, where feeds keep most of their words."""
+    return "".join(node.data for node in element.descendants if isinstance(node, Text | CData))
 
 
 def _attributes(element: Element) -> Iterator[tuple[str, str]]:
@@ -88,7 +93,9 @@ def _links(root: Element) -> Iterator[tuple[str, str]]:
     for item in root.select(", ".join(_FEED_ITEMS)):
         link, title = item.select_one(":scope > link"), item.select_one(":scope > title")
         if link and title:
-            yield from ((url, title.text) for url, _ in written_urls(f"{link.attrs.get('href')} {link.text}"))
+            yield from (
+                (url, _text(title)) for url, _ in written_urls(f"{link.attrs.get('href')} {_text(link)}")
+            )
     for node in root.descendants:
         if isinstance(node, Element):
             yield from written_urls(" ".join(value for _, value in _attributes(node)))
