@@ -1,9 +1,74 @@
-"""Entry ids: the names of sightings in the local archive."""
+"""Entries of the local archive as answers show them, and the ids that name their sightings."""
 
+import hashlib
 import re
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+PageType = Literal["fetch", "capture", "request"]
+EntryType = Literal["fetch", "search", "capture", "request"]
 
 _ENTRY_ID = re.compile(r"e-[0-9a-f]{16}")
 
 
 def is_entry_id(text: str) -> bool:
     return _ENTRY_ID.fullmatch(text) is not None
+
+
+def entry_id(*facts: object) -> str:
+    """Made from the sighting's own facts, so that it is the same in every archive that holds it."""
+    return "e-" + hashlib.sha256("\0".join(map(str, facts)).encode(errors="replace")).hexdigest()[:16]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """One sighting of an entry."""
+
+    id: str
+    type: str
+    source: str
+    """The URL, or the query of a web search."""
+    title: str
+    time: datetime
+    status: int | None
+    holder: str | None
+    """The public archive that it was read from."""
+    chars: int
+    file: str
+    sightings: int
+    """How often this text was seen at this source."""
+    last_seen: datetime
+
+
+class Hit(Summary, frozen=True, kw_only=True):
+    """The newest matching version of one page."""
+
+    passage: str
+    highlights: tuple[tuple[int, int], ...]
+    """Where the query's words are in the passage, as half-open ranges of UTF-16 units."""
+    versions: int
+    """How many versions of the page match."""
+
+
+class Skipped(Struct, frozen=True):
+    """A line or record that could not be used."""
+
+    file: str
+    offset: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, byte {self.offset}: {self.reason}"
+
+
+class Damage(Struct, frozen=True):
+    """What an answer could not look at."""
+
+    count: int = 0
+    first: tuple[Skipped, ...] = ()
+
+    def notes(self) -> list[str]:
+        if not self.count:
+            return []
+        return [f"{self.count} damaged or foreign line(s) or record(s) skipped; the first is {self.first[0]}"]

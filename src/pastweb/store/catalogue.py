@@ -1,0 +1,245 @@
+"""The catalogue: an SQLite table of contents for the files. Nothing is in it that is not in them."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from pastweb.model import times, urls
+from pastweb.model.capture import LOCAL
+from pastweb.model.entry import Damage, Skipped
+from pastweb.store import records
+from pastweb.store.entries import Entry, hash_content
+from pastweb.store.journal import Span, open_private
+from pastweb.store.records import Sighting
+
+# A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
+FILE = "catalogue-1.sqlite"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+_NO_TEXT = hash_content("")
+_SKIPPED_SHOWN = 20
+_TABLES = ("state", "files", "skipped", "entries", "sightings", "places")
+_SCHEMA = """
+CREATE TABLE state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE files (name TEXT PRIMARY KEY, size, mtime, scanned, tail_crc) WITHOUT ROWID;
+CREATE INDEX files_by_mtime ON files (mtime);
+CREATE INDEX shared_files ON files (name) WHERE name NOT GLOB '??????????-capture-*';
+CREATE TABLE skipped (file, offset, reason, PRIMARY KEY (file, offset)) WITHOUT ROWID;
+
+-- The first line of each distinct text of a source. Rows count from 1 with no gap.
+CREATE TABLE entries (row INTEGER PRIMARY KEY, text UNIQUE, page, id, title, chars, file, offset, length);
+CREATE INDEX entries_by_page ON entries (page);
+
+-- A sighting has a WARC record, a line of its own, or both.
+CREATE TABLE sightings (
+    id TEXT NOT NULL UNIQUE, text, type, source, url, time, kept, stamp, estimated, status, media_type,
+    digest, provider, collection, key, snapshot, sha256, state, is_revisit,
+    warc, warc_offset, warc_length, file, offset, length
+);
+CREATE INDEX sightings_by_time ON sightings (time, id);
+CREATE INDEX sightings_by_text ON sightings (text, time, id);
+CREATE INDEX sightings_by_file ON sightings (file, offset) WHERE file IS NOT NULL;
+CREATE INDEX repeats ON sightings (time, type, text) WHERE file IS NULL OR warc IS NULL;
+CREATE INDEX visits ON sightings (source, time) WHERE type != 'capture';
+CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
+CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
+CREATE INDEX copies_by_key ON sightings (key, time) WHERE provider != 'local';
+CREATE INDEX copies_by_snapshot ON sightings (snapshot) WHERE provider != 'local';
+
+-- Where sightings are listed: under the URL served, and the URL asked for.
+CREATE TABLE places (
+    key, stamp, time, id, page_key, url, PRIMARY KEY (key, stamp, time, id, page_key)
+) WITHOUT ROWID;
+"""
+
+
+class Outdated(Exception):
+    """A file is not as the catalogue remembers it, so everything derived must be made again."""
+
+
+def to_ticks(time: datetime) -> int:
+    return (time - _EPOCH) // _TICK
+
+
+def from_ticks(ticks: int) -> datetime:
+    return _EPOCH + ticks * _TICK
+
+
+def text_key(source: str, content_hash: str) -> bytes:
+    return hashlib.sha256(f"{source}\0{content_hash}".encode()).digest()[:16]
+
+
+def state_of(sighting: Sighting) -> str:
+    """Equal for two sightings of an unchanged page. A part of a page is like no other."""
+    if sighting.partial:
+        return sighting.id
+    evidence = sighting.sha256 if sighting.content_hash == _NO_TEXT else sighting.content_hash
+    return f"{sighting.capture.status} {evidence[:32]}"
+
+
+class Catalogue:
+    def __init__(self, path: Path) -> None:
+        """The caller holds the folder's lock, unless the file exists."""
+        if not path.exists():
+            _create(path)
+        self.path = path
+        self._inode = path.stat().st_ino
+        self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        self._db.row_factory = sqlite3.Row
+        try:
+            self._db.execute("PRAGMA synchronous = NORMAL")
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    @property
+    def is_in_place(self) -> bool:
+        try:
+            return self.path.stat().st_ino == self._inode
+        except FileNotFoundError:
+            return False
+
+    def run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(statement, values)
+
+    def one(self, query: str, *values: object) -> sqlite3.Row | None:
+        rows: list[sqlite3.Row] = self._db.execute(f"{query} LIMIT 1", values).fetchall()
+        return rows[0] if rows else None
+
+    def value(self, query: str, *values: object) -> Any:
+        return row[0] if (row := self.one(query, *values)) else None
+
+    @contextmanager
+    def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
+        self.run(f"BEGIN {kind}")
+        try:
+            yield
+            self._db.commit()
+        finally:
+            self._db.rollback()
+
+    def recall(self, name: str) -> Any:
+        return self.value("SELECT value FROM state WHERE name = ?", name)
+
+    def remember(self, name: str, value: object) -> None:
+        self.run("REPLACE INTO state VALUES (?, ?)", name, value)
+
+    def clear(self) -> None:
+        """Entries will be numbered anew, so the full-text index that goes by those numbers is disowned."""
+        for table in _TABLES:
+            self.run(f"DELETE FROM {table}")
+        self.remember("generation", os.urandom(6).hex())
+
+    def add_sighting(self, sighting: Sighting, at: Span) -> None:
+        capture = sighting.capture
+        self._put_sighting(
+            "DO UPDATE SET {} WHERE warc IS NULL OR kept < excluded.kept",
+            id=sighting.id,
+            text=text_key(sighting.source, sighting.content_hash),
+            type=sighting.type,
+            source=sighting.source,
+            url=capture.url,
+            time=to_ticks(capture.time),
+            kept=to_ticks(sighting.kept),
+            stamp=capture.stamp,
+            estimated=capture.estimated,
+            status=capture.status,
+            media_type=sighting.media_type,
+            digest=sighting.digest,
+            provider=capture.provider,
+            collection=capture.collection,
+            key=capture.key,
+            snapshot=capture.snapshot,
+            sha256=sighting.sha256,
+            state=state_of(sighting),
+            is_revisit=sighting.is_revisit,
+            warc=at.file,
+            warc_offset=at.start,
+            warc_length=at.end - at.start,
+        )
+        self._place(sighting.id, capture.time, capture.stamp, capture.url, sighting.source)
+
+    def add_entry(self, entry: Entry, content_hash: str, at: Span) -> None:
+        id, text, url = entry.sighting_id(content_hash), text_key(entry.source, content_hash), entry.page_url
+        line = (at.file, at.start, at.end - at.start)
+        page = text_key(urls.page_key(url) if url else entry.source, "")
+        self.run(
+            "INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(text, int.from_bytes(page[:7]), id, entry.title or "", len(entry.content), *line),
+        )
+        update = "UPDATE sightings SET text = ?, file = ?, offset = ?, length = ? WHERE id = ?"
+        if not self.run(update, text, *line, id).rowcount:
+            self._add_line_without_record(entry, id, url)
+            self.run(update, text, *line, id)
+
+    def _add_line_without_record(self, entry: Entry, id: str, url: str | None) -> None:
+        time, stamp = entry.time, times.stamp(entry.time)
+        final_url = (urls.clean(str(entry.url)) if entry.is_ours and entry.url else None) or url
+        is_copy = entry.is_ours and entry.provider and entry.snapshot
+        self._put_sighting(
+            "DO NOTHING",
+            id=id,
+            type=entry.type,
+            source=entry.source,
+            url=final_url or entry.source,
+            time=to_ticks(time),
+            kept=to_ticks(time),
+            stamp=stamp,
+            status=entry.status if type(entry.status) is int and 100 <= entry.status < 1000 else None,
+            media_type="text/html" if entry.markup else "text/markdown",
+            digest=records.digest((entry.markup or entry.content).encode()),
+            provider=str(entry.provider) if is_copy else LOCAL,
+            snapshot=str(entry.snapshot) if is_copy else None,
+        )
+        if url and final_url:
+            self._place(id, time, stamp, final_url, url)
+
+    def _put_sighting(self, on_conflict: str, **columns: object) -> None:
+        updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
+        self.run(
+            f"INSERT INTO sightings ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+            f" ON CONFLICT (id) {on_conflict.format(updates)}",
+            *columns.values(),
+        )
+
+    def _place(self, id: str, time: datetime, stamp: str, served: str, asked: str) -> None:
+        for url in dict.fromkeys((served, asked)):
+            self.run(
+                "INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?, ?)",
+                *(urls.surt(url), stamp, to_ticks(time), id, urls.page_key(url), url),
+            )
+
+    def add_skipped(self, skipped: Skipped) -> None:
+        self.run("REPLACE INTO skipped VALUES (?, ?, ?)", skipped.file, skipped.offset, skipped.reason)
+
+    def damage(self) -> Damage:
+        rows = self.run("SELECT * FROM skipped ORDER BY file, offset LIMIT ?", _SKIPPED_SHOWN).fetchall()
+        return Damage(self.value("SELECT count(*) FROM skipped"), tuple(Skipped(*row) for row in rows))
+
+
+def remove(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+
+
+def _create(path: Path) -> None:
+    """Made under another name, so that a file of this name always has its tables."""
+    draft = path.with_suffix(".new")
+    remove(path)
+    remove(draft)
+    os.close(open_private(draft, os.O_WRONLY))
+    db = sqlite3.connect(draft, isolation_level=None)
+    try:
+        db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
+    finally:
+        db.close()
+    draft.replace(path)

@@ -1,0 +1,84 @@
+"""From a row of the catalogue back to the entry, record or document that it points at."""
+
+from pathlib import Path
+from sqlite3 import Row
+
+from msgspec.structs import replace
+
+from pastweb.errors import StoreError
+from pastweb.formats.codings import decode_body
+from pastweb.model.document import Document, Neighbours
+from pastweb.store import entries, lookups, records
+from pastweb.store.catalogue import Catalogue, Outdated, text_key
+from pastweb.store.entries import Entry
+from pastweb.store.records import Record
+
+
+def _read(path: Path, offset: int, length: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            return file.read(length)
+    except FileNotFoundError:
+        return b""
+
+
+def entry_at(folder: Path, row: Row) -> Entry:
+    entry = entries.decode(_read(folder / row["file"], row["offset"], row["length"]))
+    if isinstance(entry, str) or text_key(entry.source, entries.hash_content(entry.content)) != row["text"]:
+        raise Outdated
+    return entry
+
+
+def _record_at(folder: Path, row: Row) -> Record | None:
+    record = records.decode(_read(folder / row["warc"], row["warc_offset"], row["warc_length"]))
+    return record if record and record.sighting.id == row["id"] else None
+
+
+def whole_record(folder: Path, catalogue: Catalogue, row: Row) -> Record | None:
+    """A sighting's record with its bytes, wherever those are. None if either is damaged."""
+    record = _record_at(folder, row)
+    if not record or not record.sighting.is_revisit:
+        return record
+    original = lookups.original(catalogue, record.sighting)
+    holder = _record_at(folder, original) if original else None
+    return replace(record, payload=holder.payload) if holder else None
+
+
+def as_kept(record: Record, max_bytes: int) -> Document:
+    """The document as it was handed over, cut if the limit has since been lowered."""
+    sighting, body = record.sighting, record.payload
+    size, partial = len(body), sighting.partial
+    if sighting.decoded_bytes is not None:
+        size = sighting.decoded_bytes
+        body = decode_body(body, record.headers, min(size, max_bytes)).body
+    if size > max_bytes:
+        partial = f"cut at the limit of {max_bytes:,} bytes"
+    return Document(
+        capture=sighting.capture,
+        headers=record.headers,
+        received=record.payload,
+        body=body[:max_bytes],
+        partial=partial,
+        is_rendering=sighting.is_rendering,
+        redirects=sighting.redirects,
+        neighbours=sighting.neighbours,
+    )
+
+
+def as_local(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> Document:
+    if not row["warc"]:
+        return from_line(folder, row, use_markup=True)
+    if not (record := whole_record(folder, catalogue, row)):
+        raise StoreError(f"the bytes of {row['id']} are damaged or missing in {folder / row['warc']}")
+    # What an archive said of its own other captures says nothing of ours.
+    return replace(as_kept(record, max_bytes), capture=lookups.local_capture(row), neighbours=Neighbours())
+
+
+def from_line(folder: Path, row: Row, *, use_markup: bool) -> Document:
+    """An entry that has no record: its own text, or the HTML that web-archive-mcp kept beside that."""
+    entry = entry_at(folder, row)
+    markup = entry.markup if use_markup else None
+    body = (markup or entry.content).encode()
+    headers = (("Content-Type", f"text/{'html' if markup else 'markdown'}; charset=utf-8"),)
+    return Document(lookups.local_capture(row), headers, body, body, is_rendering=entry.type != "search")

@@ -1,0 +1,115 @@
+"""Entries: one line of JSON for each distinct text of a source, in the form that web-archive-mcp writes."""
+
+import codecs
+import hashlib
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+from pastweb.model import times, urls
+from pastweb.model.entry import entry_id, is_entry_id
+
+SUFFIX = ".jsonl"
+
+_MAX_SLUG_CHARS = 40
+_LINE_BREAKS = {"\x85": rb"\u0085", "\u2028": rb"\u2028", "\u2029": rb"\u2029"}
+
+
+class Entry(Struct, kw_only=True, omit_defaults=True):
+    """Other programs may put anything under the keys that follow the first six."""
+
+    type: str
+    source: str
+    title: str | None = None
+    content: str
+    timestamp: str
+    content_hash: str | None = None
+    id: Any = None
+    url: Any = None
+    """Where the source redirected to."""
+    status: Any = None
+    provider: Any = None
+    snapshot: Any = None
+    raw_html: Any = None
+    """Written by web-archive-mcp alone."""
+
+    @property
+    def time(self) -> datetime:
+        time = datetime.fromisoformat(self.timestamp)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+    @property
+    def is_ours(self) -> bool:
+        return isinstance(self.id, str) and is_entry_id(self.id)
+
+    @property
+    def page_url(self) -> str | None:
+        return None if self.type == "search" else urls.clean(self.source)
+
+    @property
+    def markup(self) -> str | None:
+        return self.raw_html if self.raw_html and isinstance(self.raw_html, str) else None
+
+    def sighting_id(self, content_hash: str) -> str:
+        return str(self.id) if self.is_ours else entry_id(self.type, self.source, self.time, content_hash)
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+def hash_content(content: str) -> str:
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def encode(entry: Entry) -> bytes:
+    """One line, even to a reader that splits at every Unicode line break."""
+    line = msgspec.json.encode(entry)
+    if not line.isascii():
+        for character, escaped in _LINE_BREAKS.items():
+            line = line.replace(character.encode(), escaped)
+    return line + b"\n"
+
+
+def decode(line: bytes) -> Entry | str:
+    """The entry, or why the line is none."""
+    try:
+        entry = _decode(line.removeprefix(codecs.BOM_UTF8))
+    except msgspec.ValidationError as error:
+        return f"not an entry ({error})"
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return "not a line of UTF-8 JSON"
+    try:
+        _ = entry.time
+    except (ValueError, OverflowError):
+        return "its timestamp is no ISO 8601 time"
+    return entry
+
+
+def scan(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, int, Entry | str]]:
+    """Each line's offset, length and entry. A last line that may still be growing has length 0."""
+    file.seek(offset)
+    for line in file:
+        if line.removeprefix(codecs.BOM_UTF8).strip():
+            entry = decode(line)
+            is_unfinished = isinstance(entry, str) and not line.endswith(b"\n")
+            yield offset, 0 if is_unfinished else len(line), entry
+        offset += len(line)
+
+
+def are_ours(lines: bytes) -> bool:
+    """Whether pastweb wrote every whole line of these."""
+    entries = (decode(line) for line in lines.split(b"\n")[:-1] if line)
+    return all(isinstance(entry, Entry) and entry.is_ours for entry in entries)
+
+
+def file_name(entry: Entry) -> str:
+    """`2026-07-30-fetch-example-com.jsonl`, for today."""
+    url = entry.page_url
+    subject = urls.host_and_port(url)[0] if url else entry.source
+    # ASCII alone, because file systems disagree on how other letters are spelt and which are equal.
+    slug = re.sub(r"[^a-z0-9]+", "-", subject.lower()).strip("-")[:_MAX_SLUG_CHARS].rstrip("-")
+    return f"{times.now():%Y-%m-%d}-{entry.type}-{slug or 'other'}{SUFFIX}"

@@ -1,0 +1,190 @@
+"""Access to an archive's folder: the lock, a catalogue that is level with the files, and our own errors."""
+
+import errno
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from pastweb.errors import StoreError
+from pastweb.store import catalogue, journal
+from pastweb.store.catalogue import Catalogue, Outdated
+from pastweb.store.follower import Depth, Follower
+from pastweb.store.journal import Journal, Note
+
+if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
+
+INDEX = ".index"
+
+_LOCK_WAIT_S = 300
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+T = TypeVar("T")
+
+
+@contextmanager
+def file_lock(path: Path) -> Iterator[None]:
+    """The system releases it when its process dies."""
+    import filelock
+
+    path.parent.mkdir(0o700, exist_ok=True)
+    try:
+        with filelock.FileLock(path, mode=0o600).acquire(timeout=_LOCK_WAIT_S, poll_interval=0.002):
+            yield
+    except filelock.Timeout as error:
+        raise StoreError(f"another process has held {path} for {_LOCK_WAIT_S} s; try again later") from error
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.journal = Journal(path)
+        self._mutex = threading.RLock()
+        self._catalogue: Catalogue | None = None
+        self._scratch: TemporaryDirectory[str] | None = None
+
+    @property
+    def index(self) -> Path:
+        """Where derived files go: a temporary folder, if the archive's own is read-only."""
+        return Path(self._scratch.name) if self._scratch else self.path / INDEX
+
+    def exists(self) -> bool:
+        with self.reporting("read"):
+            try:
+                self.path.stat()
+            except FileNotFoundError:
+                return False
+            return True
+
+    def close(self) -> None:
+        with self._mutex:
+            self._close_catalogue()
+            if self._scratch:
+                self._scratch.cleanup()
+                self._scratch = None
+
+    def _close_catalogue(self) -> None:
+        if self._catalogue:
+            self._catalogue.close()
+            self._catalogue = None
+
+    @contextmanager
+    def reporting(self, verb: str) -> Iterator[None]:
+        """Turn what the system raises into a StoreError."""
+        try:
+            yield
+        except (OSError, sqlite3.Error, Outdated) as error:
+            raise StoreError(f"cannot {verb} the local archive at {self.path}: {_cause(error)}") from error
+
+    def read(self, action: Callable[[Catalogue], T], depth: Depth) -> T:
+        """Run `action` on a catalogue that holds every write acknowledged so far."""
+
+        def attempt() -> T:
+            current = self._level(depth)
+            with current.transaction("DEFERRED"):
+                return action(current)
+
+        with self.reporting("read"), self._mutex:
+            return self._mending(attempt)
+
+    def glance(self, action: Callable[[Catalogue], T]) -> T | None:
+        """A hint from the catalogue as it stands, if it is open."""
+        with self._mutex, suppress(sqlite3.Error):
+            return action(self._catalogue) if self._catalogue else None
+        return None
+
+    def write(self, action: Callable[[Catalogue, Note], T], depth: Depth = Depth.NEW_FILES) -> T:
+        """Run `action` under the lock, given a level catalogue and the note of the last write."""
+
+        def attempt() -> T:
+            with self.locked() as note:
+                current = self._open()
+                Follower(self.path, current).catch_up(note.token, depth)
+                return action(current, note)
+
+        with self.reporting("write to"), self._mutex:
+            return self._mending(attempt)
+
+    @contextmanager
+    def locked(self) -> Iterator[Note]:
+        """Shut out every other writer, and take back any write that was cut short."""
+        with self._mutex:
+            if self._scratch:
+                self.close()
+            if not self.path.is_dir():
+                self.path.mkdir(0o700, parents=True, exist_ok=True)
+            with file_lock(self.path / journal.FOLDER / "lock"):
+                yield self.journal.repair()
+
+    def _mending(self, attempt: Callable[[], T]) -> T:
+        """The catalogue is derived, so a wrong or damaged one is made again."""
+        try:
+            return attempt()
+        except Outdated:
+            pass
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _CORRUPT:
+                raise
+        with ExitStack() as stack:
+            if not self._scratch:
+                stack.enter_context(self.locked())
+            self._close_catalogue()
+            catalogue.remove(self.index / catalogue.FILE)
+        return attempt()
+
+    def _level(self, depth: Depth) -> Catalogue:
+        if not self._catalogue and not self._scratch and not self._is_writable():
+            import tempfile
+
+            self._scratch = tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True)
+        note, is_pending = self.journal.read()
+        if self._scratch:
+            Follower(self.path, self._open()).catch_up(f"{note.token}{is_pending}", depth)
+            return self._open()
+        if not is_pending and (self.index / catalogue.FILE).exists():
+            current = self._open()
+            if Follower(self.path, current).is_level(note.token, depth):
+                return current
+        with self.locked() as note:
+            Follower(self.path, self._open()).catch_up(note.token, depth)
+            return self._open()
+
+    def _is_writable(self) -> bool:
+        paths = (self.path, self.path / INDEX, self.path / INDEX / catalogue.FILE, self.path / journal.FOLDER)
+        return all(os.access(path, os.W_OK) or not os.path.lexists(path) for path in paths)
+
+    def _open(self) -> Catalogue:
+        if self._catalogue and not self._catalogue.is_in_place:
+            self._close_catalogue()
+        if not self._catalogue:
+            self.index.mkdir(0o700, exist_ok=True)
+            self._catalogue = Catalogue(self.index / catalogue.FILE)
+        return self._catalogue
+
+    def discard_derived(self) -> None:
+        """Remove every copy of anything in the files. The caller holds the lock."""
+        import shutil
+
+        self._close_catalogue()
+        if self.index.exists():
+            # Moved first, so that a kill cannot leave half an index in use.
+            self.index.rename(self.path / journal.FOLDER / f"discarded-{os.urandom(4).hex()}")
+        for discarded in (self.path / journal.FOLDER).glob("discarded-*"):
+            shutil.rmtree(discarded)
+
+
+def _cause(error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    if code in (errno.ENOSPC, errno.EDQUOT) or getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
+        return "the disk is full. Free some space and try again"
+    if code in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return "it is read-only or not yours. Change its permissions, or set PASTWEB_ARCHIVE_DIR"
+    if code in (errno.EEXIST, errno.ENOTDIR):
+        return "a file stands where a folder should be. Move it, or set PASTWEB_ARCHIVE_DIR"
+    if isinstance(error, Outdated):
+        return "another program keeps changing its files. Try again"
+    return getattr(error, "strerror", None) or str(error)

@@ -1,0 +1,177 @@
+"""Keeping the catalogue level with the files, whoever wrote them and however their write ended."""
+
+import os
+import stat
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
+from enum import IntEnum
+from pathlib import Path
+from typing import BinaryIO
+
+from pastweb.model import times
+from pastweb.model.entry import Skipped
+from pastweb.store import entries, records
+from pastweb.store.catalogue import Catalogue, Outdated
+from pastweb.store.journal import Span
+
+_WATCHED_FILES = 64
+_TAIL_BYTES = 256
+_COARSEST_MTIME_NS = 2_000_000_000
+
+
+class Depth(IntEnum):
+    """How far to look for what other programs did. Our own writes are seen at every depth."""
+
+    NEW_FILES = 1
+    RECENT_FILES = 2
+    ALL_FILES = 3
+
+
+class Follower:
+    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
+        self._folder = folder
+        self._catalogue = catalogue
+
+    def is_level(self, token: str, depth: Depth) -> bool:
+        """Needs no lock, and takes no longer in a larger folder."""
+        if (
+            depth is Depth.ALL_FILES
+            or self._catalogue.recall("token") != token
+            or not self.knows_every_name()
+        ):
+            return False
+        return depth is Depth.NEW_FILES or not self._changed(self._recent_files())
+
+    def knows_every_name(self) -> bool:
+        return bool(self._catalogue.recall("folder_mtime") == self._folder.stat().st_mtime_ns)
+
+    def mark_folder(self) -> None:
+        """Note the folder's mtime, set back a little so that a file made within the same tick moves it."""
+        status = self._folder.stat()
+        with suppress(OSError):
+            os.utime(self._folder, ns=(status.st_atime_ns, status.st_mtime_ns - _COARSEST_MTIME_NS))
+        self._catalogue.remember("folder_mtime", self._folder.stat().st_mtime_ns)
+
+    def catch_up(self, token: str, depth: Depth) -> None:
+        """The caller holds the folder's lock."""
+        if self.is_level(token, depth):
+            return
+        with self._catalogue.transaction():
+            if self._catalogue.recall("generation") is None:
+                self._catalogue.clear()
+            try:
+                self._follow(token, depth)
+            except Outdated:
+                self._catalogue.clear()
+                self._follow(token, depth)
+
+    def _follow(self, token: str, depth: Depth) -> None:
+        # A token that we do not hold means that a writer died, and we cannot tell what else we missed.
+        is_sweep = depth is Depth.ALL_FILES or self._catalogue.recall("token") != token
+        known = (
+            self._catalogue.run("SELECT name, size, mtime FROM files") if is_sweep else self._recent_files()
+        )
+        names = self._changed(known)
+        if is_sweep or not self.knows_every_name():
+            if not self.knows_every_name():
+                self.mark_folder()
+            names += self._new_files()
+        # Records first, so that each line finds its sighting.
+        for name in sorted(names, key=lambda name: (name.endswith(entries.SUFFIX), name)):
+            self.read_on(name)
+        self._catalogue.remember("token", token)
+
+    def _recent_files(self) -> Iterable[tuple[str, int, int]]:
+        """Other programs append to the day's files, and never to those of captures."""
+        return self._catalogue.run(
+            "SELECT name, size, mtime FROM files INDEXED BY shared_files"
+            " WHERE name >= ? AND name NOT GLOB '??????????-capture-*'"
+            " UNION SELECT * FROM (SELECT name, size, mtime FROM files ORDER BY mtime DESC LIMIT ?)",
+            f"{times.now() - timedelta(days=1):%Y-%m-%d}",
+            _WATCHED_FILES,
+        )
+
+    def _changed(self, known: Iterable[tuple[str, int, int]]) -> list[str]:
+        prefix = f"{self._folder}{os.sep}"
+        return [name for name, size, mtime in known if _size_and_mtime(prefix + name) != (size, mtime)]
+
+    def _new_files(self) -> list[str]:
+        names = {name for name in os.listdir(self._folder) if name.endswith(entries.SUFFIX)}  # noqa: PTH208
+        warcs = (self._folder / records.FOLDER).glob(f"*{records.SUFFIX}")
+        names.update(f"{records.FOLDER}/{path.name}" for path in warcs)
+        self._catalogue.run("DELETE FROM skipped WHERE file NOT IN (SELECT name FROM files)")
+        known = {row[0] for row in self._catalogue.run("SELECT name FROM files")}
+        if known - names:
+            raise Outdated
+        return list(names - known)
+
+    def read_on(self, name: str) -> None:
+        """Catalogue what a file has gained."""
+        if (shown := name.encode(errors="replace").decode()) != name:
+            self._catalogue.add_skipped(Skipped(shown, 0, "its name is not valid Unicode"))
+            return
+        path = self._folder / name
+        known = self._catalogue.one("SELECT * FROM files WHERE name = ?", name)
+        if (now := _size_and_mtime(path)) is None:
+            if known:
+                raise Outdated
+            if os.path.lexists(path):
+                self._catalogue.add_skipped(Skipped(name, 0, "not a regular file"))
+            return
+        if known and now == (known["size"], known["mtime"]):
+            return
+        try:
+            file = path.open("rb")
+        except PermissionError:
+            self._catalogue.add_skipped(Skipped(name, 0, "permission to read it is denied"))
+            return
+        with file:
+            start = known["scanned"] if known else 0
+            # Anything but growth is a rewrite, and a rewrite may have moved every line.
+            if known and (now[0] < start or _tail_crc(file, start) != known["tail_crc"]):
+                raise Outdated
+            self._note_file(name, now, self._scan(name, file, start), file)
+
+    def _scan(self, name: str, file: BinaryIO, start: int) -> int:
+        """Returns where the next scan starts."""
+        catalogue = self._catalogue
+        catalogue.run("DELETE FROM skipped WHERE file = ? AND offset >= ?", name, start)
+        scan = entries.scan if name.endswith(entries.SUFFIX) else records.scan
+        for offset, length, found in scan(file, start):
+            start = offset + length
+            if isinstance(found, str):
+                catalogue.add_skipped(Skipped(name, offset, found))
+            elif isinstance(found, entries.Entry):
+                catalogue.add_entry(found, entries.hash_content(found.content), Span(name, offset, start))
+            else:
+                catalogue.add_sighting(found, Span(name, offset, start))
+        return start
+
+    def note_written(self, span: Span) -> None:
+        """Our own write, which is in the catalogue already."""
+        path = self._folder / span.file
+        status = path.stat()
+        if status.st_size != span.end:
+            raise Outdated  # another program appended at the same moment, so our offsets may be wrong
+        with path.open("rb") as file:
+            self._note_file(span.file, (span.end, status.st_mtime_ns), span.end, file)
+
+    def _note_file(self, name: str, size_and_mtime: tuple[int, int], scanned: int, file: BinaryIO) -> None:
+        values = (name, *size_and_mtime, scanned, _tail_crc(file, scanned))
+        self._catalogue.run("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", *values)
+
+
+def _size_and_mtime(path: str | Path) -> tuple[int, int] | None:
+    """None unless it is a regular file: a link could lead out of the folder."""
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return None
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+def _tail_crc(file: BinaryIO, end: int) -> int:
+    start = file.seek(max(end - _TAIL_BYTES, 0))
+    return zlib.crc32(file.read(end - start))

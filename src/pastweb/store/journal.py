@@ -1,0 +1,191 @@
+"""Appending to several files so that a write which is cut short can be taken back whole.
+
+Before a write, a note says which bytes of which files it will fill. After the sync, one byte marks it done.
+Whoever changes anything here holds the folder's lock.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from pastweb.store import entries, records
+
+FOLDER = ".journal"
+
+_MAX_WARC_BYTES = 256_000_000
+_PENDING, _DONE = b"?", b"="
+
+
+class Span(Struct, frozen=True, array_like=True):
+    file: str
+    start: int
+    end: int
+
+
+class Note(Struct, frozen=True):
+    token: str = ""
+    """Differs for every write, so a catalogue that holds it has missed none."""
+    warc: Span | None = None
+    """The last write to the WARC file in use."""
+    spans: tuple[Span, ...] = ()
+
+
+_decode_note = msgspec.json.Decoder(Note).decode
+
+
+def open_private(path: str | Path, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._path = folder / FOLDER / "note"
+
+    def read(self) -> tuple[Note, bool]:
+        """The last note, and whether its write is still pending."""
+        try:
+            with self._path.open("rb") as file:
+                line = file.readline()
+            return _decode_note(line[1:]), line.startswith(_PENDING)
+        except (FileNotFoundError, PermissionError, msgspec.DecodeError, UnicodeError):
+            return Note(), False
+
+    def write(self, note: Note, *, is_pending: bool) -> None:
+        self._overwrite((_PENDING if is_pending else _DONE) + msgspec.json.encode(note) + b"\n")
+
+    def finish(self, note: Note) -> None:
+        """Sync after all the appends, so that the file system can commit them together."""
+        for span in note.spans:
+            with (self.folder / span.file).open("r+b") as file:
+                os.fsync(file.fileno())
+        for parent in {(self.folder / span.file).parent for span in note.spans if span.start == 0}:
+            with suppress(PermissionError):  # Windows cannot open a folder, and has no need to
+                descriptor = os.open(parent, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+        self._overwrite(_DONE)
+
+    def _overwrite(self, start: bytes) -> None:
+        # In place, which a full disk still allows.
+        with open(self._path, "r+b", opener=open_private) as file:
+            file.write(start)
+
+    def discard(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def repair(self) -> Note:
+        """Finish or take back the write of a process that died."""
+        note, is_pending = self.read()
+        if not is_pending:
+            return note
+        if any(size_of(self.folder / span.file) < span.end for span in note.spans):
+            return self.take_back(note)
+        self.finish(note)
+        return note
+
+    def take_back(self, note: Note) -> Note:
+        for span in reversed(note.spans):
+            self._cut(span)
+        warc = note.warc
+        if warc and warc in note.spans:
+            warc = Span(warc.file, warc.start, warc.start)
+        self.write(after := Note(note.token, warc), is_pending=False)
+        return after
+
+    def _cut(self, span: Span) -> None:
+        path = self.folder / span.file
+        if not _is_archive_file(span.file) or path.is_symlink() or not path.exists():
+            return
+        with path.open("r+b") as file:
+            if not span.start <= size_of(path) <= span.end:
+                return
+            file.seek(span.start)
+            if span.file.endswith(entries.SUFFIX) and not entries.are_ours(file.read()):
+                return  # another program has appended since
+            file.truncate(span.start)
+        if span.start == 0:
+            path.unlink()
+
+
+def _is_archive_file(name: str) -> bool:
+    """A folder may come from a stranger, note and all."""
+    base = name.removeprefix(f"{records.FOLDER}/")
+    return base == Path(base).name and base.endswith((entries.SUFFIX, records.SUFFIX))
+
+
+class Batch:
+    """The bytes of one write, and where each will lie."""
+
+    def __init__(self, folder: Path, last: Note) -> None:
+        self._folder = folder
+        self._warc = last.warc
+        self._chunks: dict[str, list[bytes]] = {}
+        self._spans: dict[str, Span] = {}
+
+    def __contains__(self, file: str) -> bool:
+        return file in self._spans
+
+    def holds(self, file: str, offset: int) -> bool:
+        """Whether those bytes are still to be written."""
+        return file in self._spans and offset >= self._spans[file].start
+
+    def add_record(self, record: bytes) -> Span:
+        if not self._warc or (self._warc.file not in self and not self._can_continue(self._warc)):
+            self._warc = self._add(*records.new_file())
+        span = self._add(self._warc.file, record)
+        self._warc = self._spans[span.file]
+        return span
+
+    def _can_continue(self, warc: Span) -> bool:
+        """Only a file that ends where our last write did is known to end with a whole record."""
+        is_as_left = _is_archive_file(warc.file) and size_of(self._folder / warc.file) == warc.end
+        return is_as_left and 0 < warc.end < _MAX_WARC_BYTES
+
+    def add_line(self, file: str, line: bytes) -> Span:
+        if file not in self and not _ends_a_line(self._folder / file):
+            # Another program left half a line; appending to it would ruin this entry too.
+            self._add(file, b"\n")
+        return self._add(file, line)
+
+    def _add(self, file: str, data: bytes) -> Span:
+        if file not in self:
+            size = size_of(self._folder / file)
+            self._spans[file], self._chunks[file] = Span(file, size, size), []
+        before = self._spans[file]
+        self._chunks[file].append(data)
+        self._spans[file] = Span(file, before.start, before.end + len(data))
+        return Span(file, before.end, before.end + len(data))
+
+    def note(self) -> Note:
+        # Records come first, so that no entry is ever without its bytes.
+        spans = sorted(self._spans.values(), key=lambda span: span.file.endswith(entries.SUFFIX))
+        return Note(os.urandom(8).hex(), self._warc, tuple(spans))
+
+    def append(self, note: Note) -> None:
+        for span in note.spans:
+            path = self._folder / span.file
+            if span.start == 0:
+                path.parent.mkdir(0o700, exist_ok=True)
+            with open(path, "ab", opener=open_private) as file:
+                file.write(b"".join(self._chunks[span.file]))
+
+
+def _ends_a_line(path: Path) -> bool:
+    if not (size := size_of(path)):
+        return True
+    with path.open("rb") as file:
+        file.seek(size - 1)
+        return file.read(1) == b"\n"

@@ -1,0 +1,143 @@
+"""The questions that the catalogue answers."""
+
+from datetime import datetime
+from sqlite3 import Row
+
+from pastweb.model import urls
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.entry import Summary
+from pastweb.model.query import Query
+from pastweb.model.times import Period
+from pastweb.store.catalogue import Catalogue, from_ticks, to_ticks
+from pastweb.store.records import Sighting
+
+_NEWEST_COPY = (
+    "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND {} ORDER BY kept DESC"
+)
+_SAME_ARCHIVE = "provider = ? AND collection IS ?"
+
+
+def sighting(catalogue: Catalogue, id: str) -> Row | None:
+    return catalogue.one("SELECT * FROM sightings WHERE id = ?", id)
+
+
+def original(catalogue: Catalogue, of: Sighting) -> Row | None:
+    """The record that holds these bytes. It is of the same URL, so that no page depends on another."""
+    query = "SELECT * FROM sightings WHERE sha256 = ? AND url = ? AND is_revisit = 0 ORDER BY kept DESC"
+    return catalogue.one(query, of.sha256, of.capture.url)
+
+
+def copy(catalogue: Catalogue, provider: str, collection: str | None, url: str, stamp: str) -> Row | None:
+    query = _NEWEST_COPY.format(f"{_SAME_ARCHIVE} AND url = ? AND stamp = ?")
+    return catalogue.one(query, provider, collection, url, stamp)
+
+
+def copy_at(
+    catalogue: Catalogue, provider: str, collection: str | None, key: str, time: datetime
+) -> Row | None:
+    query = _NEWEST_COPY.format(f"{_SAME_ARCHIVE} AND key = ? AND time = ?")
+    return catalogue.one(query, provider, collection, key, to_ticks(time))
+
+
+def copy_of_snapshot(catalogue: Catalogue, snapshot: str) -> Row | None:
+    return catalogue.one(_NEWEST_COPY.format("snapshot = ?"), snapshot)
+
+
+def run_before(catalogue: Catalogue, of: Sighting, state: str) -> tuple[datetime | None, datetime | None]:
+    """When the source was last visited before this, and since when it has been in this state."""
+    if of.type == "capture":
+        return None, None
+    visits = "SELECT time FROM sightings WHERE type != 'capture' AND source = ? AND time <= ? AND id != ?"
+    values = (of.source, to_ticks(of.capture.time), of.id)
+    if (last := catalogue.value(f"{visits} ORDER BY time DESC", *values)) is None:
+        return None, None
+    changed = catalogue.value(f"{visits} AND state IS NOT ? ORDER BY time DESC", *values, state)
+    since = catalogue.value(f"{visits} AND time > ? ORDER BY time", *values, changed or -(1 << 62))
+    return from_ticks(last), None if since is None else from_ticks(since)
+
+
+def local_capture(row: Row, url: str | None = None, key: str | None = None) -> Capture:
+    is_copy = row["provider"] != LOCAL
+    return Capture(
+        provider=LOCAL,
+        url=url or row["url"],
+        time=from_ticks(row["time"]),
+        stamp=row["stamp"],
+        key=key or urls.surt(row["url"]),
+        snapshot=row["snapshot"] if is_copy else row["id"],
+        status=row["status"],
+        type=row["media_type"],
+        digest=row["digest"],
+        estimated=bool(row["estimated"]),
+        holder=row["provider"] if is_copy else None,
+        locator=row["id"],
+    )
+
+
+def captures(catalogue: Catalogue, query: Query, after: Capture | None, limit: int) -> list[Capture]:
+    """Of two copies of one capture, the one kept later counts as the newer."""
+    columns = ("p.key", "p.stamp", "p.time", "s.kept", "p.id", "p.page_key")
+    beyond, direction = ("<", "DESC") if query.newest_first else (">", "ASC")
+    conditions = ["p.time BETWEEN ? AND ?"]
+    values: list[object] = [*map(to_ticks, query.window)]
+    ranges = query.target.key_ranges()
+    if query.target.scope == "exact":
+        conditions.append("p.page_key = ?")
+        values.append(urls.page_key(query.target.url))
+    if after:
+        kept = catalogue.value("SELECT kept FROM sightings WHERE id = ?", after.locator) or 0
+        conditions.append(f"({', '.join(columns)}) {beyond} (?, ?, ?, ?, ?, ?)")
+        values += [after.key, after.stamp, to_ticks(after.time), kept, after.locator or ""]
+        values.append(urls.page_key(after.url))
+    found: list[Capture] = []
+    for start, end in reversed(ranges) if query.newest_first else ranges:
+        # The bounds are narrowed to `after` here, so that each page of a long listing starts with one seek.
+        low, high = (start, ""), (end, "")
+        if after and query.newest_first:
+            high = min(high, (after.key, after.stamp + "!"))
+        elif after:
+            low = max(low, (after.key, after.stamp))
+        rows = catalogue.run(
+            "SELECT s.*, p.url AS place_url, p.key AS place_key"
+            " FROM places p CROSS JOIN sightings s USING (id)"
+            f" WHERE (p.key, p.stamp) >= (?, ?) AND (p.key, p.stamp) < (?, ?) AND {' AND '.join(conditions)}"
+            f" ORDER BY {', '.join(f'{column} {direction}' for column in columns)} LIMIT ?",
+            *(*low, *high, *values, limit - len(found)),
+        )
+        found += [local_capture(row, row["place_url"], row["place_key"]) for row in rows]
+    return found
+
+
+def newest_entries(catalogue: Catalogue, window: Period, after: Row | None, limit: int) -> list[Row]:
+    """Each entry that was seen in the window, at its first sighting there."""
+    start, end = map(to_ticks, window)
+    return catalogue.run(
+        "SELECT * FROM sightings s WHERE time >= ?1 AND (time, id) < (?2, ?3)"
+        " AND (warc IS NULL OR NOT EXISTS (SELECT 1 FROM sightings o"
+        "   WHERE o.text = s.text AND o.time >= ?1 AND (o.time, o.id) < (s.time, s.id)))"
+        " ORDER BY time DESC, id DESC LIMIT ?4",
+        start,
+        *((after["time"], after["id"]) if after else (end + 1, "")),
+        limit,
+    ).fetchall()
+
+
+def summary(catalogue: Catalogue, row: Row) -> Summary:
+    entry = catalogue.one("SELECT title, chars, file FROM entries WHERE text = ?", row["text"])
+    title, chars, file = entry or ("", 0, row["warc"])
+    seen = catalogue.run("SELECT count(*), max(time) FROM sightings WHERE text = ?", row["text"]).fetchall()[
+        0
+    ]
+    return Summary(
+        id=row["id"],
+        type=row["type"],
+        source=row["source"],
+        title=title,
+        time=from_ticks(row["time"]),
+        status=row["status"],
+        holder=row["provider"] if row["provider"] != LOCAL else None,
+        chars=chars,
+        file=row["file"] or file,
+        sightings=seen[0],
+        last_seen=from_ticks(seen[1]),
+    )

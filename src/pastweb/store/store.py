@@ -1,0 +1,113 @@
+"""The local archive. Every method blocks, and is safe beside other threads and processes."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+from sqlite3 import Row
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
+
+from pastweb.model import times
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
+from pastweb.model.entry import EntryType, PageType
+from pastweb.model.query import Query
+from pastweb.store import documents, lookups, records
+from pastweb.store.catalogue import Catalogue
+from pastweb.store.folder import Folder
+from pastweb.store.follower import Depth
+
+if TYPE_CHECKING:
+    from pastweb.store.keeping import Draft, Kept
+
+T = TypeVar("T")
+
+
+class Store:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self.folder = folder
+        self._max_bytes = max_bytes
+        self._access = Folder(folder)
+
+    def close(self) -> None:
+        """Release its files. They are opened again if it is used again."""
+        self._access.close()
+
+    def keep(self, document: Document, type: PageType) -> "Kept":
+        """Returns once the document is on disk."""
+        return self.keep_many([document], type)[0]
+
+    def keep_many(self, documents: Iterable[Document], type: PageType) -> "list[Kept]":
+        """All or none, under one lock and with one sync of each file. The batch is held in memory."""
+        from pastweb.store import keeping
+
+        return self._write([self._compressed(keeping.draft_page(document, type)) for document in documents])
+
+    def keep_text(
+        self,
+        source: str,
+        title: str,
+        content: str,
+        *,
+        type: EntryType = "search",
+        time: datetime | None = None,
+    ) -> "Kept":
+        """An entry with no bytes behind it, such as the results for the query `source`."""
+        from pastweb.store import keeping
+
+        return self._write([keeping.draft_text(type, source, title, content, time or times.now())])[0]
+
+    def _compressed(self, draft: "Draft") -> "Draft":
+        assert draft.page
+        sighting, document = draft.page
+        if self._access.glance(lambda catalogue: lookups.original(catalogue, sighting)):
+            return draft
+        return replace(draft, record=records.encode(sighting, document))
+
+    def _write(self, drafts: "list[Draft]") -> "list[Kept]":
+        from pastweb.store.keeping import Write
+
+        if not drafts:
+            return []
+        return self._access.write(lambda catalogue, last: Write(self.folder, catalogue, last).keep(drafts))
+
+    def _read(self, action: Callable[[Catalogue], T], depth: Depth = Depth.RECENT_FILES) -> T | None:
+        """None if there is no archive yet."""
+        return self._access.read(action, depth) if self._access.exists() else None
+
+    def sweep(self) -> None:
+        """Look at every file for what other programs have changed."""
+        self._read(lambda catalogue: None, Depth.ALL_FILES)
+
+    def document(self, id: str) -> Document | None:
+        """The sighting as a capture of `local`."""
+
+        def find(catalogue: Catalogue) -> Document | None:
+            row = lookups.sighting(catalogue, id)
+            return documents.as_local(self.folder, catalogue, row, self._max_bytes) if row else None
+
+        return self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES)
+
+    def captures(self, query: Query, after: Capture | None, limit: int) -> list[Capture]:
+        """Every sighting of the pages that the query covers, in its order, starting past `after`."""
+        return self._read(lambda catalogue: lookups.captures(catalogue, query, after, limit)) or []
+
+    def kept_copy(self, provider: str, collection: str | None, url: str, stamp: str) -> Document | None:
+        return self._copy(lambda catalogue: lookups.copy(catalogue, provider, collection, url, stamp))
+
+    def kept_at(self, provider: str, collection: str | None, key: str, time: datetime) -> Document | None:
+        return self._copy(lambda catalogue: lookups.copy_at(catalogue, provider, collection, key, time))
+
+    def kept_snapshot(self, snapshot_url: str) -> Document | None:
+        return self._copy(lambda catalogue: lookups.copy_of_snapshot(catalogue, snapshot_url))
+
+    def _copy(self, look_up: Callable[[Catalogue], Row | None]) -> Document | None:
+        """A public capture as it was last kept. A damaged one is a miss, so that it is requested again."""
+
+        def find(catalogue: Catalogue) -> Document | None:
+            row = look_up(catalogue)
+            record = documents.whole_record(self.folder, catalogue, row) if row else None
+            return documents.as_kept(record, self._max_bytes) if record else None
+
+        return self._read(find, Depth.NEW_FILES)
