@@ -37,6 +37,16 @@ class WebSearchSettings(Settings, frozen=True):
     url: Address | None = None
 
 
+class BrowserSettings(Settings, frozen=True):
+    chromium: str | None = None
+    """The program's path. Unset, it is looked for on PATH."""
+
+
+class SaveSettings(Settings, frozen=True):
+    tool: bool = False
+    """Whether agents are offered `archives_save`, which publishes a URL."""
+
+
 class Config(Settings, frozen=True, kw_only=True):
     archive_dir: Path
     cache_dir: Path
@@ -51,6 +61,8 @@ class Config(Settings, frozen=True, kw_only=True):
     providers: dict[str, dict[str, Any]] = field(default_factory=dict)
     fetch: FetchSettings = field(default_factory=FetchSettings)
     web_search: WebSearchSettings = field(default_factory=WebSearchSettings)
+    browser: BrowserSettings = field(default_factory=BrowserSettings)
+    save: SaveSettings = field(default_factory=SaveSettings)
 
 
 def load_config() -> Config:
@@ -92,8 +104,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def check_settings(values: dict[str, Any], kind: type[T], where: str, **options: Any) -> T:
     """A table of settings as its struct, or an error that names the setting at fault."""
     try:
-        return msgspec.convert(values, kind, **options)
+        settings: T = msgspec.convert(values, kind, **options)
     except msgspec.ValidationError as error:
         problem = str(error).replace("Object contains unknown field", "unknown setting").replace("`$.", "`")
         problem = problem.replace("Object missing required field", "missing setting")
         raise ConfigError(f"{where}: {problem}") from error
+    return settings

@@ -8,9 +8,10 @@ PastwebError
 ├── StoreError           the local archive cannot be read or written
 └── ProviderError        one archive or site could not answer
     ├── Excluded, Refused, RateLimited, TimedOut
-    └── Unavailable, Unsupported, NeedsSetup
+    └── Unavailable (NotHeld), Unsupported, NeedsSetup
 """
 
+import math
 from typing import ClassVar
 
 
@@ -73,6 +74,10 @@ class Refused(ProviderError):
 class RateLimited(ProviderError):
     reason = "rate limited"
 
+    @classmethod
+    def for_seconds(cls, pause_s: float) -> "RateLimited":
+        return cls(f"retry in {math.ceil(pause_s)} s")
+
 
 class TimedOut(ProviderError):
     reason = "timed out"
@@ -80,6 +85,13 @@ class TimedOut(ProviderError):
 
 class Unavailable(ProviderError):
     reason = "unavailable"
+
+
+class NotHeld(Unavailable):
+    """The archive has nothing to replay at this address."""
+
+    was_pointed_to = False
+    """The archive itself gave this address, so it does know the page."""
 
 
 class Unsupported(ProviderError):

@@ -11,6 +11,8 @@ Headers = tuple[tuple[str, str], ...]
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20
+CUT_IN_TRANSIT = "the reply ended early"
+"""A reason for being partial that another try may cure, so such a body is not kept."""
 
 
 def header(headers: Iterable[tuple[str, str]], name: str) -> str | None:

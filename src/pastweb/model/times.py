@@ -39,6 +39,9 @@ class Period(NamedTuple):
         return self.end < now() - timedelta(days=1)
 
 
+ALL_TIME = Period()
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 

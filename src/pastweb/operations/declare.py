@@ -112,6 +112,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """Whether it may use the network."""
     is_offered: Callable[[Config], bool] = lambda config: True
     """Whether agents are told of it."""
+    command_only: tuple[str, ...] = ()
+    """Arguments that the library and the command line take, and tools do not."""
 
 
 class Operation(Generic[P, R]):
@@ -133,13 +135,16 @@ class Operation(Generic[P, R]):
     def arguments(self) -> list[Argument]:
         return [Argument(parameter) for parameter in self.signature.parameters.values()]
 
-    def check(self, given: Mapping[str, object]) -> dict[str, Any]:
+    @property
+    def tool_arguments(self) -> list[Argument]:
+        return [argument for argument in self.arguments if argument.name not in self.traits.command_only]
+
+    def check(self, given: Mapping[str, object], *, as_tool: bool = False) -> dict[str, Any]:
         """Arguments under their wire or Python names, as the function's keywords. Null and "" mean unset."""
-        known = {
-            name: argument for argument in self.arguments for name in (argument.name, argument.wire_name)
-        }
+        offered = self.tool_arguments if as_tool else self.arguments
+        known = {name: argument for argument in offered for name in (argument.name, argument.wire_name)}
         if unknown := [name for name in given if name not in known]:
-            accepted = ", ".join(argument.wire_name for argument in self.arguments) or "none"
+            accepted = ", ".join(argument.wire_name for argument in offered) or "none"
             raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; accepted: {accepted}")
         checked = {
             known[name].name: known[name].check(value)
@@ -155,14 +160,14 @@ class Operation(Generic[P, R]):
         """A Python call's arguments, all by name."""
         return {**self.signature.bind_partial(*args).arguments, **kwargs}
 
-    async def run(self, ctx: "Context", given: Mapping[str, object]) -> R:
+    async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> R:
         function: Callable[..., Awaitable[R]] = self.function
-        return await function(ctx, **self.check(given))
+        return await function(ctx, **self.check(given, as_tool=as_tool))
 
     def schema(self) -> dict[str, Any]:
         schema = {
             "type": "object",
-            "properties": {argument.wire_name: argument.schema() for argument in self.arguments},
+            "properties": {argument.wire_name: argument.schema() for argument in self.tool_arguments},
         }
         required = [argument.wire_name for argument in self.arguments if argument.is_required]
         return schema | ({"required": required} if required else {})

@@ -1,0 +1,200 @@
+"""The one HTTP client. It sends a single request; redirects, retries and pace are its callers' business."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from pastweb.errors import ProviderError, TimedOut, Unavailable
+from pastweb.formats.codings import decode_body
+from pastweb.model import urls
+from pastweb.model.document import REDIRECT_STATUSES, Headers, header
+from pastweb.net import guard
+from pastweb.version import VERSION
+
+if TYPE_CHECKING:
+    import aiohttp
+
+USER_AGENT = f"pastweb/{VERSION} (web archive reader)"
+_DECODE_IN_THREAD_BYTES = 32_000
+_MAX_HEADER_BYTES = 65_536  # a replay's Link header repeats a long URL eight times
+
+
+class Unreachable(Unavailable):
+    """No connection was made."""
+
+
+class NoSuchHost(Unreachable):
+    pass
+
+
+class Dropped(Unavailable):
+    """The connection was made, and then broke."""
+
+
+class Request(Struct, frozen=True):
+    url: str
+    max_bytes: int
+    timeout_s: float
+    """Wall-clock, for the whole exchange."""
+    is_trusted: bool = False
+    """The user's config names this host, so it need not be public."""
+    method: str = "GET"
+    headers: Mapping[str, str] = {}
+    form: Mapping[str, str] | None = None
+    max_lines: int | None = None
+    """Stop reading after about this many lines, for servers that ignore the limit they are given."""
+
+
+class Reply(Struct, frozen=True):
+    url: str
+    status: int
+    headers: Headers
+    received: bytes
+    """The body as it arrived, still under its Content-Encoding."""
+    body: bytes
+    is_cut: bool = False
+    """The body ended before it should have."""
+    is_capped: bool = False
+    """We stopped reading, at the limit of bytes or lines."""
+
+    def header(self, name: str) -> str | None:
+        return header(self.headers, name)
+
+    @property
+    def redirect_target(self) -> str | None:
+        location = self.header("location")
+        return urls.clean(location, self.url) if location and self.status in REDIRECT_STATUSES else None
+
+
+class Http:
+    """Connections are kept alive. Cookies are never kept, and `.netrc` is never read."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._proxies: dict[str, str | None] = {}
+
+    async def send(self, request: Request) -> Reply:
+        """Raises only ProviderError."""
+        import aiohttp
+
+        host, _ = urls.host_and_port(request.url)
+        try:
+            async with asyncio.timeout(request.timeout_s):
+                return await self._exchange(request, host)
+        except TimeoutError as error:
+            raise TimedOut(
+                f"{host} gave no whole reply within the timeout of {request.timeout_s:g} s"
+            ) from error
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise _our_error(error, host) from error
+
+    async def _exchange(self, request: Request, host: str) -> Reply:
+        from yarl import URL
+
+        proxy = self.proxy_for(request.url)
+        if proxy and not request.is_trusted:
+            await guard.check_host(host)
+        async with self._session(is_guarded=not (proxy or request.is_trusted)).request(
+            request.method,
+            URL(urls.clean(request.url) or "", encoded=True),
+            headers={**({"Accept-Encoding": "identity"} if request.max_lines else {}), **request.headers},
+            data=request.form,
+            proxy=proxy,
+            allow_redirects=False,
+        ) as response:
+            received, is_cut, is_capped = await _receive(response, request)
+        headers = tuple(
+            (name.decode("latin-1"), value.decode(errors="replace")) for name, value in response.raw_headers
+        )
+        if len(received) > _DECODE_IN_THREAD_BYTES and header(headers, "content-encoding"):
+            body, is_whole = await asyncio.to_thread(decode_body, received, headers, request.max_bytes)
+        else:
+            body, is_whole = decode_body(received, headers, request.max_bytes)
+        is_capped = is_capped or (not is_whole and len(body) >= request.max_bytes)
+        is_cut = is_cut or not (is_whole or is_capped)
+        return Reply(request.url, response.status, headers, received, body, is_cut, is_capped)
+
+    def proxy_for(self, url: str) -> str | None:
+        """What `http_proxy`, `https_proxy` and `no_proxy` say about this URL."""
+        origin = urls.origin(url)
+        if origin not in self._proxies:
+            from urllib.request import getproxies, proxy_bypass
+
+            scheme, _, authority = origin.partition("://")
+            proxies = getproxies()
+            proxy = proxies.get(scheme) or proxies.get("all")
+            if proxy and "://" not in proxy:
+                proxy = f"http://{proxy}"
+            if len(self._proxies) > 1_000:
+                self._proxies.clear()
+            self._proxies[origin] = proxy if proxy and not proxy_bypass(authority) else None
+        return self._proxies[origin]
+
+    def _session(self, *, is_guarded: bool) -> "aiohttp.ClientSession":
+        # Two pools, so that a connection opened on trust is never reused for an address that has none.
+        import aiohttp
+
+        if is_guarded not in self._sessions:
+            self._sessions[is_guarded] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(
+                    limit=256, socket_factory=guard.guarded_socket if is_guarded else None
+                ),
+                headers={"User-Agent": USER_AGENT},
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(total=None),
+                auto_decompress=False,
+                max_line_size=_MAX_HEADER_BYTES,
+                max_field_size=_MAX_HEADER_BYTES,
+            )
+        return self._sessions[is_guarded]
+
+    async def close(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+
+
+async def _receive(response: "aiohttp.ClientResponse", request: Request) -> tuple[bytes, bool, bool]:
+    """The body, whether it was cut, and whether it was capped."""
+    import aiohttp
+
+    chunks: list[bytes] = []
+    size = lines = 0
+    try:
+        async for chunk in response.content.iter_any():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > request.max_bytes:
+                return b"".join(chunks)[: request.max_bytes], False, True
+            if request.max_lines and (lines := lines + chunk.count(b"\n")) > request.max_lines:
+                return b"".join(chunks), False, True
+    except (aiohttp.ClientError, ConnectionError):
+        return b"".join(chunks), True, False
+    return b"".join(chunks), False, False
+
+
+def _our_error(error: Exception, host: str) -> ProviderError:
+    # aiohttp's own messages are left out where they may quote a proxy's password.
+    import aiohttp
+
+    match error:
+        case aiohttp.ClientProxyConnectionError():
+            return Unavailable("the proxy named in the environment could not be reached")
+        case aiohttp.ClientHttpProxyError():
+            return Unavailable(f"the proxy answered HTTP {error.status} for {host}")
+        case aiohttp.ClientConnectorDNSError():
+            return NoSuchHost(f"the name {host} could not be resolved")
+        case aiohttp.ClientSSLError():
+            return Unavailable(f"no secure connection to {host}: {error.__cause__ or type(error).__name__}")
+        case aiohttp.ClientConnectorError():
+            cause = os.strerror(error.errno) if error.errno else "the connection failed"
+            return Unreachable(f"cannot connect to {host}: {cause.lower()}")
+        case aiohttp.ClientResponseError():
+            return Unavailable(f"{host} sent something that is not HTTP")
+        case ValueError():
+            return Unavailable(
+                f"the request to {host} could not be formed: check its address, headers and proxy"
+            )
+    return Dropped(f"{host} dropped the connection")

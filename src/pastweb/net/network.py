@@ -1,0 +1,53 @@
+"""What all the calls of one client share in reaching the network."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from pastweb.config import Config
+from pastweb.model.times import Period
+from pastweb.net.cache import ListingCache
+from pastweb.net.http import Http
+from pastweb.net.pace import Ledger, Pacer
+
+T = TypeVar("T")
+
+
+class Network:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.http = Http()
+        self.pacer = Pacer(Ledger(config.cache_dir))
+        longest_s = max(config.open_listing_lifetime_s, config.closed_listing_lifetime_s)
+        self.cache = ListingCache(config.cache_dir, longest_s)
+        self._flights: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def lifetime_s(self, window: Period) -> float:
+        """How long what an archive said about this window may be believed."""
+        config = self.config
+        return config.closed_listing_lifetime_s if window.is_closed else config.open_listing_lifetime_s
+
+    def flight(self, key: str) -> asyncio.Lock:
+        """Held while something is fetched and stored, so that a second asker waits and finds it stored."""
+        return self._flights.setdefault(key, asyncio.Lock())
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task that may outlive its call, but not the client."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # Nobody may be left to ask, and asyncio would log that.
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.http.close()
+        self.pacer.ledger.close()

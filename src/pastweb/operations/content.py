@@ -1,0 +1,86 @@
+"""Read a page as it was."""
+
+import asyncio
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import Meta
+
+from pastweb.model import times
+from pastweb.model.failure import Failure
+from pastweb.operations import arguments, calls
+from pastweb.operations.declare import Result, operation
+from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.operations.served import Served
+from pastweb.text import present
+from pastweb.text.render import render
+
+if TYPE_CHECKING:
+    from pastweb.operations.context import Context
+
+
+class Content(Result, frozen=True, kw_only=True):
+    target: str
+    served: Served
+    excerpt: Excerpt
+    failures: list[Failure]
+    notes: list[str]
+    next: dict[str, Any] | None
+
+    def text(self) -> str:
+        capture = self.served.capture
+        failed = f"; failed={len(self.failures)}" if self.failures else ""
+        header = [
+            f"[provider={capture.provider}] read 1 capture for {present.quoted(self.target)}{failed}",
+            f"url: {capture.url}",
+            f"captured: {times.iso(capture.time)}",
+            f"snapshot: {capture.snapshot}",
+            *self.served.remarks(),
+            *self.excerpt.lines(),
+            *present.note_lines(self.notes),
+            present.continuation(self.next),
+        ]
+        return present.answer(header, present.failed_providers(self.failures), self.excerpt.fenced())
+
+
+@operation(tool="archives_content", read_only=True)
+async def content(
+    ctx: "Context",
+    target: arguments.PageTarget,
+    *,
+    provider: arguments.Providers = "all",
+    timestamp: Annotated[str, Meta(description="Newest capture at or before: 2019, 2019-03 or ISO")] = "",
+    format: arguments.Format = "text",
+    find: arguments.Find = "",
+    max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
+    offset: arguments.Offset = 0,
+    collection: arguments.Collection = "",
+    cache: arguments.Cache = True,
+    timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
+) -> Content:
+    """Read a page as it was at a time. Use find to check a quote cheaply."""
+    from pastweb.timeline.reading import read_subject
+    from pastweb.timeline.subject import find_subject
+
+    period = times.parse_period(timestamp, "timestamp") if timestamp else None
+    async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
+        subject = await find_subject(inquiry, target, provider)
+        outcome = await read_subject(inquiry, subject, period)
+    document = outcome.choices[0].document
+    excerpt = await asyncio.to_thread(
+        lambda: take_excerpt(
+            document, render(document, format), format, find=find, offset=offset, max_chars=max_chars
+        )
+    )
+    next_call = None
+    if excerpt.next_offset is not None:
+        next_call = calls.pin(document.capture) | calls.given(
+            format=format, find=find, offset=excerpt.next_offset
+        )
+    return Content(
+        target=subject.shown,
+        served=Served.of(outcome.choices[0], period or subject.period),
+        excerpt=excerpt,
+        failures=outcome.failures,
+        notes=[*subject.notes, *inquiry.notes],
+        next=next_call,
+    )

@@ -1,0 +1,154 @@
+"""Show what changed in a page between two captures."""
+
+import asyncio
+import hashlib
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from pastweb.errors import InvalidArgument
+from pastweb.model import times
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import Document
+from pastweb.model.failure import Failure
+from pastweb.operations import arguments, calls
+from pastweb.operations.declare import Result, operation
+from pastweb.operations.fetch import fetch_live
+from pastweb.operations.served import Served
+from pastweb.text import present
+from pastweb.text.present import Slice
+from pastweb.text.render import Format
+
+if TYPE_CHECKING:
+    from pastweb.operations.context import Context
+
+
+class Diff(Result, frozen=True, kw_only=True):
+    target: str
+    before: Served
+    after: Served
+    format: Format
+    added: int
+    removed: int
+    is_different: bool | None
+    is_partial: bool
+    digest: str
+    """Of the whole patch."""
+    slice: Slice
+    failures: list[Failure]
+    notes: list[str]
+    next: dict[str, Any] | None
+
+    @property
+    def is_one_capture(self) -> bool:
+        return self.before.capture.snapshot == self.after.capture.snapshot
+
+    def text(self) -> str:
+        before, after = self.before.capture, self.after.capture
+        providers = ",".join(dict.fromkeys((before.provider, after.provider)))
+        failed = f"; failed={len(self.failures)}" if self.failures else ""
+        header = [
+            f"[provider={providers}] diff of {present.quoted(self.target)}{failed}",
+            self._finding(),
+            f"before: {times.iso(before.time)} {before.status or '-'} {before.snapshot}",
+            *self.before.remarks("before"),
+            f"after: {times.iso(after.time)} {after.status or '-'} {after.snapshot}",
+            *self.after.remarks("after"),
+            *([] if self.is_one_capture else self._change_lines()),
+            *present.note_lines(self.notes),
+            present.continuation(self.next),
+        ]
+        patch = present.fence(self.slice.text, "archived diff") if self.slice.text else None
+        return present.answer(header, present.failed_providers(self.failures), patch)
+
+    def _finding(self) -> str | None:
+        if self.is_one_capture:
+            return "finding: both times resolve to the same capture, so nothing can be said about change"
+        if self.after.flaw and not self.before.flaw:
+            return f"finding: the page was lost; it became: {self.after.flaw}"
+        if self.before.flaw and not self.after.flaw:
+            return f"finding: the page appeared; before, it was: {self.before.flaw}"
+        return None
+
+    def _change_lines(self) -> list[str]:
+        verdict = (
+            "; partial"
+            if self.is_partial
+            else ""
+            if self.is_different
+            else f"; no change in the {self.format}"
+        )
+        counts = f"changes: +{self.added} -{self.removed}{verdict}"
+        return [counts, f"digest: {self.digest}", *([str(self.slice)] if self.slice.total else [])]
+
+
+@operation(tool="archives_diff", read_only=True)
+async def diff(
+    ctx: "Context",
+    target: arguments.PageTarget,
+    *,
+    before: Annotated[str, Meta(description="Time, snapshot URL or entry id")],
+    after: Annotated[str, Meta(description="The same, or live; default newest")] = "",
+    provider: arguments.Providers = "all",
+    format: arguments.Format = "text",
+    context: Annotated[int, Meta(ge=0, le=100, description="Lines round a change")] = 3,
+    words: Annotated[bool, Meta(description="Mark changed words; shorter")] = False,
+    max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
+    offset: arguments.Offset = 0,
+    digest: Annotated[str, Meta(description="From a continue line")] = "",
+    collection: arguments.Collection = "",
+    cache: arguments.Cache = True,
+    timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
+) -> Diff:
+    """Show what changed in a page between two captures, or between a capture and the live page."""
+    from pastweb.timeline.changes import compare_documents
+    from pastweb.timeline.sides import read_sides
+    from pastweb.timeline.subject import find_subject
+
+    async def read_live(url: str) -> Document:
+        document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
+        kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
+        return replace(document, capture=replace(document.capture, snapshot=kept.id, locator=kept.id))
+
+    async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
+        subject = await find_subject(inquiry, target, provider)
+        sides, failures = await read_sides(inquiry, subject, before, after, read_live)
+    old, new = (side.choice.document for side in sides)
+    changes = await asyncio.to_thread(compare_documents, old, new, format, context, words)
+    patch_digest = f"sha256:{hashlib.sha256(changes.patch.encode()).hexdigest()}"
+    if digest and digest.removeprefix("sha256:") != patch_digest.removeprefix("sha256:"):
+        raise InvalidArgument(
+            "digest: this is not the patch that was being read; start again without digest and offset"
+        )
+    piece = present.take_slice(changes.patch, offset, max_chars)
+    rest = calls.given(
+        format=format, context=context, words=words or None, offset=piece.end, digest=patch_digest
+    )
+    return Diff(
+        target=subject.shown,
+        before=Served.of(sides[0].choice, sides[0].period),
+        after=Served.of(sides[1].choice, sides[1].period),
+        format=format,
+        added=changes.added,
+        removed=changes.removed,
+        is_different=changes.is_different,
+        is_partial=changes.is_partial,
+        digest=patch_digest,
+        slice=piece,
+        failures=failures,
+        notes=[*changes.notes, *subject.notes, *inquiry.notes],
+        next=_pin(old.capture, new.capture) | rest if piece.has_more else None,
+    )
+
+
+def _pin(before: Capture, after: Capture) -> dict[str, object]:
+    first, second = calls.pin(before), calls.pin(after)
+    is_one_page = before.key == after.key and all(
+        first.get(name) == second.get(name) for name in ("provider", "collection")
+    )
+    if is_one_page and "timestamp" in first and "timestamp" in second:
+        stamps = {"before": first.pop("timestamp"), "after": second["timestamp"]}
+        return first | stamps
+    target = calls.address_of(before) if before.provider == LOCAL else before.url
+    return {"target": target, "before": calls.address_of(before), "after": calls.address_of(after)}

@@ -1,0 +1,101 @@
+"""Fetch a live page and keep it."""
+
+import asyncio
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from pastweb.errors import NoAnswer, ProviderError, Refused
+from pastweb.model import times, urls
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
+from pastweb.operations import arguments, calls
+from pastweb.operations.declare import Result, operation
+from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.text import present
+from pastweb.text.render import Format, render
+
+if TYPE_CHECKING:
+    from pastweb.operations.context import Context
+
+LiveUrl = Annotated[str, Meta(description="http or https URL")]
+LiveTimeout = Annotated[float, Meta(ge=1, le=120, description="Seconds")]
+
+
+class Fetched(Result, frozen=True, kw_only=True):
+    id: str
+    url: str
+    """As it was asked for; `capture.url` is where the redirects ended."""
+    capture: Capture
+    unchanged_since: datetime | None
+    flaw: str | None
+    excerpt: Excerpt
+    notes: list[str]
+    in_archives: dict[str, Any] | None
+    """For a dead page, the call that would look for it in public archives."""
+    next: dict[str, Any] | None
+
+    def text(self) -> str:
+        novelty = f"unchanged since {times.iso(self.unchanged_since)}" if self.unchanged_since else "new"
+        header = [
+            f"fetched {present.quoted(self.url)}; {novelty}",
+            f"id: {self.id}",
+            f"url: {self.capture.url}",
+            self.flaw and f"warning: this is not the page itself: {self.flaw}",
+            *self.excerpt.lines(),
+            *present.note_lines(self.notes),
+            present.continuation(self.in_archives, "archives_content"),
+            present.continuation(self.next, "archive_read"),
+        ]
+        return present.answer(header, self.excerpt.fenced("fetched content"))
+
+
+@operation(tool="web_fetch", read_only=False)
+async def fetch(
+    ctx: "Context",
+    url: LiveUrl,
+    *,
+    timeout: LiveTimeout = 30,
+    format: arguments.Format = "markdown",
+    find: arguments.Find = "",
+    max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
+) -> Fetched:
+    """Fetch a live page or PDF, and keep it in the local archive."""
+    document = await fetch_live(ctx, urls.parse_url(url, "url", default_scheme="https"), timeout)
+    return await asyncio.to_thread(keep_and_report, ctx, document, format, find, max_chars)
+
+
+async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
+    from pastweb.live.page import fetch_page
+
+    try:
+        return await fetch_page(ctx.network, url, timeout_s)
+    except ProviderError as error:
+        look = (
+            None if isinstance(error, Refused) else present.continuation({"target": url}, "archives_content")
+        )
+        raise NoAnswer(present.answer([f"could not fetch {present.quoted(url)}: {error}", look])) from error
+
+
+def keep_and_report(ctx: "Context", document: Document, format: Format, find: str, max_chars: int) -> Fetched:
+    """Blocking."""
+    from pastweb.timeline.judge import judge
+
+    kept = ctx.store.keep(document, "fetch")
+    rendering, flaw = render(document, format), judge(document)
+    excerpt = take_excerpt(document, rendering, format, find=find, offset=0, max_chars=max_chars)
+    url, offset = document.entrance.url, excerpt.next_offset
+    shell = "the page looks like an empty shell that scripts fill in; browse (web_browse) runs them"
+    return Fetched(
+        id=kept.id,
+        url=url,
+        capture=replace(document.capture, snapshot=kept.id, locator=kept.id),
+        unchanged_since=kept.unchanged_since,
+        flaw=str(flaw) if flaw else None,
+        excerpt=excerpt,
+        notes=[shell] if rendering.is_script_shell else [],
+        in_archives={"target": url} if flaw else None,
+        next=None if offset is None else calls.given(id=kept.id, format=format, find=find, offset=offset),
+    )

@@ -1,0 +1,174 @@
+"""Find when a page changed, or when a phrase came and went."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from pastweb.errors import InvalidArgument
+from pastweb.model import times
+from pastweb.model.capture import Capture
+from pastweb.model.failure import Failure
+from pastweb.model.query import Query
+from pastweb.operations import arguments, calls
+from pastweb.operations.declare import operation
+from pastweb.operations.history_result import MAX_SHOWN, History
+from pastweb.text import present
+
+if TYPE_CHECKING:
+    from pastweb.operations.context import Context
+    from pastweb.timeline.inquiry import Inquiry
+    from pastweb.timeline.observe import Question
+    from pastweb.timeline.runs import Run
+    from pastweb.timeline.subject import Subject
+
+DEFAULT_READS = 40
+_MAX_CAPTURES = 200_000
+_SHARE_OF_TIME_FOR_READING = 0.35
+
+
+@operation(tool="archives_history", read_only=True)
+async def history(
+    ctx: "Context",
+    target: arguments.PageTarget,
+    *,
+    find: Annotated[str, Meta(max_length=2_000, description="Phrase to date")] = "",
+    regex: Annotated[bool, Meta(description="find is a pattern; dates each match")] = False,
+    format: arguments.Format = "text",
+    provider: arguments.Providers = "all",
+    from_: arguments.From = "",
+    to: arguments.To = "",
+    reads: Annotated[int, Meta(ge=1, le=5_000, description="Most captures to request")] = DEFAULT_READS,
+    collection: arguments.Collection = "",
+    cache: arguments.Cache = True,
+    timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
+) -> History:
+    """Find when a phrase came or went on a page, or list its versions. A repeat call goes further."""
+    from pastweb.timeline import findings
+    from pastweb.timeline.observe import observe
+    from pastweb.timeline.runs import to_runs
+    from pastweb.timeline.subject import find_subject, no_answer
+    from pastweb.timeline.survey import Survey
+
+    window, question = times.parse_window(from_, to), _question(find, regex)
+    async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
+        subject = await find_subject(inquiry, target, provider)
+        subject.page_url()
+        captures, failures, notes = await _list_captures(inquiry, subject, window)
+        survey = Survey(
+            inquiry,
+            to_runs(captures),
+            lambda document: observe(document, format, question),
+            lambda done: ctx.progress("Reading captures", done, reads),
+        )
+        await survey.run(reads)
+    failures += survey.failures.values()
+    runs = findings.without_own_redirects(survey.runs)
+    coverage = findings.find_coverage(runs, survey.examined)
+    if survey.failures and not any(run.value is not None or run.flaw for run in runs):
+        raise no_answer(
+            f"{len(captures)} capture(s) are listed, but none could be read", failures, inquiry.notes
+        )
+    if left_out := len(captures) - coverage.known:
+        notes.append(
+            f"{left_out} redirect(s) between forms of this address, such as http to https, were left out"
+        )
+    if survey.ran_out_of_time:
+        notes.append(f"stopped at the timeout of {timeout:g} s")
+    again = calls.given(
+        target=subject.shown, find=find, regex=regex or None, provider=calls.unless_all(provider)
+    )
+    again |= calls.given(
+        format=format if format != "text" else None, from_=from_, to=to, collection=collection
+    )
+    result = History(
+        target=subject.shown,
+        provider=subject.label,
+        window=f"{from_}..{to}" if from_ or to else "",
+        find=find,
+        regex=regex,
+        loss=findings.find_loss(runs),
+        coverage=coverage,
+        failures=failures,
+        notes=[*subject.notes, *notes, *inquiry.notes],
+        next=again | _further(ctx, reads) if coverage.unread else None,
+    )
+    return await asyncio.to_thread(_with_findings, result, runs)
+
+
+def _question(find: str, regex: bool) -> "Question":
+    from pastweb.text.find import check_pattern
+    from pastweb.timeline.observe import has_phrase, which_matches, which_version
+
+    if not regex:
+        return has_phrase(find) if find else which_version
+    if not find:
+        raise InvalidArgument("find: is required with regex. Give the pattern there")
+    check_pattern(find)
+    return which_matches(find)
+
+
+def _further(ctx: "Context", reads: int) -> dict[str, object]:
+    """With nothing kept a repeat would read the same captures, so it must read more."""
+    reads = reads if ctx.config.keep else min(2 * reads, 5_000)
+    return {} if reads == DEFAULT_READS else {"reads": reads}
+
+
+def _with_findings(result: History, runs: "list[Run]") -> History:
+    from pastweb.timeline import findings
+
+    if result.regex:
+        return replace(result, matches=findings.find_matches(runs))
+    if not result.find:
+        return replace(result, versions=findings.find_versions(runs, detailed=MAX_SHOWN))
+    having = [run for run in runs if run.value]
+    return replace(
+        result,
+        edges=list(findings.find_edges(runs)),
+        first_seen=having[0].captures[0] if having else None,
+        last_seen=having[-1].captures[-1] if having else None,
+        passage=having[-1].observation.passage if having and having[-1].observation else None,
+        examined=sum(len(run.captures) for run in runs if run.value is not None),
+    )
+
+
+async def _list_captures(
+    inquiry: "Inquiry", subject: "Subject", window: times.Period
+) -> tuple[list[Capture], list[Failure], list[str]]:
+    from pastweb.timeline.merge import Merge
+    from pastweb.timeline.subject import no_answer
+
+    captures: list[Capture] = []
+    spare_s = inquiry.seconds_left * _SHARE_OF_TIME_FOR_READING
+    query = Query(subject.target, window)
+    with Merge(inquiry, subject.providers, query, room=_MAX_CAPTURES, spare_s=spare_s) as merge:
+        async with aclosing(merge.batches()) as batches:
+            async for batch in batches:
+                captures += batch
+                if len(captures) > _MAX_CAPTURES:
+                    raise InvalidArgument(
+                        f"from: past the limit of {_MAX_CAPTURES:,} captures; narrow from and to"
+                    )
+    if not captures and merge.is_unanswered:
+        raise no_answer(
+            f"no provider could list {present.quoted(subject.shown)}", merge.failures, inquiry.notes
+        )
+    notes = ["a listing broke off, so later captures may be missing"] if merge.broke_off else []
+    for reason, unfit in _unfit(inquiry, captures):
+        captures = [capture for capture in captures if capture not in unfit]
+        notes += [f"{len(unfit)} capture(s) {reason} were left out"] if unfit else []
+    return captures, merge.failures, notes
+
+
+def _unfit(inquiry: "Inquiry", captures: list[Capture]) -> Iterator[tuple[str, set[Capture]]]:
+    """Captures that would give false edges, or cost reads and show nothing."""
+    renderers = {provider.name for provider in inquiry.registry if provider.serves_renderings}
+    listers = {provider.name for provider in inquiry.registry if not provider.reads_bodies}
+    yield "with impossible stamps", {capture for capture in captures if capture.estimated}
+    yield "in archives that serve no bodies", {capture for capture in captures if capture.provider in listers}
+    rendered = {capture for capture in captures if {capture.provider, capture.holder} & renderers}
+    if len(rendered) < len(captures):
+        yield "that are an archive's own rendering (name that provider alone to use them)", rendered

@@ -1,0 +1,164 @@
+"""A history's result, and its text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pastweb.model import times
+from pastweb.model.capture import Capture
+from pastweb.model.failure import Failure
+from pastweb.operations.declare import Result
+from pastweb.text import present
+from pastweb.timeline.findings import Coverage, Edge, Loss, Match, Version
+
+MAX_SHOWN = 60
+_MAX_MATCH_CHARS = 200
+
+
+class History(Result, frozen=True, kw_only=True):
+    target: str
+    provider: str
+    window: str
+    find: str
+    regex: bool
+    loss: Loss | None
+    versions: list[Version] = []
+    """Without `find`."""
+    edges: list[Edge] = []
+    """With a phrase, as are the next four."""
+    first_seen: Capture | None = None
+    last_seen: Capture | None = None
+    passage: str | None = None
+    examined: int = 0
+    """Captures in which the phrase is known to be present or absent."""
+    matches: list[Match] = []
+    """With a pattern."""
+    coverage: Coverage
+    failures: list[Failure]
+    notes: list[str]
+    next: dict[str, Any] | None
+
+    def text(self) -> str:
+        findings = self._match_lines if self.regex else self._edge_lines if self.find else self._version_lines
+        header = [
+            self._headline(),
+            *self._loss_lines(),
+            *(findings() if self.coverage.known else [self._nothing()]),
+            self._coverage_line(),
+            *present.note_lines(self.notes),
+            present.continuation(self.next),
+        ]
+        return present.answer(header, present.failed_providers(self.failures), self._quotations())
+
+    def _headline(self) -> str:
+        if self.regex:
+            found = f"regex={present.quoted(self.find)}; {len(self.matches)} distinct match(es)"
+        elif self.find:
+            found = f"find={present.quoted(present.shorten(self.find, 200))}; {len(self.edges)} change(s)"
+        else:
+            found = f"{len(self.versions)} version(s)"
+        facts = [
+            found,
+            self.window and f"window={self.window}",
+            self.failures and f"failed={len(self.failures)}",
+        ]
+        head = f"[provider={self.provider}] history of {present.quoted(self.target)}"
+        return "; ".join([head, *(str(fact) for fact in facts if fact)])
+
+    def _nothing(self) -> str:
+        return "no captures" + (
+            " in the providers that answered; the others may hold some" if self.failures else ""
+        )
+
+    def _loss_lines(self) -> Iterator[str]:
+        if loss := self.loss:
+            yield f"finding: the newest capture ({times.iso(loss.last.time)}) is not the page: {loss.flaw}"
+            if loss.last_good:
+                yield f"   last seen good: {_cite(loss.last_good)}"
+            yield f"   first seen lost: {_cite(loss.first)}"
+
+    def _edge_lines(self) -> Iterator[str]:
+        if not self.first_seen or not self.last_seen:
+            unsure = self.coverage.known - self.examined
+            rest = f"; it may be in the other {unsure}" if unsure else ""
+            yield f"not found in the {self.examined} capture(s) that could be checked{rest}"
+            return
+        if not self.edges or not self.edges[0].appeared:
+            yield f"already there in the earliest capture checked: {_cite(self.first_seen)}"
+        yield from _omitted(len(self.edges))
+        for number, edge in _newest(self.edges):
+            first, second = ("without", "with") if edge.appeared else ("with", "without")
+            span = times.duration(edge.after.time - edge.before.time)
+            between = [edge.unread and f"{edge.unread} unread", edge.unknown and f"{edge.unknown} unknown"]
+            apart = " and ".join(str(part) for part in between if part)
+            closeness = f"{apart} capture(s) between" if apart else "adjacent captures"
+            yield f"{number}. {'appeared' if edge.appeared else 'vanished'} within {span} ({closeness})"
+            yield f"   last seen {first}: {_cite(edge.before)}"
+            yield f"   first seen {second}: {_cite(edge.after)}"
+        if not self.edges or self.edges[-1].appeared:
+            yield f"still there in the latest capture checked: {_cite(self.last_seen)}"
+
+    def _version_lines(self) -> Iterator[str]:
+        yield from _omitted(len(self.versions))
+        for number, version in _newest(self.versions):
+            first, last = version.first, version.last
+            facts = [
+                f"{number}. first seen {times.iso(first.time)}",
+                f"last seen {times.iso(last.time)}",
+                f"{version.count} capture(s)",
+                version.flaw or f"status {first.status or 'unknown'}",
+                version.added is not None and f"+{version.added} -{version.removed} lines",
+                version.same_as and f"same as {version.same_as}",
+                first.snapshot,
+            ]
+            if version.unread_before:
+                yield f"   ({version.unread_before} capture(s) not read)"
+            yield "; ".join(str(fact) for fact in facts if fact)
+
+    def _match_lines(self) -> Iterator[str]:
+        if not self.matches:
+            yield "no match in the captures that could be checked"
+        yield from _omitted(len(self.matches))
+        for number, match in _newest(self.matches):
+            yield f"{number}. first seen: {_cite(match.first)}"
+            lapses = "" if match.is_continuous else " (absent at times between)"
+            yield f"   last seen: {_cite(match.last)}{lapses}"
+
+    def _coverage_line(self) -> str:
+        coverage = self.coverage
+        facts = [
+            f"coverage: {coverage.known} capture(s) known",
+            f"{coverage.read} read",
+            coverage.same_digest and f"{coverage.same_digest} more with equal digests",
+            coverage.unknown and f"{coverage.unknown} unknown (errors, cut or unreadable)",
+            "widest unread gap: none",
+        ]
+        if coverage.gap_start and coverage.gap_end:
+            dates = f"{coverage.gap_start:%Y-%m-%d}..{coverage.gap_end:%Y-%m-%d}"
+            facts[-1] = f"widest unread gap: {coverage.widest_gap} capture(s), {dates}"
+        return "; ".join(str(fact) for fact in facts if fact)
+
+    def _quotations(self) -> str | None:
+        if self.regex:
+            lines = [
+                f"{n}. {present.shorten(match.text, _MAX_MATCH_CHARS)}" for n, match in _newest(self.matches)
+            ]
+        else:
+            numbers: dict[str, list[str]] = {}
+            for number, edge in _newest(self.edges):
+                numbers.setdefault(present.one_line(edge.passage), []).append(str(number))
+            lines = [f"{', '.join(found)}. {passage}" for passage, found in numbers.items()]
+        quotations = "\n".join(map(present.one_line, lines or filter(None, [self.passage])))
+        return present.fence(quotations) if quotations else None
+
+
+def _cite(capture: Capture) -> str:
+    return f"{times.iso(capture.time)} [{capture.provider}] {capture.snapshot}"
+
+
+def _newest(items: list[Any]) -> list[tuple[int, Any]]:
+    return list(enumerate(items, 1))[-MAX_SHOWN:]
+
+
+def _omitted(count: int) -> Iterator[str]:
+    if count > MAX_SHOWN:
+        yield f"the first {count - MAX_SHOWN} are not shown; to see them, ask with an earlier `to`"

@@ -1,0 +1,65 @@
+"""How an answer names the capture that was really served, and how it came to be that one."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from pastweb.model import times
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.times import Period
+
+if TYPE_CHECKING:
+    from pastweb.timeline.choose import Choice
+
+_SKIPS_NAMED = 4
+
+
+class Served(Struct, frozen=True):
+    capture: Capture
+    redirects: tuple[Capture, ...]
+    flaw: str | None
+    """Why this is not the page itself: an error, a redirect, a soft 404, a parked domain or a bot check."""
+    gap: str | None
+    """How far it is from the time asked, if it lies outside it."""
+    skipped: list[str]
+
+    @classmethod
+    def of(cls, choice: "Choice", period: Period | None) -> "Served":
+        document = choice.document
+        skips = sorted(choice.skipped, key=lambda skip: skip.capture.time, reverse=True)
+        skipped = [f"{times.iso(skip.capture.time)} {skip.reason} {skip.capture.snapshot}" for skip in skips]
+        if len(skipped) > _SKIPS_NAMED:
+            between = f"{len(skipped) - _SKIPS_NAMED + 1} more bad captures"
+            skipped = [*skipped[: _SKIPS_NAMED - 2], between, skipped[-1]]
+        if choice.unread:
+            skipped.append(f"{choice.unread} capture(s) among these were not read")
+        flaw = str(choice.flaw) if choice.flaw else None
+        return cls(document.capture, document.redirects, flaw, _gap(document.capture, period), skipped)
+
+    def remarks(self, side: str = "") -> list[str]:
+        """Lines on all that a reader might not expect. `side` tells a diff's two captures apart."""
+        capture = self.capture
+        remarks = [
+            ("warning", self.flaw and f"this is not the page itself: {self.flaw}"),
+            ("gap", self.gap),
+            (
+                "note",
+                capture.estimated and f"the time is estimated from the impossible stamp {capture.stamp}",
+            ),
+            ("held by", capture.holder),
+            ("entry", capture.provider == LOCAL and capture.locator != capture.snapshot and capture.locator),
+            *(
+                ("redirected from", f"{hop.url} ({hop.status}, {times.iso(hop.time)})")
+                for hop in self.redirects
+            ),
+            *(("skipped", skip) for skip in self.skipped),
+        ]
+        return [f"{side} {label}: {remark}".lstrip() for label, remark in remarks if remark]
+
+
+def _gap(capture: Capture, period: Period | None) -> str | None:
+    if period is None or period.holds(capture.time) or period.end == times.LATEST:
+        return None
+    if capture.time > period.end:
+        return f"captured {times.duration(capture.time - period.end)} AFTER the time asked"
+    return f"captured {times.duration(period.start - capture.time)} before the time asked"

@@ -1,0 +1,46 @@
+"""The operation table. Every surface is built from it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pastweb.config import Config
+    from pastweb.operations.declare import Operation, Result
+
+COMMANDS = (
+    "history",
+    "snapshots",
+    "content",
+    "diff",
+    "providers",
+    "fetch",
+    "browse",
+    "web-search",
+    "search",
+    "list",
+    "read",
+    "rebuild",
+    "save",
+    "links",
+    "pull",
+    "import",
+    "export",
+    "verify",
+    "forget",
+)
+
+
+def load(command: str) -> "Operation[..., Result]":
+    """Only its own module is imported. A function named for a keyword or built-in ends in `_`."""
+    name = command.replace("-", "_")
+    module = vars(import_module(f"pastweb.operations.{'import_' if name == 'import' else name}"))
+    operation: Operation[..., Any] = module.get(f"{name}_") or module[name]
+    return operation
+
+
+def tools(config: "Config") -> "dict[str, Operation[..., Result]]":
+    """The operations that agents are offered, by tool name."""
+    operations = [load(command) for command in COMMANDS]
+    return {
+        tool: found for found in operations if (tool := found.traits.tool) and found.traits.is_offered(config)
+    }

@@ -1,0 +1,14 @@
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+
+from pastweb.operations.declare import Result, operation
+
+if TYPE_CHECKING:
+    from pastweb.operations.context import Context
+
+
+@operation(tool="web_search", read_only=False)
+async def web_search(ctx: "Context", query: Annotated[str, Meta(description="")]) -> Result:
+    """Not written yet."""
+    raise NotImplementedError

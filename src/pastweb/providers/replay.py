@@ -1,0 +1,150 @@
+"""Replay addresses such as `…/{timestamp}id_/{url}`, and the captures that they serve."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from pastweb.errors import NotHeld, Refused, Unavailable
+from pastweb.formats.link_format import Link, parse_links
+from pastweb.model import times, urls
+from pastweb.model.capture import Capture
+from pastweb.model.document import (
+    CUT_IN_TRANSIT,
+    REDIRECT_STATUSES,
+    Document,
+    Headers,
+    Neighbours,
+    media_type,
+)
+from pastweb.net.http import Reply
+from pastweb.providers import replies
+
+_ORIGINAL = "x-archive-orig-"
+_OF_THE_BODY_SERVED = ("content-type", "content-encoding", "content-disposition", "content-language")
+_OF_ANOTHER_TRANSFER = ("content-length", "content-encoding", "transfer-encoding", "location")
+
+
+class Replay:
+    """One archive's addresses. `raw` serves stored bytes, and `page` is for people."""
+
+    def __init__(self, provider: str, raw: str, page: str, aliases: Iterable[str] = ()) -> None:
+        self._provider = provider
+        self._raw = raw
+        self._page = page
+        self._patterns = [_pattern(template) for template in dict.fromkeys((raw, page, *aliases))]
+
+    def raw_url(self, capture: Capture) -> str:
+        return _fill(self._raw, capture.stamp, capture.url, capture.collection)
+
+    def page_url(self, stamp: str, url: str, collection: str | None) -> str:
+        return _fill(self._page, stamp, url, collection)
+
+    def capture(self, url: str, time: datetime, collection: str | None, stamp: str = "") -> Capture:
+        stamp = stamp or times.stamp(time)
+        snapshot = self.page_url(stamp, url, collection)
+        return Capture(self._provider, url, time, stamp, urls.surt(url), snapshot, collection=collection)
+
+    def recognise(self, address: str) -> Capture | None:
+        """The capture that an address names, whatever its scheme and modifier. Its stamp may be partial."""
+        match = next((match for pattern in self._patterns if (match := re.match(pattern, address))), None)
+        if not match or not (url := _original(match["url"])):
+            return None
+        collection = match.groupdict().get("collection")
+        if not (when := times.parse_stamp(match["stamp"])):
+            return replace(self.capture(url, times.EARLIEST, collection), stamp="")
+        return replace(self.capture(url, when[0], collection, match["stamp"]), estimated=when[1])
+
+    def served(self, asked: Capture, reply: Reply, max_bytes: int) -> Document | Capture:
+        """What a reply from a replay address holds. No redirect ever leads out of the archive."""
+        if replies.is_capture(reply):
+            return self._document(asked, reply, max_bytes)
+        if reply.status in REDIRECT_STATUSES:
+            if (nearest := self.recognise(reply.redirect_target or "")) and nearest.stamp:
+                return replace(nearest, holder=asked.holder)
+            raise Refused("the archive redirected away from its replay; the capture may be restricted")
+        if reply.status == 404:
+            raise NotHeld("the archive lists this capture but does not replay it")
+        raise replies.unexpected(reply, "a capture (no Memento-Datetime)")
+
+    def _document(self, asked: Capture, reply: Reply, max_bytes: int) -> Document:
+        dates = [value for name, value in reply.headers if name.lower() == "memento-datetime" and value]
+        if not (time := times.parse_http_date(dates[-1])):
+            raise Unavailable("the capture came with a date that cannot be read")
+        links = list(parse_links(",".join(value for name, value in reply.headers if name.lower() == "link")))
+        original = next((link.target for link in links if "original" in link.relations), "")
+        url = _original(original.replace("&amp;", "&")) or asked.url
+        if urls.clean(url) == urls.clean(asked.url) and (time == asked.time or asked.estimated):
+            capture = asked
+        else:
+            capture = replace(self.capture(url, time, asked.collection), holder=asked.holder)
+        return Document(
+            replace(capture, status=reply.status, type=media_type(reply.header("content-type"))),
+            self._site_headers(reply),
+            reply.received,
+            reply.body,
+            partial=why_partial(reply, max_bytes),
+            neighbours=self._neighbours(links, time, reply.url),
+        )
+
+    def _site_headers(self, reply: Reply) -> Headers:
+        headers = [(name.lower(), value) for name, value in reply.headers if value]
+        kept = [(name, value) for name, value in headers if name in _OF_THE_BODY_SERVED]
+        kept += [
+            (bare, value)
+            for name, value in headers
+            if (bare := name.removeprefix(_ORIGINAL)) != name and bare not in _OF_ANOTHER_TRANSFER
+        ]
+        if location := reply.header("location"):
+            rewritten = self.recognise(reply.redirect_target or "")
+            kept.append(("location", rewritten.url if rewritten else location))
+        return tuple(kept)
+
+    def _neighbours(self, links: list[Link], time: datetime, base: str) -> Neighbours:
+        def related(relation: str) -> Capture | None:
+            targets = (link.target for link in links if {relation, "memento"} <= link.relations)
+            capture = self.recognise(urls.clean(next(targets, "").replace("&amp;", "&") or ".", base) or "")
+            return capture if capture and capture.stamp else None
+
+        first = related("first")
+        return Neighbours(related("prev"), related("next"), is_first=first is not None and first.time == time)
+
+
+def why_partial(reply: Reply, max_bytes: int) -> str | None:
+    if reply.is_capped:
+        return f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
+    return CUT_IN_TRANSIT if reply.is_cut else None
+
+
+def _fill(template: str, stamp: str, url: str, collection: str | None) -> str:
+    # The URL goes in last, as it may itself hold braces.
+    return (
+        template.replace("{collection}", collection or "").replace("{timestamp}", stamp).replace("{url}", url)
+    )
+
+
+def _pattern(template: str) -> str:
+    pattern = re.escape(re.sub(r"(?<=\{timestamp\})[a-z]{2}_", "", template.partition("://")[2]))
+    for field, meaning in (
+        ("{collection}", r"(?P<collection>[\w-]+)"),
+        ("{timestamp}", r"(?P<stamp>[0-9]{0,17})\*?(?:[a-z]{2}_)?"),
+        ("{url}", r"(?P<url>.+)"),
+    ):
+        pattern = pattern.replace(re.escape(field), meaning)
+    return f"(?i)(?:https?://)?{pattern}"
+
+
+def _original(text: str) -> str | None:
+    """The URL at the end of a replay address, which may have been escaped or lost a slash on its way."""
+    if re.match(r"https?%3A", text, re.IGNORECASE):
+        text = unquote(text)
+    text = re.sub(r"(?i)^(https?):/+", r"\1://", text.partition("#")[0])
+    url = text if urls.has_scheme(text) else f"http://{text}"
+    cleaned = urls.clean(url) if text else None
+    return cleaned if has_userinfo(url) else cleaned and url
+
+
+def has_userinfo(url: str) -> bool:
+    return "@" in url and "@" in re.split(r"[/?#]", url.partition("://")[2], maxsplit=1)[0]

@@ -1,0 +1,78 @@
+"""What an archive means by a reply that is not data."""
+
+import re
+
+from pastweb.errors import Excluded, ProviderError, Refused, Unavailable
+from pastweb.model import times
+from pastweb.net.http import Reply
+
+DEFAULT_PAUSE_S = 60
+_LONGEST_PAUSE_S = 86_400
+_TRANSIENT_STATUSES = frozenset({408, 413, 421, 500, 502, 503, 504, 599})
+_BOT_CHECK = re.compile(
+    rb"captcha|human verification|_incapsula_|just a moment|cf-chl"
+    rb"|(?:are|you're) (?:a |not a )?(?:person|human|robot)",
+    re.IGNORECASE,
+)
+
+
+def is_capture(reply: Reply) -> bool:
+    """With this header a reply is an archived one, whatever its status."""
+    return reply.header("memento-datetime") is not None
+
+
+def is_html(reply: Reply) -> bool:
+    """Link format also starts with `<`, but then a URL follows."""
+    return re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:[!?]|[a-zA-Z][a-zA-Z0-9]*[\s>])", reply.body) is not None
+
+
+def exclusion_in(notice: str) -> ProviderError | None:
+    if "AdministrativeAccessControlException" in notice or "URL has been excluded" in notice:
+        return Excluded("this archive withholds the site; it may hold captures")
+    if "RobotAccessControlException" in notice:
+        return Excluded("this archive withholds the site because of its robots.txt")
+    if "CDX query requires authorization" in notice:
+        return Refused("the archive will not list this, though it may hold captures; a read by date may work")
+    return None
+
+
+def exclusion(reply: Reply) -> ProviderError | None:
+    if reply.status == 451:
+        return Excluded("this archive withholds the site (HTTP 451); it may hold captures")
+    is_notice = reply.status >= 400 or is_html(reply)
+    body = reply.body[:500_000].decode(errors="replace") if is_notice else ""
+    return exclusion_in(f"{reply.header('x-archive-wayback-runtime-error')} {body}")
+
+
+def outage(reply: Reply) -> Unavailable | None:
+    """Trouble that may pass, and so is worth a retry."""
+    if is_html(reply) and b"Internet Archive: Temporarily Offline" in reply.body:
+        return Unavailable("the archive says that it is temporarily offline")
+    if reply.status == 504:
+        return Unavailable("HTTP 504; if it repeats, narrow the dates or the wildcard")
+    return Unavailable(f"HTTP {reply.status}") if reply.status in _TRANSIENT_STATUSES else None
+
+
+def requested_pause_s(reply: Reply) -> float | None:
+    """How long the host asks to be left alone, if it does."""
+    asked = (reply.header("retry-after") or "").strip()
+    if reply.status != 429 and not (reply.status == 503 and asked):
+        return None
+    if re.fullmatch(r"[0-9]{1,9}", asked):
+        seconds = float(asked)
+    elif until := times.parse_http_date(asked):
+        seconds = (until - times.now()).total_seconds()
+    else:
+        seconds = DEFAULT_PAUSE_S
+    return min(max(seconds, 1), _LONGEST_PAUSE_S)
+
+
+def unexpected(reply: Reply, wanted: str) -> ProviderError:
+    """The error for a reply that should have been `wanted`: "rows", "a capture"."""
+    if reply.status != 404 and _BOT_CHECK.search(reply.body, 0, 100_000):
+        return Refused(f"blocked by a bot check, which pastweb does not evade; by hand: {reply.url}")
+    if reply.status in (401, 403, 405):
+        return Refused(f"HTTP {reply.status} instead of {wanted}")
+    return Unavailable(
+        f"HTTP {reply.status}{' with a web page' if is_html(reply) else ''} instead of {wanted}"
+    )

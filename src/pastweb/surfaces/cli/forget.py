@@ -1,0 +1,5 @@
+import argparse
+
+
+def set_up(parser: argparse.ArgumentParser) -> None:
+    pass

@@ -1,0 +1,64 @@
+"""Run one operation, and print its result."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from typing import TypeVar
+
+import msgspec
+
+from pastweb.config import load_config
+from pastweb.operations.context import Context
+from pastweb.operations.declare import Result
+from pastweb.surfaces.cli import terminal
+
+T = TypeVar("T")
+
+
+def given_arguments(options: argparse.Namespace) -> dict[str, object]:
+    return {argument.name: getattr(options, argument.name) for argument in options.operation.arguments}
+
+
+def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool = True) -> T:
+    """Ctrl-C cancels the work, and with it every request."""
+
+    async def run() -> T:
+        with terminal.progress_bar() if shows_progress and sys.stderr.isatty() else nullcontext() as progress:
+            ctx = Context(load_config(), progress=progress)
+            try:
+                return await work(ctx)
+            finally:
+                await ctx.close()
+
+    return asyncio.run(run())
+
+
+def call_operation(options: argparse.Namespace) -> Result:
+    result: Result = in_context(lambda ctx: options.operation.run(ctx, given_arguments(options)))
+    return result
+
+
+def print_result(result: Result, options: argparse.Namespace) -> None:
+    if options.json:
+        terminal.show(msgspec.json.encode(result.data()).decode())
+    else:
+        terminal.show(result.text())
+
+
+def run_operation(options: argparse.Namespace) -> int:
+    result = call_operation(options)
+    print_result(result, options)
+    return result.exit_code
+
+
+def add_exit_code(parser: argparse.ArgumentParser) -> None:
+    def run(options: argparse.Namespace) -> int:
+        result = call_operation(options)
+        print_result(result, options)
+        return int(options.exit_code and result.data()["is_different"] is not False)
+
+    meaning = "Exit 0 only if the page is known to be unchanged, else 1"
+    parser.add_argument("--exit-code", action="store_true", help=meaning)
+    parser.set_defaults(run=run)

@@ -1,0 +1,71 @@
+"""What may truthfully be said to have changed between two documents."""
+
+from msgspec import Struct
+
+from pastweb.model.document import Document
+from pastweb.text.align import align
+from pastweb.text.compare import compare
+from pastweb.text.render import Format, render
+
+_MAX_CELLS = 100_000_000
+_LINES_THAT_ANCHOR = 3
+
+
+class Changes(Struct, frozen=True):
+    is_different: bool | None
+    """None where it cannot be said: one capture on both sides, or a cut body that shows no change."""
+    patch: str = ""
+    added: int = 0
+    removed: int = 0
+    is_partial: bool = False
+    notes: list[str] = []
+
+
+def compare_documents(
+    before: Document, after: Document, format: Format, context: int, words: bool
+) -> Changes:
+    if before.capture.snapshot == after.capture.snapshot:
+        return Changes(None)
+    old, new = render(before, format), render(after, format)
+    notes = [*(f"before: {note}" for note in old.notes), *(f"after: {note}" for note in new.notes)]
+    notes += _cautions(before, after)
+    is_partial = bool(before.partial or after.partial)
+    if not (old.is_readable and new.is_readable):
+        is_different = None if is_partial else before.body != after.body
+        verdict = {None: "cannot be compared", True: "differ", False: "are identical"}[is_different]
+        return Changes(
+            is_different, is_partial=is_partial, notes=[*notes, f"no text to compare; the bytes {verdict}"]
+        )
+    texts = _up_to_cut(old.text, new.text, before, after) if is_partial else (old.text, new.text)
+    patch = compare(*texts, context=context, words=words)
+    if patch.is_coarse:
+        notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
+    has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
+    is_different = True if patch.text or has_new_status else None if is_partial else False
+    return Changes(is_different, patch.text, patch.added, patch.removed, is_partial, notes)
+
+
+def _cautions(before: Document, after: Document) -> list[str]:
+    cautions = [
+        f"{side} is partial ({document.partial}); what follows the cut was not compared, and is unknown"
+        for side, document in (("before", before), ("after", after))
+        if document.partial
+    ]
+    if before.is_rendering or after.is_rendering:
+        cautions.append("this compares an archive's own rendering, not the bytes that the site sent")
+    if before.capture.time > after.capture.time:
+        cautions.append("the capture served for before is the later of the two")
+    return cautions
+
+
+def _up_to_cut(old: str, new: str, before: Document, after: Document) -> tuple[str, str]:
+    """Both texts as far as they can be lined up: what follows a cut is missing, not removed."""
+    old_lines = old.split("\n")[: -1 if before.partial else None]
+    new_lines = new.split("\n")[: -1 if after.partial else None]
+    old_end, new_end = len(old_lines), len(new_lines)
+    for change in reversed(align(old_lines, new_lines, _MAX_CELLS)[0]):
+        # A line or two that match after a change may only be lines that the page repeats.
+        if old_end - change.end >= _LINES_THAT_ANCHOR:
+            break
+        old_end, new_end = change.start, change.new_start
+    return "\n".join([*old_lines[:old_end], ""]), "\n".join([*new_lines[:new_end], ""])

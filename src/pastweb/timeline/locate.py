@@ -1,0 +1,165 @@
+"""Find one provider's capture for a time, by replay where it can be done, since the index is scarce."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from pastweb.errors import NotHeld
+from pastweb.model import times, urls
+from pastweb.model.capture import Capture
+from pastweb.model.document import MAX_REDIRECTS, Document
+from pastweb.model.query import Query
+from pastweb.model.target import Target
+from pastweb.model.times import Period
+from pastweb.providers.base import Provider
+from pastweb.timeline.feed import Feed
+from pastweb.timeline.inquiry import Inquiry
+
+_MAX_STEPS = 3
+_MAX_UNPLAYABLE = 3
+_REDIRECT_SLACK = timedelta(hours=1)
+"""A crawler takes the target of a redirect soon after the redirect itself."""
+
+
+class Rows:
+    """One provider's captures of one URL, fetched as far as they are asked for. Use it as `with`."""
+
+    def __init__(
+        self, inquiry: Inquiry, provider: Provider, url: str, window: Period, *, backwards: bool
+    ) -> None:
+        self._feed = Feed(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=20)
+
+    def __enter__(self) -> "Rows":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._feed.stop()
+
+    async def next(self) -> Capture | None:
+        feed = self._feed
+        await feed.fill()
+        if feed.visit.shortfall or (feed.error and not feed.rows):
+            raise feed.visit.shortfall or feed.error  # type: ignore[misc]
+        return feed.rows.popleft()[1] if feed.rows else None
+
+
+class Locator:
+    def __init__(self, inquiry: Inquiry, provider: Provider) -> None:
+        self.inquiry, self.provider = inquiry, provider
+
+    async def at(self, url: str, period: Period, on_candidate: Callable[[Document], None]) -> Document | None:
+        """The newest capture at or before the period's end, else the first after it.
+
+        `on_candidate` hears of a capture that will do, should the search for a better one fail.
+        """
+        if period.is_exact and (document := await self._kept_at(url, period.start)):
+            return document
+        # Today's end stands for "now", so that the question is the same one all day.
+        today_ends = times.now().replace(hour=23, minute=59, second=59)
+        is_known, document = await self._nearest(url, min(period.end, today_ends).replace(microsecond=0))
+        if document:
+            document = await self._step_towards(document, period.end)
+            if document.capture.time <= period.end or document.neighbours.is_first:
+                return document
+            on_candidate(document)
+        elif is_known:
+            return None
+        return await self._by_index(url, period.end) or document
+
+    async def follow(self, document: Document) -> tuple[Document, str | None]:
+        """Where an archived redirect leads within the archive; else the redirect itself, and why."""
+        chain = [document]
+        while target := chain[-1].redirect_target:
+            if len(chain) > MAX_REDIRECTS:
+                return document, f"its redirects pass the limit of {MAX_REDIRECTS}"
+            visited = {(hop.capture.url, hop.capture.time) for hop in chain}
+            time = chain[-1].capture.time
+            is_known, found = await self._nearest(target, time)
+            if not found and not is_known:
+                found = await self._by_index(target, time + _REDIRECT_SLACK, visited)
+            if not found:
+                is_loop = any(urls.surt(url) == urls.surt(target) for url, _ in visited)
+                ending = "in a loop" if is_loop else "of which this archive has no capture"
+                return document, f"to {target}, {ending}"
+            if (found.capture.url, found.capture.time) in visited:
+                return document, f"to {document.redirect_target}, in a loop"
+            chain.append(found)
+        if len(chain) == 1:
+            return document, None
+        return replace(chain[-1], redirects=tuple(hop.capture for hop in chain[:-1])), None
+
+    def rows(self, url: str, window: Period, *, backwards: bool) -> Rows:
+        return Rows(self.inquiry, self.provider, url, window, backwards=backwards)
+
+    async def _kept_at(self, url: str, time: datetime) -> Document | None:
+        inquiry = self.inquiry
+        if not inquiry.cache or self.provider is inquiry.registry.local:
+            return None
+        where = (self.provider.name, inquiry.reader(self.provider).collection or None, urls.surt(url), time)
+        document = await asyncio.to_thread(inquiry.from_store, lambda: inquiry.store.kept_at(*where))
+        # A key is shared by `/A` and `/a`, and by a page and the redirect to it.
+        is_this_page = document and urls.page_key(document.capture.url) == urls.page_key(url)
+        return document if document and is_this_page and not document.redirect_target else None
+
+    async def _nearest(self, url: str, time: datetime) -> tuple[bool, Document | None]:
+        """Whether replay settled the matter, and the capture that it found nearest."""
+        pointer = self.provider.pointer(url, time, self.inquiry.reader(self.provider))
+        if pointer is None:
+            return False, None
+        network = self.inquiry.network
+        key = f"not held {sorted(self.provider.origins)} {pointer.snapshot}"
+        lifetime_s = network.config.open_listing_lifetime_s if self.inquiry.cache else 0
+        if not await asyncio.to_thread(network.cache.get, key, bool, lifetime_s):
+            try:
+                return True, await self.inquiry.read(pointer)
+            except NotHeld as error:
+                if error.was_pointed_to:
+                    return False, None
+                await asyncio.to_thread(network.cache.put, key, True)
+        return self.provider.is_replay_complete, None
+
+    async def _step_towards(self, document: Document, end: datetime) -> Document:
+        """Replay picks the nearest on either side, so go by its links to the last one before `end`."""
+        for _ in range(_MAX_STEPS):
+            is_late = document.capture.time > end
+            step = document.neighbours.previous if is_late else document.neighbours.next
+            if step is None or (not is_late and step.time > end):
+                break
+            try:
+                reached = await self.inquiry.read(step)
+            except NotHeld:
+                break
+            low, high = sorted((document.capture.time, step.time))
+            if reached.capture.time == document.capture.time or not low <= reached.capture.time <= high:
+                break
+            document = reached
+        return document
+
+    async def _by_index(
+        self, url: str, end: datetime, visited: Collection[tuple[str, datetime]] = ()
+    ) -> Document | None:
+        unplayable = 0
+        is_past = end < times.now()
+        windows = [
+            (Period(end=end if is_past else times.LATEST), True),
+            *[(Period(start=end), False)] * is_past,
+        ]
+        for window, backwards in windows:
+            with self.rows(url, window, backwards=backwards) as rows:
+                while capture := await rows.next():
+                    if (capture.url, capture.time) in visited:
+                        continue
+                    try:
+                        return await self.inquiry.read(capture)
+                    except NotHeld:
+                        unplayable += 1
+                        if unplayable == _MAX_UNPLAYABLE:
+                            raise
+                        self.inquiry.reader(self.provider).note(
+                            f"lists {capture.snapshot} but does not replay it"
+                        )
+        if unplayable:
+            raise NotHeld("the archive lists captures but replays none of them")
+        return None

@@ -1,0 +1,67 @@
+"""The two captures that a diff compares."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct
+
+from pastweb.errors import InvalidArgument
+from pastweb.model import times
+from pastweb.model.document import Document
+from pastweb.model.failure import Failure
+from pastweb.model.times import Period
+from pastweb.timeline.canvass import Outcome, canvass
+from pastweb.timeline.choose import Choice, assess, newest
+from pastweb.timeline.inquiry import Inquiry
+from pastweb.timeline.reading import read_subject
+from pastweb.timeline.subject import Subject, find_subject, is_pin
+
+LIVE = "live"
+
+
+class Side(Struct, frozen=True):
+    choice: Choice
+    period: Period | None
+    """The time that was asked for, if one was."""
+
+
+async def read_sides(
+    inquiry: Inquiry,
+    subject: Subject,
+    before: str,
+    after: str,
+    read_live: Callable[[str], Awaitable[Document]],
+) -> tuple[list[Side], list[Failure]]:
+    """Two times are read from one provider. A snapshot URL, an entry id or `live` stands by itself."""
+    url = subject.page_url()
+    if before.lower() == LIVE:
+        raise InvalidArgument.expected(
+            "before", "a time, snapshot URL or entry id; only after can be live", before
+        )
+    asked = {"before": before, "after": after}
+    periods = {
+        name: times.parse_period(text, name) if text else None
+        for name, text in asked.items()
+        if text.lower() != LIVE and not is_pin(inquiry, text)
+    }
+    if len(periods) == 2:
+        first, second = (period or newest() for period in periods.values())
+        if after and first.start > second.end:
+            raise InvalidArgument.expected("before", f"a time no later than after ({after})", before)
+        outcome = await canvass(inquiry, subject.providers, url, [first, second], skips_bad=False)
+        return [Side(*pair) for pair in zip(outcome.choices, periods.values(), strict=True)], outcome.failures
+
+    async def read_one(name: str) -> tuple[Outcome, Period | None]:
+        if name in periods:
+            return await read_subject(inquiry, subject, periods[name] or newest(), skips_bad=False), periods[
+                name
+            ]
+        if asked[name].lower() == LIVE:
+            return Outcome([await assess(await read_live(url))], []), None
+        pinned = await find_subject(inquiry, asked[name], "all", name)
+        return await read_subject(inquiry, pinned, None, skips_bad=False), pinned.period
+
+    tasks = [inquiry.spawn(read_one(name)) for name in asked]
+    results = await asyncio.gather(*tasks)
+    failures = list(dict.fromkeys(failure for outcome, _ in results for failure in outcome.failures))
+    return [Side(outcome.choices[0], period) for outcome, period in results], failures

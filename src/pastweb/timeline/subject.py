@@ -1,0 +1,115 @@
+"""What a `target` and a `provider` argument come to: which URL, and whom to ask."""
+
+import asyncio
+import re
+
+from msgspec import Struct
+
+from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead, ProviderError
+from pastweb.model import times, urls
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import Document
+from pastweb.model.entry import is_entry_id
+from pastweb.model.failure import Failure
+from pastweb.model.target import Target, parse_target
+from pastweb.model.times import Period
+from pastweb.net import guard
+from pastweb.providers.base import Provider
+from pastweb.text import present
+from pastweb.timeline.inquiry import Inquiry
+
+
+class Subject(Struct, frozen=True):
+    target: Target
+    providers: list[Provider]
+    label: str
+    """For `[provider=…]`."""
+    shown: str
+    """The target as it was typed, without credentials."""
+    pin: Capture | None = None
+    """The capture that a snapshot URL or entry id names."""
+    document: Document | None = None
+    """That capture, where it had to be read to learn its URL."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def period(self) -> Period | None:
+        """The time that the target pins. A snapshot URL may give only a year, or none."""
+        if self.pin is None or not self.pin.stamp:
+            return None
+        if self.pin.estimated and not self.document:
+            return times.parse_period(self.pin.stamp, "target")
+        return times.second_of(self.pin.time)
+
+    def page_url(self, argument: str = "target") -> str:
+        if self.target.scope != "exact":
+            raise InvalidArgument.expected(argument, "one page; only snapshots takes a wildcard", self.shown)
+        return self.target.url
+
+
+async def find_subject(inquiry: Inquiry, target: str, provider: str, argument: str = "target") -> Subject:
+    registry = inquiry.registry
+    named = registry.named(provider)
+    notes: tuple[str, ...] = ()
+    pin, document = await _pinned(inquiry, target, argument)
+    if pin:
+        parsed = Target(pin.url) if document else parse_target(pin.url, argument)
+        providers = named or [registry[pin.provider]]
+    else:
+        parsed = parse_target(target, argument)
+        providers = named or registry.default
+    if not named and not (pin and pin.provider != LOCAL) and is_private(inquiry, parsed):
+        providers = [registry.local]
+        notes = () if pin else ("a private address is never sent to a public archive unless one is named",)
+    if inquiry.collection and not any(provider.takes_collection for provider in providers):
+        takers = ", ".join(provider.name for provider in registry if provider.takes_collection)
+        raise InvalidArgument(f"collection: no provider asked takes one; those that do: {takers}")
+    if pin and pin.collection and not inquiry.collection:
+        inquiry.collection = pin.collection
+    is_all = providers is registry.default
+    label = "all" if is_all else ",".join(provider.name for provider in providers)
+    shown = re.sub(r"(^|//)[^/?#]*@", r"\1", target)
+    return Subject(parsed, providers, label, shown, pin, document, notes)
+
+
+def is_pin(inquiry: Inquiry, text: str) -> bool:
+    return is_entry_id(text) or inquiry.registry.recognise(text) is not None
+
+
+def is_private(inquiry: Inquiry, target: Target) -> bool:
+    """Decided without DNS, as a lookup would itself tell someone about the name."""
+    host, _ = urls.host_and_port(target.url)
+    settings = inquiry.network.config.fetch
+    is_whole_top_level = (
+        target.scope == "domain" and not urls.is_private_host(f"any.{host}") and host.isalpha()
+    )
+    is_named = guard.is_allowed(target.url, (*settings.allow, *settings.authorization))
+    return is_named or (urls.is_private_host(host) and not is_whole_top_level)
+
+
+async def _pinned(inquiry: Inquiry, target: str, argument: str) -> tuple[Capture | None, Document | None]:
+    if is_entry_id(target):
+        document = await asyncio.to_thread(inquiry.store.document, target)
+        if document is None:
+            raise NothingToRead(f"{argument}: the local archive has no entry {target}")
+        if not urls.clean(document.capture.url):
+            raise InvalidArgument(f"{argument}: entry {target} is not a page; open it with read")
+        return document.capture, document
+    pin = inquiry.registry.recognise(target) if len(target) <= urls.MAX_URL_CHARS else None
+    if pin is None or (pin.url and not (pin.estimated and len(pin.stamp) >= 12)):
+        return pin, None
+    reading = inquiry.spawn(inquiry.read(pin))
+    await inquiry.wait({reading})
+    try:
+        if not reading.done():
+            raise inquiry.timed_out
+        return reading.result().capture, reading.result()
+    except ProviderError as error:
+        raise no_answer(
+            f"could not read {present.quoted(target)}", [Failure.of(pin.provider, error)]
+        ) from error
+
+
+def no_answer(what: str, failures: list[Failure], notes: list[str] | None = None) -> NoAnswer:
+    header = [f"{what}. This does not mean that nothing is archived.", *present.note_lines(notes or ())]
+    return NoAnswer(present.answer(header, present.failed_providers(failures)))
