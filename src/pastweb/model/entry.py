@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pastweb.model.times import Period
+
 PageType = Literal["fetch", "capture", "request"]
 EntryType = Literal["fetch", "search", "capture", "request"]
 
@@ -72,3 +74,35 @@ class Damage(Struct, frozen=True):
         if not self.count:
             return []
         return [f"{self.count} damaged or foreign line(s) or record(s) skipped; the first is {self.first[0]}"]
+
+
+class Search(Struct, frozen=True):
+    query: str
+    site: str | None = None
+    """A URL: pages under its host, subdomains included, or under its path if it has one."""
+    type: str = ""
+    window: Period = Period()
+    limit: int = 10
+
+
+class Findings(Struct, frozen=True):
+    hits: tuple[Hit, ...] = ()
+    has_more: bool = False
+    searched: int = 0
+    """How many entries were looked through."""
+    has_words: bool = True
+    """False for a query of nothing but punctuation, which is not indexed."""
+    damage: Damage = Damage()
+
+
+class Listing(Struct, frozen=True):
+    entries: tuple[Summary, ...] = ()
+    has_more: bool = False
+    damage: Damage = Damage()
+
+
+class Totals(Struct, frozen=True):
+    entries: int = 0
+    sightings: int = 0
+    files: int = 0
+    damage: Damage = Damage()

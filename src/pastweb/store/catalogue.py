@@ -11,14 +11,14 @@ from typing import Any
 
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL
-from pastweb.model.entry import Damage, Skipped
+from pastweb.model.entry import Damage, Skipped, entry_id
 from pastweb.store import records
 from pastweb.store.entries import Entry, hash_content
 from pastweb.store.journal import Span, open_private
 from pastweb.store.records import Sighting
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-1.sqlite"
+FILE = "catalogue-2.sqlite"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -39,13 +39,13 @@ CREATE INDEX entries_by_page ON entries (page);
 -- A sighting has a WARC record, a line of its own, or both.
 CREATE TABLE sightings (
     id TEXT NOT NULL UNIQUE, text, type, source, url, time, kept, stamp, estimated, status, media_type,
-    digest, provider, collection, key, snapshot, sha256, state, is_revisit,
+    digest, provider, collection, key, snapshot, sha256, state, is_revisit, is_first,
     warc, warc_offset, warc_length, file, offset, length
 );
 CREATE INDEX sightings_by_time ON sightings (time, id);
 CREATE INDEX sightings_by_text ON sightings (text, time, id);
 CREATE INDEX sightings_by_file ON sightings (file, offset) WHERE file IS NOT NULL;
-CREATE INDEX repeats ON sightings (time, type, text) WHERE file IS NULL OR warc IS NULL;
+CREATE INDEX repeats ON sightings (time, type, text) WHERE is_first IS NULL;
 CREATE INDEX visits ON sightings (source, time) WHERE type != 'capture';
 CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
 CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
@@ -170,16 +170,19 @@ class Catalogue:
 
     def add_entry(self, entry: Entry, content_hash: str, at: Span) -> None:
         id, text, url = entry.sighting_id(content_hash), text_key(entry.source, content_hash), entry.page_url
+        if self.value("SELECT file IS NOT NULL AND text != ? FROM sightings WHERE id = ?", text, id):
+            id = entry_id(id, content_hash)  # an edited copy of a line must not take the original's place
         line = (at.file, at.start, at.end - at.start)
         page = text_key(urls.page_key(url) if url else entry.source, "")
-        self.run(
+        added = self.run(
             "INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(text, int.from_bytes(page[:7]), id, entry.title or "", len(entry.content), *line),
         )
-        update = "UPDATE sightings SET text = ?, file = ?, offset = ?, length = ? WHERE id = ?"
-        if not self.run(update, text, *line, id).rowcount:
+        update = "UPDATE sightings SET (is_first, text, file, offset, length) = (?, ?, ?, ?, ?) WHERE id = ?"
+        values = (added.rowcount or None, text, *line, id)
+        if not self.run(update, *values).rowcount:
             self._add_line_without_record(entry, id, url)
-            self.run(update, text, *line, id)
+            self.run(update, *values)
 
     def _add_line_without_record(self, entry: Entry, id: str, url: str | None) -> None:
         time, stamp = entry.time, times.stamp(entry.time)

@@ -68,17 +68,16 @@ def as_kept(record: Record, max_bytes: int) -> Document:
 
 def as_local(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> Document:
     if not row["warc"]:
-        return from_line(folder, row, use_markup=True)
+        return _from_line(folder, row)
     if not (record := whole_record(folder, catalogue, row)):
         raise StoreError(f"the bytes of {row['id']} are damaged or missing in {folder / row['warc']}")
     # What an archive said of its own other captures says nothing of ours.
     return replace(as_kept(record, max_bytes), capture=lookups.local_capture(row), neighbours=Neighbours())
 
 
-def from_line(folder: Path, row: Row, *, use_markup: bool) -> Document:
+def _from_line(folder: Path, row: Row) -> Document:
     """An entry that has no record: its own text, or the HTML that web-archive-mcp kept beside that."""
     entry = entry_at(folder, row)
-    markup = entry.markup if use_markup else None
-    body = (markup or entry.content).encode()
-    headers = (("Content-Type", f"text/{'html' if markup else 'markdown'}; charset=utf-8"),)
+    body = (entry.markup or entry.content).encode()
+    headers = (("Content-Type", f"text/{'html' if entry.markup else 'markdown'}; charset=utf-8"),)
     return Document(lookups.local_capture(row), headers, body, body, is_rendering=entry.type != "search")

@@ -5,7 +5,7 @@ from sqlite3 import Row
 
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.entry import Summary
+from pastweb.model.entry import Summary, Totals
 from pastweb.model.query import Query
 from pastweb.model.times import Period
 from pastweb.store.catalogue import Catalogue, from_ticks, to_ticks
@@ -141,3 +141,9 @@ def summary(catalogue: Catalogue, row: Row) -> Summary:
         sightings=seen[0],
         last_seen=from_ticks(seen[1]),
     )
+
+
+def totals(catalogue: Catalogue) -> Totals:
+    tables = ("sightings WHERE file IS NOT NULL", "sightings", "files")
+    entries, sightings, files = (catalogue.value(f"SELECT count(*) FROM {table}") for table in tables)
+    return Totals(entries, sightings, files, catalogue.damage())

@@ -1,27 +1,45 @@
 """The local archive. Every method blocks, and is safe beside other threads and processes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Row
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.model.entry import EntryType, PageType
+from pastweb.model.entry import EntryType, Findings, Listing, PageType, Search, Summary, Totals
 from pastweb.model.query import Query
+from pastweb.model.times import Period
 from pastweb.store import documents, lookups, records
 from pastweb.store.catalogue import Catalogue
 from pastweb.store.folder import Folder
 from pastweb.store.follower import Depth
+from pastweb.store.journal import size_of
 
 if TYPE_CHECKING:
+    from pastweb.store.finder import Finder, Progress
     from pastweb.store.keeping import Draft, Kept
 
 T = TypeVar("T")
+
+
+class Reading(NamedTuple):
+    summary: Summary
+    document: Document
+    markdown: str | None
+    """The entry's own text, where there are no bytes as received to make it from."""
+
+
+class FileStart(NamedTuple):
+    ids: list[str]
+    total: int
 
 
 class Store:
@@ -32,6 +50,7 @@ class Store:
 
     def close(self) -> None:
         """Release its files. They are opened again if it is used again."""
+        self.__dict__.pop("_finder", None)
         self._access.close()
 
     def keep(self, document: Document, type: PageType) -> "Kept":
@@ -82,12 +101,46 @@ class Store:
 
     def document(self, id: str) -> Document | None:
         """The sighting as a capture of `local`."""
+        return reading.document if (reading := self.reading(id)) else None
 
-        def find(catalogue: Catalogue) -> Document | None:
-            row = lookups.sighting(catalogue, id)
-            return documents.as_local(self.folder, catalogue, row, self._max_bytes) if row else None
+    def reading(self, id: str) -> Reading | None:
+        def find(catalogue: Catalogue) -> Reading | None:
+            if not (row := lookups.sighting(catalogue, id)):
+                return None
+            markdown = None if row["warc"] else documents.entry_at(self.folder, row).content
+            document = documents.as_local(self.folder, catalogue, row, self._max_bytes)
+            return Reading(lookups.summary(catalogue, row), document, markdown)
 
         return self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES)
+
+    def file(self, name: str, limit: int) -> FileStart | None:
+        """The name is looked up in the catalogue and never used as a path, so it cannot lead elsewhere."""
+
+        def find(catalogue: Catalogue) -> FileStart | None:
+            if not (known := catalogue.one("SELECT size FROM files WHERE name = ?", name)):
+                return None
+            if known["size"] != size_of(self.folder / name):
+                return None
+            rows = catalogue.run(
+                "SELECT id FROM sightings WHERE file = ? ORDER BY offset LIMIT ?", name, limit
+            )
+            ids = [row["id"] for row in rows]
+            return FileStart(ids, catalogue.value("SELECT count(*) FROM sightings WHERE file = ?", name))
+
+        return self._read(find) or self._read(find, Depth.ALL_FILES)
+
+    def entries(self, window: Period, after: str | None, limit: int) -> Listing:
+        """The entries seen in the window, newest first, starting past the one with the id `after`."""
+
+        def find(catalogue: Catalogue) -> Listing:
+            last = lookups.sighting(catalogue, after) if after else None
+            if after and not last:
+                raise InvalidArgument(f"the listing cannot go on from {after}, which is not in the archive")
+            rows = lookups.newest_entries(catalogue, window, last, limit + 1)
+            summaries = tuple(lookups.summary(catalogue, row) for row in rows[:limit])
+            return Listing(summaries, len(rows) > limit, catalogue.damage())
+
+        return self._read(find) or Listing()
 
     def captures(self, query: Query, after: Capture | None, limit: int) -> list[Capture]:
         """Every sighting of the pages that the query covers, in its order, starting past `after`."""
@@ -111,3 +164,29 @@ class Store:
             return documents.as_kept(record, self._max_bytes) if record else None
 
         return self._read(find, Depth.NEW_FILES)
+
+    @cached_property
+    def _finder(self) -> "Finder":
+        from pastweb.store.finder import Finder
+
+        return Finder(self._access)
+
+    def search(self, search: Search, progress: "Progress" = lambda done, total: None) -> Findings:
+        """Whatever has been kept since the last search is indexed first."""
+        return self._finder.search(search, progress) if self._access.exists() else Findings()
+
+    @contextmanager
+    def rewriting(self) -> Iterator[None]:
+        """The files alone: whole, with other processes shut out and all that is derived from them gone."""
+        with self._access.reporting("write to"), self._access.locked():
+            self._access.discard_derived()
+            self._access.journal.discard()
+            yield
+
+    def rebuild(self, progress: "Progress" = lambda done, total: None) -> Totals:
+        if not self._access.exists():
+            return Totals()
+        with self.rewriting():
+            pass
+        self._finder.catch_up(progress)
+        return self._access.read(lookups.totals, Depth.NEW_FILES)

@@ -1,0 +1,171 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from store.pages import day, foreign_line, lines, page, rows
+
+from pastweb.errors import InvalidArgument, NothingToRead
+from pastweb.text.render import render
+
+URL = "https://harbour.test/fees"
+
+
+def following(result):
+    calls = [line for line in result.text().split("\n\n")[0].splitlines() if line.startswith("continue: ")]
+    return json.loads(calls[0].removeprefix("continue: ")) if calls else None
+
+
+def all_pages(call, command, **arguments):
+    while arguments:
+        yield (result := call(command, **arguments))
+        arguments = following(result)
+
+
+def test_an_absent_archive_is_empty_and_stays_absent(call, folder):
+    assert call("list").text() == "[local] 0 entries, newest first"
+    assert call("search", query="toll").searched == call("rebuild").entries == 0
+    with pytest.raises(NothingToRead):
+        call("read", id="e-0123456789abcdef")
+    assert not folder.exists()
+
+
+def test_a_web_archive_mcp_folder_opens_unchanged(shared, folder, store, call):
+    shutil.copytree(shared / "corpus/web-archive-store", folder, copy_function=shutil.copyfile)
+    folder.chmod(0o700)
+    before = {path: path.read_bytes() for path in folder.glob("*.jsonl")}
+    listed = call("list").entries
+    assert len(listed) == 7
+    for entry in listed:
+        written = json.loads(before[folder / entry.file])
+        slices = all_pages(call, "read", id=entry.id, maxChars=50_000)
+        assert "".join(result.excerpt.content for result in slices) == written["content"]
+        assert call("read", id=entry.file).entries == (entry,)
+        assert entry.source in [hit.source for hit in call("search", query=entry.title).hits]
+    assert len(call("search", query="虐待").hits) == 2
+    assert len(rows(store, "pythonspeed.com/articles/pipenv-docker/")) == 2
+    assert call("rebuild").entries == 7
+    assert call("list").entries == listed
+    assert {path: path.read_bytes() for path in folder.glob("*.jsonl")} == before
+
+
+def test_listing_continues_through_entries_of_one_second(store, call):
+    documents = [page(f"{URL}/{n}", "toll", day(1 + n // 4)) for n in range(11)]
+    kept = store.keep_many([*documents, page(f"{URL}/5", "toll", day(9))], "fetch")
+    results = list(all_pages(call, "list", date_from="2024-03-02", max=3))
+    entries = [entry for result in results for entry in result.entries]
+    assert sorted(entry.id for entry in entries) == sorted(one.id for one in kept[4:11])
+    assert [entry.time.day for entry in entries] == [3, 3, 3, 2, 2, 2, 2]
+    assert "seen 2 times, last 2024-03-09T12:00:00Z" in "".join(map(str, results))
+
+
+@pytest.mark.parametrize("format", ["markdown", "text", "links", "raw"])
+def test_slices_of_a_read_join_to_the_pages_rendering(store, call, format):
+    document = page(URL, '😀 <a href="/a">toll</a> <a href="/b">due</a> ' * 5)
+    results = all_pages(call, "read", id=store.keep(document, "fetch").id, format=format, maxChars=17)
+    assert "".join(result.excerpt.content for result in results) == render(document, format).text
+
+
+def test_a_read_names_the_capture_and_finds_passages(store, call):
+    document = page(URL, "filler " * 100 + "ten pounds", day(1), provider="wayback", status=410)
+    text = call("read", id=store.keep(document, "capture").id, find="Ten Pounds").text()
+    for expected in (f"snapshot: {document.capture.snapshot}", "status 410", "1 match(es)", "2024-03-01T12"):
+        assert expected in text
+
+
+def test_a_file_read_in_part_never_calls_a_phrase_absent(store, call, folder):
+    store.keep_many([page(URL, text) for text in ("one", "two", "three")], "fetch")
+    (file,) = folder.glob("*.jsonl")
+    text = call("read", id=file.name, max_entries=2, find="three").text()
+    assert "the first 2 of 3 entries" in text
+    assert "the rest is unknown" in text
+    assert call("read", id=file.stem, find="three").excerpt.matches == 1
+
+
+def test_an_id_cannot_name_a_path_outside_the_folder(store, call, folder, tmp_path):
+    store.keep(page(URL, "toll"), "fetch")
+    (outside := tmp_path / "outside.jsonl").write_bytes(foreign_line(URL, "private"))
+    names = ["../outside.jsonl", "..\\outside.jsonl", str(outside), "..", "C:outside.jsonl", "a\0b"]
+    if os.name == "posix":
+        (folder / "link.jsonl").symlink_to(outside)
+    for name in [*names, "link.jsonl"]:
+        with pytest.raises((InvalidArgument, NothingToRead)):
+            call("read", id=name)
+    assert not call("search", query="private").hits
+
+
+def test_foreign_and_damaged_lines_are_skipped_and_reported(store, call, folder):
+    folder.mkdir()
+    bad = [
+        b"not json\n",
+        b'{"other": 1}\n',
+        b"\xff\xfe\n",
+        foreign_line(URL, "x", "soon"),
+        b"[" * 9999 + b"\n",
+    ]
+    first = b"\xef\xbb\xbf" + foreign_line(URL, "first toll").replace(b"\n", b"\r\n\r\n")
+    (folder / "old.jsonl").write_bytes(b"".join([first, *bad, foreign_line(URL, "last toll").rstrip()]))
+    assert call("search", query="toll").hits[0].versions == 2
+    for result in (call("list"), call("search", query="toll")):
+        assert "5 damaged or foreign line(s)" in result.text()
+    assert f"old.jsonl, byte {len(first)}: not a line of UTF-8 JSON" in call("rebuild").text()
+
+
+def test_what_other_programs_append_create_and_remove_is_picked_up(store, call, folder):
+    store.keep(page(URL, "toll"), "fetch")
+    (ours,) = folder.glob("*.jsonl")
+    (theirs := folder / "2020-01-01-fetch-b.jsonl").write_bytes(foreign_line("https://b.test/", "toll"))
+    assert len(call("search", query="toll").hits) == 2
+    line = foreign_line("https://c.test/", "toll")
+    for half, hits in ((line[:30], 2), (line[30:], 3)):
+        with ours.open("ab") as file:
+            file.write(half)
+        assert len((result := call("search", query="toll")).hits) == hits
+    assert not result.damage.count
+    theirs.write_bytes(foreign_line("https://b.test/", "rewritten, and longer than it was"))
+    assert len(call("search", query="toll").hits) == 2
+    theirs.unlink()
+    assert len(call("list").entries) == 2
+
+
+def test_someone_elses_half_line_is_sealed_and_left(store, call, folder):
+    store.keep(page(URL, "one"), "fetch")
+    (path,) = folder.glob("*.jsonl")
+    with path.open("ab") as file:
+        file.write(b'{"type": "fet')
+    kept = store.keep(page(URL, "two"), "fetch")
+    assert path.read_bytes().split(b"\n")[1] == b'{"type": "fet'
+    assert call("rebuild").damage.count == 1
+    assert call("search", query="two").hits[0].id == kept.id
+
+
+def test_entries_outlive_their_warc_files(store, call, folder):
+    kept = store.keep(page(URL, "ten pounds", provider="wayback"), "capture")
+    shutil.rmtree(folder / "warc")
+    assert call("read", id=kept.id).excerpt.content == lines(folder)[0]["content"]
+    assert store.document(kept.id).capture.holder == "wayback"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in program is a shell script")
+def test_rebuild_refreshes_an_fst_index_or_says_why_not(store, call, folder, tmp_path, monkeypatch):
+    store.keep(page(URL, "toll"), "fetch")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "index.fst" not in call("rebuild").text()
+    (folder / "index.fst").touch()
+    assert "fst-indexer is not on PATH" in call("rebuild").text()
+    (program := tmp_path / "fst-indexer").write_text('#!/bin/sh\necho "$@" > "$3/index.fst"\n')
+    program.chmod(0o700)
+    assert call("rebuild").fst == "refreshed"
+    expected = f"build --dir {folder} --pattern *.jsonl --extractor jsonl --output {folder}\n"
+    assert (folder / "index.fst").read_text() == expected
+    program.write_text("#!/bin/sh\necho broken >&2; exit 3\n")
+    assert 'exited with 3: "broken"' in call("rebuild").text()
+
+
+def test_declaring_the_operations_loads_no_storage_library():
+    modules = ", ".join(f"pastweb.operations.{name}" for name in ("search", "list", "read", "rebuild"))
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"sqlite3", "tantivy", "filelock", "pastweb.store"} & set(loaded.split())
