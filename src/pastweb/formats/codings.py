@@ -54,9 +54,11 @@ def _deflate(data: bytes, limit: int) -> Decoded | None:
     for window_bits in (zlib.MAX_WBITS, -zlib.MAX_WBITS):  # servers send it with and without the zlib wrapper
         stream = zlib.decompressobj(window_bits)
         try:
-            return Decoded(stream.decompress(data, limit), stream.eof)
+            body = stream.decompress(data, limit)
         except zlib.error:
             continue
+        if (stream.eof and not stream.unused_data) or not _is_plain_text(data):
+            return Decoded(body, stream.eof)
     return None
 
 
@@ -68,7 +70,14 @@ def _brotli(data: bytes, limit: int) -> Decoded | None:
         body = stream.process(data, output_buffer_limit=limit)
     except brotli.error:
         return None
-    return Decoded(body, stream.is_finished()) if body or stream.is_finished() else None
+    if stream.is_finished() or (body and not _is_plain_text(data)):
+        return Decoded(body, stream.is_finished())
+    return None
+
+
+def _is_plain_text(data: bytes) -> bool:
+    """Bare deflate and Brotli have no signature, so text can pass for the start of a stream."""
+    return all(0x20 <= byte < 0x7F or byte in b"\t\r\n" for byte in data[:64])
 
 
 def _zstd(data: bytes, limit: int) -> Decoded | None:

@@ -42,8 +42,9 @@ def compare(before: str, after: str, *, context: int, words: bool) -> Patch:
 
 
 def count_changes(before: str, after: str) -> tuple[int, int]:
-    """Lines added and lines removed."""
-    return _counts(align(_lines(before), _lines(after), _MAX_LINE_CELLS)[0])
+    """Lines added and lines removed. A last line has not changed because another now follows it."""
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    return _counts(align(old, new, _MAX_LINE_CELLS)[0])
 
 
 def _lines(text: str) -> list[str]:

@@ -18,13 +18,15 @@ _LOOKALIKES = {
 }
 _CJK = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
 
+_ESCAPES = re.compile(r"\\([!-/:-@\[-`{-~])")
 # The lookaheads that open these patterns let the engine skip ordinary letters quickly.
 _MARKS = re.compile(
-    r"""(?=[\n\\\]\[*_`~|<>!])(?:
-      (?P<gap> \n (?: [ \t]*+ (?: > | (?: \#{1,6} | [-+*] | \d{1,3}\. ) [ ] | ```\w* ) )++ | \| (?: [ :]*+ -{3,}+ [ :]*+ \| )*+ )
-    | \\ (?P<escaped> [!-/:-@\[-^{}] )
-    | \] \( (?: <[^<>\n]*+> | (?: [^\s()\[\]\\] | \\. | \([^\s()]*+\) )*+ ) (?: [ ]"(?: [^"\\\n] | \\. ){0,500}+" )? \)
-    | !?\[ | \] | ~~ | `++ | \\(?=[_`~|])
+    r"""(?=[\n\]\[*_`~|<>!])(?:
+      (?P<gap> \n (?: [ \t]*+ (?: > | (?: \#{1,6} | [-+*] | \d{1,3}\. ) [ ] | ```\w* ) )++  # a line's opening
+             | \| (?: [ :]*+ -{3,}+ [ :]*+ \| )*+ )                                         # a table's rules
+    | \] \( (?: <[^<>\n]*+> | (?: [^\s()\[\]\\] | \\. | \([^\s()]*+\) )*+ )          # a link's target
+      (?: [ ]"(?: [^"\\\n] | \\. ){0,500}+" )? \)
+    | !?\[ | \] | ~~ | `++
     | (?<!\d) \*++ | \*++ (?!\d) | \*\*++
     | (?<![^\W_]) _++ | _++ (?![^\W_])
     | < (?=https?:) )""",
@@ -40,7 +42,7 @@ _SPACING = re.compile(f"[ -](?:[ -]+|(?<=[{_CJK}] )(?P<unspaced>)(?=[{_CJK}]))")
 
 
 def _without_mark(match: re.Match[str]) -> str:
-    return " " if match["gap"] else match["escaped"] or ""
+    return " " if match["gap"] else ""
 
 
 def _plain_letter(match: re.Match[str]) -> str:
@@ -55,8 +57,10 @@ def _single_space(match: re.Match[str]) -> str:
     return "" if match["unspaced"] is not None else "-" if "-" in match[0] else " "
 
 
-_AS_WRITTEN: Sequence[_Step] = ((_LETTERS, _plain_letter), (_SPACING, _single_space))
-_UNMARKED: Sequence[_Step] = ((_MARKS, _without_mark), *_AS_WRITTEN)
+_UNESCAPE: _Step = (_ESCAPES, lambda match: match[1])
+_EVEN_OUT: Sequence[_Step] = ((_LETTERS, _plain_letter), (_SPACING, _single_space))
+_AS_WRITTEN = (_UNESCAPE, *_EVEN_OUT)
+_UNMARKED = (_UNESCAPE, (_MARKS, _without_mark), *_EVEN_OUT)
 
 
 def spans(text: str, phrase: str) -> Iterator[tuple[int, int]]:

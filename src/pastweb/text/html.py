@@ -1,12 +1,12 @@
 """HTML as text, Markdown, main text or links."""
 
-import functools
 import re
 
 import ada_url
 import turbohtml
 from turbohtml import Document, Element, Markdown, PlainText, Text
 
+from pastweb.model.urls import MAX_URL_CHARS
 from pastweb.text.article import main_text
 from pastweb.text.links import link_lines
 from pastweb.text.rendering import Format, Rendering, as_title
@@ -14,10 +14,19 @@ from pastweb.text.tables import flatten_layout_tables, square_data_tables
 
 _UNSEEN = "script, style, template, title, desc, iframe, noembed, noframes, rt, rp, annotation, datalist"
 # Browsers set these apart from their neighbours; the converter would run their words together.
-_BLOCKS = "center, option, optgroup, legend, dir, dialog, marquee, caption, noscript, textarea"
-_BOXES = "button, select, text"
+_BLOCKS = "center, dialog, dir, fieldset, form, hgroup, legend, marquee, noscript, option, search, textarea"
+_BOXES = ("button", "select", "text", "object", "video", "audio")
+_CODE = ("xmp", "listing", "plaintext")
+_RETAGGED = ", ".join(("caption", _BLOCKS, *_BOXES, *_CODE))
+_INLINE = """:not(div, p, li, br, td, tr, ul, ol, th, h1, h2, h3, h4, h5, h6, table, thead, tbody, tfoot,
+    dl, dt, dd, blockquote, hr, section, article, aside, header, footer, main, nav, menu, figure, figcaption,
+    address, details, summary, html, head, body)"""
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #react-root, app-root, [ng-app], [data-reactroot]"
-_WAITING = re.compile(r"\W*(?:loading\W*)?$|.*\b(?:enable|requires?|turn on) javascript", re.I | re.S)
+_WAITING = re.compile(
+    r"\W*(?:loading\W*)?$|.*\b(?:enable|requires?|turn on) javascript", re.IGNORECASE | re.DOTALL
+)
+# Most links need no URL parser, which would be the slowest part of converting a page.
+_PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++)?(?:/(?![/.])[\w.?=&#~+,:;@-]*+)++", re.ASCII)
 _MAX_SHELL_CHARS = 200
 _MAX_FALLBACK_CHARS = 500
 _MAX_REFRESH_DELAY_S = 10
@@ -33,14 +42,14 @@ _UNLINKED_MARKDOWN = Markdown(images=_IMAGES, tables=_TABLES, links=Markdown.Lin
 
 def render_html(source: str, url: str, format: Format) -> Rendering:
     page = _parse(source)
-    base = page.base_url(url)
+    base = _base(page, url)
     title = page.select_one("title:not(svg *)")
-    refresh = page.meta_refresh(base)
+    forwards_to = _refresh_target(page, base)
     has_scripts = page.select_one("script") is not None
     is_frameset = page.select_one("frameset") is not None
     if is_frameset:
         page = _frames_as_page(page, base)
-    page.remove(_UNSEEN)
+    page.strip_tags("template[shadowrootmode]").remove(_UNSEEN)
     is_shell = has_scripts and not is_frameset and _is_shell(page)
     notes = []
     if is_frameset:
@@ -58,9 +67,7 @@ def render_html(source: str, url: str, format: Format) -> Rendering:
         notes=tuple(notes),
         is_readable=not (is_frameset or is_shell),
         is_script_shell=is_shell,
-        forwards_to=refresh[1]
-        if refresh and refresh[0] <= _MAX_REFRESH_DELAY_S and refresh[1] != base
-        else None,
+        forwards_to=forwards_to,
     )
 
 
@@ -70,6 +77,20 @@ def _parse(source: str) -> Document:
     if any(len(frame.text) > _MAX_FALLBACK_CHARS for frame in page.select("iframe")):
         return _parse(re.sub(r"(?i)<(/?)iframe", r"<\1span", source))
     return page
+
+
+def _base(page: Document, url: str) -> str:
+    declared = page.select_one("base[href]")
+    base = _absolute(url, _attribute(declared, "href")) if declared else url
+    return base if base.startswith(("http:", "https:")) and len(base) <= MAX_URL_CHARS else url
+
+
+def _refresh_target(page: Document, base: str) -> str | None:
+    try:
+        refresh = page.meta_refresh(base)
+    except ValueError:
+        return None
+    return refresh[1] if refresh and refresh[0] <= _MAX_REFRESH_DELAY_S and refresh[1] != base else None
 
 
 def _whole_page(page: Document, base: str, format: Format) -> str:
@@ -93,27 +114,24 @@ def _frames_as_page(page: Document, base: str) -> Document:
 
 def _is_shell(page: Document) -> bool:
     words = ""
-    for node in page.descendants:
-        if isinstance(node, Text) and (text := node.data.strip()):
-            if len(words := f"{words} {text}") > _MAX_SHELL_CHARS:
-                return False
+    for text in page.stripped_strings:
+        if len(words := f"{words} {text}") > _MAX_SHELL_CHARS:
+            return False
     for fallback in page.select("noscript"):
         words = words.replace(" ".join(fallback.stripped_strings), "")
     return bool(_WAITING.match(words)) or any(not mount.text.strip() for mount in page.select(_MOUNT_POINTS))
 
 
 def _set_out_blocks(page: Document) -> None:
-    for caption in page.select("table > caption"):
-        if table := caption.parent:
-            table.insert_before(caption)
+    for element in page.select(_RETAGGED):
+        if element.tag in _BOXES:
+            element.insert_before(Text(" "))
+            element.insert_after(Text(" "))
+            continue
+        if element.tag == "caption" and (table := element.parent):
+            table.insert_before(element)
+        element.tag = "pre" if element.tag in _CODE else "div"
     flatten_layout_tables(page)
-    for element in page.select(_BLOCKS):
-        element.tag = "div"
-    for element in page.select("xmp, listing, plaintext"):
-        element.tag = "pre"
-    for element in page.select(_BOXES):
-        element.insert_before(Text(" "))
-        element.insert_after(Text(" "))
 
 
 def _plain_text(page: Document) -> str:
@@ -125,6 +143,8 @@ def _plain_text(page: Document) -> str:
         if text := block.text.strip("\n").rstrip():
             code.append(text)
             block.replace_with(Element("p", children=[Text(_CODE_MARK)]))
+    # Inside an inline element, the converter runs a block together with the text after it.
+    page.strip_tags(_INLINE)
     lines = (" ".join(line.split()) for line in page.to_text(_TEXT).split("\n"))
     prose = "\n".join(line for line in lines if line.strip("| ")).split(_CODE_MARK)
     return "".join(part for pair in zip(prose, [*code, ""], strict=False) for part in pair)
@@ -132,27 +152,34 @@ def _plain_text(page: Document) -> str:
 
 def _resolve_links(page: Document, base: str) -> list[tuple[str, Element]]:
     """Makes every link absolute, and turns those that lead nowhere (scripts, inline data) into text."""
-    absolute = functools.cache(functools.partial(_absolute, base))
+    root = _absolute(base, "/").removesuffix("/")
     links = []
     for element in page.select("a[href], area[href]"):
-        if url := absolute(_attribute(element, "href")):
-            element.attrs["href"] = url
-            links.append((url, element))
-        else:
+        attributes = element.attrs
+        reference = str(attributes["href"] or "")
+        if plain := _PLAIN_LINK.fullmatch(reference):
+            url = reference if plain[1] else root + reference
+        elif not (url := _absolute(base, reference)):
             element.tag = "span"
+            continue
+        if url is not reference:
+            attributes["href"] = url
+        links.append((url, element))
     return links
 
 
-def _absolute(base: str, reference: str) -> str | None:
+def _absolute(base: str, reference: str) -> str:
+    """Empty for a link that leads nowhere."""
     try:
         url: str = ada_url.join_url(base, reference)
     except ValueError:
-        return None
-    return None if url.startswith(("javascript:", "vbscript:", "data:")) else url
+        return ""
+    return "" if url.startswith(("javascript:", "vbscript:", "data:")) else url
 
 
 def _label(link: Element) -> str:
-    label = link.to_text(_TEXT).strip() or _attribute(link.select_one("img[alt]") or link, "alt")
+    label = " ".join(link.strings if link.select_one("div, p, br, h2, h3") else [link.text]).strip()
+    label = label or _attribute(link.select_one("img[alt]") or link, "alt")
     return label[:_MAX_LABEL_CHARS]
 
 

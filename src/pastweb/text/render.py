@@ -1,6 +1,5 @@
 """A document as text, in each format."""
 
-import hashlib
 import sys
 import threading
 from collections import OrderedDict
@@ -14,44 +13,48 @@ from pastweb.text.rendering import Format, Rendering, unreadable
 
 __all__ = ["Format", "Rendering", "render"]
 
-_Key = tuple[bytes, str | None, str, Format]
+_Key = tuple[int, str | None, str, Format]
 
 
 class _Memo:
-    """The latest renderings, so that a continuation, or judging a page and then showing it, converts once."""
+    """The latest renderings, so that a continuation, or judging a page and then showing it, converts once.
+
+    It keeps each body, since comparing bytes is far quicker than hashing them.
+    """
 
     def __init__(self, max_bytes: int) -> None:
         self._free_bytes = max_bytes
-        self._kept: OrderedDict[_Key, tuple[Rendering, int]] = OrderedDict()
+        self._kept: OrderedDict[_Key, tuple[bytes, Rendering, int]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, key: _Key) -> Rendering | None:
+    def get(self, key: _Key, body: bytes) -> Rendering | None:
         with self._lock:
-            if key not in self._kept:
+            if key not in self._kept or self._kept[key][0] != body:
                 return None
             self._kept.move_to_end(key)
-            return self._kept[key][0]
+            return self._kept[key][1]
 
-    def put(self, key: _Key, rendering: Rendering) -> None:
-        size_bytes = 1_000 + sum(map(sys.getsizeof, (rendering.text, rendering.forwards_to, *key)))
+    def put(self, key: _Key, body: bytes, rendering: Rendering) -> None:
+        size_bytes = 1_000 + sum(map(sys.getsizeof, (body, rendering.text, *key)))
         with self._lock:
-            if key not in self._kept:
-                self._kept[key] = rendering, size_bytes
-                self._free_bytes -= size_bytes
+            if key in self._kept:
+                self._free_bytes += self._kept.pop(key)[2]
+            self._kept[key] = body, rendering, size_bytes
+            self._free_bytes -= size_bytes
             while self._free_bytes < 0:
-                self._free_bytes += self._kept.popitem(last=False)[1][1]
+                self._free_bytes += self._kept.popitem(last=False)[1][2]
 
 
-_memo = _Memo(max_bytes=32_000_000)
+_memo = _Memo(max_bytes=48_000_000)
 
 
 def render(document: Document, format: Format) -> Rendering:
     """Never raises for what a body holds. Equal documents give equal renderings."""
     body, content_type, url = document.body, document.content_type, document.capture.url
-    key = (hashlib.sha256(body).digest(), content_type, url, format)
-    if (rendering := _memo.get(key)) is None:
+    key = (len(body), content_type, url, format)
+    if (rendering := _memo.get(key, body)) is None:
         rendering = _convert(body, content_type, url, format)
-        _memo.put(key, rendering)
+        _memo.put(key, body, rendering)
     return rendering
 
 
@@ -80,5 +83,5 @@ def _from_source(source: str, content_type: str | None, url: str, format: Format
         return render_html(source, url, format)
     if syntax == "xml":
         return render_xml(source, url, format)
-    text = (syntax == "json" and indent_json(source)) or source.replace("\r\n", "\n").replace("\r", "\n")
+    text = indent_json(source) if syntax == "json" else source.replace("\r\n", "\n").replace("\r", "\n")
     return Rendering(written_links(text) if format == "links" else text)

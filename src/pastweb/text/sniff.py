@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+import msgspec
+
 _SIGNATURES = {
     "a PNG image": rb"\x89PNG\r\n",
     "a JPEG image": rb"\xff\xd8\xff",
@@ -50,7 +52,6 @@ def describe_binary(body: bytes, content_type: str | None) -> str | None:
 
 
 def syntax_of(source: str, declared: str | None) -> Literal["html", "xml", "json", "plain"]:
-    """`json` is only a candidate until it parses."""
     prologue = _PROLOGUE.match(source)
     start = prologue.end() if prologue else 0
     head = source[start : start + _HEAD_SIZE]
@@ -59,7 +60,7 @@ def syntax_of(source: str, declared: str | None) -> Literal["html", "xml", "json
         return "html"
     if _FEED.match(head):
         return "xml"
-    if head.startswith(("{", "[")) and not (is_declared_html and _holds_markup(source)):
+    if head.startswith(("{", "[")) and _is_json(source):
         return "json"
     if is_declared_html or (declared in _VAGUE_TYPES and _HTML_TAG.match(head)):
         return "html"
@@ -68,5 +69,9 @@ def syntax_of(source: str, declared: str | None) -> Literal["html", "xml", "json
     return "html" if declared in _VAGUE_TYPES and _HTML_DOCUMENT.search(head) else "plain"
 
 
-def _holds_markup(source: str) -> bool:
-    return "<" in source and not source.rstrip().endswith(("}", "]"))
+def _is_json(source: str) -> bool:
+    try:
+        msgspec.json.decode(source, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True

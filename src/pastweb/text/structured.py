@@ -22,16 +22,12 @@ _FEED_ITEMS = ("item", "entry")
 _FEED_PROSE = ("description", "summary", "content", "content:encoded", "subtitle")
 
 
-def indent_json(source: str) -> str | None:
-    """Numbers and repeated keys stay as written. None if it is not JSON, or is nested too deep to indent."""
-    try:
-        compact = msgspec.json.format(source, indent=-1)
-    except (msgspec.DecodeError, RecursionError):
-        return None
-    brackets = re.sub(r"[^\[\]{}]+", "", _JSON_STRING.sub("", compact))
+def indent_json(source: str) -> str:
+    """Numbers and repeated keys stay as written, and so does all of a value that is too deep to indent."""
+    brackets = re.sub(r"[^\[\]{}]+", "", _JSON_STRING.sub("", source))
     if max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) > _MAX_JSON_DEPTH:
-        return None
-    return _JSON_ESCAPE.sub(_unescape, msgspec.json.format(compact, indent=2))
+        return source
+    return _JSON_ESCAPE.sub(_unescape, msgspec.json.format(source, indent=2))
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -48,10 +44,7 @@ def render_xml(source: str, url: str, format: Format) -> Rendering:
         text = written_links(turbohtml.unescape(source)) if format == "links" else source
         return Rendering(text, notes=("this XML is not well-formed, so it is shown as written",))
     title = root.select_one("title")
-    if format == "links":
-        text = link_lines(_links(root))
-    else:
-        text = "\n".join(_lines(root, url, format)).strip()
+    text = link_lines(_links(root)) if format == "links" else "\n".join(_lines(root, url, format)).strip()
     return Rendering(text, title=as_title(_text(title)) if title else "")
 
 

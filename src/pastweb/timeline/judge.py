@@ -3,7 +3,7 @@
 import re
 from http import HTTPStatus
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Struct
 
@@ -15,9 +15,12 @@ Kind = Literal["error", "redirect", "soft 404", "parked", "bot check"]
 
 _SHORT_PAGE_CHARS = 1_000
 _NOTICE_PAGE_CHARS = 3_000
-"""Room for a notice and a site's menus. A longer page is never judged by its prose."""
-_PROSE_LINE_CHARS = 150
+"""Room for a notice and a site's menus. A longer page is judged by its title alone."""
+_MENUS_PAGE_CHARS = 12_000
+_PROSE_LINE_CHARS = 60
 _NOTICE_LINE_CHARS = 200
+_OPENING_LINES = 5
+"""A challenge comes first; the same words further down belong to a form."""
 
 # Patterns are matched against lower-case text, and compiled on first use.
 _MISSING = (
@@ -27,8 +30,10 @@ _MISSING = (
     r"|(?:we )?(?:can't|cannot|couldn't|could not) (?:seem to )?find (?:the|that|this) page"
     r"|(?:die )?(?:angeforderte )?seite (?:wurde |konnte )?(?:leider )?nicht gefunden"
     r"|(?:cette |la )?page (?:demandée )?(?:non trouvée|(?:est )?introuvable|n'existe (?:pas|plus))"
-    r"|p[áa]gina (?:no encontrada|não encontrada|non trovata|niet gevonden)|no se (?:ha encontrado|encontró) la página"
-    r"|nie znaleziono strony|strona nie (?:istnieje|została znaleziona)|sidan (?:kunde inte hittas|hittades inte)"
+    r"|p[áa]gina (?:no encontrada|não encontrada|non trovata|niet gevonden)"
+    r"|no se (?:ha encontrado|encontró) la página"
+    r"|nie znaleziono strony|strona nie (?:istnieje|została znaleziona)"
+    r"|sidan (?:kunde inte hittas|hittades inte)"
     r"|sayfa bulunamadı|страница не найдена|сторінку не знайдено|الصفحة غير موجودة"
     r"|(?:お探しの|指定された)?ページ[がは]見つかりません(?:でした)?|(?:您访问的)?[页頁]面(?:不存在|未找到)|找不到[网網]?[页頁]面?"
     r"|페이지를 찾을 수 없습니다"
@@ -41,20 +46,24 @@ _ERROR_CODE = (
 )
 _PARKED = (
     r"(?:buy|purchase|inquire about|make an offer on) this domain"
-    r"|(?:this|the) domain(?: name)?(?: \S+\.\w+)? (?:(?:is|may be) (?:for sale|parked|available for (?:sale|purchase))|has expired)"
+    r"|(?:this|the) domain(?: name)?(?: \S+\.\w+)?"
+    r" (?:(?:is|may be) (?:for sale|parked|available for (?:sale|purchase))|has expired)"
     r"|[\w.-]+\.[a-z]{2,} (?:is|may be) for sale|domain(?: name)? (?:is )?for sale|parked (?:domain|free)"
     r"|this (?:web ?)?(?:page|site) is parked|this website is for sale"
     r"|diese domain (?:steht zum verkauf|kaufen|kann gekauft werden|ist geparkt)"
-    r"|ce (?:nom de )?domaine est (?:à vendre|en vente)|este dom[ií]nio (?:está (?:en venta|a la venta|à venda)|se vende)"
+    r"|ce (?:nom de )?domaine est (?:à vendre|en vente)"
+    r"|este dom[ií]nio (?:está (?:en venta|a la venta|à venda)|se vende)"
     r"|questo dominio è in vendita|(?:dit domein|deze domeinnaam) is te koop|(?:этот )?домен прода[её]тся"
     r"|このドメインは(?:販売中|売り出し中)|(?:此|该|本)域名(?:正在)?(?:出售|转让)"
 )
 _CHALLENGE = (
-    r"(?:please )?(?:verify(?:ing)?|confirm|prove) (?:that )?you(?:'re| are) (?:a )?(?:human|person|not a (?:ro)?bot)"
+    r"(?:please )?(?:verify(?:ing)?|confirm|prove) (?:that )?you(?:'re| are)"
+    r" (?:a )?(?:human|person|not a (?:ro)?bot)"
     r"|are you a (?:robot|human)\?|checking (?:your browser|if the site connection is secure)"
     r"|(?:please )?(?:complete|solve) the (?:security check|captcha) to (?:access|continue)"
     r"|enable javascript and cookies to continue|please enable js and disable any ad blocker"
-    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula|sorry, you have been blocked"
+    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula"
+    r"|sorry, you have been blocked"
     r"|(?:bitte )?bestätigen sie, dass sie (?:ein mensch|kein roboter) sind"
     r"|(?:vérifiez|confirmez) que vous (?:êtes (?:un )?humain|n'êtes pas un robot)"
     r"|(?:verifi(?:ca|que)|confirm[ae]) que (?:eres|usted es|você é) (?:un ser |un |um )?humano"
@@ -114,17 +123,23 @@ def _elsewhere(asked_url: str, served_url: str) -> str | None:
     asked, served = (urlsplit((urls.clean(url) or "").lower()) for url in (asked_url, served_url))
     if re.search(_ERROR_PATH, served.path) and not re.search(_ERROR_PATH, asked.path):
         return "an error page"
-    was_home = re.fullmatch(_HOME_PATH, asked.path) is not None
+    was_home = _is_home(asked)
     if not _is_one_site(asked.hostname or "", served.hostname or ""):
         keeps_its_name = not was_home and _page_name(asked.path) == _page_name(served.path)
         return None if keeps_its_name else "another site"
-    is_home = re.fullmatch(_HOME_PATH, served.path) and not re.search(
-        r"(?:^|&)(?:p|\w*id|page|title)=", served.query
-    )
     # `/docs` to `docs.example.com/` is a move.
-    if is_home and not was_home and _page_name(asked.path) != (served.hostname or "").partition(".")[0]:
+    if (
+        _is_home(served)
+        and not was_home
+        and _page_name(asked.path) != (served.hostname or "").partition(".")[0]
+    ):
         return "the home page"
     return None
+
+
+def _is_home(url: SplitResult) -> bool:
+    names_a_page = re.search(r"(?:^|&)(?:p|q|id|page|title|(?:page|post|article)_?id)=", url.query)
+    return re.fullmatch(_HOME_PATH, url.path) is not None and not names_a_page
 
 
 def _is_one_site(host: str, other: str) -> bool:
@@ -142,7 +157,7 @@ def _page_name(path: str) -> str:
 
 def _notice(rendering: Rendering) -> Flaw | None:
     """A page is a notice when it has little prose, and its title or one of its lines opens by saying so."""
-    if len(rendering.text) > 4 * _NOTICE_PAGE_CHARS:
+    if len(rendering.text) > _MENUS_PAGE_CHARS:
         return None
     lines = rendering.text.lower().replace("’", "'").split("\n")
     if sum(len(line) for line in lines if len(line) > _PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS:
@@ -156,7 +171,9 @@ def _notice(rendering: Rendering) -> Flaw | None:
     def says(pattern: str, parts: list[str]) -> bool:
         return any(re.match(rf"\W*(?:{pattern})", part[:_NOTICE_LINE_CHARS]) for part in parts)
 
-    if is_short and (says(_CHALLENGE, titles + lines) or says(rf"(?:{_CHALLENGE_TITLE})\W*$", titles)):
+    if is_short and (
+        says(_CHALLENGE, titles + lines[:_OPENING_LINES]) or says(rf"(?:{_CHALLENGE_TITLE})\W*$", titles)
+    ):
         return Flaw("bot check", "a challenge was served in place of the page")
     if says(_PARKED, titles + sentences):
         return Flaw("parked", "the domain is parked or for sale")
