@@ -13,7 +13,7 @@ from pastweb.store.store import Store
 
 @pytest.fixture
 def folder(tmp_path):
-    return tmp_path / "archive"
+    return tmp_path / "our archive #1 100%é"
 
 
 @pytest.fixture

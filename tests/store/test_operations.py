@@ -108,7 +108,7 @@ def test_foreign_and_damaged_lines_are_skipped_and_reported(store, call, folder)
     first = b"\xef\xbb\xbf" + foreign_line(URL, "first toll").replace(b"\n", b"\r\n\r\n")
     (folder / "old.jsonl").write_bytes(b"".join([first, *bad, foreign_line(URL, "last toll").rstrip()]))
     assert call("search", query="toll").hits[0].versions == 2
-    for result in (call("list"), call("search", query="toll")):
+    for result in (call("list"), call("search", query="toll"), call("read", id="old.jsonl")):
         assert "5 damaged or foreign line(s)" in result.text()
     assert f"old.jsonl, byte {len(first)}: not a line of UTF-8 JSON" in call("rebuild").text()
 

@@ -123,14 +123,15 @@ def test_what_another_store_keeps_is_found_by_the_next_search(store, folder, cal
     other.close()
 
 
-@pytest.mark.parametrize("pattern", ["text-*/meta.json", "text-*/*.term", "*.sqlite", None])
-def test_a_damaged_or_deleted_index_loses_nothing(store, folder, call, pattern):
+@pytest.mark.parametrize("rubbish", [b"", b"rubbish" * 1000], ids=["emptied", "overwritten"])
+@pytest.mark.parametrize("pattern", ["text-*/meta.json", "text-*/*.term", "text-*/*.fast", "*.sqlite", None])
+def test_a_damaged_or_deleted_index_loses_nothing(store, folder, call, pattern, rubbish):
     kept = store.keep(page(URL, "toll"), "fetch")
     before = call("search", query="toll")
     if pattern:
         store.close()
         for path in (folder / ".index").glob(pattern):
-            path.write_bytes(b"rubbish" * 1000)
+            path.write_bytes(rubbish)
     else:
         shutil.rmtree(folder / ".index")
     assert call("search", query="toll") == before

@@ -18,6 +18,8 @@ def share(store, name, count):
         common = page(f"https://common.test/{number}", f"common {number}", day(1))
         print(store.keep(own, "fetch").id, store.keep(common, "capture").id, flush=True)
         if number % 10 == 0:
+            if name == "w0":
+                store.rebuild()
             assert store.search(Search(f"{name}x{number}")).hits
 
 

@@ -125,6 +125,7 @@ def _file(store: "Store", name: str, max_entries: int, format: FormatName) -> _S
         if file.total > len(parts)
         else "",
         f"{incomplete} entries are cut short or have no readable text" if incomplete else "",
+        f"{file.skipped} damaged or foreign line(s) skipped" if file.skipped else "",
     ]
     text = "\n\n".join(parts)
     body = text.encode()

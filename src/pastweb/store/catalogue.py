@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL
@@ -85,16 +86,18 @@ def state_of(sighting: Sighting) -> str:
 
 class Catalogue:
     def __init__(self, path: Path) -> None:
-        """The caller holds the folder's lock, unless the file exists."""
-        if not path.exists():
-            _create(path)
         self.path = path
         self._inode = path.stat().st_ino
-        self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+        address = f"file:{quote(os.fsencode(path), safe='')}?mode=rw"  # never create: `create` does that
+        self._db = sqlite3.connect(
+            address, uri=True, timeout=60, isolation_level=None, check_same_thread=False
+        )
         self._db.row_factory = sqlite3.Row
         try:
             self._db.execute("PRAGMA synchronous = NORMAL")
-        except sqlite3.Error:
+            if not self.one("SELECT 1 FROM sqlite_master") or not self.is_in_place:
+                raise Outdated
+        except (sqlite3.Error, Outdated):
             self.close()
             raise
 
@@ -234,8 +237,8 @@ def remove(path: Path) -> None:
         path.with_name(path.name + suffix).unlink(missing_ok=True)
 
 
-def _create(path: Path) -> None:
-    """Made under another name, so that a file of this name always has its tables."""
+def create(path: Path) -> None:
+    """Made under another name, so that it is never seen half made. The caller holds the folder's lock."""
     draft = path.with_suffix(".new")
     remove(path)
     remove(draft)

@@ -18,7 +18,7 @@ from pastweb.store import documents, lookups, words
 from pastweb.store.catalogue import Catalogue, to_ticks
 from pastweb.store.folder import Folder, file_lock
 from pastweb.store.follower import Depth
-from pastweb.store.fulltext import FullText, Scope, Text
+from pastweb.store.fulltext import FullText, Scope, Text, is_damage
 from pastweb.store.passages import Highlighter
 
 Progress = Callable[[int, int], None]
@@ -57,7 +57,9 @@ class Finder:
                     return action(self._level_index(progress))
                 except _Renumbered:
                     continue
-                except (ValueError, FileNotFoundError) as error:
+                except BaseException as error:
+                    if not (is_damage(error) or isinstance(error, FileNotFoundError)):
+                        raise
                     failure = " ".join(str(error).split())
                     if "No space left" in failure or "File too large" in failure:
                         break

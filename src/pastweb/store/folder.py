@@ -113,6 +113,8 @@ class Folder:
     def locked(self) -> Iterator[Note]:
         """Shut out every other writer, and take back any write that was cut short."""
         with self._mutex:
+            if self._scratch and not self._is_writable():
+                raise PermissionError(errno.EACCES, "read-only")
             if self._scratch:
                 self.close()
             if not self.path.is_dir():
@@ -145,9 +147,10 @@ class Folder:
         if self._scratch:
             Follower(self.path, self._open()).catch_up(f"{note.token}{is_pending}", depth)
             return self._open()
-        if not is_pending and (self.index / catalogue.FILE).exists():
-            current = self._open()
-            if Follower(self.path, current).is_level(note.token, depth):
+        # Without the lock, a rebuild may take the catalogue away. A real fault shows again below.
+        with suppress(FileNotFoundError, sqlite3.OperationalError, Outdated):
+            current = self._open(may_create=False)
+            if not is_pending and Follower(self.path, current).is_level(note.token, depth):
                 return current
         with self.locked() as note:
             Follower(self.path, self._open()).catch_up(note.token, depth)
@@ -157,12 +160,15 @@ class Folder:
         paths = (self.path, self.path / INDEX, self.path / INDEX / catalogue.FILE, self.path / journal.FOLDER)
         return all(os.access(path, os.W_OK) or not os.path.lexists(path) for path in paths)
 
-    def _open(self) -> Catalogue:
+    def _open(self, *, may_create: bool = True) -> Catalogue:
         if self._catalogue and not self._catalogue.is_in_place:
             self._close_catalogue()
         if not self._catalogue:
-            self.index.mkdir(0o700, exist_ok=True)
-            self._catalogue = Catalogue(self.index / catalogue.FILE)
+            path = self.index / catalogue.FILE
+            if may_create and not path.exists():
+                self.index.mkdir(0o700, exist_ok=True)
+                catalogue.create(path)
+            self._catalogue = Catalogue(path)
         return self._catalogue
 
     def discard_derived(self) -> None:

@@ -62,9 +62,12 @@ def _site_terms(url: str) -> list[str]:
     return [*domains, *folders, key]
 
 
-class FullText:
-    """Raises ValueError, as tantivy does, when its files are damaged or cannot be written."""
+def is_damage(error: BaseException) -> bool:
+    """Whether this is how tantivy reports files that it cannot use. Its panics have no class to import."""
+    return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
+
+class FullText:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._schema = _schema()

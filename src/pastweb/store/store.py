@@ -40,6 +40,7 @@ class Reading(NamedTuple):
 class FileStart(NamedTuple):
     ids: list[str]
     total: int
+    skipped: int
 
 
 class Store:
@@ -50,7 +51,7 @@ class Store:
 
     def close(self) -> None:
         """Release its files. They are opened again if it is used again."""
-        self.__dict__.pop("_finder", None)
+        vars(self).pop("_finder", None)
         self._access.close()
 
     def keep(self, document: Document, type: PageType) -> "Kept":
@@ -125,7 +126,11 @@ class Store:
                 "SELECT id FROM sightings WHERE file = ? ORDER BY offset LIMIT ?", name, limit
             )
             ids = [row["id"] for row in rows]
-            return FileStart(ids, catalogue.value("SELECT count(*) FROM sightings WHERE file = ?", name))
+            total, skipped = (
+                catalogue.value(f"SELECT count(*) FROM {table} WHERE file = ?", name)
+                for table in ("sightings", "skipped")
+            )
+            return FileStart(ids, total, skipped)
 
         return self._read(find) or self._read(find, Depth.ALL_FILES)
 
@@ -179,6 +184,7 @@ class Store:
     def rewriting(self) -> Iterator[None]:
         """The files alone: whole, with other processes shut out and all that is derived from them gone."""
         with self._access.reporting("write to"), self._access.locked():
+            vars(self).pop("_finder", None)  # Windows cannot remove an index that is open
             self._access.discard_derived()
             self._access.journal.discard()
             yield
