@@ -12,7 +12,8 @@ PastwebError
 """
 
 import math
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 
 class PastwebError(Exception):
@@ -39,7 +40,10 @@ class NothingToRead(PastwebError):
 
 
 class NoAnswer(PastwebError):
-    pass
+    def __init__(self, message: str, failures: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.failures = failures
+        """A `Failure` for each provider that could not answer."""
 
 
 class StoreError(PastwebError):

@@ -67,7 +67,10 @@ def take_excerpt(
     """With `find`, the passages that start at or after `offset` and fit in `max_chars`."""
     notes = rendering.notes
     if document.is_rendering:
-        notes = (*notes, "this is the archive's own rendering of the page, not the bytes that the site sent")
+        notes = (
+            *notes,
+            "this is an archive's or a browser's rendering of the page, not the bytes that the site sent",
+        )
     piece = present.take_slice(rendering.text, offset, max_chars)
     found = find_passages(rendering.text, find, offset=offset, max_chars=max_chars) if find else None
     return Excerpt(

@@ -36,13 +36,21 @@ def compare_documents(
         return Changes(
             is_different, is_partial=is_partial, notes=[*notes, f"no text to compare; the bytes {verdict}"]
         )
-    texts = _up_to_cut(old.text, new.text, before, after) if is_partial else (old.text, new.text)
+    texts = (old.text, new.text)
+    if is_partial:
+        texts = _up_to_cut(*texts, before, after)
+    elif format != "raw":  # or a line added at the end would show the one before it as changed
+        texts = (_ended(old.text), _ended(new.text))
     patch = compare(*texts, context=context, words=words)
     if patch.is_coarse:
         notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
     is_different = True if patch.text or has_new_status else None if is_partial else False
     return Changes(is_different, patch.text, patch.added, patch.removed, is_partial, notes)
+
+
+def _ended(text: str) -> str:
+    return text if not text or text.endswith("\n") else text + "\n"
 
 
 def _cautions(before: Document, after: Document) -> list[str]:
@@ -52,7 +60,7 @@ def _cautions(before: Document, after: Document) -> list[str]:
         if document.partial
     ]
     if before.is_rendering or after.is_rendering:
-        cautions.append("this compares an archive's own rendering, not the bytes that the site sent")
+        cautions.append("this compares a rendering, not the bytes that the site sent")
     if before.capture.time > after.capture.time:
         cautions.append("the capture served for before is the later of the two")
     return cautions
