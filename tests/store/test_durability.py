@@ -45,7 +45,8 @@ def recorded_ids(folder):
     """As another reader finds them, every checksum checked."""
     ids = []
     for path in folder.glob("warc/*"):
-        gzip.decompress(path.read_bytes())
+        with gzip.open(path) as members:
+            members.read()
         with path.open("rb") as file:
             for record in ArchiveIterator(file, check_digests="raise"):
                 record.content_stream().read()
