@@ -1,0 +1,200 @@
+import json
+from urllib.parse import parse_qs, quote
+
+import pytest
+from support.answers import fenced
+from support.recordings import recorded
+
+from pastweb.errors import NoAnswer
+from pastweb.testing import Answer
+
+NO_RESULTS = '<div id=links><div class="result web-result result--no-result">No results.</div></div>'
+CHALLENGE = '<div class="anomaly-modal__box"><form id="challenge-form">Pick the ducks</form></div>'
+
+
+def row(link, title="Harbour fees", snippet="Fees <b>rise</b> in May", kind="web-result"):
+    return (
+        f'<div class="result {kind}"><a class="result__a" href="{link}">{title}</a>'
+        f'<a class="result__snippet">{snippet}</a></div>'
+    )
+
+
+def turn(label, start):
+    return (
+        f'<div class="nav-link"><form><input type=submit value={label}><input type=hidden name=q value=fees>'
+        f"<input type=hidden name=s value={start}><input type=hidden name=vqd value=4-1></form></div>"
+    )
+
+
+def wrapped(link):
+    return f"//duckduckgo.com/l/?uddg={quote(link, safe='')}&amp;rut=1"
+
+
+def searxng_reply(*links, failed=()):
+    results = [{"url": link, "title": "Fees", "content": None} for link in links]
+    return Answer(json.dumps({"results": results, "unresponsive_engines": failed}))
+
+
+@pytest.fixture
+def duckduckgo(world):
+    server = world.server()
+    world.configure(web_search={"url": server.url})
+    return server
+
+
+@pytest.fixture
+def searxng(world):
+    server = world.server()
+    world.configure(web_search={"engine": "searxng", "url": f"{server.url}/searx/"})
+    return server
+
+
+def test_results_are_fenced_kept_and_found_again(world, duckduckgo):
+    duckduckgo.serve("/html/", row("https://port.example/fees"))
+    archive = world.archive()
+    result = archive.web_search("mooring prices")
+    assert result.text().startswith(
+        f'[engine=duckduckgo] 1 result(s) for "mooring prices"\nid: {result.id}\n'
+    )
+    assert fenced(result.text()) == "1. Harbour fees\n   https://port.example/fees\n   Fees rise in May"
+    assert "https://port.example/fees" in archive.read(result.id).text()
+    assert result.id in archive.search("harbour", type="search").text()
+
+
+def test_the_command_gives_the_librarys_text(world, duckduckgo):
+    duckduckgo.serve("/html/", row("https://port.example/fees"))
+    assert world.run("web-search", "fees").stdout.strip() == world.archive().web_search("fees").text()
+
+
+def test_adverts_are_dropped_and_links_unwrapped_once(world, duckduckgo):
+    rows = [
+        row("https://shop.example/", kind="result--ad"),
+        row(wrapped("https://duckduckgo.com/y.js?ad=1")),
+        row("javascript:alert(1)"),
+        row(wrapped("https://port.example/a%20b?x=1+2&y=3")),
+    ]
+    duckduckgo.serve("/html/", "".join(rows))
+    results = world.archive().web_search("fees").results
+    assert [result.url for result in results] == ["https://port.example/a%20b?x=1+2&y=3"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (Answer("<p>One moment</p>", 202), "bot check"),
+        (Answer(CHALLENGE), "bot check"),
+        (Answer("<p>A new design</p>"), "neither results"),
+        (Answer(NO_RESULTS, 500), "HTTP 500"),
+        (Answer([row("https://a.example/").encode()], headers={"Content-Length": "9999"}), "cut short"),
+    ],
+)
+def test_a_blocked_or_broken_search_is_an_error_and_is_not_kept(world, duckduckgo, answer, cause):
+    duckduckgo.answers(answer)
+    with pytest.raises(NoAnswer, match=cause):
+        world.archive().web_search("fees")
+    assert not list(world.archive_dir.glob("*.jsonl"))
+
+
+def test_no_results_is_an_answer(world, duckduckgo):
+    duckduckgo.serve("/html/", NO_RESULTS)
+    assert '0 result(s) for "xyzzy"' in world.archive().web_search("xyzzy").text()
+
+
+def test_results_about_captchas_are_no_challenge(world, duckduckgo):
+    duckduckgo.serve("/html/", row("https://a.example/", "CAPTCHA", "anomaly-modal and challenge-form"))
+    assert len(world.archive().web_search("captcha").results) == 1
+
+
+@pytest.mark.parametrize("answer", [Answer(CHALLENGE, 202), Answer("", 429, {"Retry-After": "90"})])
+def test_an_engine_that_objects_is_left_alone_by_other_processes_too(world, duckduckgo, answer):
+    duckduckgo.answers(answer)
+    with pytest.raises(NoAnswer):
+        world.archive().web_search("fees")
+    again = world.run("web-search", "fees")
+    assert (again.returncode, len(duckduckgo.requests)) == (1, 1)
+    assert "rate limited; retry in" in again.stderr
+
+
+def test_the_query_goes_nowhere_but_the_engine(world, duckduckgo):
+    elsewhere = world.site()
+    duckduckgo.answers(Answer("", 302, {"Location": elsewhere.url}))
+    with pytest.raises(NoAnswer, match="HTTP 302"):
+        world.archive().web_search("!w a&b=東京")
+    assert parse_qs(duckduckgo.requests[0].body.decode())["q"] == ["'!w' a&b=東京"]
+    assert not elsewhere.requests
+
+
+def test_further_pages_are_asked_for_only_as_needed_and_a_failed_one_is_named(world, duckduckgo):
+    pages = {
+        "0": row("https://a.example/1") + turn("Next", 10),
+        "10": row("https://a.example/1")
+        + row("https://a.example/2")
+        + turn("Next", 25)
+        + turn("Previous", 0),
+        "25": CHALLENGE,
+    }
+    duckduckgo.handle(lambda seen: Answer(pages[parse_qs(seen.body.decode()).get("s", ["0"])[0]]))
+    archive = world.archive()
+    assert archive.web_search("fees", max=2).partial is None
+    assert len(duckduckgo.requests) == 2
+    result = archive.web_search("fees", max=5)
+    assert [found.url for found in result.results] == ["https://a.example/1", "https://a.example/2"]
+    assert "partial: further results could not be had: refused" in result.text()
+    assert "partial: " in archive.read(result.id).text()
+
+
+def test_searxng_is_read_until_its_results_end(world, searxng):
+    pages = {"1": searxng_reply("https://a.example/"), "2": searxng_reply()}
+    searxng.handle(lambda seen: pages[seen.parameter("pageno")] if seen.path == "/searx/search" else None)
+    result = world.archive().web_search("fees")
+    assert ([found.url for found in result.results], result.partial) == (["https://a.example/"], None)
+
+
+def test_searxng_with_failed_engines_has_not_found_nothing(world, searxng):
+    searxng.answers(searxng_reply(failed=[["brave", "timeout"]]))
+    with pytest.raises(NoAnswer, match="engines failed: brave: timeout"):
+        world.archive().web_search("fees")
+    assert not list(world.archive_dir.glob("*.jsonl"))
+
+
+def test_searxng_needs_an_address(world):
+    world.configure(web_search={"engine": "searxng"})
+    with pytest.raises(NoAnswer, match="needs set-up; set `url`"):
+        world.archive().web_search("fees")
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "date"),
+    [
+        ("html-get-uddg", "https://go.dev/", None),
+        ("html-post-direct", "https://pkg.go.dev/net/http", "2025-12-02"),
+    ],
+)
+def test_recorded_duckduckgo_pages_are_read(world, duckduckgo, shared, name, url, date):
+    duckduckgo.answers(recorded(shared, f"duckduckgo/{name}"))
+    results = world.archive().web_search("go").results
+    assert (len(results), results[0].url, results[0].date) == (10, url, date)
+    assert all(result.title and result.snippet for result in results)
+
+
+def test_the_recorded_challenge_is_known_even_as_a_200(world, duckduckgo, shared):
+    duckduckgo.answers(recorded(shared, "duckduckgo/html-challenge", status=200))
+    with pytest.raises(NoAnswer, match="bot check"):
+        world.archive().web_search("why is the sky blue")
+
+
+def test_recorded_searxng_results_name_the_engine_that_failed(world, searxng, shared):
+    searxng.answers(recorded(shared, "searxng/results"))
+    text = world.archive().web_search("example").text()
+    assert "2. Café & more" in text
+    assert "partial: engines failed: limited: too many requests" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("json-disabled", "search.formats"), ("empty-engine-suspended", "Suspended"), ("no-query", "HTTP 400")],
+)
+def test_recorded_searxng_failures_name_their_cause(world, searxng, shared, name, cause):
+    searxng.answers(recorded(shared, f"searxng/{name}"))
+    with pytest.raises(NoAnswer, match=cause):
+        world.archive().web_search("example")
