@@ -1,14 +1,63 @@
-from typing import TYPE_CHECKING, Annotated
+"""Have the Wayback Machine capture a page."""
 
-from msgspec import Meta
+from typing import TYPE_CHECKING
 
+from pastweb.errors import InvalidArgument, NoAnswer, ProviderError
+from pastweb.model import times, urls
+from pastweb.model.capture import Capture
+from pastweb.model.target import Target
 from pastweb.operations.declare import Result, operation
+from pastweb.operations.fetch import LiveUrl
+from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.operations.context import Context
 
+_PATIENCE_S = 10
 
-@operation(read_only=False)
-async def save(ctx: "Context", url: Annotated[str, Meta(description="")]) -> Result:
-    """Not written yet."""
-    raise NotImplementedError
+
+class Saved(Result, frozen=True, kw_only=True):
+    url: str
+    """As it was submitted; `capture.url` is where the redirects ended."""
+    capture: Capture
+    notes: list[str]
+
+    def text(self) -> str:
+        capture = self.capture
+        header = [
+            f"[provider={capture.provider}] saved {present.quoted(self.url)}",
+            f"url: {capture.url}",
+            f"captured: {times.iso(capture.time)}" + (f"; status {capture.status}" if capture.status else ""),
+            f"snapshot: {capture.snapshot}",
+            *present.note_lines(self.notes),
+        ]
+        return present.answer(header)
+
+
+@operation(tool="archives_save", read_only=False, is_offered=lambda config: config.save.tool)
+async def save(ctx: "Context", url: LiveUrl) -> Saved:
+    """Have the Wayback Machine capture a page now. This publishes the URL for good."""
+    from pastweb.providers.visit import Visit
+    from pastweb.timeline.save_page import OutcomeUnknown, SavePageNow
+    from pastweb.timeline.subject import is_private
+
+    url = urls.parse_url(url, "url", default_scheme="https")
+    if is_private(ctx.inquire(), Target(url)):
+        raise InvalidArgument(
+            f"url: {urls.host_and_port(url)[0]} is private, or is named under [fetch], and saving would "
+            "publish the URL. Nothing was sent; `fetch` keeps a copy of your own."
+        )
+    visit = Visit(ctx.registry["wayback"], ctx.network, patience_s=_PATIENCE_S)
+    look = present.continuation({"target": url, "provider": "wayback", "cache": False}, "archives_snapshots")
+    try:
+        service = SavePageNow(visit)
+        ctx.progress("Submitting", 0, None)
+        job_id = await service.submit(url)
+        capture = await service.follow(job_id, url, lambda waited_s: ctx.progress("Saving", waited_s, None))
+    except OutcomeUnknown as error:
+        doubt = f"it is not known whether {present.quoted(url)} was saved: wayback: {error.detail}"
+        raise NoAnswer(present.answer([doubt, "Look for the capture before saving again.", look])) from error
+    except ProviderError as error:
+        raise NoAnswer(present.answer([f"could not save {present.quoted(url)}: wayback: {error}"])) from error
+    delay = "until the archive has indexed it, the snapshot URL may lead to an older capture"
+    return Saved(url=url, capture=capture, notes=[*visit.notes, delay])
