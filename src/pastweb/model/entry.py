@@ -89,7 +89,7 @@ class Findings(Struct, frozen=True):
     hits: tuple[Hit, ...] = ()
     has_more: bool = False
     searched: int = 0
-    """How many entries were looked through."""
+    """How many distinct texts were looked through."""
     has_words: bool = True
     """False for a query of nothing but punctuation, which is not indexed."""
     damage: Damage = Damage()

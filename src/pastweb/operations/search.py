@@ -26,7 +26,7 @@ class SearchResults(Result, frozen=True, kw_only=True):
     hits: tuple[Hit, ...]
     has_more: bool
     searched: int
-    """How many entries were looked through."""
+    """How many distinct texts were looked through."""
     notes: tuple[str, ...]
     damage: Damage
 
@@ -34,7 +34,7 @@ class SearchResults(Result, frozen=True, kw_only=True):
         facts = [
             f"[local] {len(self.hits)} page(s) for {present.quoted(self.query)}",
             *(f"{name}={value}" for name, value in self.filters.items()),
-            f"searched {self.searched} entries",
+            f"searched {self.searched} distinct text(s)",
             f"hasMore={str(self.has_more).lower()}",
         ]
         header = [
