@@ -9,6 +9,7 @@ from support.world import World
 from pastweb.testing import LoopbackServer, StandInArchive
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+NO_CORPUS = "the corpus and recordings are not in ../shared"
 LOOPBACK = ("127.0.0.1", "::1", "localhost", "", None)
 
 
@@ -24,6 +25,19 @@ def _refuse_other_hosts(event, arguments):
 
 
 sys.addaudithook(_refuse_other_hosts)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped, as CI does")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    # The corpus is other people's, so a checkout may rightly be without it.
+    if report.skipped and item.config.getoption("--no-skips") and NO_CORPUS not in str(report.longrepr):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +57,7 @@ def _own_folders(tmp_path_factory, monkeypatch):
 def shared():
     """Other people's pages and recorded replies, which are kept beside the checkout and not in it."""
     if not (SHARED / "corpus").is_dir():
-        pytest.skip("the corpus and recordings are not in ../shared")
+        pytest.skip(NO_CORPUS)
     return SHARED
 
 

@@ -124,7 +124,7 @@ def test_throttling_stops_the_reads_and_says_how_far_they_got(world, wayback):
 def test_captures_that_cannot_be_read_at_all_are_no_answer(archive, wayback):
     fill(wayback, "000")
     wayback.answers(Answer(status=500), under="/web/")
-    with pytest.raises(NoAnswer, match="3 capture.s. are listed, but none could be read"):
+    with pytest.raises(NoAnswer, match=r"3 capture\(s\) are listed, but none could be read"):
         archive.history(URL, find=CLAUSE)
 
 

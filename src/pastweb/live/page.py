@@ -57,8 +57,9 @@ def _is_own_port(host: str, url: str) -> bool:
 
 
 def _capture(reply: Reply) -> Capture:
+    return capture_now(reply.url, reply.status, media_type(reply.header("content-type")))
+
+
+def capture_now(url: str, status: int | None, kind: str | None) -> Capture:
     time = times.now()
-    kind = media_type(reply.header("content-type"))
-    return Capture(
-        LOCAL, reply.url, time, times.stamp(time), urls.surt(reply.url), reply.url, reply.status, kind
-    )
+    return Capture(LOCAL, url, time, times.stamp(time), urls.surt(url), url, status, kind)

@@ -19,6 +19,8 @@ _BATCH = 2_000
 
 
 class LocalProvider(Provider):
+    has_public_pages = False
+
     def __init__(self, store: "Store") -> None:
         super().__init__(LOCAL, ProviderSettings(title="Your own archive"))
         self._store = store

@@ -62,6 +62,9 @@ def command_parser(command: str) -> argparse.ArgumentParser:
         parser.description, set_up = _SURFACES[command]
         resolve_name(set_up)(parser)
         return parser
+    if command == "call":  # how the Pi and OMP extensions run a tool; not for people
+        resolve_name("pastweb.surfaces.cli.call:set_up")(parser)
+        return parser
     if command not in table.COMMANDS:
         raise InvalidArgument.expected(
             "command", f"one of {', '.join([*table.COMMANDS, *_SURFACES])}", command
