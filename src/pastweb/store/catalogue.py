@@ -19,13 +19,13 @@ from pastweb.store.journal import Span, open_private
 from pastweb.store.records import Sighting
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-2.sqlite"
+FILE = "catalogue-3.sqlite"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
-_TABLES = ("state", "files", "skipped", "entries", "sightings", "places")
+_TABLES = ("state", "files", "skipped", "entries", "sightings", "parts", "places")
 _SCHEMA = """
 CREATE TABLE state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (name TEXT PRIMARY KEY, size, mtime, scanned, tail_crc) WITHOUT ROWID;
@@ -52,6 +52,10 @@ CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
 CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
 CREATE INDEX copies_by_key ON sightings (key, time) WHERE provider != 'local';
 CREATE INDEX copies_by_snapshot ON sightings (snapshot) WHERE provider != 'local';
+
+-- What a browser loaded for a page.
+CREATE TABLE parts (id TEXT NOT NULL UNIQUE, url, time, kept, sha256, is_revisit, warc, warc_offset, warc_length);
+CREATE INDEX part_payloads ON parts (sha256, url) WHERE is_revisit = 0;
 
 -- Where sightings are listed: under the URL served, and the URL asked for.
 CREATE TABLE places (
@@ -144,6 +148,13 @@ class Catalogue:
 
     def add_sighting(self, sighting: Sighting, at: Span) -> None:
         capture = sighting.capture
+        if sighting.part_of:
+            self.run(
+                "REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(sighting.id, capture.url, to_ticks(capture.time), to_ticks(sighting.kept), sighting.sha256),
+                *(sighting.is_revisit, at.file, at.start, at.end - at.start),
+            )
+            return
         self._put_sighting(
             "DO UPDATE SET {} WHERE warc IS NULL OR kept < excluded.kept",
             id=sighting.id,

@@ -71,8 +71,11 @@ def as_local(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> Do
         return _from_line(folder, row)
     if not (record := whole_record(folder, catalogue, row)):
         raise StoreError(f"the bytes of {row['id']} are damaged or missing in {folder / row['warc']}")
+    document = as_kept(record, max_bytes)
+    if record.sighting.part_of:
+        return replace(document, capture=replace(document.capture, snapshot=row["id"], locator=row["id"]))
     # What an archive said of its own other captures says nothing of ours.
-    return replace(as_kept(record, max_bytes), capture=lookups.local_capture(row), neighbours=Neighbours())
+    return replace(document, capture=lookups.local_capture(row), neighbours=Neighbours())
 
 
 def _from_line(folder: Path, row: Row) -> Document:

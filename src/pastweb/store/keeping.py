@@ -4,6 +4,7 @@ import hashlib
 import re
 from datetime import UTC, datetime
 from pathlib import Path
+from sqlite3 import Row
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -49,27 +50,8 @@ class Draft(Struct, frozen=True):
 def draft_page(document: Document, type: PageType) -> Draft:
     document = _without_secrets(document)
     capture, rendering = document.capture, _as_markdown(document)
-    is_copy = capture.provider != LOCAL
-    source = capture.url if is_copy else document.entrance.url
-    sha256 = hashlib.sha256(document.received).hexdigest()
-    origin = (capture.provider, capture.collection, capture.stamp) if is_copy else ()
-    facts = (source, capture.url, to_ticks(capture.time), capture.status, sha256, bool(document.partial))
-    sighting = Sighting(
-        id=entry_id(*facts, *origin),
-        type=type,
-        source=source,
-        kept=times.now(),
-        capture=capture,
-        media_type=_valid(media_type(document.content_type) or "") or None,
-        digest=records.digest(document.received),
-        sha256=sha256,
-        content_hash=hash_content(rendering.text),
-        decoded_bytes=None if document.body == document.received else len(document.body),
-        partial=document.partial,
-        is_rendering=document.is_rendering,
-        redirects=document.redirects,
-        neighbours=document.neighbours,
-    )
+    sighting = _sighting_of(document, type, rendering.text)
+    is_copy, source = capture.provider != LOCAL, sighting.source
     entry = Entry(
         type=type,
         source=source,
@@ -84,6 +66,37 @@ def draft_page(document: Document, type: PageType) -> Draft:
         snapshot=capture.snapshot if is_copy else None,
     )
     return Draft(entry, entries.encode(entry), rendering, (sighting, document))
+
+
+def draft_part(document: Document, page_id: str) -> tuple[Sighting, Document]:
+    document = _without_secrets(document)
+    return _sighting_of(document, "request", "", page_id), document
+
+
+def _sighting_of(document: Document, type: PageType, text: str, part_of: str | None = None) -> Sighting:
+    capture = document.capture
+    is_copy = capture.provider != LOCAL
+    source = capture.url if is_copy else document.entrance.url
+    sha256 = hashlib.sha256(document.received).hexdigest()
+    origin = (capture.provider, capture.collection, capture.stamp) if is_copy else ()
+    facts = (source, capture.url, to_ticks(capture.time), capture.status, sha256, bool(document.partial))
+    return Sighting(
+        id=entry_id(*facts, *origin, *([part_of] if part_of else [])),
+        type=type,
+        source=source,
+        kept=times.now(),
+        capture=capture,
+        media_type=_valid(media_type(document.content_type) or "") or None,
+        digest=records.digest(document.received),
+        sha256=sha256,
+        content_hash=hash_content(text),
+        decoded_bytes=None if document.body == document.received else len(document.body),
+        partial=document.partial,
+        is_rendering=document.is_rendering,
+        redirects=document.redirects,
+        neighbours=document.neighbours,
+        part_of=part_of,
+    )
 
 
 def draft_text(type: EntryType, source: str, title: str, content: str, time: datetime) -> Draft:
@@ -159,9 +172,17 @@ class Write:
             for name in dict.fromkeys(names):
                 self._follower.read_on(name)
             kept = [self._add(draft, name) for draft, name in zip(drafts, names, strict=True)]
-            if (note := self._batch.note()).spans:
-                self._commit(note)
+            self._commit()
         return kept
+
+    def keep_parts(self, parts: list[tuple[Sighting, Document]]) -> list[str]:
+        with self._catalogue.transaction():
+            for sighting, document in parts:
+                known = lookups.part(self._catalogue, sighting.id)
+                if not known or not self._is_sound(known):
+                    self._add_record(sighting, document, None, is_new=not known)
+            self._commit()
+        return [sighting.id for sighting, _ in parts]
 
     def _add(self, draft: Draft, file: str) -> Kept:
         entry, content_hash = draft.entry, str(draft.entry.content_hash)
@@ -181,19 +202,29 @@ class Write:
         seen = lookups.run_before(self._catalogue, sighting, state_of(sighting))
         kept = Kept(sighting.id, draft.rendering, known is not None, *seen)
         record, rival = draft.record, self._newest_copy(sighting.capture)
-        if known and (not rival or rival[0] == sighting.id) and self._is_sound(sighting.id):
+        if known and (not rival or rival[0] == sighting.id) and self._is_sound(known):
             return kept
         latest = max(rival[1] if rival else 0, known["kept"] if known else 0)
         if latest >= to_ticks(sighting.kept):
             sighting, record = replace(sighting, kept=from_ticks(latest + 1)), None
+        self._add_record(sighting, document, record, is_new=not known)
+        return kept
+
+    def _add_record(
+        self, sighting: Sighting, document: Document, record: bytes | None, *, is_new: bool
+    ) -> None:
         # A sighting that is written again holds its own bytes, since it takes the place of its first record.
-        original = None if known else lookups.original(self._catalogue, sighting)
-        if document.received and original and self._is_sound(original["id"]):
+        original = lookups.original(self._catalogue, sighting) if is_new else None
+        if (
+            document.received
+            and original
+            and not sighting.capture.url.startswith("urn:")
+            and self._is_sound(original)
+        ):
             sighting = replace(sighting, is_revisit=True)
             record = records.encode(sighting, document, from_ticks(original["time"]))
         at = self._batch.add_record(record or records.encode(sighting, document))
         self._catalogue.add_sighting(sighting, at)
-        return kept
 
     def _newest_copy(self, capture: Capture) -> tuple[str, int] | None:
         """The id that the body cache would give for this capture, and when that was kept."""
@@ -202,15 +233,15 @@ class Write:
         row = lookups.copy(self._catalogue, capture.provider, capture.collection, capture.url, capture.stamp)
         return (row["id"], row["kept"]) if row else None
 
-    def _is_sound(self, id: str) -> bool:
+    def _is_sound(self, row: Row) -> bool:
         """New bytes are never dropped in favour of a damaged record."""
-        row = lookups.sighting(self._catalogue, id)
-        assert row
         if self._batch.holds(row["warc"], row["warc_offset"]):
             return True
         return documents.whole_record(self._folder, self._catalogue, row) is not None
 
-    def _commit(self, note: Note) -> None:
+    def _commit(self) -> None:
+        if not (note := self._batch.note()).spans:
+            return
         journal = Journal(self._folder)
         journal.write(note, is_pending=True)
         try:

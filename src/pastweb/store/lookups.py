@@ -21,9 +21,14 @@ def sighting(catalogue: Catalogue, id: str) -> Row | None:
     return catalogue.one("SELECT * FROM sightings WHERE id = ?", id)
 
 
+def part(catalogue: Catalogue, id: str) -> Row | None:
+    return catalogue.one("SELECT * FROM parts WHERE id = ?", id)
+
+
 def original(catalogue: Catalogue, of: Sighting) -> Row | None:
     """The record that holds these bytes. It is of the same URL, so that no page depends on another."""
-    query = "SELECT * FROM sightings WHERE sha256 = ? AND url = ? AND is_revisit = 0 ORDER BY kept DESC"
+    table = "parts" if of.part_of else "sightings"
+    query = f"SELECT * FROM {table} WHERE sha256 = ? AND url = ? AND is_revisit = 0 ORDER BY kept DESC"
     return catalogue.one(query, of.sha256, of.capture.url)
 
 

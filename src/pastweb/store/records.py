@@ -56,6 +56,8 @@ class Sighting(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_rendering: bool = False
     redirects: tuple[Capture, ...] = ()
     neighbours: Neighbours = Neighbours()
+    part_of: str | None = None
+    """The id of the page that a browser loaded this for. A part has no entry and is never listed."""
     is_revisit: bool = False
     """The bytes are in an earlier record of the same URL and `sha256`."""
 
@@ -95,6 +97,9 @@ def encode(sighting: Sighting, document: Document, original_time: datetime | Non
     if sighting.partial:
         fields["WARC-Truncated"] = "unspecified"
     head, time = _http_head(document), sighting.capture.time
+    if url.startswith("urn:"):  # a screenshot, which no server sent
+        fields["Content-Type"] = "".join((sighting.media_type or "application/octet-stream").split())
+        return _member("resource", time, fields, document.received)
     if original_time:
         fields["WARC-Profile"] = _REVISIT_PROFILE
         fields["WARC-Refers-To-Target-URI"] = url
@@ -155,6 +160,10 @@ def decode(member: bytes) -> Record | None:
         return None
     if not isinstance(sighting := _sighting_in(head), Sighting):
         return None
+    if sighting.capture.url.startswith("urn:"):
+        return Record(
+            sighting, (("Content-Type", sighting.media_type or ""),), block.removesuffix(_BLANK_LINE)
+        )
     http_head, _, payload = block.partition(_BLANK_LINE)
     pairs = (line.partition(": ") for line in http_head.decode(errors="surrogateescape").split("\r\n")[1:])
     headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, _, value in pairs)

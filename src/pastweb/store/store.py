@@ -64,6 +64,16 @@ class Store:
 
         return self._write([self._compressed(keeping.draft_page(document, type)) for document in documents])
 
+    def keep_parts(self, documents: Iterable[Document], page_id: str) -> list[str]:
+        """What a browser loaded for a page: kept, exported and forgotten with it, but never listed."""
+        from pastweb.store import keeping
+
+        if not (parts := [keeping.draft_part(document, page_id) for document in documents]):
+            return []
+        return self._access.write(
+            lambda catalogue, last: keeping.Write(self.folder, catalogue, last).keep_parts(parts)
+        )
+
     def keep_text(
         self,
         source: str,
@@ -101,8 +111,13 @@ class Store:
         self._read(lambda catalogue: None, Depth.ALL_FILES)
 
     def document(self, id: str) -> Document | None:
-        """The sighting as a capture of `local`."""
-        return reading.document if (reading := self.reading(id)) else None
+        """The sighting or part as a capture of `local`."""
+
+        def find(catalogue: Catalogue) -> Document | None:
+            row = lookups.sighting(catalogue, id) or lookups.part(catalogue, id)
+            return documents.as_local(self.folder, catalogue, row, self._max_bytes) if row else None
+
+        return self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES)
 
     def reading(self, id: str) -> Reading | None:
         def find(catalogue: Catalogue) -> Reading | None:
