@@ -1,0 +1,60 @@
+"""A link in a text, and the forms that a URL takes there."""
+
+import re
+from collections.abc import Callable, Iterator
+from urllib.parse import quote
+
+from msgspec import Struct
+
+_CLOSING_PUNCTUATION = ".,;:!?'*"
+_ENDS_A_URL = r"\s\x00-\x1f<>\"`|\u200b\ufeff«»‘’“”„…—、。，；：！？（）「」『』【】《》"
+_PLAIN = rf"(?:[^{_ENDS_A_URL}()\[\]\\,;]|[,;](?!https?://)|\\[_*~&#])"
+_IN_PAIRS = rf"\((?:{_PLAIN}|\({_PLAIN}{{0,200}}+\)){{0,200}}+\)|\[{_PLAIN}{{0,200}}+\](?!\()"
+BARE_URL = rf"(?i:https?://(?:{_PLAIN}|{_IN_PAIRS})++)"
+"""Brackets belong to a URL only in pairs. Closing punctuation is matched too, and `bare_link` drops it."""
+
+
+class Link(Struct, frozen=True, gc=False):
+    url: str
+    """With the format's escapes undone."""
+    start: int
+    end: int
+    escape: Callable[[str], str] | None
+    """Writes a URL for this place. None where text of another length would break the layout."""
+
+
+def absolute(address: str) -> str | None:
+    """The address as a web URL, or None if it is relative or of another scheme."""
+    if re.match(r"//[^/\s]", address):
+        return f"https:{address}"
+    return address if re.match(r"(?i)https?://[^/\s]", address) else None
+
+
+def percent_encoded(url: str, also: str = "") -> str:
+    """In ASCII, which every encoding holds, and without spaces, double quotes or angle brackets."""
+    url = quote(url, safe="%/:?#[]@!$&'()*+,;=")
+    return url.translate({ord(char): f"%{ord(char):02X}" for char in also})
+
+
+def as_bare(url: str) -> str:
+    """So that a reader of running text takes all of it, and no more."""
+    url = percent_encoded(url)
+    if not re.fullmatch(BARE_URL, url):
+        url = percent_encoded(url, "()[],;")
+    return url[:-1] + percent_encoded(url[-1], f"{_CLOSING_PUNCTUATION}_~")
+
+
+def bare_link(written: str, start: int, also_closing: str = "") -> Link:
+    url = written.rstrip(_CLOSING_PUNCTUATION + also_closing)
+    return Link(re.sub(r"\\(.)", r"\1", url), start, start + len(url), as_bare)
+
+
+def bare_links(text: str, start: int = 0, end: int | None = None) -> Iterator[Link]:
+    """The URLs that are spelled out in running text."""
+    for match in re.compile(BARE_URL).finditer(text, start, len(text) if end is None else end):
+        yield bare_link(match[0], match.start())
+
+
+def line_starts(text: str) -> list[int]:
+    """Where each line starts, and lastly where the text ends."""
+    return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text)), len(text)]
