@@ -2,21 +2,42 @@
 
 import argparse
 import shlex
+from urllib.parse import urlencode
 
 from pastweb.client import Archive
 from pastweb.surfaces.cli import terminal
-from pastweb.surfaces.demo.site import NOTICE, TERMS, Scene, scene
+from pastweb.surfaces.demo.site import NOTICE, REWORDED_NOTICE, TERMS, Scene, scene
+from pastweb.surfaces.web.command import LOOPBACK, add_server_options
 from pastweb.testing import Answer
+
+_PHRASE = "advertising partners"
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--serve", action="store_true", help="Open the Timeline on the demo's data instead")
+    add_server_options(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(options: argparse.Namespace) -> int:
-    with scene() as staged, Archive(staged.config) as archive:
-        _tour(archive, staged)
+    with scene() as staged:
+        if options.serve:
+            _serve(staged, options)
+        else:
+            with Archive(staged.config) as archive:
+                _tour(archive, staged)
     return 0
+
+
+def _serve(staged: Scene, options: argparse.Namespace) -> None:
+    from pastweb.surfaces.web.server import serve
+
+    # One page that was kept and has since been reworded, to search for and to compare with live.
+    with Archive(staged.config) as archive:
+        archive.fetch(staged.live_site.serve("/notice", NOTICE))
+    staged.live_site.serve("/notice", REWORDED_NOTICE)
+    view = "/timeline?" + urlencode({"url": TERMS, "find": _PHRASE})
+    serve(staged.config, LOOPBACK, options.port, opens_browser=not options.no_open, first_view=view)
 
 
 def _tour(archive: Archive, staged: Scene) -> None:
@@ -29,7 +50,7 @@ def _tour(archive: Archive, staged: Scene) -> None:
         terminal.show(getattr(archive, command)(subject, **arguments).text())
 
     terminal.show("A made-up ferry company, and two stand-in archives on this machine. Nothing leaves it.")
-    step("When did the terms mention advertisers?", "history", TERMS, find="advertising partners")
+    step("When did the terms mention advertisers?", "history", TERMS, find=_PHRASE)
     step("What do the archives hold?", "snapshots", TERMS, limit=3)
     step("What did the page say in 2021?", "content", TERMS, timestamp="2021")
     step("What has changed since 2019?", "diff", TERMS, before="2019", words=True)

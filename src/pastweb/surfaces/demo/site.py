@@ -18,6 +18,7 @@ NOTICE = (
     "<title>Service notice</title><h1>Service notice</h1>"
     "<p>The 07:15 crossing is withdrawn while a crack in the bow ramp is repaired.</p>"
 )
+REWORDED_NOTICE = NOTICE.replace("while a crack in the bow ramp is repaired", "for routine maintenance")
 
 
 class Scene(Struct, frozen=True):

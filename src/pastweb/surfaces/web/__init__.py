@@ -1,0 +1,1 @@
+"""`pastweb serve`: the Timeline, the HTTP API, and MCP over HTTP."""

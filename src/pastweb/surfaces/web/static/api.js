@@ -1,0 +1,65 @@
+// Calls to the server.
+
+export class CallError extends Error {
+  /** `status` is 0 where the server could not be reached. */
+  constructor(status, text) {
+    super(text);
+    this.status = status;
+  }
+}
+
+const UNREACHABLE = "The connection to pastweb was lost. Is `pastweb serve` still running?";
+
+export function query(values) {
+  return new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
+}
+
+/** The address that names this capture and no other. */
+export const addressOf = (capture) => (capture.provider === "local" && capture.locator) || capture.snapshot;
+
+async function connected(work, signal) {
+  try {
+    const result = await work;
+    signal?.throwIfAborted();
+    return result;
+  } catch (error) {
+    throw signal?.aborted ? error : new CallError(0, UNREACHABLE);
+  }
+}
+
+async function send(command, values, signal, method = "GET") {
+  const headers = sessionStorage.token ? { Authorization: `Bearer ${sessionStorage.token}` } : {};
+  const response = await connected(fetch(`/api/${command}?${query(values)}`, { method, headers, signal }), signal);
+  if (response.ok) return response;
+  if (response.status === 401) dispatchEvent(new Event("tokenneeded"));
+  const failure = await response.json().catch(() => ({ text: `The server failed with HTTP ${response.status}.` }));
+  throw new CallError(response.status, failure.text);
+}
+
+/** An operation's `data`. */
+export async function call(command, values, signal, method) {
+  const response = await send(command, values, signal, method);
+  return (await connected(response.json(), signal)).data;
+}
+
+export async function* stream(command, values, signal) {
+  const reader = (await send(command, values, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (;;) {
+    const { done, value } = await connected(reader.read(), signal);
+    if (done) return;
+    const lines = (unfinished + value).split("\n");
+    unfinished = lines.pop();
+    for (const line of lines) yield JSON.parse(line);
+  }
+}
+
+/** Gives a new signal at each call, and cancels the work of the one before. */
+export function latestOf(parent) {
+  let controller;
+  return () => {
+    controller?.abort();
+    controller = new AbortController();
+    return AbortSignal.any([parent, controller.signal]);
+  };
+}

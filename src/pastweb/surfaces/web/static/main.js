@@ -1,0 +1,27 @@
+// Start the app.
+
+import { startRouter } from "./router.js";
+import { startThemeSwitch } from "./theme.js";
+import { archiveView } from "./views/archive.js";
+import { homeView } from "./views/home.js";
+import { providersView } from "./views/providers.js";
+import { siteView } from "./views/site.js";
+import { timelineView } from "./views/timeline.js";
+
+startThemeSwitch(document.querySelector("#theme"));
+startRouter(document.querySelector("main"), ({ pathname, searchParams }) => {
+  if (pathname === "/timeline" && searchParams.get("url")) return timelineView;
+  return { "/site": siteView, "/archive": archiveView, "/providers": providersView }[pathname] ?? homeView;
+});
+
+// Whatever has `data-key` is the target of that key: a field takes the focus, anything else is clicked.
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
+  const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("input")) {
+    target.focus();
+    target.select();
+  } else target.click();
+});

@@ -1,0 +1,127 @@
+// What is open under the chart: one capture to read, or two to compare.
+
+import { addressOf, latestOf } from "../api.js";
+import { button, h } from "../dom.js";
+import { day } from "../format.js";
+import { changing, go, hrefWith, note, params } from "../router.js";
+import { LIVE, offerLive, showComparison } from "./comparison.js";
+import { showReader } from "./reader.js";
+
+export const toRead = (address) => ({ at: address, before: null, after: null });
+export const toCompare = (before, after) => ({ at: null, before, after });
+
+export class Desk {
+  /** The address that is read while none is chosen. */
+  fallback = null;
+  #panel = h("section.panel", { "aria-label": "Capture" });
+  #prompt = h("p.prompt", { role: "status", hidden: true }, "Now pick the other capture, on the chart or among the versions. ");
+  #opened = null;
+  /** The captures that are open, as `{address, time}`. A second pick is compared with the first. */
+  #picks = [];
+  #isPicking = false;
+  #mayFetchLive = false;
+  #versions = [];
+
+  constructor(asked, holdings, chart, signal) {
+    Object.assign(this, { asked, holdings, chart, nextSignal: latestOf(signal) });
+    this.#prompt.append(button("Cancel", () => this.#setPicking(false), { "data-key": "Escape" }));
+    this.element = h(".desk", this.#prompt, this.#panel);
+    // While a second capture is awaited, a link that would open one picks it instead.
+    const pickFromLink = (event) => {
+      const link = event.target.closest("a[data-time]");
+      if (!link || !(this.#isPicking || event.shiftKey)) return;
+      event.preventDefault();
+      this.pick({ address: JSON.parse(link.dataset.changes).at, time: Date.parse(link.dataset.time) }, true);
+    };
+    document.addEventListener("click", pickFromLink, { capture: true, signal });
+  }
+
+  pick(capture, isSecond) {
+    const [held] = this.#picks;
+    const isPair = (isSecond || this.#isPicking) && held && held.address !== capture.address;
+    const pair = isPair && [held, capture].sort((one, other) => one.time - other.time);
+    go(hrefWith(pair ? toCompare(pair[0].address, pair[1].address) : toRead(capture.address)));
+  }
+
+  setVersions(versions) {
+    this.#versions = versions;
+    this.#markVersion();
+  }
+
+  show({ at = this.fallback, before, after, format, find }, isNavigation) {
+    this.#setPicking(false);
+    const opened = JSON.stringify(before ? [before, after, format] : [at, format, find]);
+    if (opened === this.#opened && after !== LIVE) return;
+    this.#opened = opened;
+    const signal = this.nextSignal();
+    this.#hold((before ? [before, after] : [at]).map((address) => this.holdings.find(address)).filter(Boolean));
+    if (before) this.#compare({ before, after, format }, signal);
+    else this.#read({ address: at, format, phrase: find }, signal);
+    const { top } = this.#panel.getBoundingClientRect();
+    if (isNavigation && (top < 0 || top > innerHeight - 120)) this.element.scrollIntoView({ block: top < 0 ? "start" : "center" });
+  }
+
+  #read(reading, signal) {
+    const actions = (capture) => {
+      const held = asPick(capture);
+      this.#hold([held]);
+      const step = (label, direction, key) => {
+        const move = () => {
+          const neighbour = this.holdings.neighbour(held.time, direction);
+          if (!neighbour) return;
+          this.pick(neighbour);
+          this.chart.reveal(neighbour.time);
+        };
+        return button(label, move, { "data-key": key, title: `The capture ${direction > 0 ? "after" : "before"} this (${key})` });
+      };
+      return [
+        h(".segments", step("‹ Earlier", -1, "["), step("Later ›", 1, "]")),
+        button("Compare with…", () => this.#setPicking(true), { "data-key": "c", title: "Pick a second capture (c)" }),
+        button("Compare with live", () => this.#fetchLive(held.address), { title: "Fetches the page from its own site" }),
+      ];
+    };
+    showReader(this.#panel, { command: "content", ...reading, actions }, signal);
+  }
+
+  #compare({ before, after, format }, signal) {
+    const mayFetchLive = this.#mayFetchLive;
+    this.#mayFetchLive = false;
+    if (after?.toLowerCase() === LIVE && !mayFetchLive) return offerLive(this.#panel, this.asked.target, () => this.#fetchLive(before));
+    const { target, provider, collection } = this.asked;
+    showComparison(this.#panel, { target, provider, collection, before, after, format }, signal, (sides) => {
+      this.#hold(sides.map(asPick));
+      if (after === LIVE) {
+        // The live page is now an entry, so a reload shows this comparison and fetches nothing.
+        note({ after: addressOf(sides[1]) });
+        this.#opened = JSON.stringify([before, params().after, format]);
+      }
+      return sides.map((side) => h("a", changing(toRead(addressOf(side))), "Read and cite"));
+    });
+  }
+
+  #fetchLive(before) {
+    this.#mayFetchLive = true;
+    go(hrefWith(toCompare(before, LIVE)));
+  }
+
+  #hold(picks) {
+    this.#picks = picks;
+    this.chart.showPins(picks.map(({ time }, index) => ({ time, name: picks.length > 1 ? ["Before", "After"][index] : day(time) })));
+    this.#markVersion();
+  }
+
+  #markVersion() {
+    const time = this.#picks.at(-1)?.time;
+    const current = this.#versions.findIndex(({ first, last }) => Date.parse(first.time) <= time && time <= Date.parse(last.time));
+    for (const item of document.querySelectorAll("[data-version]")) {
+      item.ariaCurrent = Number(item.dataset.version) === current ? "true" : null;
+    }
+  }
+
+  #setPicking(isPicking) {
+    this.#isPicking = isPicking;
+    this.#prompt.hidden = !isPicking;
+  }
+}
+
+const asPick = (capture) => ({ address: addressOf(capture), time: Date.parse(capture.time) });

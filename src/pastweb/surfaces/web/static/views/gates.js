@@ -1,0 +1,33 @@
+// What stands before a view: the user's consent to another site's link, and the server's token.
+
+import { button, form, h, input } from "../dom.js";
+
+export function consentView({ url, ...others }, agree) {
+  const named = ["provider", "at", "before", "after"].filter((name) => others[name]);
+  const element = h(
+    "section.gate",
+    h("p.eyebrow", "A link brought you here"),
+    h("h1", "Look this up in the archives?"),
+    h("p.quoted", url),
+    named.map((name) => h("p.meta", `${name}: ${others[name]}`)),
+    h("p", "Nothing has been asked yet. Going on asks the archives about this address, and keeps the pages that are read."),
+    h(".actions", button("Look it up", agree, { class: "primary" }), h("a", { href: "/" }, "No, start afresh")),
+  );
+  return { title: "Look this up?", element };
+}
+
+export function tokenView(retry) {
+  const submit = ({ token }) => {
+    sessionStorage.token = token;
+    retry();
+  };
+  const secret = input("token", "", "Token", { type: "password", autofocus: true, required: true, pattern: "[!-~]+" });
+  const element = h(
+    "section.gate",
+    h("p.eyebrow", sessionStorage.token ? "That token was not accepted" : "This server is locked"),
+    h("h1", "Enter its token"),
+    h("p", "It is the value of ", h("code", "PASTWEB_TOKEN"), " where the server runs. This tab remembers it until it is closed."),
+    form(".search-bar", submit, secret, h("button.primary", "Unlock")),
+  );
+  return { title: "Locked", element };
+}

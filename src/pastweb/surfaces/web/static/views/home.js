@@ -1,0 +1,48 @@
+// The first page: one field, and the pages that were looked at last.
+
+import { call } from "../api.js";
+import { fill, form, h, input, searchBar } from "../dom.js";
+import { bare, day } from "../format.js";
+import { go, href } from "../router.js";
+
+const RECENT_PAGES = 6;
+const USES = [
+  ["See every capture", "One lane for each archive, with errors and gaps in plain sight."],
+  ["Date a sentence", "Type a phrase to find when it appeared, and when it was taken out."],
+  ["Show the edit", "Put two captures side by side, then copy a citation for each."],
+];
+
+/** A wildcard asks for a site's pages, and anything else for one page's history. */
+export function lookUp(values) {
+  go(/^(https?:\/\/)?\*\.|^[^?]*\*$/.test(values.url) ? href("/site", { url: values.url }) : href("/timeline", values));
+}
+
+export function homeView(_, signal) {
+  const recent = h("section.recent");
+  const bar = searchBar("url", "", "Address of a page", "example.com/terms, or a snapshot URL", "Show history");
+  bar.firstChild.autofocus = bar.firstChild.required = true;
+  const phrase = input("find", "", "Phrase", { placeholder: "Optional: a phrase whose arrival or removal you want to date" });
+  const element = h(
+    ".home",
+    h("h1", "What did this page say,", h("br"), h("em", "and when did that change?")),
+    form(".home-form", lookUp, bar, phrase),
+    h("ul.uses", USES.map(([title, text]) => h("li", h("h2", title), h("p", text)))),
+    recent,
+  );
+  // The list is a convenience; My archive reports whatever is wrong with the archive.
+  call("list", { max: 200 }, signal).then(({ entries }) => fill(recent, recentPages(entries)), () => {});
+  return { element };
+}
+
+function recentPages(entries) {
+  const pages = new Map();
+  for (const entry of entries) {
+    if (entry.type !== "search" && !pages.has(entry.source)) pages.set(entry.source, entry);
+  }
+  const item = (entry) => {
+    // An entry id goes to no public archive, and a page that you fetched yourself may be a secret.
+    const address = href("/timeline", { url: entry.holder ? entry.source : entry.id });
+    return h("li", h("a", { href: address }, h("b", entry.title || "Untitled"), h("span", bare(entry.source)), h("time", day(entry.time))));
+  };
+  return pages.size > 0 && [h("h2.eyebrow", "In your archive"), h("ul", [...pages.values()].slice(0, RECENT_PAGES).map(item))];
+}

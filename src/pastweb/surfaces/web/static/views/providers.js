@@ -1,0 +1,39 @@
+// The archives that can be asked, and how each is doing.
+
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { facts, moment, sentence } from "../format.js";
+import { load } from "../states.js";
+
+export function providersView(_, signal) {
+  const list = h("div");
+  load(list, "Reading the settings…", signal, async () => {
+    const { providers } = await call("providers", {}, signal);
+    return [
+      group("Asked by default", providers.filter((provider) => provider.in_all)),
+      group("Asked only by name", providers.filter((provider) => !provider.in_all)),
+    ];
+  });
+  const hint = ["This page contacts no archive. To try each one, run ", h("code", "pastweb providers --check"), "."];
+  return { title: "Providers", element: h(".view", h("h1", "Providers"), h("p.lede", hint), list) };
+}
+
+function group(title, providers) {
+  return providers.length > 0 && h("section.group", h("h2.eyebrow", title), h("ul.cards", providers.map(card)));
+}
+
+function card(provider) {
+  const reading = provider.serves_renderings ? "reads its own renderings" : "reads pages";
+  const [badge, detail] = provider.resting_until
+    ? [h("span.badge.failed", "Resting"), `Not asked again until ${moment(provider.resting_until)}`]
+    : provider.needs
+      ? [h("span.badge.partial", "Needs set-up"), sentence(`needs ${provider.needs}`)]
+      : [h("span.badge.good", "Can be asked")];
+  return h(
+    "li",
+    h("header", h("code", provider.name), badge),
+    h("h3", provider.title || provider.name),
+    h("p.meta", facts("Lists captures", provider.reads_bodies ? reading : "reads no pages")),
+    detail && h("p", detail),
+  );
+}
