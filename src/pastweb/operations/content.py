@@ -73,9 +73,13 @@ async def content(
     )
     next_call = None
     if excerpt.next_offset is not None:
-        next_call = calls.pin(document.capture) | calls.given(
-            format=format, find=find, offset=excerpt.next_offset
+        # What only an id names may not be found again by its URL and time.
+        pin = (
+            {"target": calls.address_of(document.capture)}
+            if subject.document
+            else calls.pin(document.capture)
         )
+        next_call = pin | calls.given(format=format, find=find, offset=excerpt.next_offset)
     return Content(
         target=subject.shown,
         served=Served.of(outcome.choices[0], period or subject.period),

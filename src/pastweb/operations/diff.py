@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
@@ -22,6 +22,7 @@ from pastweb.text.render import Format
 
 if TYPE_CHECKING:
     from pastweb.operations.context import Context
+    from pastweb.timeline.sides import Side
 
 
 class Diff(Result, frozen=True, kw_only=True):
@@ -138,16 +139,17 @@ async def diff(
         slice=piece,
         failures=failures,
         notes=[*changes.notes, *subject.notes, *inquiry.notes],
-        next=_pin(old.capture, new.capture) | rest if piece.has_more else None,
+        next=_pin(sides) | rest if piece.has_more else None,
     )
 
 
-def _pin(before: Capture, after: Capture) -> dict[str, object]:
+def _pin(sides: "list[Side]") -> dict[str, object]:
+    before, after = (side.choice.document.capture for side in sides)
     first, second = calls.pin(before), calls.pin(after)
     is_one_page = before.key == after.key and all(
         first.get(name) == second.get(name) for name in ("provider", "collection")
     )
-    if is_one_page and "timestamp" in first and "timestamp" in second:
+    if is_one_page and sides[0].period and "timestamp" in first and "timestamp" in second:
         stamps = {"before": first.pop("timestamp"), "after": second["timestamp"]}
         return first | stamps
     target = calls.address_of(before) if before.provider == LOCAL else before.url

@@ -1,6 +1,7 @@
 """One call's dealings with all archives: its deadline, its tasks, and reads that go through the store."""
 
 import asyncio
+import copy
 import math
 from collections.abc import Callable, Coroutine
 from types import TracebackType
@@ -47,7 +48,7 @@ class Inquiry:
         self._visits: list[Visit] = []
         self._readers: dict[Provider, Visit] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._store_trouble: str | None = None
+        self._store_trouble: list[str] = []
 
     async def __aenter__(self) -> Self:
         return self
@@ -75,7 +76,13 @@ class Inquiry:
     @property
     def notes(self) -> list[str]:
         notes = [f"{visit.provider.name}: {note}" for visit in self._visits for note in visit.notes]
-        return [*dict.fromkeys(notes), *filter(None, [self._store_trouble])]
+        return [*dict.fromkeys(notes), *self._store_trouble]
+
+    def apart(self) -> "Inquiry":
+        """The same call, for a snapshot URL that brings a collection of its own."""
+        other = copy.copy(self)
+        other.collection, other._readers = "", {}
+        return other
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = self.network.spawn(work)
@@ -163,5 +170,5 @@ class Inquiry:
         try:
             return use()
         except StoreError as error:
-            self._store_trouble = f"this was not kept, as the local archive cannot be used: {error}"
+            self._store_trouble[:] = [f"this was not kept, as the local archive cannot be used: {error}"]
             return None

@@ -29,7 +29,7 @@ class Rows:
     def __init__(
         self, inquiry: Inquiry, provider: Provider, url: str, window: Period, *, backwards: bool
     ) -> None:
-        self._feed = Feed(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=20)
+        self._feed = Feed(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=1)
 
     def __enter__(self) -> "Rows":
         return self

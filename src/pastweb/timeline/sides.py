@@ -58,8 +58,8 @@ async def read_sides(
             ]
         if asked[name].lower() == LIVE:
             return Outcome([await assess(await read_live(url))], []), None
-        pinned = await find_subject(inquiry, asked[name], "all", name)
-        return await read_subject(inquiry, pinned, None, skips_bad=False), pinned.period
+        pinned = await find_subject(apart := inquiry.apart(), asked[name], "all", name)
+        return await read_subject(apart, pinned, None, skips_bad=False), pinned.period
 
     tasks = [inquiry.spawn(read_one(name)) for name in asked]
     results = await asyncio.gather(*tasks)

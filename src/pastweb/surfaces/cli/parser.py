@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Setup = Callable[[argparse.ArgumentParser], None]
 
 # Commands that start a surface: a summary, and a function that adds their options and sets `run`.
-_SURFACES = {
+SURFACES = {
     "mcp": ("Serve the tools to an agent over stdio", "pastweb.surfaces.cli.servers:set_up_mcp"),
     "serve": (
         "Open the Timeline in a browser; MCP over HTTP is at /mcp",
@@ -58,8 +58,8 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 def command_parser(command: str) -> argparse.ArgumentParser:
     parser = _Parser(prog=f"pastweb {command}", allow_abbrev=False)
-    if command in _SURFACES:
-        parser.description, set_up = _SURFACES[command]
+    if command in SURFACES:
+        parser.description, set_up = SURFACES[command]
         resolve_name(set_up)(parser)
         return parser
     if command == "call":  # how the Pi and OMP extensions run a tool; not for people
@@ -67,7 +67,7 @@ def command_parser(command: str) -> argparse.ArgumentParser:
         return parser
     if command not in table.COMMANDS:
         raise InvalidArgument.expected(
-            "command", f"one of {', '.join([*table.COMMANDS, *_SURFACES])}", command
+            "command", f"one of {', '.join([*table.COMMANDS, *SURFACES])}", command
         )
     from pastweb.surfaces.cli.run import run_operation
 
@@ -120,7 +120,7 @@ def _with_values_attached(parser: argparse.ArgumentParser, words: list[str]) -> 
 
 def _overview() -> str:
     summaries = {command: table.load(command).summary for command in table.COMMANDS}
-    summaries |= {command: summary for command, (summary, _) in _SURFACES.items()}
+    summaries |= {command: summary for command, (summary, _) in SURFACES.items()}
     return "\n".join(
         [
             "usage: pastweb COMMAND [ARGUMENTS]",
