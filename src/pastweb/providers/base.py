@@ -1,9 +1,11 @@
 """What a provider is."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -12,11 +14,14 @@ from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.query import Query
+from pastweb.model.times import EARLIEST
 
 if TYPE_CHECKING:
+    from pastweb.net.http import Reply
     from pastweb.providers.visit import Visit
 
 PerMinute = Annotated[float, Meta(ge=0)]
+Pool = Literal["index", "replay"]
 
 
 class ProviderSettings(Settings, frozen=True, kw_only=True):
@@ -29,6 +34,12 @@ class ProviderSettings(Settings, frozen=True, kw_only=True):
     index_per_minute: PerMinute | None = None
     """0 is unpaced. Unset, it is a polite default, and unpaced for an archive on your own network."""
     replay_per_minute: PerMinute | None = None
+    one_pool: bool = False
+    """Replays count against `index_per_minute` too."""
+    one_at_a_time: bool = False
+    """No burst, and no request to a host while another is under way."""
+    timeout_s: Annotated[float, Meta(gt=0)] = 90
+    """For one request. Aggregators answer after their slowest archive, which can take over a minute."""
     known_page: str = ""
     """A URL that the archive is known to hold, for `providers --check`."""
     known_collection: str = ""
@@ -42,6 +53,8 @@ class Provider(ABC):
     reads_bodies = True
     serves_renderings = False
     """Its bodies are its own renderings and not what sites sent, so it is tried last."""
+    has_public_pages = True
+    """Its snapshot URLs open in anyone's browser, so they can be linked to."""
     takes_collection = False
     is_replay_complete = False
     """A `NotHeld` from reading a `pointer` proves that it holds nothing, with no need to ask the index."""
@@ -53,6 +66,11 @@ class Provider(ABC):
     @property
     def addresses(self) -> tuple[str, ...]:
         """Where it sends requests, as declared. Their origins are trusted even if they are not public."""
+        return ()
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """Addresses at the other hosts that its links and redirects may name."""
         return ()
 
     @property
@@ -81,9 +99,20 @@ class Provider(ABC):
     def recognise(self, snapshot_url: str) -> Capture | None:
         """Something to `read`, if this is one of its snapshot URLs.
 
-        Where the URL is only an id, `url` and `stamp` are empty and `time` is `EARLIEST`.
+        Where the URL is only an id, return `self.unread(...)`.
         """
         return None
+
+    def throttle_s(self, reply: "Reply", pool: Pool) -> float:
+        """How long to leave the host alone, if this is its own way of saying 429."""
+        return 0
+
+    def meet(self, others: Sequence["Provider"]) -> None:  # noqa: B027
+        """Told of the client's other providers, for one that points to captures which they hold."""
+
+    def unread(self, snapshot_url: str, locator: str | None = None) -> Capture:
+        """A capture whose URL and time only reading it will tell."""
+        return Capture(self.name, "", EARLIEST, "", "", snapshot_url, locator=locator)
 
     def rebase(self, address: str) -> str:
         """A declared address, at the scheme and host of the `url` setting if there is one."""
@@ -92,6 +121,26 @@ class Provider(ABC):
         _, slash, path = address.partition("://")[2].partition("/")
         return f"{self.settings.url.rstrip('/')}{slash}{path}"
 
+    def relocate(self, address: str) -> str:
+        """Any address, rebased if it is at a declared host and the `url` setting has left those hosts."""
+        url, declared = self.settings.url, self._declared_hosts
+        has_left = url and host_of(url) not in declared
+        return self.rebase(address) if has_left and host_of(address) in declared else address
+
     @property
     def origins(self) -> frozenset[str]:
         return frozenset(urls.origin(self.rebase(address)) for address in self.addresses)
+
+    @cached_property
+    def hosts(self) -> frozenset[str]:
+        """Every host that is this archive: declared, an alias, or the `url` setting's."""
+        return self._declared_hosts | {host_of(origin) for origin in self.origins}
+
+    @cached_property
+    def _declared_hosts(self) -> frozenset[str]:
+        return frozenset(map(host_of, (*self.addresses, *self.aliases)))
+
+
+def host_of(address: str) -> str:
+    """The host and port as written, whatever the scheme. It takes templates, and addresses with no scheme."""
+    return re.sub(r"^https?://|[/?#].*", "", address.lower(), flags=re.DOTALL)

@@ -9,7 +9,9 @@ from pastweb.errors import NeedsSetup, Unsupported
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.query import Query
-from pastweb.providers.base import Provider
+from pastweb.net.http import Reply
+from pastweb.providers import replies
+from pastweb.providers.base import Pool, Provider
 from pastweb.providers.cdx_index import CdxIndex, IndexSettings
 from pastweb.providers.replay import Replay
 from pastweb.providers.visit import Visit
@@ -30,6 +32,10 @@ class CdxSettings(IndexSettings, frozen=True, kw_only=True):
         for template in filter(None, (self.replay, self.page, *self.aliases)):
             if template.count("{timestamp}") != 1 or template.count("{url}") != 1:
                 raise ValueError(f"expected an address with {{timestamp}} and {{url}}, got {template!r}")
+        try:
+            re.compile(f"(?:{self.collection_pattern})")
+        except re.error as error:
+            raise ValueError(f"collection_pattern is not a regular expression: {error}") from error
 
 
 class CdxProvider(Provider):
@@ -40,7 +46,8 @@ class CdxProvider(Provider):
         super().__init__(name, settings)
         page = settings.page or re.sub(r"(?<=\{timestamp\})[a-z]{2}_", "", settings.replay)
         declared = (settings.replay, page, *settings.aliases)
-        self.replay = Replay(name, self.rebase(settings.replay), self.rebase(page), declared)
+        raw, page = self.rebase(settings.replay), self.rebase(page)
+        self.replay = Replay(name, raw, page, declared, settings.collection_pattern)
         self.reads_bodies = settings.reads
         self.takes_collection = "{collection}" in settings.index
         self.is_replay_complete = settings.replay_is_complete
@@ -48,6 +55,10 @@ class CdxProvider(Provider):
     @property
     def addresses(self) -> tuple[str, ...]:
         return (self.settings.index, self.settings.replay)
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.settings.page, *self.settings.aliases)))
 
     @property
     def needs(self) -> str:
@@ -72,6 +83,10 @@ class CdxProvider(Provider):
 
     def recognise(self, snapshot_url: str) -> Capture | None:
         return self.replay.recognise(snapshot_url)
+
+    def throttle_s(self, reply: Reply, pool: Pool) -> float:
+        is_page = pool == "index" and reply.status == 200 and replies.is_html(reply)
+        return self.settings.html_pause_s if is_page else 0
 
     def _collection(self, visit: Visit) -> str | None:
         if not self.takes_collection:

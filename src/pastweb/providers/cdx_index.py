@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from msgspec import Meta, Struct
 
 from pastweb.config import Address
-from pastweb.errors import NeedsSetup, ProviderError, RateLimited, Refused, Unavailable, Unsupported
-from pastweb.formats.cdx import Table
+from pastweb.errors import NeedsSetup, ProviderError, Refused, Unavailable, Unsupported
+from pastweb.formats.cdx import Row, Table
 from pastweb.model import times, urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.query import Query
@@ -38,8 +38,8 @@ class IndexSettings(ProviderSettings, frozen=True, kw_only=True):
     http_only: bool = False
     """URLs must be written with http://, though the index folds schemes."""
     ignores_limit: bool = False
-    empty_is_404: bool = False
-    """Any 404 means no captures. Otherwise only one that says so in JSON does."""
+    none_says: str = "no captures"
+    """A 404 means no captures only if it says this. If it is empty, any 404 does."""
     html_pause_s: Annotated[float, Meta(ge=0)] = 0
     """If set, a web page in place of rows means throttling, and the host is left alone this long."""
     collection_pattern: str = r"[\w-]+"
@@ -58,10 +58,6 @@ class _Page(Struct):
     table: Table
     is_full: bool
     """There may be more rows, though no resume key says so."""
-
-
-class _Throttled(Unavailable):
-    pass
 
 
 class CdxIndex:
@@ -97,7 +93,8 @@ class CdxIndex:
             if not self._query.newest_first:
                 self._visit.bookmark = bookmark
             yield [capture for capture in page.captures if by_key_and_stamp(capture) >= last]
-            last = max(last, by_key_and_stamp(page.captures[-1])) if page.captures else last
+            if page.captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
+                last = max(last, by_key_and_stamp(page.captures[-1]))
             if page.table.is_cut:
                 raise Unavailable("the listing was cut short")
             if page.table.resume_key:
@@ -129,8 +126,8 @@ class CdxIndex:
             end = {"to": bookmark[1:]} if bookmark else {}
             page = await self._page(limit, order | end)
             rows = page.table.rows
-            is_reversed = bool(rows) and rows[0].stamp >= rows[-1].stamp
-            if key := page.table.resume_key:
+            is_reversed = bool(rows) and rows[0].stamp > rows[-1].stamp
+            if (key := page.table.resume_key) and not is_reversed:
                 yield await self._gather_reversed(page.captures, self._forwards(_KEY + key, order | end))
                 return
             if page.is_full and not is_reversed and method != "limit=-N":
@@ -139,11 +136,11 @@ class CdxIndex:
                 self._visit.shortfall = Unavailable("the listing was cut short")
             self._visit.bookmark = bookmark
             yield page.captures[::-1]
-            if page.table.is_cut or not page.is_full:
+            if page.table.is_cut or not (page.is_full or key):
                 return
             previous, bookmark = bookmark, _STAMP + min(row.stamp for row in rows)
             if previous and bookmark >= previous:
-                if len(rows) < limit:
+                if len(rows) < limit and not key:
                     return
                 raise Unavailable("the index keeps sending the same page")
         yield await self._gather_reversed([], self._forwards(None))
@@ -181,9 +178,6 @@ class CdxIndex:
                 is_final=lambda page: not page.table.is_cut,
                 max_lines=limit if settings.ignores_limit else None,
             )
-        except _Throttled as error:
-            await visit.network.pacer.pause(visit.lane(url, "index"), settings.html_pause_s)
-            raise RateLimited.for_seconds(settings.html_pause_s) from error
         except Refused as error:
             if self._collection == "all":
                 raise NeedsSetup("it does not search all collections at once; name a collection") from error
@@ -194,11 +188,7 @@ class CdxIndex:
 
     def _parameters(self) -> dict[str, str]:
         settings, target, window = self._settings, self._query.target, self._query.window
-        url = (
-            target.url.replace("https://", "http://", 1)
-            if settings.http_only and target.url[4] == "s"
-            else target.url
-        )
+        url = f"http://{target.url.partition('://')[2]}" if settings.http_only else target.url
         parameters = {"url": urls.host_and_port(url)[0] if target.scope == "domain" else url}
         if not settings.exact_only:
             parameters["matchType"] = target.scope
@@ -219,17 +209,17 @@ class CdxIndex:
         filters = [status and f"statuscode:({status}|-)", kind and f"mimetype:(.*{kind}.*|{REVISIT_TYPE})"]
         return [("filter", expression) for expression in filters if expression]
 
+    def _locate(self, row: Row, url: str) -> tuple[str, None]:
+        return self._replay.page_url(row.stamp, url, self._collection), None
+
     def _parse(self, reply: Reply, limit: int, *, is_resumed: bool) -> _Page:
-        if reply.status == 404 and (
-            self._settings.empty_is_404 or b"no captures" in reply.body[:200].lower()
-        ):
+        words = self._settings.none_says
+        if replies.says_none(reply, words) or (reply.status == 404 and not words):
             return _Page([], Table(), is_full=False)
-        if reply.status == 200 and self._settings.html_pause_s and replies.is_html(reply):
-            raise _Throttled
         table = read_table(reply)
-        name, snapshot = self._visit.provider.name, self._replay.page_url
+        name = self._visit.provider.name
         # After thinning, a row with junk in its URL stands for its whole period.
-        captures = to_captures(table.rows, name, snapshot, self._collection, mend_urls=self._thins_there)
+        captures = to_captures(table.rows, name, self._locate, self._collection, mend_urls=self._thins_there)
         if self._filters_there and captures:
             begun_earlier = captures[0].key if is_resumed else None
             captures = [row for row in captures if row.type != REVISIT_TYPE or row.key == begun_earlier]

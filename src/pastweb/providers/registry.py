@@ -14,7 +14,13 @@ from pastweb.providers.base import Provider
 
 ENTRY_POINT_GROUP = "pastweb.dialects"
 _DIALECTS = {
+    "archive-today": "pastweb.providers.archive_today:ArchiveTodayProvider",
     "cdx": "pastweb.providers.cdx:CdxProvider",
+    "commoncrawl": "pastweb.providers.commoncrawl:CommonCrawlProvider",
+    "conifer": "pastweb.providers.conifer:ConiferProvider",
+    "memento": "pastweb.providers.memento:MementoProvider",
+    "permacc": "pastweb.providers.permacc:PermaProvider",
+    "webcite": "pastweb.providers.webcite:WebCiteProvider",
 }
 
 
@@ -42,6 +48,10 @@ class Registry:
             raise ConfigError("all: is empty; name at least one provider")
         self.default = self._pick([*config.all, *(provider.name for provider in extra)])
         """What `provider=all` asks."""
+        # Those in `all` come first: several rows may have been pointed at one host.
+        self._by_preference = list(dict.fromkeys([*self.default, *self]))
+        for provider in self:
+            provider.meet([other for other in self._by_preference if other is not provider])
 
     def __iter__(self) -> Iterator[Provider]:
         return iter(self._providers.values())
@@ -65,9 +75,9 @@ class Registry:
         return self._pick(chosen)
 
     def recognise(self, snapshot_url: str) -> Capture | None:
-        # Those in `all` come first: several rows may have been pointed at one host.
-        providers = dict.fromkeys([*self.default, *self])
-        return next((found for provider in providers if (found := provider.recognise(snapshot_url))), None)
+        return next(
+            filter(None, (provider.recognise(snapshot_url) for provider in self._by_preference)), None
+        )
 
     def _pick(self, names: Iterable[str]) -> list[Provider]:
         return list(dict.fromkeys(self[name] for name in names))
@@ -96,7 +106,9 @@ def _dialect(name: object, where: str) -> type[Provider]:
     if not isinstance(name, str) or name not in known:
         raise ConfigError(f"{where}: dialect: expected one of {', '.join(sorted(known))}; got {name!r}")
     try:
-        dialect: type[Provider] = resolve_name(known[name])
+        dialect = resolve_name(known[name])
     except (ImportError, AttributeError) as error:
         raise ConfigError(f"{where}: the dialect {name!r} could not be loaded: {error}") from error
+    if not (isinstance(dialect, type) and issubclass(dialect, Provider)):
+        raise ConfigError(f"{where}: the dialect {name!r} is not a subclass of pastweb.Provider")
     return dialect

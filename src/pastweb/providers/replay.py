@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -15,13 +16,14 @@ from pastweb.model.document import (
     CUT_IN_TRANSIT,
     REDIRECT_STATUSES,
     Document,
-    Headers,
     Neighbours,
     media_type,
 )
 from pastweb.net.http import Reply
 from pastweb.providers import replies
+from pastweb.providers.base import host_of
 
+A_CAPTURE = "a capture (no Memento-Datetime)"
 _ORIGINAL = "x-archive-orig-"
 _OF_THE_BODY_SERVED = ("content-type", "content-encoding", "content-disposition", "content-language")
 _OF_ANOTHER_TRANSFER = ("content-length", "content-encoding", "transfer-encoding", "location")
@@ -30,11 +32,14 @@ _OF_ANOTHER_TRANSFER = ("content-length", "content-encoding", "transfer-encoding
 class Replay:
     """One archive's addresses. `raw` serves stored bytes, and `page` is for people."""
 
-    def __init__(self, provider: str, raw: str, page: str, aliases: Iterable[str] = ()) -> None:
+    def __init__(
+        self, provider: str, raw: str, page: str, aliases: Iterable[str] = (), collection_pattern: str = ""
+    ) -> None:
         self._provider = provider
         self._raw = raw
         self._page = page
-        self._patterns = [_pattern(template) for template in dict.fromkeys((raw, page, *aliases))]
+        self._forms = [(host_of(template), template) for template in dict.fromkeys((raw, page, *aliases))]
+        self._collection_pattern = collection_pattern
 
     def raw_url(self, capture: Capture) -> str:
         return _fill(self._raw, capture.stamp, capture.url, capture.collection)
@@ -49,8 +54,10 @@ class Replay:
 
     def recognise(self, address: str) -> Capture | None:
         """The capture that an address names, whatever its scheme and modifier. Its stamp may be partial."""
-        match = next((match for pattern in self._patterns if (match := re.match(pattern, address))), None)
-        if not match or not (url := _original(match["url"])):
+        host = host_of(address)
+        patterns = (_pattern(form, self._collection_pattern) for at, form in self._forms if at == host)
+        match = next(filter(None, (pattern.match(address) for pattern in patterns)), None)
+        if not match or not (url := original_url(match["url"])):
             return None
         collection = match.groupdict().get("collection")
         if not (when := times.parse_stamp(match["stamp"])):
@@ -67,49 +74,63 @@ class Replay:
             raise Refused("the archive redirected away from its replay; the capture may be restricted")
         if reply.status == 404:
             raise NotHeld("the archive lists this capture but does not replay it")
-        raise replies.unexpected(reply, "a capture (no Memento-Datetime)")
+        raise replies.unexpected(reply, A_CAPTURE)
 
     def _document(self, asked: Capture, reply: Reply, max_bytes: int) -> Document:
-        dates = [value for name, value in reply.headers if name.lower() == "memento-datetime" and value]
-        if not (time := times.parse_http_date(dates[-1])):
-            raise Unavailable("the capture came with a date that cannot be read")
-        links = list(parse_links(",".join(value for name, value in reply.headers if name.lower() == "link")))
-        original = next((link.target for link in links if "original" in link.relations), "")
-        url = _original(original.replace("&amp;", "&")) or asked.url
+        url, time = what_was_served(reply, asked.url)
         if urls.clean(url) == urls.clean(asked.url) and (time == asked.time or asked.estimated):
             capture = asked
         else:
             capture = replace(self.capture(url, time, asked.collection), holder=asked.holder)
-        return Document(
-            replace(capture, status=reply.status, type=media_type(reply.header("content-type"))),
-            self._site_headers(reply),
-            reply.received,
-            reply.body,
-            partial=why_partial(reply, max_bytes),
-            neighbours=self._neighbours(links, time, reply.url),
-        )
-
-    def _site_headers(self, reply: Reply) -> Headers:
-        headers = [(name.lower(), value) for name, value in reply.headers if value]
-        kept = [(name, value) for name, value in headers if name in _OF_THE_BODY_SERVED]
-        kept += [
-            (bare, value)
-            for name, value in headers
-            if (bare := name.removeprefix(_ORIGINAL)) != name and bare not in _OF_ANOTHER_TRANSFER
-        ]
-        if location := reply.header("location"):
-            rewritten = self.recognise(reply.redirect_target or "")
-            kept.append(("location", rewritten.url if rewritten else location))
-        return tuple(kept)
+        rewritten = self.recognise(reply.redirect_target or "")
+        document = to_document(capture, reply, max_bytes, rewritten.url if rewritten else None)
+        return replace(document, neighbours=self._neighbours(links_in(reply), time, reply.url))
 
     def _neighbours(self, links: list[Link], time: datetime, base: str) -> Neighbours:
         def related(relation: str) -> Capture | None:
             targets = (link.target for link in links if {relation, "memento"} <= link.relations)
-            capture = self.recognise(urls.clean(next(targets, "").replace("&amp;", "&") or ".", base) or "")
+            if not (target := next(targets, "").replace("&amp;", "&")):
+                return None
+            capture = self.recognise(urls.clean(target, base) or "")
             return capture if capture and capture.stamp else None
 
         first = related("first")
         return Neighbours(related("prev"), related("next"), is_first=first is not None and first.time == time)
+
+
+def dated(capture: Capture, url: str, time: datetime) -> Capture:
+    """A capture that was known by its address alone, now that its URL and time are known too."""
+    return replace(capture, url=url, time=time, stamp=times.stamp(time), key=urls.surt(url))
+
+
+def links_in(reply: Reply) -> list[Link]:
+    return list(parse_links(",".join(value for name, value in reply.headers if name.lower() == "link")))
+
+
+def what_was_served(reply: Reply, asked_url: str) -> tuple[str, datetime]:
+    """The URL and time that a capture's own headers give it."""
+    dates = [value for name, value in reply.headers if name.lower() == "memento-datetime" and value]
+    if not (time := times.parse_http_date(dates[-1])):
+        raise Unavailable("the capture came with a date that cannot be read")
+    original = next((link.target for link in links_in(reply) if "original" in link.relations), "")
+    if not (url := original_url(original.replace("&amp;", "&")) or asked_url):
+        raise Unavailable("the capture does not say which page it is of")
+    return url, time
+
+
+def to_document(capture: Capture, reply: Reply, max_bytes: int, location: str | None = None) -> Document:
+    """`location` is where the site redirected to, if the archive has rewritten that header."""
+    headers = [(name.lower(), value) for name, value in reply.headers if value]
+    kept = [(name, value) for name, value in headers if name in _OF_THE_BODY_SERVED]
+    kept += [
+        (bare, value)
+        for name, value in headers
+        if (bare := name.removeprefix(_ORIGINAL)) != name and bare not in _OF_ANOTHER_TRANSFER
+    ]
+    if location := location or reply.header("location"):
+        kept.append(("location", location))
+    capture = replace(capture, status=reply.status, type=media_type(reply.header("content-type")))
+    return Document(capture, tuple(kept), reply.received, reply.body, partial=why_partial(reply, max_bytes))
 
 
 def why_partial(reply: Reply, max_bytes: int) -> str | None:
@@ -125,18 +146,19 @@ def _fill(template: str, stamp: str, url: str, collection: str | None) -> str:
     )
 
 
-def _pattern(template: str) -> str:
+@lru_cache(maxsize=256)
+def _pattern(template: str, collection_pattern: str) -> re.Pattern[str]:
     pattern = re.escape(re.sub(r"(?<=\{timestamp\})[a-z]{2}_", "", template.partition("://")[2]))
     for field, meaning in (
-        ("{collection}", r"(?P<collection>[\w-]+)"),
+        ("{collection}", f"(?P<collection>{collection_pattern})"),
         ("{timestamp}", r"(?P<stamp>[0-9]{0,17})\*?(?:[a-z]{2}_)?"),
         ("{url}", r"(?P<url>.+)"),
     ):
         pattern = pattern.replace(re.escape(field), meaning)
-    return f"(?i)(?:https?://)?{pattern}"
+    return re.compile(f"(?:https?://)?{pattern}", re.IGNORECASE | re.ASCII)
 
 
-def _original(text: str) -> str | None:
+def original_url(text: str) -> str | None:
     """The URL at the end of a replay address, which may have been escaped or lost a slash on its way."""
     if re.match(r"https?%3A", text, re.IGNORECASE):
         text = unquote(text)

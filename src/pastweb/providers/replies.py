@@ -67,10 +67,19 @@ def requested_pause_s(reply: Reply) -> float | None:
     return min(max(seconds, 1), _LONGEST_PAUSE_S)
 
 
+def says_none(reply: Reply, words: str) -> bool:
+    """Whether it is the 404 by which an index says that it holds nothing, and not that of a wrong address."""
+    return reply.status == 404 and not is_html(reply) and words.lower().encode() in reply.body[:200].lower()
+
+
+def bot_check(address: str) -> Refused:
+    return Refused(f"blocked by a bot check, which pastweb does not evade; by hand: {address}")
+
+
 def unexpected(reply: Reply, wanted: str) -> ProviderError:
     """The error for a reply that should have been `wanted`: "rows", "a capture"."""
     if reply.status != 404 and _BOT_CHECK.search(reply.body, 0, 100_000):
-        return Refused(f"blocked by a bot check, which pastweb does not evade; by hand: {reply.url}")
+        return bot_check(reply.url)
     if reply.status in (401, 403, 405):
         return Refused(f"HTTP {reply.status} instead of {wanted}")
     return Unavailable(

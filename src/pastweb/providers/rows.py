@@ -34,12 +34,14 @@ def read_table(reply: Reply) -> Table:
 def to_captures(
     rows: Iterable[Row],
     provider: str,
-    snapshot: Callable[[str, str, str | None], str],
+    locate: Callable[[Row, str], tuple[str, str | None]],
     collection: str | None,
     *,
     mend_urls: bool = False,
 ) -> list[Capture]:
-    """Captures by key and stamp, without junk and near misses. `snapshot` takes stamp, URL and collection.
+    """Captures by key and stamp, without junk and near misses.
+
+    `locate` gives the snapshot URL and the locator of a row and its URL.
 
     A revisit takes its status and type from a row with the same key and digest, where there is one.
     """
@@ -59,6 +61,7 @@ def to_captures(
         if kind == REVISIT_TYPE and digest not in (None, EMPTY_DIGEST):
             original = originals.get((row.key, row.digest), row)
             status, kind = original.status if status == "-" else status, original.type
+        snapshot, locator = locate(row, url)
         captures.append(
             Capture(
                 provider,
@@ -66,12 +69,13 @@ def to_captures(
                 when[0],
                 row.stamp[:14],
                 row.key or urls.surt(url),
-                snapshot(row.stamp, url, collection),
+                snapshot,
                 int(status) if len(status) == 3 and status.isascii() and status.isdigit() else None,
                 None if kind in _UNKNOWN_TYPES else kind.lower(),
                 digest,
                 when[1],
                 collection=collection,
+                locator=locator,
             )
         )
     captures.sort(key=by_key_and_stamp)

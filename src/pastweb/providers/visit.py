@@ -1,9 +1,11 @@
 """One call's dealings with one archive: paced, retried and cached requests, and what to tell the user."""
 
 import asyncio
+import copy
 import time
 from collections.abc import Callable, Mapping
-from typing import Literal, TypeVar
+from contextlib import nullcontext
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,13 +19,10 @@ from pastweb.net.http import Dropped, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 from pastweb.providers import replies
-from pastweb.providers.base import Provider
+from pastweb.providers.base import Pool, Provider, host_of
 
 T = TypeVar("T")
-Pool = Literal["index", "replay"]
 
-REQUEST_TIMEOUT_S = 90
-"""Aggregators answer after their slowest archive, which can take over a minute."""
 MAX_LISTING_BYTES = 64_000_000
 _DEFAULT_PER_MINUTE = {"index": 30, "replay": 60}
 _BURST = {"index": 2, "replay": 8}
@@ -49,9 +48,8 @@ class Visit:
         self.shortfall: ProviderError | None = None
         """Set it when rows are missing from among those that are about to be yielded."""
         self.used_cache = False
-        self.is_over = False
-        """The call has answered. A request under way may finish, but no other is sent."""
         self._cache = cache
+        self._over = asyncio.Event()
         self._patience_s = patience_s
         self._origins = provider.origins
         self._under_way: list[tuple[Lane, float]] = []
@@ -60,10 +58,27 @@ class Visit:
     def max_bytes(self) -> int:
         return self.network.config.max_bytes
 
-    def note(self, text: str) -> None:
+    @property
+    def is_over(self) -> bool:
+        """The call has answered. A request under way may finish, but no other is sent."""
+        return self._over.is_set()
+
+    @is_over.setter
+    def is_over(self, is_over: bool) -> None:
+        (self._over.set if is_over else self._over.clear)()
+
+    def note(self, text: str, *, replacing: str = "") -> None:
         """Something that the reader must know to judge the answer."""
+        if replacing in self.notes:
+            self.notes.remove(replacing)
         if text not in self.notes:
             self.notes.append(text)
+
+    def at(self, holder: Provider) -> "Visit":
+        """The same call's dealings with another archive, at that archive's pace and addresses."""
+        visit = copy.copy(self)
+        visit.provider, visit._origins = holder, holder.origins
+        return visit
 
     async def listing(
         self,
@@ -74,20 +89,23 @@ class Visit:
         is_final: Callable[[T], bool] = lambda parsed: True,
         pool: Pool = "index",
         headers: Mapping[str, str] = {},
+        max_bytes: int = MAX_LISTING_BYTES,
         max_lines: int | None = None,
+        retry: bool = True,
     ) -> T:
         """A parsed reply, from the cache while it is fresh for this window.
 
         `parse` runs in a thread and raises for anything that is not an answer, which is then not cached.
         """
-        cache, key = self.network.cache, f"{url} {sorted(headers.items())}"
+        # The cache keeps only a hash of this, so a key among the headers is not written anywhere.
+        cache, key = self.network.cache, f"{self.provider.relocate(url)} {sorted(headers.items())}"
         async with self.network.flight(key):
             lifetime_s = self.network.lifetime_s(window) if self._cache else 0
             if reply := await asyncio.to_thread(cache.get, key, Reply, lifetime_s):
                 self.used_cache = True
                 return await asyncio.to_thread(lambda: parse(_with_body(reply)))
             fresh = await self.request(
-                url, pool, headers=headers, max_bytes=MAX_LISTING_BYTES, max_lines=max_lines
+                url, pool, headers=headers, max_bytes=max_bytes, max_lines=max_lines, retry=retry
             )
             parsed = await asyncio.to_thread(parse, fresh)
             if is_final(parsed) and not fresh.is_cut:
@@ -101,43 +119,56 @@ class Visit:
         pool: Pool,
         *,
         follow: bool = True,
+        stay: bool = False,
         headers: Mapping[str, str] = {},
         form: Mapping[str, str] | None = None,
         max_bytes: int | None = None,
         max_lines: int | None = None,
+        retry: bool = True,
     ) -> Reply:
         """A reply that is no exclusion, throttling or outage. With a form it is a POST, sent only once.
 
         Only the archive's own redirects are followed, never archived ones, and no key follows them elsewhere.
+        With `stay`, a redirect out of the archive is returned and not followed.
         """
-        for _ in range(MAX_REDIRECTS + 1):
+        provider = self.provider
+        url, visited = provider.relocate(url), set[str]()
+        while url not in visited and len(visited) <= MAX_REDIRECTS:
+            visited |= set() if form else {url}
             is_trusted = urls.origin(url) in self._origins or guard.is_allowed(
                 url, self.network.config.fetch.allow
             )
             method = "POST" if form else "GET"
             limit = max_bytes or self.max_bytes
-            request = Request(url, limit, REQUEST_TIMEOUT_S, is_trusted, method, headers, form, max_lines)
-            reply = await self._persist(request, self.lane(url, pool))
+            timeout_s = provider.settings.timeout_s
+            request = Request(url, limit, timeout_s, is_trusted, method, headers, form, max_lines)
+            reply = await self._persist(
+                request, pool, self.network.config.retries if retry and not form else 0
+            )
             if not follow or replies.is_capture(reply) or not (target := reply.redirect_target):
                 return reply
-            if urls.origin(target) != urls.origin(url):
+            if stay and host_of(target) not in provider.hosts:
+                return reply
+            if urls.origin(target := provider.relocate(target)) != urls.origin(url):
                 headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
             url, form = target, None
-        raise Unavailable(f"more than {MAX_REDIRECTS} redirects, which is the limit")
+        raise Unavailable(f"its redirects loop, or pass the limit of {MAX_REDIRECTS}")
 
     def lane(self, url: str, pool: Pool) -> Lane:
-        host, port = urls.host_and_port(url)
+        host, port = urls.host_and_port(self.provider.relocate(url))
         settings = self.provider.settings
+        pool = "index" if settings.one_pool else pool
         per_minute = settings.index_per_minute if pool == "index" else settings.replay_per_minute
         if per_minute is None:
             per_minute = 0 if urls.is_private_host(host) else _DEFAULT_PER_MINUTE[pool]
-        return Lane(f"{host}:{port}", pool, per_minute, _BURST[pool])
+        return Lane(f"{host}:{port}", pool, per_minute, 1 if settings.one_at_a_time else _BURST[pool])
 
-    async def _persist(self, request: Request, lane: Lane) -> Reply:
-        pacer = self.network.pacer
-        retries = 0 if request.form else self.network.config.retries
+    async def _persist(self, request: Request, pool: Pool, retries: int) -> Reply:
+        pacer, lane = self.network.pacer, self.lane(request.url, pool)
+        is_serial = self.provider.settings.one_at_a_time
         for attempt in range(retries + 1):
-            outcome = await self._attempt(request, lane)
+            async with self.network.flight(f"host {lane.host}") if is_serial else nullcontext():
+                outcome = await self._attempt(request, lane, pool)
             if isinstance(outcome, Reply) and not (outcome.is_cut and attempt < retries):
                 await pacer.record(lane, has_failed=False)
                 return outcome
@@ -148,7 +179,7 @@ class Visit:
             await pacer.record(lane, has_failed=True)
         raise outcome
 
-    async def _attempt(self, request: Request, lane: Lane) -> Reply | ProviderError:
+    async def _attempt(self, request: Request, lane: Lane, pool: Pool) -> Reply | ProviderError:
         """Returns the errors that are worth a retry, and raises the others."""
         pacer = self.network.pacer
         if not self.is_over:
@@ -170,7 +201,7 @@ class Visit:
             return reply
         if excluded := replies.exclusion(reply):
             raise excluded
-        if pause_s := replies.requested_pause_s(reply):
+        if pause_s := replies.requested_pause_s(reply) or self.provider.throttle_s(reply, pool):
             await pacer.pause(lane, pause_s)
             return RateLimited.for_seconds(pause_s)
         return replies.outage(reply) or reply
