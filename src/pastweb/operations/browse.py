@@ -1,14 +1,72 @@
-from typing import TYPE_CHECKING, Annotated
+"""Load a live page in a browser, and keep what it showed."""
+
+import asyncio
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
-from pastweb.operations.declare import Result, operation
+from pastweb.errors import NoAnswer, ProviderError
+from pastweb.live.steps import FORMS, parse_steps
+from pastweb.model import urls
+from pastweb.operations import arguments
+from pastweb.operations.declare import operation
+from pastweb.operations.fetch import Fetched, LiveTimeout, LiveUrl, keep_and_report
+from pastweb.text import present
+from pastweb.text.render import Format
 
 if TYPE_CHECKING:
+    from pastweb.live.recording import Recording
     from pastweb.operations.context import Context
 
+Steps = Annotated[tuple[str, ...], Meta(max_length=50, description=FORMS)]
 
-@operation(read_only=False)
-async def browse(ctx: "Context", url: Annotated[str, Meta(description="")]) -> Result:
-    """Not written yet."""
-    raise NotImplementedError
+
+class Browsed(Fetched, frozen=True, kw_only=True):
+    screenshot: str | None
+    """The URL of its WARC record. A file, such as a PDF, has none."""
+    requests: list[str]
+    """The ids of the API replies and frames that became entries."""
+
+
+@operation(tool="web_browse", read_only=False, is_offered=lambda config: find_spec("playwright") is not None)
+async def browse(
+    ctx: "Context",
+    url: LiveUrl,
+    *,
+    steps: Steps = (),
+    timeout: LiveTimeout = 30,
+    format: arguments.Format = "markdown",
+    find: arguments.Find = "",
+    max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
+) -> Browsed:
+    """Fetch and keep a page that needs a browser."""
+    from pastweb.live.browser import browse_page
+
+    url = urls.parse_url(url, "url", default_scheme="https")
+    # A task of its own, so that a caller who is cancelled again and again cannot cut its clean-up short.
+    visit = ctx.network.spawn(browse_page(ctx.network, url, parse_steps(steps), timeout))
+    try:
+        recording = await asyncio.shield(visit)
+        return await asyncio.to_thread(_keep, ctx, url, recording, format, find, max_chars)
+    except ProviderError as error:
+        raise NoAnswer(present.answer([f"could not browse {present.quoted(url)}: {error}"])) from error
+    finally:
+        visit.cancel()
+
+
+def _keep(
+    ctx: "Context", url: str, recording: "Recording", format: Format, find: str, max_chars: int
+) -> Browsed:
+    from pastweb.live.recording import keepsakes
+
+    page, screenshot, contents, resources, notes = keepsakes(recording)
+    fetched = keep_and_report(ctx, page, format, find, max_chars)
+    requests = [kept.id for kept in ctx.store.keep_many(contents, "request")]
+    ctx.store.keep_parts([screenshot, *resources] if screenshot else resources, fetched.id)
+    if screenshot:
+        replies = len(contents) + len(resources)
+        notes.append(f"also kept: a screenshot and {replies} HTTP reply(ies), {len(requests)} searchable")
+    fields: dict[str, Any] = asdict(fetched) | {"url": url, "notes": [*fetched.notes, *notes]}
+    return Browsed(**fields, screenshot=screenshot.capture.url if screenshot else None, requests=requests)

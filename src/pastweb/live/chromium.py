@@ -1,0 +1,71 @@
+"""Start a Chromium that can reach nothing but a proxy, and make sure that it ends."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pastweb.config import BrowserSettings
+from pastweb.errors import NeedsSetup
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Error
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FLAGS = (
+    "--proxy-bypass-list=<-loopback>",  # Chromium would otherwise reach loopback directly
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # the proxy resolves every name
+    # UDP cannot go through the proxy. The first two are one setting, under its names in different builds.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+)
+
+
+@asynccontextmanager
+async def chromium(settings: BrowserSettings, proxy_url: str) -> AsyncIterator["Browser"]:
+    try:
+        from playwright.async_api import Error, async_playwright
+    except ImportError as error:
+        raise NeedsSetup("install the browser extra: pip install 'pastweb[browser]'") from error
+
+    program = _program(settings)
+    starting = asyncio.create_task(async_playwright().start())
+    try:
+        playwright = await asyncio.shield(starting)
+        try:
+            browser = await playwright.chromium.launch(
+                executable_path=program,
+                args=[f"--proxy-server={proxy_url}", *_FLAGS],
+                chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),  # it refuses root
+                timeout=0,
+            )
+        except Error as error:
+            raise NeedsSetup(f"{program} did not start: {_why_not(error)}") from error
+        yield browser
+    finally:
+        await (await starting).stop()  # which closes the browser and deletes its profile
+
+
+def first_line(error: "Error") -> str:
+    """Playwright's later lines are a log, which quotes typed text."""
+    return error.message.partition("\n")[0].partition(": ")[2]
+
+
+def _why_not(error: "Error") -> str:
+    if "sandboxing failed" in error.message or "No usable sandbox" in error.message:
+        return "this system does not let it use its sandbox, and pastweb does not run it without"
+    return first_line(error)
+
+
+def _program(settings: BrowserSettings) -> str:
+    if settings.chromium:
+        if program := shutil.which(Path(settings.chromium).expanduser()):
+            return str(program)
+        raise NeedsSetup(f"`chromium` under [browser] is {settings.chromium}, which is not a program")
+    if found := next(filter(None, map(shutil.which, _NAMES)), None):
+        return found
+    raise NeedsSetup("no Chromium is on PATH. Install it, or give its path as `chromium` under [browser]")
