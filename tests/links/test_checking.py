@@ -239,6 +239,13 @@ def test_an_archive_without_pages_to_link_to_is_refused(archive, write, provider
         archive.links(write(""), provider=provider)
 
 
+def test_archives_without_pages_to_link_to_are_not_asked(world, wayback, names, write):
+    others = [world.service(name) for name in ("archive-today", "commoncrawl")]
+    alive = public_site(world, names).serve("/", "Home")
+    assert "no good capture" in world.archive().links(write(f"{alive} http://gone.test/a")).text()
+    assert [other.requests for other in others] == [[], []]
+
+
 def test_progress_is_reported(world, site, wayback, write):
     told = []
     archive = world.archive(progress=lambda *report: told.append(report))

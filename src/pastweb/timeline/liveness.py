@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import NoAnswer, ProviderError, RateLimited, Unavailable
-from pastweb.model import times, urls
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.live.page import capture_now
+from pastweb.model import urls
 from pastweb.model.document import MAX_REDIRECTS, Document
 from pastweb.net import guard
 from pastweb.net.http import Dropped, NoSuchHost, Reply, Request
@@ -173,8 +173,7 @@ def _failure(error: ProviderError, is_own_host: bool) -> Verdict:
 
 def _verdict(asked_url: str, reply: Reply) -> Verdict:
     """Blocking."""
-    now = times.now()
-    capture = Capture(LOCAL, reply.url, now, "", "", reply.url, reply.status)
+    capture = capture_now(reply.url, reply.status, None)
     body = b"" if reply.is_capped or reply.is_cut or sniff.is_pdf(reply.body) else reply.body
     page = Document(capture, reply.headers, body, body)
     flaw = judge(page)

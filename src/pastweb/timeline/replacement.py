@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from pastweb.errors import NotHeld, ProviderError
 from pastweb.model import times
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
@@ -28,8 +28,7 @@ class Replacement(Struct, frozen=True):
 
 
 def can_be_linked_to(provider: Provider) -> bool:
-    is_public = provider.name != LOCAL and getattr(provider, "has_public_pages", True)
-    return is_public and provider.reads_bodies and not provider.serves_renderings
+    return provider.has_public_pages and provider.reads_bodies and not provider.serves_renderings
 
 
 async def find_replacement(
