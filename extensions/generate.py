@@ -15,7 +15,7 @@ HINTS = {"archive_search": " To open a result, give its id to archives_content a
 def tool_list() -> str:
     tools = [
         {
-            "tool": (tool := operation.traits.tool),
+            "tool": (tool := str(operation.traits.tool)),
             "name": RENAMED.get(tool, tool),
             "label": f"pastweb {operation.command}",
             "description": operation.description + HINTS.get(tool, ""),
