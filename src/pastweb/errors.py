@@ -13,7 +13,7 @@ PastwebError
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 
 class PastwebError(Exception):
@@ -54,6 +54,14 @@ class ProviderError(PastwebError):
     """Raised with the detail; `reason` is the fixed word that answers put before it."""
 
     reason: ClassVar[str] = "unavailable"
+    retry_in_s: float | None = None
+    """Set when the host is only barred for a while, through no fault of this request."""
+
+    @classmethod
+    def for_seconds(cls, wait_s: float, cause: str = "") -> Self:
+        error = cls(f"{cause and cause + '; '}retry in {math.ceil(wait_s)} s")
+        error.retry_in_s = wait_s
+        return error
 
     @property
     def detail(self) -> str:
@@ -77,10 +85,6 @@ class Refused(ProviderError):
 
 class RateLimited(ProviderError):
     reason = "rate limited"
-
-    @classmethod
-    def for_seconds(cls, pause_s: float) -> "RateLimited":
-        return cls(f"retry in {math.ceil(pause_s)} s")
 
 
 class TimedOut(ProviderError):

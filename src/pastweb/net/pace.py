@@ -183,7 +183,7 @@ class Pacer:
                 if standing.paused_until - now > patience_s:
                     raise RateLimited.for_seconds(standing.paused_until - now)
                 if standing.rests_until > now:
-                    raise Unavailable(f"resting after {standing.failures} failures; retry in {wait_s:.0f} s")
+                    raise Unavailable.for_seconds(wait_s, f"resting after {standing.failures} failures")
                 await asyncio.sleep(wait_s)
 
     async def pause(self, lane: Lane, seconds: float) -> None:

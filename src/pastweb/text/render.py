@@ -13,6 +13,8 @@ from pastweb.text.rendering import Format, Rendering, unreadable
 
 __all__ = ["Format", "Rendering", "render"]
 
+_MAX_REMEMBERED = 256
+
 _Key = tuple[int, str | None, str, Format]
 
 
@@ -41,7 +43,7 @@ class _Memo:
                 self._free_bytes += self._kept.pop(key)[2]
             self._kept[key] = body, rendering, size_bytes
             self._free_bytes -= size_bytes
-            while self._free_bytes < 0:
+            while self._free_bytes < 0 or len(self._kept) > _MAX_REMEMBERED:
                 self._free_bytes += self._kept.popitem(last=False)[1][2]
 
 
