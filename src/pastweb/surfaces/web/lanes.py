@@ -92,7 +92,7 @@ class Lanes(Struct, frozen=True):
 
 
 def _row(capture: Capture) -> tuple[object, ...]:
-    """Seconds, status, address, the snapshot URL of which it is a kept copy, and whether the time is a guess."""
+    """Seconds, status, address, the snapshot that it is a kept copy of, and whether its time is a guess."""
     address = calls.address_of(capture)
     original = capture.snapshot if capture.snapshot != address else None
     return int(capture.time.timestamp()), capture.status, address, original, capture.estimated

@@ -29,10 +29,15 @@ async function connected(work, signal) {
 
 async function send(command, values, signal, method = "GET") {
   const headers = sessionStorage.token ? { Authorization: `Bearer ${sessionStorage.token}` } : {};
-  const response = await connected(fetch(`/api/${command}?${query(values)}`, { method, headers, signal }), signal);
+  const response = await connected(
+    fetch(`/api/${command}?${query(values)}`, { method, headers, signal }),
+    signal,
+  );
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("tokenneeded"));
-  const failure = await response.json().catch(() => ({ text: `The server failed with HTTP ${response.status}.` }));
+  const failure = await response
+    .json()
+    .catch(() => ({ text: `The server failed with HTTP ${response.status}.` }));
   throw new CallError(response.status, failure.text);
 }
 

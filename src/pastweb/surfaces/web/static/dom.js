@@ -50,7 +50,10 @@ export function withPhrase(text, phrase) {
     .replace(/['‘’]/g, "['‘’]")
     .replace(/["“”]/g, '["“”]');
   const matches = [...text.matchAll(new RegExp(pattern, "gi"))].slice(0, 5000);
-  return marked(text, matches.map((match) => [match.index, match.index + match[0].length]));
+  return marked(
+    text,
+    matches.map((match) => [match.index, match.index + match[0].length]),
+  );
 }
 
 /** A form that hands its trimmed values to `submit`. */
@@ -68,11 +71,20 @@ export function input(name, value, label, attributes = {}) {
   return h("input", { name, value, ...plain, ...attributes });
 }
 
-export function field(name, value, label, placeholder) {
-  return h("label.field", h("span", label), input(name, value, label, { placeholder }));
+export function field(name, value, label, example) {
+  return h("label.field", h("span", label), input(name, value, label, { placeholder: `e.g. ${example}` }));
 }
+
+export const dateFields = (from, to) => [
+  field("from", from, "From", "2015"),
+  field("to", to, "To", "2020-06"),
+];
 
 /** The wide field at the top of a view. */
 export function searchBar(name, value, label, placeholder, action) {
-  return h(".search-bar", input(name, value, label, { placeholder, "data-key": "/" }), h("button.primary", action));
+  return h(
+    ".search-bar",
+    input(name, value, label, { placeholder, "data-key": "/" }),
+    h("button.primary", action),
+  );
 }

@@ -16,10 +16,11 @@ export const href = (path, values) => (query(values) ? `${path}?${query(values)}
 /** This view's address with some parameters changed; null removes one. */
 export const hrefWith = (changes) => href(location.pathname, { ...params(), ...changes });
 
-export function go(address) {
+/** `isFresh` asks everything again, even where the view's subject is the same. */
+export function go(address, { isFresh } = {}) {
   const isRepeat = new URL(address, location).href === location.href;
   history[isRepeat ? "replaceState" : "pushState"](AGREED, "", address);
-  render({ isFresh: isRepeat && !shown?.update, isNavigation: true });
+  render({ isFresh, isNavigation: true });
 }
 
 /** Record what the view already shows. */
@@ -42,7 +43,8 @@ export function startRouter(element, chooseView) {
 
 function followLink(event) {
   const link = event.target.closest("a[href]");
-  if (!link || link.target || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!link || link.target || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey)
+    return;
   event.preventDefault();
   // `data-changes` is applied on the click, as the other parameters may have changed since it was made.
   go(link.dataset.changes ? hrefWith(JSON.parse(link.dataset.changes)) : link.href);
@@ -56,7 +58,11 @@ function render({ isFresh, isNavigation }) {
   const values = params();
   if (values.url && document.documentElement.dataset.arrival !== "own" && !history.state?.isAgreed) {
     show(() => consentView(values, restart));
-  } else if (!isFresh && shown?.view === view && shown.subject?.every((name) => shown.values[name] === values[name])) {
+  } else if (
+    !isFresh &&
+    shown?.view === view &&
+    shown.subject?.every((name) => shown.values[name] === values[name])
+  ) {
     shown.update(values, isNavigation);
   } else {
     show(view);

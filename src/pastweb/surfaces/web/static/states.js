@@ -21,11 +21,22 @@ export function none(title, ...detail) {
 
 /** There is an answer, but something is missing from it. */
 export function partial(title, ...detail) {
-  return h(".state.partial", { role: "status" }, h("h3", title), detail.map((part) => h("p", part)));
+  return h(
+    ".state.partial",
+    { role: "status" },
+    h("h3", title),
+    detail.map((part) => part && h("p", part)),
+  );
 }
 
 export function failed(title, detail, retry) {
-  return h(".state.failed", { role: "alert" }, h("h3", title), h("p", detail), retry && button("Try again", retry));
+  return h(
+    ".state.failed",
+    { role: "alert" },
+    h("h3", title),
+    h("p", detail),
+    retry && button("Try again", retry),
+  );
 }
 
 export function errorState(error, retry) {
@@ -40,11 +51,20 @@ export const why = (failure) => [failure.reason, failure.detail].filter(Boolean)
 
 export function failuresState(failures) {
   if (!failures.length) return null;
-  return partial("Not every archive answered", ...failures.map((failure) => [h("b", failure.provider), ` ${why(failure)}`]));
+  return partial(
+    "Not every archive answered",
+    ...failures.map((failure) => [h("b", failure.provider), ` ${why(failure)}`]),
+  );
 }
 
 export function notesList(notes) {
-  return notes.length > 0 && h("ul.notes", notes.map((note) => h("li", sentence(note))));
+  return (
+    notes.length > 0 &&
+    h(
+      "ul.notes",
+      notes.map((note) => h("li", sentence(note))),
+    )
+  );
 }
 
 /** Fill `element` with a loading state, then with what `produce` gives or with its error. */
@@ -54,7 +74,11 @@ export async function load(element, label, signal, produce) {
     const content = await produce();
     if (!signal.aborted) fill(element, content);
   } catch (error) {
-    if (!signal.aborted) fill(element, errorState(error, () => load(element, label, signal, produce)));
+    if (!signal.aborted)
+      fill(
+        element,
+        errorState(error, () => load(element, label, signal, produce)),
+      );
   }
 }
 

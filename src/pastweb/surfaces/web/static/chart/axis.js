@@ -13,7 +13,8 @@ export class Axis extends Track {
   paint(pen, scale, marks, pins) {
     for (const { time, label } of marks) {
       pen.fillStyle = colour(/^\d{4}$/.test(label) ? "ink" : "muted");
-      if (time >= scale.start) pen.fillText(label, scale.x(time) + 5, 9);
+      const fits = time >= scale.start && scale.x(time) + 5 + pen.measureText(label).width <= scale.width;
+      if (fits) pen.fillText(label, scale.x(time) + 5, 9);
     }
     this.pinTop = this.height - FLAG_HEIGHT;
     pins.forEach(({ time, name }, index) => {

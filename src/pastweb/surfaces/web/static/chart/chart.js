@@ -8,7 +8,13 @@ import { listenToKeys, listenToOverview, listenToPointer } from "./gestures.js";
 import { Lane } from "./lane.js";
 import { Scale } from "./scale.js";
 
-const LEGEND = { good: "Capture", copy: "Kept copy", redirect: "Redirect", error: "Error", unknown: "Not known" };
+const LEGEND = {
+  good: "Capture",
+  copy: "Kept copy",
+  redirect: "Redirect",
+  error: "Error",
+  unknown: "Not known",
+};
 // Browsers limit how often the address may be rewritten.
 const ADDRESS_DELAY_MS = 200;
 
@@ -32,7 +38,12 @@ export class Chart {
     this.lanes = holdings.lanes.map((lane) => new Lane(lane));
     this.tracks = [this.#axis, this.#versions, this.#phrase, ...this.lanes];
     const overview = h(".overview", this.#thumb);
-    const rows = h(".tracks", this.tracks.map((track) => track.element), this.#brush, this.#tooltip);
+    const rows = h(
+      ".tracks",
+      this.tracks.map((track) => track.element),
+      this.#brush,
+      this.#tooltip,
+    );
     this.element = h("section.chart", { "aria-label": "Captures over time" }, rows, overview, this.#footer());
     for (const track of this.tracks) listenToPointer(this, track);
     for (const lane of this.lanes) listenToKeys(this, lane);
@@ -47,11 +58,20 @@ export class Chart {
   }
 
   #footer() {
-    const control = (label, name, key, change) => button(label, () => this.move(change), { "aria-label": name, title: `${name} (${key})`, "data-key": key });
-    const focus = () => this.#pins.map((pin) => pin.time).findLast((time) => this.scale.start < time && time < this.scale.end);
+    const control = (label, name, key, change) =>
+      button(label, () => this.move(change), {
+        "aria-label": name,
+        title: `${name} (${key})`,
+        "data-key": key,
+      });
+    const focus = () =>
+      this.#pins.map((pin) => pin.time).findLast((time) => this.scale.start < time && time < this.scale.end);
     return h(
       "footer",
-      h("ul.legend", Object.entries(LEGEND).map(([kind, name]) => h(`li.${kind}`, name))),
+      h(
+        "ul.legend",
+        Object.entries(LEGEND).map(([kind, name]) => h(`li.${kind}`, name)),
+      ),
       h("span.hint", "Click to read · Shift-click to compare · drag to zoom"),
       this.#range,
       h(
@@ -66,11 +86,12 @@ export class Chart {
   refresh() {
     if (this.holdings.extent) this.scale.cover(this.holdings.extent);
     for (const lane of this.lanes) lane.refresh();
+    this.element.classList.toggle("is-empty", !this.holdings.total);
     this.#redraw();
   }
 
-  showVersions(versions) {
-    this.#versions.show("by their words", versionStretches(versions));
+  showVersions(versions, isMainText) {
+    this.#versions.show(isMainText ? "of the main text" : "of the whole text", versionStretches(versions));
     this.#redraw();
   }
 
@@ -99,13 +120,16 @@ export class Chart {
     clearTimeout(this.#noting);
     this.#noting = setTimeout(() => {
       this.#noting = null;
-      this.actions.onZoom(this.scale.zoomed?.map((time) => `${new Date(time).toISOString().slice(0, 19)}Z`).join(".."));
+      this.actions.onZoom(
+        this.scale.zoomed?.map((time) => `${new Date(time).toISOString().slice(0, 19)}Z`).join(".."),
+      );
     }, ADDRESS_DELAY_MS);
   }
 
   reveal(time) {
     const { scale } = this;
-    if (time < scale.start || time > scale.end) this.move(() => scale.pan(time - scale.start - scale.span / 2));
+    if (time < scale.start || time > scale.end)
+      this.move(() => scale.pan(time - scale.start - scale.span / 2));
   }
 
   choose(hit, isSecond) {
@@ -118,9 +142,16 @@ export class Chart {
     tooltip.hidden = !hit;
     if (!hit) return;
     const [title, ...rest] = hit.lines;
-    fill(tooltip, h("b", title), rest.map((line) => line && h("span", line)));
+    fill(
+      tooltip,
+      h("b", title),
+      rest.map((line) => line && h("span", line)),
+    );
     const { offsetLeft, offsetTop } = track.plot;
-    const left = Math.min(Math.max(hit.x - tooltip.offsetWidth / 2, 0), this.scale.width - tooltip.offsetWidth);
+    const left = Math.min(
+      Math.max(hit.x - tooltip.offsetWidth / 2, 0),
+      this.scale.width - tooltip.offsetWidth,
+    );
     Object.assign(tooltip.style, { left: `${offsetLeft + left}px`, top: `${offsetTop + track.height}px` });
     tooltip.style.setProperty("--point", `${hit.x - left}px`);
   }

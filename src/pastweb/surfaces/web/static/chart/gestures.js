@@ -7,7 +7,8 @@ const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -50, PageDown: 50, Hom
 export function listenToPointer(chart, track) {
   const { canvas } = track;
   const { scale } = chart;
-  const xOf = (event) => Math.min(Math.max(event.clientX - canvas.getBoundingClientRect().left, 0), scale.width);
+  const xOf = (event) =>
+    Math.min(Math.max(event.clientX - canvas.getBoundingClientRect().left, 0), scale.width);
   let downAt = null;
   const isDrag = (event) => downAt !== null && Math.abs(xOf(event) - downAt) > DRAG_PX;
   const stop = () => {
@@ -27,7 +28,8 @@ export function listenToPointer(chart, track) {
     canvas.classList.toggle("is-over", Boolean(hit?.address || hit?.period));
   });
   canvas.addEventListener("pointerup", (event) => {
-    if (isDrag(event)) chart.move(() => scale.show(...[downAt, xOf(event)].map((x) => scale.time(x)).sort((a, b) => a - b)));
+    if (isDrag(event))
+      chart.move(() => scale.show(...[downAt, xOf(event)].map((x) => scale.time(x)).sort((a, b) => a - b)));
     else if (downAt !== null) chart.choose(track.hit(xOf(event), scale), event.shiftKey);
     stop();
   });
@@ -39,7 +41,11 @@ export function listenToPointer(chart, track) {
     if (!isZoom && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
     event.preventDefault();
     const factor = Math.exp(Math.min(Math.max(event.deltaY, -30), 30) / 100);
-    chart.move(() => (isZoom ? scale.zoom(factor, scale.time(xOf(event))) : scale.pan((event.deltaX / scale.width) * scale.span)));
+    chart.move(() =>
+      isZoom
+        ? scale.zoom(factor, scale.time(xOf(event)))
+        : scale.pan((event.deltaX / scale.width) * scale.span),
+    );
   };
   canvas.addEventListener("wheel", onWheel, { passive: false });
 }
@@ -48,7 +54,8 @@ export function listenToKeys(chart, lane) {
   const { scale } = chart;
   lane.canvas.addEventListener("blur", () => chart.tell(null));
   lane.canvas.addEventListener("keydown", (event) => {
-    if (!(event.key in KEY_STEPS || event.key === "Enter") || event.altKey || !lane.lane.captures.length) return;
+    if (!(event.key in KEY_STEPS || event.key === "Enter") || event.altKey || !lane.lane.captures.length)
+      return;
     event.preventDefault();
     const capture = lane.step(KEY_STEPS[event.key] ?? 0, scale);
     chart.reveal(capture.time);
@@ -69,5 +76,8 @@ export function listenToOverview(chart, overview) {
     chart.move(() => scale.pan(time - scale.start - scale.span / 2));
   };
   overview.addEventListener("pointerdown", centre);
-  overview.addEventListener("pointermove", (event) => overview.hasPointerCapture(event.pointerId) && centre(event));
+  overview.addEventListener(
+    "pointermove",
+    (event) => overview.hasPointerCapture(event.pointerId) && centre(event),
+  );
 }

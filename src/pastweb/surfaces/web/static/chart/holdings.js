@@ -16,7 +16,8 @@ export class Holdings {
   #distinct = new Set();
 
   /** A lane's state is `asking`, then `complete`, `none`, `partial` or `failed`. */
-  constructor(lanes) {
+  constructor(url, lanes) {
+    this.url = url;
     this.lanes = lanes.map((lane) => ({ ...lane, state: "asking", captures: [], failures: [], notes: [] }));
   }
 
@@ -38,7 +39,10 @@ export class Holdings {
 
   breakOff(detail) {
     for (const lane of this.lanes.filter((each) => each.state === "asking")) {
-      Object.assign(lane, { state: lane.captures.length ? "partial" : "failed", failures: [{ reason: "unavailable", detail }] });
+      Object.assign(lane, {
+        state: lane.captures.length ? "partial" : "failed",
+        failures: [{ reason: "unavailable", detail }],
+      });
     }
   }
 
@@ -62,7 +66,9 @@ export class Holdings {
   }
 
   get extent() {
-    const ends = this.lanes.flatMap(({ captures }) => (captures.length ? [captures[0].time, captures.at(-1).time] : []));
+    const ends = this.lanes.flatMap(({ captures }) =>
+      captures.length ? [captures[0].time, captures.at(-1).time] : [],
+    );
     return ends.length ? [Math.min(...ends), Math.max(...ends)] : null;
   }
 
@@ -71,13 +77,18 @@ export class Holdings {
   }
 
   newestGood() {
-    const newest = (accept) => nearestOf(this.lanes.map((lane) => lane.captures.findLast(accept)), -1);
+    const newest = (accept) =>
+      nearestOf(
+        this.lanes.map((lane) => lane.captures.findLast(accept)),
+        -1,
+      );
     return newest((capture) => !(capture.status >= 300)) ?? newest(() => true);
   }
 
   /** The capture just after (1) or before (-1) a time, in any lane. */
   neighbour(time, direction) {
-    const beside = ({ captures }) => captures[direction > 0 ? indexAt(captures, time + 1) : indexAt(captures, time) - 1];
+    const beside = ({ captures }) =>
+      captures[direction > 0 ? indexAt(captures, time + 1) : indexAt(captures, time) - 1];
     return nearestOf(this.lanes.map(beside), direction);
   }
 }

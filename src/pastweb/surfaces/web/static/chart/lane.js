@@ -9,7 +9,7 @@ import { Track, edges, hatch } from "./track.js";
 
 const COLUMN_PX = 4;
 const REACH_PX = 14;
-const MIN_GAP_PX = 150;
+const MIN_GAP_PX = 120;
 const KINDS = ["good", "copy", "redirect", "error"];
 const STATE_WORDS = { asking: "asking…", none: "none", failed: "failed" };
 
@@ -34,7 +34,11 @@ export class Lane extends Track {
     this.element.dataset.state = state;
     this.canvas.tabIndex = captures.length ? 0 : -1;
     fill(this.label, h("b", { title }, name), h("span", captures.length ? tally : STATE_WORDS[state]));
-    const lead = { none: "Answered: no captures", failed: "Could not answer: ", partial: "Broke off, so there may be more: " }[state];
+    const lead = {
+      none: "Answered: no captures",
+      failed: "Could not answer: ",
+      partial: "Broke off, so there may be more: ",
+    }[state];
     const said = lead && lead + failures.map(why).join("; ");
     fill(this.remark, facts(said, ...notes.map((note) => sentence(note.slice(name.length + 2)))));
   }
@@ -43,7 +47,8 @@ export class Lane extends Track {
     const { captures, state } = this.lane;
     if (!captures.length) return;
     const floor = this.height - 7;
-    if (state === "partial") hatch(pen, edges(scale, captures.at(-1).time)[0] + COLUMN_PX, scale.width, 7, floor - 7, "redirect");
+    if (state === "partial")
+      hatch(pen, edges(scale, captures.at(-1).time)[0] + COLUMN_PX, scale.width, 7, floor - 7, "redirect");
     const columns = this.#tally(scale);
     const tallest = Math.log(Math.max(8, ...columns.map((column) => column.total)));
     for (const { x, total, kinds } of columns) {
@@ -66,23 +71,37 @@ export class Lane extends Track {
     const { start, end } = scale;
     const columnMs = (scale.span / scale.width) * COLUMN_PX;
     const columns = [];
-    let column, columnEnd = -Infinity;
+    let column,
+      columnEnd = -Infinity;
     for (let index = indexAt(captures, start), stop = indexAt(captures, end); index < stop; index++) {
       const capture = captures[index];
       if (capture.time >= columnEnd) {
         // Columns are fixed in time and not on the screen, so that bars keep their shape while panning.
         columnEnd = (Math.floor(capture.time / columnMs) + 1) * columnMs;
-        column = { x: Math.round(scale.x(columnEnd - columnMs)), first: index, total: 0, kinds: [0, 0, 0, 0] };
+        column = {
+          x: Math.round(scale.x(columnEnd - columnMs)),
+          first: index,
+          total: 0,
+          kinds: [0, 0, 0, 0],
+        };
         columns.push(column);
       }
       column.total++;
       column.kinds[kindOf(capture)]++;
     }
+    // A capture that stands alone is drawn at its own time, under its flag.
+    columns.forEach((each, place) => {
+      const isCrowded = [columns[place - 1], columns[place + 1]].some(
+        (other) => Math.abs(other?.x - each.x) < 2 * COLUMN_PX,
+      );
+      if (each.total === 1 && !isCrowded) each.x = Math.round(scale.x(captures[each.first].time)) - 1;
+    });
     return (this.columns = columns);
   }
 
   #nameGaps(pen, scale, columns) {
     const { captures } = this.lane;
+    const usualMs = (captures.at(-1).time - captures[0].time) / captures.length;
     pen.font = "italic 11px system-ui, sans-serif";
     pen.textAlign = "center";
     pen.fillStyle = colour("muted");
@@ -90,7 +109,8 @@ export class Lane extends Track {
       if (!index || index === captures.length) continue;
       const [before, after] = [captures[index - 1].time, captures[index].time];
       const [left, right] = edges(scale, before, after);
-      if (right - left > MIN_GAP_PX) pen.fillText(`gap of ${duration(after - before)}`, (left + right) / 2, this.height / 2 + 4);
+      if (right - left < MIN_GAP_PX || after - before < 2 * usualMs) continue;
+      pen.fillText(`gap of ${duration(after - before)}`, (left + right) / 2, this.height / 2 + 4);
     }
   }
 
@@ -98,7 +118,9 @@ export class Lane extends Track {
     const { captures } = this.lane;
     const index = indexAt(captures, scale.time(x));
     const away = (capture) => Math.abs(scale.x(capture.time) - x);
-    const [nearest] = captures.slice(Math.max(index - 1, 0), index + 1).sort((one, other) => away(one) - away(other));
+    const [nearest] = captures
+      .slice(Math.max(index - 1, 0), index + 1)
+      .sort((one, other) => away(one) - away(other));
     return nearest && away(nearest) <= REACH_PX ? this.describe(nearest, scale) : null;
   }
 
@@ -107,7 +129,11 @@ export class Lane extends Track {
     const others = (this.columns?.findLast((column) => column.first <= index)?.total ?? 1) - 1;
     const lines = [
       moment(capture.time) + (capture.isEstimated ? " (estimated)" : ""),
-      facts(this.lane.name, capture.status && `status ${capture.status}`, capture.original && "your copy of an archive's capture"),
+      facts(
+        this.lane.name,
+        capture.status && `status ${capture.status}`,
+        capture.original && "your copy of an archive's capture",
+      ),
       others > 0 && `${count(others, "more capture")} in this bar; drag across it to zoom`,
     ];
     return { address: capture.address, time: capture.time, x: scale.x(capture.time), lines };

@@ -61,12 +61,15 @@ export class Scale {
   /** Each mark is `{time, end, label}`. The first lies at or before the start. */
   marks() {
     const least = (MIN_MARK_PX / this.width) * this.span;
-    const [months, ms] = STEPS.find(([inMonths, inMs]) => inMonths * 30 * DAY_MS + inMs >= least) ?? STEPS.at(-1);
+    const [months, ms] =
+      STEPS.find(([inMonths, inMs]) => inMonths * 30 * DAY_MS + inMs >= least) ?? STEPS.at(-1);
     const date = new Date(this.start);
     const firstMonth = Math.floor((date.getUTCFullYear() * 12 + date.getUTCMonth()) / months) * months;
-    const at = (n) => (ms ? (Math.floor(this.start / ms) + n) * ms : Date.UTC(2000, firstMonth - 24_000 + n * months));
+    const at = (n) =>
+      ms ? (Math.floor(this.start / ms) + n) * ms : Date.UTC(2000, firstMonth - 24_000 + n * months);
     const marks = [];
-    for (let n = 0; at(n) < this.end; n++) marks.push({ time: at(n), end: at(n + 1), label: label(at(n), months) });
+    for (let n = 0; at(n) < this.end; n++)
+      marks.push({ time: at(n), end: at(n + 1), label: label(at(n), months) });
     return marks;
   }
 }
@@ -74,5 +77,7 @@ export class Scale {
 function label(time, isByMonth) {
   const date = new Date(time);
   if (isByMonth) return date.getUTCMonth() ? MONTHS[date.getUTCMonth()] : `${date.getUTCFullYear()}`;
-  return time % DAY_MS ? date.toISOString().slice(11, 16) : `${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]}`;
+  return time % DAY_MS
+    ? date.toISOString().slice(11, 16)
+    : `${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]}`;
 }

@@ -37,6 +37,7 @@ export function edges(scale, first, last) {
 
 /** Stripes stand for "not known". */
 export function hatch(pen, left, right, top, height, name) {
+  if (right - left < 2) return;
   pen.save();
   pen.beginPath();
   pen.rect(left, top, right - left, height);

@@ -13,9 +13,13 @@ const MAX_PATCH_CHARS = 5 * SLICE_CHARS;
 
 /** A link alone never fetches a live page. */
 export function offerLive(panel, target, fetchLive) {
-  const caution = "This visits the site itself, which can see that it was visited, and keeps the page in your archive.";
+  const caution =
+    "This visits the site itself, which can see that it was visited, and keeps the page in your archive.";
   const offer = button("Fetch the live page and compare", fetchLive, { class: "primary" });
-  fill(panel, h(".gate", h("h2", "Compare with the live page?"), h("p.quoted", target), h("p", caution), offer));
+  fill(
+    panel,
+    h(".gate", h("h2", "Compare with the live page?"), h("p.quoted", target), h("p", caution), offer),
+  );
 }
 
 /** `onServed([before, after])` is told the captures that were compared, and gives a link for each. */
@@ -29,13 +33,26 @@ export function showComparison(panel, asked, signal, onServed) {
     return [
       h(
         ".comparison-head",
-        h(".toolbar", formatTabs(diff.format), patch && h("span.meta", h("ins", `+${diff.added}`), " ", h("del", `−${diff.removed}`), " lines"), patch && stepper(table)),
-        h(".sides", [diff.before, diff.after].map(({ capture }, index) => sideHeading(capture, index, links[index]))),
+        h(
+          ".toolbar",
+          formatTabs(diff.format),
+          patch && h("span.meta", h("ins", `+${diff.added}`), " ", h("del", `−${diff.removed}`), " lines"),
+          patch && stepper(table),
+        ),
+        h(
+          ".sides",
+          [diff.before, diff.after].map(({ capture }, index) => sideHeading(capture, index, links[index])),
+        ),
       ),
       cautions(diff.before, "Before"),
       cautions(diff.after, "After"),
-      diff.is_partial && partial("Only part could be compared", "A capture is cut short, so what follows the cut is unknown."),
-      isCut && partial("Only the first changes are shown", "The rest is too long for a browser; `pastweb diff` gives all of it."),
+      diff.is_partial &&
+        partial("Only part could be compared", "A capture is cut short, so what follows the cut is unknown."),
+      isCut &&
+        partial(
+          "Only the first changes are shown",
+          "The rest is too long for a browser; `pastweb diff` gives all of it.",
+        ),
       failuresState(diff.failures),
       notesList(diff.notes),
       patch ? table : verdict(diff),
@@ -56,12 +73,23 @@ async function wholePatch({ slice, next }, signal) {
 
 function verdict({ before, after, is_different: isDifferent, format }) {
   if (before.capture.snapshot === after.capture.snapshot) {
-    return partial("Both sides are the same capture", "Nothing can be said about change. Pick two different captures.");
+    return partial(
+      "Both sides are the same capture",
+      "Nothing can be said about change. Pick two different captures.",
+    );
   }
-  if (isDifferent === null) return partial("It cannot be said whether the page changed", "No change shows in the part that could be compared.");
-  if (isDifferent) return partial("The captures differ, but not in any text", "See their statuses and the notes above.");
+  if (isDifferent === null)
+    return partial(
+      "It cannot be said whether the page changed",
+      "No change shows in the part that could be compared.",
+    );
+  if (isDifferent)
+    return partial("The captures differ, but not in any text", "See their statuses and the notes above.");
   const what = { raw: "source", article: "main text" }[format] ?? format;
-  return none(`No change in the ${what}`, format === "raw" ? "The two are the same throughout." : "The markup may still differ: see Source.");
+  return none(
+    `No change in the ${what}`,
+    format === "raw" ? "The two are the same throughout." : "The markup may still differ: see Source.",
+  );
 }
 
 function sideHeading(capture, index, link) {
@@ -75,11 +103,17 @@ function sideHeading(capture, index, link) {
 
 function hunkRows({ skipped, blocks }) {
   const cell = (selector, content) => h(selector, { dir: "auto" }, content);
-  const changed = (side, name, tag) => (side?.text.trim() ? cell(`p.${name}`, marked(side.text, side.ranges, tag)) : h("p.blank"));
+  const changed = (side, name, tag) =>
+    side?.text.trim() ? cell(`p.${name}`, marked(side.text, side.ranges, tag)) : h("p.blank");
   const rows = ({ same, ...change }) =>
     same
       ? same.filter((line) => line.trim()).map((line) => h(".row.same", cell("p", line), cell("p", line)))
-      : h(".change", pairLines(change).map(([old, now]) => h(".row", changed(old, "old", "del"), changed(now, "new", "ins"))));
+      : h(
+          ".change",
+          pairLines(change).map(([old, now]) =>
+            h(".row", changed(old, "old", "del"), changed(now, "new", "ins")),
+          ),
+        );
   return [skipped > 0 && h("p.skipped", count(skipped, "unchanged line")), blocks.map(rows)];
 }
 
@@ -94,6 +128,7 @@ function stepper(table) {
     changes[current].scrollIntoView({ block: "start" });
     position.textContent = `Change ${current + 1} of ${changes.length}`;
   };
-  const control = (label, by, key) => button(label, () => step(by), { "data-key": key, title: `${label.slice(2)} change (${key})` });
+  const control = (label, by, key) =>
+    button(label, () => step(by), { "data-key": key, title: `${label.slice(2)} change (${key})` });
   return h(".actions", position, h(".segments", control("↑ Previous", -1, "p"), control("↓ Next", 1, "n")));
 }

@@ -1,20 +1,23 @@
 // What is open under the chart: one capture to read, or two to compare.
 
 import { addressOf, latestOf } from "../api.js";
-import { button, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { day } from "../format.js";
-import { changing, go, hrefWith, note, params } from "../router.js";
+import { go, hrefWith, note, params } from "../router.js";
+import { none } from "../states.js";
 import { LIVE, offerLive, showComparison } from "./comparison.js";
+import { captureLink, toCompare, toRead } from "./links.js";
 import { showReader } from "./reader.js";
-
-export const toRead = (address) => ({ at: address, before: null, after: null });
-export const toCompare = (before, after) => ({ at: null, before, after });
 
 export class Desk {
   /** The address that is read while none is chosen. */
   fallback = null;
   #panel = h("section.panel", { "aria-label": "Capture" });
-  #prompt = h("p.prompt", { role: "status", hidden: true }, "Now pick the other capture, on the chart or among the versions. ");
+  #prompt = h(
+    "p.prompt",
+    { role: "status", hidden: true },
+    "Now pick the other capture, on the chart or among the versions. ",
+  );
   #opened = null;
   /** The captures that are open, as `{address, time}`. A second pick is compared with the first. */
   #picks = [];
@@ -51,14 +54,25 @@ export class Desk {
   show({ at = this.fallback, before, after, format, find }, isNavigation) {
     this.#setPicking(false);
     const opened = JSON.stringify(before ? [before, after, format] : [at, format, find]);
-    if (opened === this.#opened && after !== LIVE) return;
+    if (opened === this.#opened && !this.#mayFetchLive) return;
     this.#opened = opened;
     const signal = this.nextSignal();
-    this.#hold((before ? [before, after] : [at]).map((address) => this.holdings.find(address)).filter(Boolean));
+    this.#hold(
+      (before ? [before, after] : [at]).map((address) => this.holdings.find(address)).filter(Boolean),
+    );
     if (before) this.#compare({ before, after, format }, signal);
-    else this.#read({ address: at, format, phrase: find }, signal);
+    else if (at) this.#read({ address: at, format, phrase: find }, signal);
+    else
+      fill(
+        this.#panel,
+        none(
+          "Pick a capture on the chart",
+          "The newest is opened once an archive has listed all of its own.",
+        ),
+      );
     const { top } = this.#panel.getBoundingClientRect();
-    if (isNavigation && (top < 0 || top > innerHeight - 120)) this.element.scrollIntoView({ block: top < 0 ? "start" : "center" });
+    if (isNavigation && (top < 0 || top > innerHeight - 120))
+      this.element.scrollIntoView({ block: top < 0 ? "start" : "center" });
   }
 
   #read(reading, signal) {
@@ -72,12 +86,20 @@ export class Desk {
           this.pick(neighbour);
           this.chart.reveal(neighbour.time);
         };
-        return button(label, move, { "data-key": key, title: `The capture ${direction > 0 ? "after" : "before"} this (${key})` });
+        return button(label, move, {
+          "data-key": key,
+          title: `The capture ${direction > 0 ? "after" : "before"} this (${key})`,
+        });
       };
       return [
         h(".segments", step("‹ Earlier", -1, "["), step("Later ›", 1, "]")),
-        button("Compare with…", () => this.#setPicking(true), { "data-key": "c", title: "Pick a second capture (c)" }),
-        button("Compare with live", () => this.#fetchLive(held.address), { title: "Fetches the page from its own site" }),
+        button("Compare with…", () => this.#setPicking(true), {
+          "data-key": "c",
+          title: "Pick a second capture (c)",
+        }),
+        button("Compare with live", () => this.#fetchLive(held.address), {
+          title: "Fetches the page from its own site",
+        }),
       ];
     };
     showReader(this.#panel, { command: "content", ...reading, actions }, signal);
@@ -86,7 +108,8 @@ export class Desk {
   #compare({ before, after, format }, signal) {
     const mayFetchLive = this.#mayFetchLive;
     this.#mayFetchLive = false;
-    if (after?.toLowerCase() === LIVE && !mayFetchLive) return offerLive(this.#panel, this.asked.target, () => this.#fetchLive(before));
+    if (after?.toLowerCase() === LIVE && !mayFetchLive)
+      return offerLive(this.#panel, this.holdings.url, () => this.#fetchLive(before));
     const { target, provider, collection } = this.asked;
     showComparison(this.#panel, { target, provider, collection, before, after, format }, signal, (sides) => {
       this.#hold(sides.map(asPick));
@@ -95,7 +118,7 @@ export class Desk {
         note({ after: addressOf(sides[1]) });
         this.#opened = JSON.stringify([before, params().after, format]);
       }
-      return sides.map((side) => h("a", changing(toRead(addressOf(side))), "Read and cite"));
+      return sides.map((side) => captureLink(side, "Read and cite"));
     });
   }
 
@@ -106,13 +129,20 @@ export class Desk {
 
   #hold(picks) {
     this.#picks = picks;
-    this.chart.showPins(picks.map(({ time }, index) => ({ time, name: picks.length > 1 ? ["Before", "After"][index] : day(time) })));
+    this.chart.showPins(
+      picks.map(({ time }, index) => ({
+        time,
+        name: picks.length > 1 ? ["Before", "After"][index] : day(time),
+      })),
+    );
     this.#markVersion();
   }
 
   #markVersion() {
     const time = this.#picks.at(-1)?.time;
-    const current = this.#versions.findIndex(({ first, last }) => Date.parse(first.time) <= time && time <= Date.parse(last.time));
+    const current = this.#versions.findIndex(
+      ({ first, last }) => Date.parse(first.time) <= time && time <= Date.parse(last.time),
+    );
     for (const item of document.querySelectorAll("[data-version]")) {
       item.ariaCurrent = Number(item.dataset.version) === current ? "true" : null;
     }

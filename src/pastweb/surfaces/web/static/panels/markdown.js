@@ -19,7 +19,10 @@ function inline(text, phrase) {
   for (const match of text.matchAll(INLINE)) {
     const [whole, escaped, strong, emphasis, code] = match;
     const tag = strong ? "strong" : emphasis ? "em" : "code";
-    parts.push(withPhrase(text.slice(position, match.index), phrase), escaped ?? h(tag, withPhrase(strong ?? emphasis ?? code, phrase)));
+    parts.push(
+      withPhrase(text.slice(position, match.index), phrase),
+      escaped ?? h(tag, withPhrase(strong ?? emphasis ?? code, phrase)),
+    );
     position = match.index + whole.length;
   }
   return [...parts, withPhrase(text.slice(position), phrase)];

@@ -4,7 +4,8 @@ const MAX_LINE_PAIRS = 40_000;
 const MAX_WORD_PAIRS = 4_000_000;
 const MIN_LIKENESS = 0.35;
 // Scripts written without spaces are compared by character; `1,250.50` and `don't` are one word each.
-const WORD = /[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|(?:(?![\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])[\p{L}\p{N}\p{M}]|(?<=[\p{L}\p{N}])[.,'’](?=[\p{L}\p{N}]))+|\S/gu;
+const WORD =
+  /[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|(?:(?![\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])[\p{L}\p{N}\p{M}]|(?<=[\p{L}\p{N}])[.,'’](?=[\p{L}\p{N}]))+|\S/gu;
 
 /** Each hunk is `{skipped, blocks}`; a block is `{same}` or `{removed, added}`, all lists of lines. */
 export function parsePatch(patch) {
@@ -30,13 +31,15 @@ export function parsePatch(patch) {
 export function pairLines({ removed, added }) {
   const [old, now] = [removed, added].map((lines) => lines.map(wordsOf));
   const isSmall = old.length * now.length <= MAX_LINE_PAIRS;
-  const inOrder = () => old.map((_, index) => [index, index]).filter(([i]) => now[i] && likeness(old[i], now[i]));
+  const inOrder = () =>
+    old.map((_, index) => [index, index]).filter(([i]) => now[i] && likeness(old[i], now[i]));
   const pairs = isSmall ? bestPairs(old.length, now.length, (i, j) => likeness(old[i], now[j])) : inOrder();
   const whole = (line) => line && { text: line.text, ranges: [[0, line.text.length]] };
   const rows = [];
   let [i, j] = [0, 0];
   for (const [nextOld, nextNew] of [...pairs, [old.length, now.length]]) {
-    while (i < nextOld || j < nextNew) rows.push([whole(i < nextOld ? old[i++] : null), whole(j < nextNew ? now[j++] : null)]);
+    while (i < nextOld || j < nextNew)
+      rows.push([whole(i < nextOld ? old[i++] : null), whole(j < nextNew ? now[j++] : null)]);
     if (i < old.length) rows.push(markWords(old[i++], now[j++]));
   }
   return rows;
@@ -66,7 +69,7 @@ function bestPairs(rows, columns, score) {
     }
   }
   const pairs = [];
-  for (let i = 0, j = 0; i < rows && j < columns; ) {
+  for (let i = 0, j = 0; i < rows && j < columns;) {
     const [at, gain] = [i * width + j, score(i, j)];
     if (gain && best[at] === Math.fround(best[at + width + 1] + gain)) pairs.push([i++, j++]);
     else if (best[at] === best[at + width]) i++;
@@ -82,7 +85,10 @@ function markWords(one, other) {
   while (head < shorter && a[head] === b[head]) head++;
   while (head + tail < shorter && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
   const [rows, columns] = [a.length - head - tail, b.length - head - tail];
-  const kept = rows * columns <= MAX_WORD_PAIRS ? bestPairs(rows, columns, (i, j) => +(a[head + i] === b[head + j])) : [];
+  const kept =
+    rows * columns <= MAX_WORD_PAIRS
+      ? bestPairs(rows, columns, (i, j) => +(a[head + i] === b[head + j]))
+      : [];
   return [one, other].map(({ text, words, starts }, side) => {
     const same = new Set(kept.map((pair) => head + pair[side]));
     const ranges = [];

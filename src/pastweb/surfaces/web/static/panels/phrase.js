@@ -1,27 +1,19 @@
 // When a phrase was on the page.
 
-import { form, h, input, withPhrase } from "../dom.js";
+import { h, withPhrase } from "../dom.js";
 import { count, duration } from "../format.js";
-import { go, hrefWith } from "../router.js";
 import { none, partial } from "../states.js";
-import { captureLink, changeLink, showFindings } from "./findings.js";
+import { captureLink, changeLink } from "./links.js";
 
-export function phraseForm(find) {
-  const phrase = input("find", find, "Phrase", { placeholder: "A phrase on the page", "data-key": "f", type: "search" });
-  return form("", (values) => go(hrefWith(values)), h("h2.eyebrow", "When did it say…"), h(".search-bar.small", phrase, h("button", "Date it")));
-}
-
-export function showPhrase(element, asked, signal, onFound) {
-  showFindings(element, "Looking for the phrase…", asked, signal, (history) => {
-    onFound(history);
-    return history.first_seen ? sightings(history) : notFound(history);
-  });
-}
+export const phraseFindings = (history) => (history.first_seen ? sightings(history) : notFound(history));
 
 function notFound({ examined, coverage, failures }) {
   const rest = coverage.known - examined;
-  if (!rest && !failures.length) return none("In no capture", `The phrase is in none of the ${count(examined, "capture")}.`);
-  const elsewhere = rest ? `It may be in the other ${rest.toLocaleString("en")}.` : "It may be in an archive that did not answer.";
+  if (!rest && !failures.length)
+    return none("In no capture", `The phrase is in none of the ${count(examined, "capture")}.`);
+  const elsewhere = rest
+    ? `It may be in the other ${rest.toLocaleString("en")}.`
+    : "It may be in an archive that did not answer.";
   return partial(`Not in the ${count(examined, "capture")} checked`, elsewhere);
 }
 
@@ -29,9 +21,11 @@ function sightings({ edges, first_seen: first, last_seen: last, passage, find })
   return [
     h(
       "ol.edges",
-      !edges[0]?.appeared && h("li", h("h3", "Already there"), h("p", "in the earliest capture checked, ", captureLink(first))),
+      !edges[0]?.appeared &&
+        h("li", h("h3", "Already there"), h("p", "in the earliest capture checked, ", captureLink(first))),
       edges.map(edgeItem),
-      edges.at(-1)?.appeared !== false && h("li", h("h3", "Still there"), h("p", "in the latest capture checked, ", captureLink(last))),
+      edges.at(-1)?.appeared !== false &&
+        h("li", h("h3", "Still there"), h("p", "in the latest capture checked, ", captureLink(last))),
     ),
     passage && h("blockquote", { dir: "auto" }, withPhrase(passage, find)),
   ];

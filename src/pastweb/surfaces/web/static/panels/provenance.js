@@ -33,19 +33,35 @@ export function provenance(capture, excerpt, archive) {
   const rows = {
     Address: outsideLink(capture.url),
     [archive ? "Snapshot" : "Entry"]: outsideLink(capture.snapshot),
-    Received: facts(excerpt.status && `HTTP ${excerpt.status}`, excerpt.type, size(excerpt.size_bytes), capture.digest && `SHA-1 ${capture.digest}`),
+    Received: facts(
+      excerpt.status && `HTTP ${excerpt.status}`,
+      excerpt.type,
+      size(excerpt.size_bytes),
+      capture.digest && `SHA-1 ${capture.digest}`,
+    ),
   };
-  return h("dl.provenance", Object.entries(rows).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.provenance",
+    Object.entries(rows).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 export function citation(capture, title, archive) {
   const time = moment(capture.time) + (capture.estimated ? " (estimated)" : "");
-  const source = archive ? `Archived ${time}, ${archive}, ${capture.snapshot}` : `Retrieved ${time}; own copy, entry ${capture.snapshot}`;
-  const text = h("p", `${title ? `“${title}.” ` : ""}${capture.url}. ${source} (accessed ${day(Date.now())}).`);
+  const source = archive
+    ? `Archived ${time}, ${archive}, ${capture.snapshot}`
+    : `Retrieved ${time}; own copy, entry ${capture.snapshot}`;
+  const text = h(
+    "p",
+    `${title ? `“${title}.” ` : ""}${capture.url}. ${source} (accessed ${day(Date.now())}).`,
+  );
   const copy = button("Copy citation", async () => {
     getSelection().selectAllChildren(text);
     // There is no clipboard API over plain HTTP away from loopback; the selection can still be copied.
-    const isCopied = await navigator.clipboard?.writeText(text.textContent).then(() => true, () => false);
+    const isCopied = await navigator.clipboard?.writeText(text.textContent).then(
+      () => true,
+      () => false,
+    );
     copy.textContent = isCopied ? "Copied" : "Selected: now copy it";
   });
   return h(".citation", text, copy);

@@ -9,10 +9,23 @@ import { fromMarkdown } from "./markdown.js";
 import { archiveName, cautions, citation, provenance } from "./provenance.js";
 
 const FORMATS = { text: "Text", article: "Article", raw: "Source" };
+const LAYOUTS = {
+  text: (text, phrase) => text.split("\n").map((line) => line.trim() && h("p", withPhrase(line, phrase))),
+  article: fromMarkdown,
+  raw: (text, phrase) => h("pre", withPhrase(text, phrase)),
+};
 export const SLICE_CHARS = 200_000;
 
 export function formatTabs(current = "text") {
-  const tab = ([format, name]) => h("a", { ...changing({ format: format === "text" ? null : format }), "aria-current": format === current && "true" }, name);
+  const tab = ([format, name]) =>
+    h(
+      "a",
+      {
+        ...changing({ format: format === "text" ? null : format }),
+        "aria-current": format === current && "true",
+      },
+      name,
+    );
   return h("nav.segments", { "aria-label": "Format" }, Object.entries(FORMATS).map(tab));
 }
 
@@ -24,22 +37,48 @@ export function showReader(panel, { command, address, format = "text", phrase, a
     const { excerpt, failures = [], notes = [] } = result;
     const served = result.served ?? { capture: result.capture };
     const { capture } = served;
+    // The source format has no title, and a citation should not depend on the tab that is open.
+    const { title } =
+      format === "raw" ? (await call(command, { ...subject, maxChars: 1 }, signal)).excerpt : excerpt;
     const archive = capture && (await archiveName(capture, signal));
-    const words = h(`article.words.${format}`, { dir: "auto" }, slices(command, result, phrase, signal));
+    const words = h(
+      `article.words.${excerpt.format}`,
+      { dir: "auto" },
+      slices(command, result, phrase, signal),
+    );
     const firstMark = words.querySelector("mark");
     return [
-      h(".toolbar", formatTabs(format), firstMark && button("Go to the phrase", () => firstMark.scrollIntoView({ block: "center" })), h(".actions", capture && actions(capture))),
+      h(
+        ".toolbar",
+        formatTabs(format),
+        firstMark && button("Go to the phrase", () => firstMark.scrollIntoView({ block: "center" })),
+        h(".actions", capture && actions(capture)),
+      ),
       h(
         "header.capture",
-        capture && h("p.eyebrow", h("time", day(capture.time)), ` · ${facts(clock(capture.time), archive ?? "Your own copy")}`),
-        h("h2", { dir: "auto" }, excerpt.title || "Untitled"),
-        capture && [provenance(capture, excerpt, archive), citation(capture, excerpt.title, archive)],
+        capture &&
+          h(
+            "p.eyebrow",
+            h("time", day(capture.time)),
+            ` · ${facts(clock(capture.time), archive ?? "Your own copy")}`,
+          ),
+        h("h2", { dir: "auto" }, title || "Untitled"),
+        capture && [provenance(capture, excerpt, archive), citation(capture, title, archive)],
       ),
       cautions({ capture: {}, ...(capture && served) }),
-      excerpt.partial && partial("Only part of this page is here", `${sentence(excerpt.partial)}. What is missing may say anything.`),
+      excerpt.partial &&
+        partial(
+          "Only part of this page is here",
+          `${sentence(excerpt.partial)}. What is missing may say anything.`,
+        ),
       failuresState(failures),
       notesList([...excerpt.notes, ...notes]),
-      excerpt.slice.text ? words : none(excerpt.is_readable ? "No text in this format" : "No readable text", "The bytes are described above."),
+      excerpt.slice.text
+        ? words
+        : none(
+            excerpt.is_readable ? "No text in this format" : "No readable text",
+            "The bytes are described above.",
+          ),
     ];
   });
 }
@@ -47,9 +86,10 @@ export function showReader(panel, { command, address, format = "text", phrase, a
 function slices(command, { excerpt, next, continuation }, phrase, signal) {
   const following = next ?? continuation;
   const { text, end, total } = excerpt.slice;
-  const rest = async () => slices(command, await call(command, { ...following, maxChars: SLICE_CHARS }, signal), phrase, signal);
+  const rest = async () =>
+    slices(command, await call(command, { ...following, maxChars: SLICE_CHARS }, signal), phrase, signal);
   return [
-    excerpt.format === "article" ? fromMarkdown(text, phrase) : h(".plain", withPhrase(text, phrase)),
+    (LAYOUTS[excerpt.format] ?? LAYOUTS.text)(text, phrase),
     following && more(`Read on (${Math.floor((100 * end) / total)}% shown)`, signal, rest),
   ];
 }

@@ -1,31 +1,82 @@
 // The page's versions, newest first.
 
-import { tintOf } from "../chart/band.js";
 import { h } from "../dom.js";
-import { count, day, facts, sentence } from "../format.js";
-import { captureLink, changeLink, lossState, showFindings } from "./findings.js";
+import { DAY_MS, count, day, facts, sentence } from "../format.js";
+import { captureLink, changeLink } from "./links.js";
 
-export function showVersions(element, asked, signal, onFound) {
-  showFindings(element, "Reading captures to find the versions…", asked, signal, (history) => {
-    // A later task, so that the list is on the page by then.
-    setTimeout(() => signal.aborted || onFound(history));
-    const { versions, loss } = history;
-    return [h("h2.eyebrow", "Versions"), lossState(loss), h("ol.version-list", versions.map(item).reverse())];
-  });
+const TINTS = 4;
+const BRIEF_MS = 7 * DAY_MS;
+
+/** Each distinct text gets a number and a colour, which it keeps if it comes back. An error page has no number. */
+export function numbered(versions) {
+  const result = [];
+  let distinct = 0;
+  for (const version of versions) {
+    const number = version.flaw ? null : version.same_as ? result[version.same_as - 1].number : ++distinct;
+    const tint = number
+      ? `tint-${number % TINTS}`
+      : version.flaw.startsWith("redirect")
+        ? "redirect"
+        : "error";
+    result.push({ ...version, number, tint, lapses: 0 });
+  }
+  return withoutBriefLapses(result);
+}
+
+/** A busy page has thousands of stray errors. Those within one version are counted there; its lane shows each. */
+function withoutBriefLapses(versions) {
+  const kept = [];
+  for (const version of versions) {
+    const place = kept.findLastIndex((other) => other.number);
+    const [earlier, ...lapses] = kept.slice(place);
+    const isResumed = place >= 0 && earlier.number === version.number && lapses.length > 0;
+    if (isResumed && Date.parse(lapses.at(-1).last.time) - Date.parse(lapses[0].first.time) <= BRIEF_MS) {
+      kept.length = place + 1;
+      earlier.last = version.last;
+      earlier.count += version.count;
+      earlier.lapses += lapses.reduce((sum, lapse) => sum + lapse.count, 0);
+    } else kept.push(version);
+  }
+  return kept;
+}
+
+export function versionList(versions, loss) {
+  return [loss && lossState(loss), h("ol.version-list", versions.map(item).reverse())];
+}
+
+function lossState({ flaw, first, last_good: lastGood }) {
+  const dates = [
+    lastGood && ["Last seen good on ", captureLink(lastGood), ". "],
+    "First seen lost on ",
+    captureLink(first),
+    ".",
+  ];
+  return h(".loss", h("h3", "The newest capture is not the page"), h("p", `${sentence(flaw)}. `, dates));
 }
 
 function item(version, index, versions) {
-  const { first, last, flaw, added, removed } = version;
-  const previous = versions.findLast((other, place) => place < index && !other.flaw);
+  const { first, last, flaw, number, added, removed, lapses } = version;
+  const previous = number && versions.slice(0, index).findLast((other) => other.number);
   const lines = added != null && [h("ins", `+${added}`), " ", h("del", `−${removed}`), " "];
+  const extent = facts(
+    day(last.time) !== day(first.time) && `until ${day(last.time)}`,
+    count(version.count, "capture"),
+    lapses && `${count(lapses, "error or redirect", "errors or redirects")} between`,
+  );
   const element = h(
     "li",
     { "data-version": `${index}` },
-    h("header", captureLink(first), h("span.meta", `v${index + 1}`), previous && !flaw && changeLink(previous.last, first, lines, "changes")),
+    h(
+      "header",
+      captureLink(first),
+      number && h("span.meta", `v${number}${version.same_as ? " again" : ""}`),
+      previous && previous.number !== number && changeLink(previous.last, first, lines, "compare"),
+    ),
     flaw && h("p.flaw", sentence(flaw)),
-    h("p.meta", facts(day(last.time) !== day(first.time) && `until ${day(last.time)}`, count(version.count, "capture"), version.same_as && `same as v${version.same_as}`)),
-    version.unread_before > 0 && h("p.unread", `${count(version.unread_before, "capture")} not read`),
+    h("p.meta", extent),
+    version.unread_before > 0 &&
+      h("p.unread", `${count(version.unread_before, "capture")} before it not read`),
   );
-  element.style.setProperty("--tint", `var(--${tintOf(version, index)})`);
+  element.style.setProperty("--tint", `var(--${version.tint})`);
   return element;
 }

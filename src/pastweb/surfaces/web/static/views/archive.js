@@ -1,7 +1,7 @@
 // The local archive: search it, browse it, and read an entry.
 
 import { call, latestOf } from "../api.js";
-import { field, fill, form, h, marked, searchBar } from "../dom.js";
+import { dateFields, field, fill, form, h, marked, searchBar } from "../dom.js";
 import { bare, count, day, facts } from "../format.js";
 import { showReader } from "../panels/reader.js";
 import { changing, go, href } from "../router.js";
@@ -20,15 +20,16 @@ export function archiveView(values, signal) {
     h("p.lede", "Everything that you and your agents have read, kept on this machine."),
     form(
       ".query",
-      (given) => go(href("/archive", given)),
+      (given) => go(href("/archive", given), { isFresh: true }),
       searchBar("q", q, "Words to search for", 'words, "a phrase", -not', "Search"),
-      h(".fields", field("site", site, "Site (with words)", "example.com"), field("from", from, "From", "2015"), field("to", to, "To", "2020-06")),
+      h(".fields", dateFields(from, to), q && field("site", site, "Site", "example.com")),
     ),
     h(".shelf", results, panel),
   );
   const nextSignal = latestOf(signal);
   const markOpen = (id) => {
-    for (const link of results.querySelectorAll("[data-id]")) link.ariaCurrent = link.dataset.id === id ? "true" : null;
+    for (const link of results.querySelectorAll("[data-id]"))
+      link.ariaCurrent = link.dataset.id === id ? "true" : null;
   };
   const update = ({ id, format }, isNavigation) => {
     markOpen(id);
@@ -38,10 +39,16 @@ export function archiveView(values, signal) {
       h("a.button", { href: href("/timeline", { url: id }) }, "Show on the timeline"),
       h("a.button", changing({ id: null, format: null }), "Close"),
     ];
-    showReader(panel, { command: "read", address: id, format, phrase: q?.replaceAll('"', ""), actions }, reading);
+    showReader(
+      panel,
+      { command: "read", address: id, format, phrase: q?.replaceAll('"', ""), actions },
+      reading,
+    );
     if (isNavigation) panel.scrollIntoView({ block: "nearest" });
   };
-  const produce = q ? () => hits({ query: q, site, max: 100, ...dates }, signal) : () => entries(dates, signal);
+  const produce = q
+    ? () => hits({ query: q, site, max: 100, ...dates }, signal)
+    : () => entries(dates, signal);
   load(results, q ? "Searching…" : "Opening the archive…", signal, produce).then(() => markOpen(values.id));
   update(values);
   return { title: q ?? "My archive", element, subject: ["q", "site", "from", "to"], update };
@@ -54,26 +61,44 @@ async function hits(asked, signal) {
     damageState(found.damage),
     notesList(found.notes),
     found.hits.length
-      ? [h("h2.eyebrow", `${count(found.hits.length, "page")} among ${searched}`), h("ul.entries", found.hits.map(entryItem))]
-      : none("No page has these words", `${searched} searched. Public archives cannot be searched by their text.`),
+      ? [
+          h("h2.eyebrow", `${count(found.hits.length, "page")} among ${searched}`),
+          h("ul.entries", found.hits.map(entryItem)),
+        ]
+      : none(
+          "No page has these words",
+          `${searched} searched. Public archives cannot be searched by their text.`,
+        ),
   ];
 }
 
 async function entries(asked, signal, isFirst = true) {
   const listing = await call("list", asked, signal);
-  const nothing = asked.date_from || asked.date_to
-    ? none("Nothing from these dates", "An archived page is filed under the day of its capture.")
-    : none("Nothing kept yet", "Each page that you read on the ", h("a", { href: "/" }, "timeline"), " or fetch is kept here, and can be searched.");
+  const nothing =
+    asked.date_from || asked.date_to
+      ? none("Nothing from these dates", "An archived page is filed under the day of its capture.")
+      : none(
+          "Nothing kept yet",
+          "Each page that you read on the ",
+          h("a", { href: "/" }, "timeline"),
+          " or fetch is kept here, and can be searched.",
+        );
   return [
     isFirst && damageState(listing.damage),
-    listing.entries.length ? [isFirst && h("h2.eyebrow", "Newest first"), h("ul.entries", listing.entries.map(entryItem))] : nothing,
-    listing.continuation && more("Show older entries", signal, () => entries(listing.continuation, signal, false)),
+    listing.entries.length
+      ? [isFirst && h("h2.eyebrow", "Newest first"), h("ul.entries", listing.entries.map(entryItem))]
+      : nothing,
+    listing.continuation &&
+      more("Show older entries", signal, () => entries(listing.continuation, signal, false)),
   ];
 }
 
 function damageState({ count: skipped, first }) {
   if (!skipped) return null;
-  return partial(`${count(skipped, "line or record", "lines or records")} could not be read`, `The first is in ${first[0].file}: ${first[0].reason}.`);
+  return partial(
+    `${count(skipped, "line or record", "lines or records")} could not be read`,
+    `The first is in ${first[0].file}: ${first[0].reason}.`,
+  );
 }
 
 function entryItem(entry) {

@@ -10,8 +10,15 @@ export function consentView({ url, ...others }, agree) {
     h("h1", "Look this up in the archives?"),
     h("p.quoted", url),
     named.map((name) => h("p.meta", `${name}: ${others[name]}`)),
-    h("p", "Nothing has been asked yet. Going on asks the archives about this address, and keeps the pages that are read."),
-    h(".actions", button("Look it up", agree, { class: "primary" }), h("a", { href: "/" }, "No, start afresh")),
+    h(
+      "p",
+      "Nothing has been asked yet. Going on asks the archives about this address, and keeps the pages that are read.",
+    ),
+    h(
+      ".actions",
+      button("Look it up", agree, { class: "primary" }),
+      h("a", { href: "/" }, "No, start afresh"),
+    ),
   );
   return { title: "Look this up?", element };
 }
@@ -21,12 +28,22 @@ export function tokenView(retry) {
     sessionStorage.token = token;
     retry();
   };
-  const secret = input("token", "", "Token", { type: "password", autofocus: true, required: true, pattern: "[!-~]+" });
+  const secret = input("token", "", "Token", {
+    type: "password",
+    autofocus: true,
+    required: true,
+    pattern: "[!-~]+",
+  });
   const element = h(
     "section.gate",
     h("p.eyebrow", sessionStorage.token ? "That token was not accepted" : "This server is locked"),
     h("h1", "Enter its token"),
-    h("p", "It is the value of ", h("code", "PASTWEB_TOKEN"), " where the server runs. This tab remembers it until it is closed."),
+    h(
+      "p",
+      "It is the value of ",
+      h("code", "PASTWEB_TOKEN"),
+      " where the server runs. This tab remembers it until it is closed.",
+    ),
     form(".search-bar", submit, secret, h("button.primary", "Unlock")),
   );
   return { title: "Locked", element };

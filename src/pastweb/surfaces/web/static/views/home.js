@@ -14,23 +14,30 @@ const USES = [
 
 /** A wildcard asks for a site's pages, and anything else for one page's history. */
 export function lookUp(values) {
-  go(/^(https?:\/\/)?\*\.|^[^?]*\*$/.test(values.url) ? href("/site", { url: values.url }) : href("/timeline", values));
+  const isWildcard = /^(https?:\/\/)?\*\.|^[^?]*\*$/.test(values.url);
+  go(isWildcard ? href("/site", { url: values.url }) : href("/timeline", values), { isFresh: true });
 }
 
 export function homeView(_, signal) {
   const recent = h("section.recent");
-  const bar = searchBar("url", "", "Address of a page", "example.com/terms, or a snapshot URL", "Show history");
+  const bar = searchBar("url", "", "Address of a page", "example.com/terms", "Show history");
   bar.firstChild.autofocus = bar.firstChild.required = true;
-  const phrase = input("find", "", "Phrase", { placeholder: "Optional: a phrase whose arrival or removal you want to date" });
+  const phrase = input("find", "", "Phrase", { placeholder: "Optional: a phrase to date" });
   const element = h(
     ".home",
     h("h1", "What did this page say,", h("br"), h("em", "and when did that change?")),
     form(".home-form", lookUp, bar, phrase),
-    h("ul.uses", USES.map(([title, text]) => h("li", h("h2", title), h("p", text)))),
+    h(
+      "ul.uses",
+      USES.map(([title, text]) => h("li", h("h2", title), h("p", text))),
+    ),
     recent,
   );
   // The list is a convenience; My archive reports whatever is wrong with the archive.
-  call("list", { max: 200 }, signal).then(({ entries }) => fill(recent, recentPages(entries)), () => {});
+  call("list", { max: 200 }, signal).then(
+    ({ entries }) => fill(recent, recentPages(entries)),
+    () => {},
+  );
   return { element };
 }
 
@@ -42,7 +49,21 @@ function recentPages(entries) {
   const item = (entry) => {
     // An entry id goes to no public archive, and a page that you fetched yourself may be a secret.
     const address = href("/timeline", { url: entry.holder ? entry.source : entry.id });
-    return h("li", h("a", { href: address }, h("b", entry.title || "Untitled"), h("span", bare(entry.source)), h("time", day(entry.time))));
+    return h(
+      "li",
+      h(
+        "a",
+        { href: address },
+        h("b", entry.title || "Untitled"),
+        h("span", bare(entry.source)),
+        h("time", day(entry.time)),
+      ),
+    );
   };
-  return pages.size > 0 && [h("h2.eyebrow", "In your archive"), h("ul", [...pages.values()].slice(0, RECENT_PAGES).map(item))];
+  return (
+    pages.size > 0 && [
+      h("h2.eyebrow", "In your archive"),
+      h("ul", [...pages.values()].slice(0, RECENT_PAGES).map(item)),
+    ]
+  );
 }

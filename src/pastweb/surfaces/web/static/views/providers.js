@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { facts, moment, sentence } from "../format.js";
+import { moment, sentence } from "../format.js";
 import { load } from "../states.js";
 
 export function providersView(_, signal) {
@@ -10,20 +10,34 @@ export function providersView(_, signal) {
   load(list, "Reading the settings…", signal, async () => {
     const { providers } = await call("providers", {}, signal);
     return [
-      group("Asked by default", providers.filter((provider) => provider.in_all)),
-      group("Asked only by name", providers.filter((provider) => !provider.in_all)),
+      group(
+        "Asked by default",
+        providers.filter((provider) => provider.in_all),
+      ),
+      group(
+        "Asked only by name",
+        providers.filter((provider) => !provider.in_all),
+      ),
     ];
   });
-  const hint = ["This page contacts no archive. To try each one, run ", h("code", "pastweb providers --check"), "."];
+  const hint = [
+    "This page contacts no archive. To try each one, run ",
+    h("code", "pastweb providers --check"),
+    ".",
+  ];
   return { title: "Providers", element: h(".view", h("h1", "Providers"), h("p.lede", hint), list) };
 }
 
 function group(title, providers) {
-  return providers.length > 0 && h("section.group", h("h2.eyebrow", title), h("ul.cards", providers.map(card)));
+  return (
+    providers.length > 0 && h("section.group", h("h2.eyebrow", title), h("ul.cards", providers.map(card)))
+  );
 }
 
 function card(provider) {
-  const reading = provider.serves_renderings ? "reads its own renderings" : "reads pages";
+  const reading = provider.serves_renderings
+    ? "Gives its own renderings of pages"
+    : "Gives pages as they were sent";
   const [badge, detail] = provider.resting_until
     ? [h("span.badge.failed", "Resting"), `Not asked again until ${moment(provider.resting_until)}`]
     : provider.needs
@@ -33,7 +47,7 @@ function card(provider) {
     "li",
     h("header", h("code", provider.name), badge),
     h("h3", provider.title || provider.name),
-    h("p.meta", facts("Lists captures", provider.reads_bodies ? reading : "reads no pages")),
+    h("p.meta", provider.reads_bodies ? reading : "Lists captures, but gives no pages"),
     detail && h("p", detail),
   );
 }

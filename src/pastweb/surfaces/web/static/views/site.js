@@ -1,7 +1,7 @@
 // A site's archived URLs: when each was seen, and which have gone.
 
 import { addressOf, call } from "../api.js";
-import { field, form, h, searchBar } from "../dom.js";
+import { dateFields, field, form, h, searchBar } from "../dom.js";
 import { bare, count, day, days } from "../format.js";
 import { go, href } from "../router.js";
 import { failuresState, load, more, none, notesList, partial } from "../states.js";
@@ -13,12 +13,21 @@ export function siteView({ url, type, from, to }, signal) {
   const element = h(
     ".view",
     h("h1", "Explore a site"),
-    h("p.lede", "Every address that the archives have seen under a domain or folder, including pages that are gone."),
+    h(
+      "p.lede",
+      "Every address that the archives have seen under a domain or folder, including pages that are gone.",
+    ),
     form(
       ".query",
       (values) => go(href("/site", values)),
-      searchBar("url", url, "Domain or folder", "example.com, example.com/docs or *.example.com", "List pages"),
-      h(".fields", field("type", type, "Type", "pdf"), field("from", from, "From", "2015"), field("to", to, "To", "2020-06")),
+      searchBar(
+        "url",
+        url,
+        "Domain or folder",
+        "example.com, example.com/docs or *.example.com",
+        "List pages",
+      ),
+      h(".fields", dateFields(from, to), field("type", type, "Type", "pdf")),
     ),
     results,
   );
@@ -36,17 +45,29 @@ async function listing(asked, signal) {
   if (!captures.length) {
     const nothing = failures.length
       ? partial("None in the archives that answered", "Those that failed may hold pages of this site.")
-      : none(asked.cursor ? "That was all" : "No pages archived", `Every archive asked has answered about ${target}.`);
+      : none(
+          asked.cursor ? "That was all" : "No pages archived",
+          `Every archive asked has answered about ${target}.`,
+        );
     return [nothing, failuresState(failures), providersNotes];
   }
   const start = Math.max(FIRST_YEAR, Math.min(...spans.map((span) => Date.parse(span.first_seen))));
   const years = [new Date(start).getUTCFullYear(), new Date().getUTCFullYear() + 1];
-  const heading = count(captures.length, asked.cursor ? "more page" : "page") + (next ? ", and more to come" : "");
+  const heading =
+    count(captures.length, asked.cursor ? "more page" : "page") + (next ? ", and more to come" : "");
   return [
     failuresState(failures),
     providersNotes,
-    h(".page-row.eyebrow", h("span", heading), h("span.years", h("span", `${years[0]}`), h("span", "now")), h("span", "Newest capture")),
-    h("ul.pages", captures.map((capture, index) => pageRow(capture, spans[index], Date.UTC(years[0], 0)))),
+    h(
+      ".page-row.eyebrow",
+      h("span", heading),
+      h("span.years", h("span", `${years[0]}`), h("span", "now")),
+      h("span", "Newest capture"),
+    ),
+    h(
+      "ul.pages",
+      captures.map((capture, index) => pageRow(capture, spans[index], Date.UTC(years[0], 0))),
+    ),
     next && more("List more pages", signal, () => listing(next, signal)),
   ];
 }
@@ -60,10 +81,16 @@ function pageRow(capture, span, start) {
   };
   const fate = capture.status >= 400 ? "failed" : capture.status >= 300 ? "partial" : null;
   const lastGood = fate && span.last_good;
-  const timeline = (at) => href("/timeline", { url: capture.url, at: at && addressOf(at) });
+  // An entry id goes to no public archive, and a page that you fetched yourself may be a secret.
+  const url = capture.provider === "local" && !capture.holder ? capture.locator : capture.url;
+  const timeline = (at) => href("/timeline", { url, at: at && addressOf(at) });
   return h(
     "li.page-row",
-    h("div", h("a.address", { href: timeline() }, bare(capture.url)), h("p.meta", `${count(span.count, "capture")} · ${days(span.first_seen, span.last_seen)}`)),
+    h(
+      "div",
+      h("a.address", { href: timeline() }, bare(capture.url)),
+      h("p.meta", `${count(span.count, "capture")} · ${days(span.first_seen, span.last_seen)}`),
+    ),
     h(
       ".life",
       fate && bar(fate, span.first_seen, span.last_seen),
@@ -71,7 +98,12 @@ function pageRow(capture, span, start) {
     ),
     h(
       "div",
-      fate ? h(`span.badge.${fate}`, `${fate === "partial" ? "Redirects" : lastGood ? "Gone" : "Error"} · ${capture.status}`) : h("span.meta", capture.type ?? "type unknown"),
+      fate
+        ? h(
+            `span.badge.${fate}`,
+            `${fate === "partial" ? "Redirects" : lastGood ? "Gone" : "Error"} · ${capture.status}`,
+          )
+        : h("span.meta", capture.type ?? "type unknown"),
       lastGood && h("p.meta", h("a", { href: timeline(lastGood) }, `Last good copy, ${day(lastGood.time)}`)),
     ),
   );

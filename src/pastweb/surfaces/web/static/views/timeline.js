@@ -1,16 +1,18 @@
 // One page's history: the chart, the findings beside it, and the capture or comparison that is open.
 
-import { latestOf, stream } from "../api.js";
+import { stream } from "../api.js";
 import { Chart } from "../chart/chart.js";
 import { Holdings } from "../chart/holdings.js";
-import { field, fill, form, h, searchBar } from "../dom.js";
+import { button, dateFields, field, fill, form, h, searchBar } from "../dom.js";
 import { bare, count, day } from "../format.js";
 import { Desk } from "../panels/desk.js";
-import { phraseForm, showPhrase } from "../panels/phrase.js";
-import { showVersions } from "../panels/versions.js";
+import { Findings } from "../panels/findings.js";
 import { href, note, params, restart } from "../router.js";
 import { errorState, failed, loading, none, notesList, partial } from "../states.js";
 import { lookUp } from "./home.js";
+
+// How long the other archives are waited for, once one has answered, before pages are read.
+const GRACE_MS = 1500;
 
 export function timelineView(values, signal) {
   const page = new Page(values, signal);
@@ -30,13 +32,17 @@ function addressForm({ url, provider, collection, from, to }) {
     h("summary", "Dates and archives"),
     h(
       ".fields",
-      field("from", from, "From", "2015"),
-      field("to", to, "To", "2020-06"),
-      field("provider", provider, "Providers", "all, or names with commas"),
-      field("collection", collection, "Collection", "number, crawl or user/slug"),
+      dateFields(from, to),
+      field("provider", provider, "Providers", "all,memento"),
+      field("collection", collection, "Collection", "7993"),
     ),
   );
-  return form(".query", lookUp, searchBar("url", url, "Address of a page", "example.com/terms", "Show history"), narrowing);
+  return form(
+    ".query",
+    lookUp,
+    searchBar("url", url, "Address of a page", "example.com/terms", "Show history"),
+    narrowing,
+  );
 }
 
 class Page {
@@ -46,8 +52,8 @@ class Page {
     this.body = h("div", loading("Finding which archives to ask…"));
     this.headline = h("h1.headline", { "aria-live": "polite" });
     this.below = h("div");
-    this.phrase = h("div");
-    this.nextPhraseSignal = latestOf(signal);
+    this.workspace = h(".workspace");
+    this.rail = h("aside.rail", loading("Versions are looked for once an archive has answered…"));
   }
 
   async listCaptures() {
@@ -66,78 +72,118 @@ class Page {
   }
 
   layOut({ url, pin, notes, lanes }) {
-    this.holdings = new Holdings(lanes);
+    this.holdings = new Holdings(url, lanes);
     this.pin = pin;
     const actions = { pick: (...picked) => this.desk.pick(...picked), onZoom: (view) => note({ view }) };
     this.chart = new Chart(this.holdings, actions, this.signal);
     this.chart.showWindow(params().view);
     this.desk = new Desk(this.asked, this.holdings, this.chart, this.signal);
-    const widen = pin && ["Showing only the archive that holds this capture. ", h("a", { href: href("/timeline", { url }) }, "Ask every archive about this address")];
-    const site = !pin && h("a", { href: href("/site", { url: new URL(url).host }) }, "Other pages of this site");
-    fill(this.body, h(".heading", this.headline, h("p.meta", widen, site)), notesList(notes), this.chart.element, this.below);
-    this.url = url;
+    this.desk.fallback = pin;
+    const widen = pin && [
+      "Showing only the archive that holds this capture. ",
+      h("a", { href: href("/timeline", { url }) }, "Ask every archive about this address"),
+    ];
+    fill(
+      this.body,
+      h(".heading", this.headline, h("p.meta", widen || this.siteLink("Other pages of this site"))),
+      notesList(notes),
+      this.chart.element,
+      this.below,
+    );
+  }
+
+  siteLink(label) {
+    return h("a", { href: href("/site", { url: new URL(this.holdings.url).host }) }, label);
   }
 
   report() {
     const { holdings } = this;
     this.chart.refresh();
     fill(this.headline, headline(holdings, this.versions));
-    this.chart.element.classList.toggle("is-empty", !holdings.total);
-    if (holdings.lanes.some((lane) => lane.state !== "asking" && lane.captures.length)) this.openDesk();
-    else if (holdings.isSettled) fill(this.below, this.nothingState());
+    const { at, before } = params();
+    if (holdings.total || this.pin || at || before) this.openDesk();
+    if (holdings.isSettled && !holdings.total) {
+      fill(this.workspace.isConnected ? this.rail : this.below, this.nothingState());
+    } else if (holdings.isSettled) this.startFinding();
+    else if (holdings.lanes.some((lane) => lane.state !== "asking" && lane.captures.length)) {
+      this.grace ??= setTimeout(() => this.signal.aborted || this.startFinding(), GRACE_MS);
+    }
   }
 
-  /** Not before a listing has ended, so that `history` finds it cached instead of asking again. */
   openDesk() {
-    if (this.rail) return;
-    const versions = h("div");
-    this.rail = h("aside.rail", h("section.phrase", phraseForm(params().find), this.phrase), h("section.versions", versions));
-    fill(this.below, h(".workspace", this.rail, this.desk.element));
-    this.desk.fallback = this.pin ?? this.holdings.newestGood()?.address;
+    if (this.workspace.isConnected) return;
+    fill(this.workspace, this.rail, this.desk.element);
+    fill(this.below, this.workspace);
     this.update(params());
-    showVersions(versions, this.asked, this.signal, (history) => {
-      this.versions = history.versions;
-      this.chart.showVersions(history.versions);
-      this.desk.setVersions(history.versions);
-      this.report();
-    });
+  }
+
+  /** Draws on the listings that have ended: `history` finds them cached, and no slow archive holds it up. */
+  startFinding() {
+    const { lanes } = this.holdings;
+    const ended = lanes.filter((lane) => !["asking", "failed"].includes(lane.state));
+    const holders = ended.filter((lane) => lane.captures.length).length;
+    if (holders === this.holders) return;
+    this.holders = holders;
+    // A collection is refused unless an archive that takes one is among those named.
+    const named = this.asked.collection ? lanes : ended;
+    const leftOut = lanes.filter((lane) => !named.includes(lane));
+    this.question = [
+      { ...this.asked, provider: named.map((lane) => lane.name).join() },
+      leftOut.map((lane) => ({ reason: "had not answered yet", ...lane.failures[0], provider: lane.name })),
+    ];
+    if (!this.findings) {
+      this.findings = new Findings(this.chart, (...found) => this.showVersions(...found), this.signal);
+      fill(this.rail, this.findings.sections);
+    }
+    this.desk.fallback ??= this.holdings.newestGood().address;
+    this.update(params());
+  }
+
+  showVersions(versions, isMainText) {
+    this.versions = versions;
+    this.chart.showVersions(versions, isMainText);
+    this.desk.setVersions(versions);
+    fill(this.headline, headline(this.holdings, versions));
   }
 
   update(values, isNavigation) {
     this.chart?.showWindow(values.view);
-    if (!this.rail) return;
-    this.desk.show(values, isNavigation);
-    if (values.find === this.sought) return;
-    this.sought = values.find;
-    this.rail.querySelector("[name=find]").value = values.find ?? "";
-    this.chart.showPhrase(null);
-    const signal = this.nextPhraseSignal();
-    if (values.find) showPhrase(this.phrase, { ...this.asked, find: values.find }, signal, (history) => this.chart.showPhrase(history));
-    else fill(this.phrase);
+    if (this.workspace.isConnected) this.desk.show(values, isNavigation);
+    this.findings?.show(...this.question, values);
   }
 
   nothingState() {
-    const { lanes, unanswered } = this.holdings;
-    if (this.holdings.isUnanswered) {
-      return failed("No archive could answer", "This does not mean that nothing is archived. Each lane says what went wrong.", restart);
+    const { lanes, unanswered, isUnanswered } = this.holdings;
+    const names = (some) => some.map((lane) => lane.name).join(", ");
+    if (isUnanswered) {
+      return failed(
+        "No archive could answer",
+        "This does not mean that nothing is archived. Each lane says what went wrong.",
+        restart,
+      );
     }
     if (unanswered.length) {
-      return partial("None in the archives that answered", `${unanswered.map((lane) => lane.name).join(", ")} could not answer, and may hold captures.`);
+      return partial(
+        "That is not the whole answer",
+        `${names(unanswered)} could not answer, and may hold captures.`,
+        button("Try again", restart),
+      );
     }
-    const site = h("a", { href: href("/site", { url: new URL(this.url).host }) }, "look through the site's other pages");
     const dates = this.asked.from || this.asked.to ? " from these dates" : "";
-    return none("Nothing archived at this address", `${count(lanes.length, "archive")} answered, with no capture${dates}. Check the spelling, or `, site, ".");
+    const advice = ["Check the spelling, or ", this.siteLink("look through the site's other pages"), "."];
+    return none(`Nothing${dates} at this address`, `Asked: ${names(lanes)}. `, advice);
   }
 }
 
-function headline(holdings, versions) {
-  const { total, unanswered, isSettled, extent } = holdings;
-  const missing = unanswered.length > 0 && h(`span.badge.${holdings.isUnanswered ? "failed" : "partial"}`, `${count(unanswered.length, "archive")} did not answer${total ? " in full" : ""}`);
-  if (!total) return [!isSettled ? "Asking the archives…" : unanswered.length ? "No captures so far" : "No captures", missing];
-  const good = versions?.filter((version) => !version.flaw).length;
-  const [first, last] = extent.map(day);
-  return [
-    h("span", h("b", count(total, "capture")), isSettled ? "" : " so far", first === last ? ` on ${first}` : ` from ${first} to ${last}`, good > 0 && [", ", h("b", count(good, "version")), " found"]),
-    missing,
-  ];
+function headline({ total, unanswered, isUnanswered, isSettled, extent }, versions) {
+  const trouble = `${count(unanswered.length, "archive")} did not answer${total ? " in full" : ""}`;
+  const badge = unanswered.length > 0 && h(`span.badge.${isUnanswered ? "failed" : "partial"}`, trouble);
+  if (!total && !isSettled) return ["Asking the archives…", badge];
+  if (!total)
+    return [isUnanswered ? "No answer" : badge ? "None in the archives that answered" : "No captures", badge];
+  const distinct = new Set(versions?.map((version) => version.number).filter(Boolean)).size;
+  const [first, last] = extent.map((time) => h("time", day(time)));
+  const dates = first.isEqualNode(last) ? [" on ", first] : [" from ", first, " to ", last];
+  const found = distinct > 0 && [", ", h("b", count(distinct, "version")), " found"];
+  return [h("span", h("b", count(total, "capture")), !isSettled && " so far", dates, found), badge];
 }

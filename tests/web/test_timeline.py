@@ -1,0 +1,229 @@
+import re
+import threading
+from datetime import datetime, timedelta
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from support import corpus
+
+from pastweb.testing import Answer
+
+expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+
+URL = "https://harbour.example/fees"
+
+
+def fees_page(year):
+    fee, data = 4 if year < 2018 else 6, "<p>We sell your data.</p>" if 2016 <= year < 2020 else ""
+    rules = "".join(f"<p>Rule {number} of the harbour.</p>" for number in range(10))
+    return f"<title>Fees</title><!-- {year} --><p>A berth costs {fee} pounds a night.</p>{rules}{data}"
+
+
+@pytest.fixture
+def held(wayback):
+    """The bytes differ every year; the words change in 2016, 2018 and 2020."""
+    return {year: wayback.holds(URL, f"{year}-06", fees_page(year)) for year in range(2014, 2023)}
+
+
+def in_address(page, name):
+    return parse_qs(urlsplit(page.url).query).get(name, [None])[0]
+
+
+def lane(page, name):
+    return page.locator(f"[data-lane={name}]")
+
+
+def point_of(page, year):
+    """The captures are a year apart, with a margin of 2.5% at each end."""
+    box = lane(page, "wayback").locator("canvas").bounding_box()
+    return box["x"] + box["width"] * ((year - 2014) / 8 + 0.025) / 1.05, box["y"] + box["height"] / 2
+
+
+def opened(page, server, **query):
+    page.goto(server.address("/timeline", url=URL, **query))
+    expect(page.locator(".headline")).to_contain_text("4 versions")
+
+
+def test_typing_an_address_shows_its_captures_its_versions_and_its_newest_text(held, serve, page):
+    page.goto(serve().url)
+    page.keyboard.type(f"{URL}\n")
+    expect(page.locator(".headline")).to_have_text(
+        "9 captures from 1 Jun 2014 to 1 Jun 2022, 4 versions found"
+    )
+    expect(page.locator("[data-time]")).to_have_text([f"1 Jun {year}" for year in (2020, 2018, 2016, 2014)])
+    expect(page.locator(".words")).to_contain_text("A berth costs 6 pounds")
+    page.go_back()
+    expect(page.locator("h1")).to_contain_text("What did this page say")
+
+
+def test_a_clicked_capture_is_read_cited_and_survives_a_reload(held, serve, page):
+    opened(page, serve())
+    page.mouse.click(*point_of(page, 2015))
+    expect(page.locator(".words")).to_contain_text("costs 4 pounds")
+    page.get_by_role("link", name="Source").click()
+    page.reload()
+    expect(page.locator(".words")).to_contain_text("<!-- 2015 -->")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy citation").click()
+    expect(page.locator(".citation button")).to_have_text("Copied")
+    cited = (
+        f"“Fees.” {URL}. Archived 1 Jun 2015, 00:00:00 UTC, Internet Archive Wayback Machine, {held[2015]}"
+    )
+    assert page.evaluate("navigator.clipboard.readText()").startswith(cited)
+
+
+def test_two_picked_captures_are_compared_word_by_word_in_time_order(held, serve, page):
+    opened(page, serve())
+    page.mouse.click(*point_of(page, 2019))
+    page.keyboard.down("Shift")
+    page.mouse.click(*point_of(page, 2014))
+    page.keyboard.up("Shift")
+    expect(page.locator(".comparison del")).to_have_text(["4"])
+    expect(page.locator(".comparison ins")).to_have_text(["6", "We sell your data."])
+    assert (in_address(page, "before"), in_address(page, "after")) == (held[2014], held[2019])
+    for key, words in (("n", "berth"), ("n", "We sell"), ("p", "berth")):
+        page.keyboard.press(key)
+        expect(page.locator(".change.current")).to_contain_text(words)
+
+
+def test_the_keyboard_alone_reads_steps_and_compares(held, serve, page):
+    opened(page, serve())
+    lane(page, "wayback").locator("canvas").focus()
+    for key in ("Home", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".capture time")).to_have_text("1 Jun 2015")
+    page.keyboard.press("]")
+    expect(page.locator(".capture time")).to_have_text("1 Jun 2016")
+    page.keyboard.press("c")
+    page.get_by_role("link", name="1 Jun 2020").press("Enter")
+    expect(page.locator(".side h2")).to_have_text(["Before1 Jun 2016", "After1 Jun 2020"])
+
+
+def test_unchanged_is_said_only_of_two_different_captures(held, serve, page):
+    server = serve()
+    opened(page, server, before=held[2014], after=held[2015])
+    expect(page.locator(".panel .none")).to_contain_text("No change in the text")
+    opened(page, server, before=held[2014], after=held[2014])
+    expect(page.locator(".panel .partial")).to_contain_text("Both sides are the same capture")
+
+
+def test_a_phrase_is_dated_and_its_edit_shown(held, serve, page):
+    opened(page, serve())
+    page.keyboard.press("f")
+    page.keyboard.type("sell your data\n")
+    expect(page.locator(".appeared")).to_contain_text("between 1 Jun 2015 and 1 Jun 2016")
+    expect(page.locator(".vanished")).to_contain_text("between 1 Jun 2019 and 1 Jun 2020")
+    expect(page.locator(".phrase-band")).to_be_visible()
+    page.locator(".vanished").get_by_role("link", name="see the edit").click()
+    expect(page.locator(".comparison del")).to_have_text(["We sell your data."])
+
+
+def test_a_phrase_is_not_called_absent_while_an_archive_has_failed(world, held, serve, page):
+    opened(page, serve(), find="free parking")
+    expect(page.locator(".phrase .none")).to_contain_text("none of the 9 captures")
+    world.stand_in("down").answers(Answer(status=503))
+    opened(page, serve(), find="free parking")
+    expect(page.locator(".phrase")).to_contain_text("It may be in an archive that did not answer")
+    expect(page.locator(".phrase .none")).to_have_count(0)
+
+
+def test_a_slow_archive_holds_nothing_up_and_fills_in_when_it_answers(world, held, serve, page):
+    slow, may_answer = world.stand_in("slow"), threading.Event()
+    slow.holds(URL, "2010", "<p>Berths are free.</p>")
+    slow.handle(lambda seen: may_answer.wait(60) and None)
+    world.stand_in("down").answers(Answer(status=503))
+    opened(page, serve())
+    expect(lane(page, "slow")).to_contain_text("asking…")
+    expect(lane(page, "down")).to_contain_text("Could not answer: unavailable; HTTP 503")
+    expect(page.locator(".versions .partial")).to_contain_text("slow had not answered yet")
+    may_answer.set()
+    expect(page.locator(".headline")).to_contain_text("10 captures from 1 Jan 2010 to 1 Jun 2022, 5 versions")
+
+
+@pytest.mark.parametrize(
+    ("failing", "look", "headline"),
+    [
+        (0, "none", "No captures"),
+        (1, "partial", "None in the archives that answered"),
+        (2, "failed", "No answer"),
+    ],
+)
+def test_none_partial_and_failed_look_different(world, serve, page, failing, look, headline):
+    for archive in [world.stand_in("one"), world.stand_in("two")][:failing]:
+        archive.answers(Answer(status=503))
+    page.goto(serve().address("/timeline", url=URL))
+    expect(page.locator(".state")).to_have_class(f"state {look}")
+    expect(page.locator(".headline")).to_contain_text(headline)
+
+
+def test_a_lost_server_is_not_taken_for_an_empty_archive(wayback, serve, page):
+    wayback.hangs()
+    server = serve()
+    page.goto(server.address("/timeline", url=URL))
+    expect(lane(page, "wayback")).to_contain_text("asking…")
+    server.stop()
+    expect(lane(page, "wayback")).to_contain_text("The connection to pastweb was lost")
+
+
+def test_a_live_page_is_fetched_on_a_click_and_never_by_a_link_or_a_reload(site, serve, page):
+    url, server = site.serve("/notice", "<p>The ramp is cracked.</p>"), serve()
+    id = server.ask("/api/fetch", "POST", url=url).json()["data"]["id"]
+    site.serve("/notice", "<p>The ramp is fine.</p>")
+    page.goto(server.address("/timeline", url=url, before=id, after="live"))
+    expect(page.locator(".headline")).to_contain_text("1 version")
+    assert len(site.requests) == 1
+    page.get_by_role("button", name="Fetch the live page and compare").click()
+    expect(page.locator(".comparison ins")).to_have_text(["fine"])
+    page.reload()
+    expect(page.locator(".comparison del")).to_have_text(["cracked"])
+    assert len(site.requests) == 2
+
+
+def test_fifty_thousand_captures_zoom_from_years_to_one_day(wayback, serve, page):
+    for number in range(50_000):
+        wayback.holds(URL, (datetime(2005, 1, 1) + timedelta(hours=3 * number)).isoformat())  # noqa: DTZ001
+    page.goto(serve().address("/timeline", url=URL))
+    expect(page.locator(".headline")).to_contain_text(
+        "50,000 captures from 1 Jan 2005 to 10 Feb 2022, 1 version"
+    )
+    page.mouse.move(*point_of(page, 2016))
+    page.mouse.down()
+    page.mouse.move(*point_of(page, 2017), steps=3)
+    page.mouse.up()
+    expect(page.locator(".range")).to_have_text(re.compile(r"Apr 2009 – \d+ (May|Jun) 2011"))
+    for _ in range(7):
+        page.keyboard.press("+")
+    page.wait_for_url(re.compile(r"view=2010-05-\d\d.*\.\.2010-05"))
+    days = page.locator(".range").inner_text()
+    page.reload()
+    expect(page.locator(".range")).to_have_text(days)
+    page.keyboard.press("0")
+    expect(page.locator(".range")).to_be_empty()
+
+
+def test_stray_errors_are_counted_within_their_version_and_a_loss_is_named(wayback, serve, page):
+    for day, status in enumerate((200, 503, 200, 404), 1):
+        wayback.holds(URL, f"2020-03-0{day}", fees_page(2020) if status == 200 else "Sorry", status=status)
+    page.goto(serve().address("/timeline", url=URL))
+    expect(page.locator(".version-list li")).to_contain_text(["status 404", "1 error or redirect between"])
+    expect(page.locator(".loss")).to_contain_text("Last seen good on 3 Mar 2020")
+
+
+def test_a_long_page_says_how_much_is_shown_and_reads_on(wayback, serve, page):
+    wayback.holds(URL, "2020", "".join(f"<p>Line {number} {'word ' * 50}</p>" for number in range(1_000)))
+    page.goto(serve().address("/timeline", url=URL))
+    page.get_by_role("button", name=re.compile(r"Read on \(7\d% shown\)")).click()
+    expect(page.locator(".words p").last).to_contain_text("Line 999")
+
+
+def test_a_real_history_is_compared_without_losing_a_word(shared, wayback, archive, serve, page):
+    terms = corpus.series(shared, "github-terms")
+    corpus.load_into(wayback, terms)
+    sides = {"before": terms["versions"][0]["timestamp"], "after": terms["versions"][-1]["timestamp"]}
+    patch = archive.diff(terms["url"], **sides, max_chars=200_000).slice.text.split("\n")
+    page.goto(serve().address("/timeline", url=terms["url"], **sides))
+    page.locator(".comparison").wait_for()
+    for sign, side in (("-", "old"), ("+", "new")):
+        lines = [line[1:] for line in patch if line.startswith(sign) and line[1:].strip()]
+        assert len(lines) > 50
+        assert page.locator(f".comparison .{side}").all_text_contents() == lines
