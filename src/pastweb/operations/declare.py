@@ -96,7 +96,7 @@ class Argument:
             "type": "array" if self.is_list else _JSON_TYPES[self.kind],
             "items": {"type": "string"} if self.is_list else None,
             "enum": list(self.choices) or None,
-            "minimum": self.meta.ge or None,
+            "minimum": self.meta.ge if self.meta.ge not in (0, 1) else None,  # those go without saying
             "maximum": self.meta.le,
             "default": self.default or None,
             "description": self.meta.description,

@@ -84,7 +84,7 @@ def keep_and_report(ctx: "Context", document: Document, format: Format, find: st
     from pastweb.timeline.judge import judge
 
     kept = ctx.store.keep(document, "fetch")
-    rendering, flaw = render(document, format), judge(document)
+    rendering, flaw = render(document, format), judge(document, kept.rendering.text)
     excerpt = take_excerpt(document, rendering, format, find=find, offset=0, max_chars=max_chars)
     url, offset = document.entrance.url, excerpt.next_offset
     shell = "the page looks like an empty shell that scripts fill in; browse (web_browse) runs them"

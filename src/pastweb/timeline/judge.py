@@ -1,6 +1,7 @@
 """Whether a capture is the page, or something that was served in its place."""
 
 import re
+from collections.abc import Iterable
 from http import HTTPStatus
 from typing import Literal
 from urllib.parse import SplitResult, urlsplit
@@ -89,8 +90,8 @@ class Flaw(Struct, frozen=True):
         return f"{self.kind} ({self.detail})"
 
 
-def judge(document: Document) -> Flaw | None:
-    """None for a good capture."""
+def judge(document: Document, markdown: str = "") -> Flaw | None:
+    """None for a good capture. Its Markdown, if that is at hand, can spare a second conversion."""
     status = document.capture.status or 200
     if status >= 400:
         challenge = status in (403, 429, 503) and _notice(render(document, "text"))
@@ -101,6 +102,8 @@ def judge(document: Document) -> Flaw | None:
         return Flaw("redirect", f"{_status_name(status)}, with no page of its own")
     if where := _elsewhere(document.entrance.url, document.capture.url):
         return Flaw("redirect", f"led to {where}")
+    if _has_long_prose(line for line in markdown.split("\n") if "](" not in line and "|" not in line):
+        return None
     rendering = render(document, "text")
     if rendering.forwards_to and len(rendering.text) < _NOTICE_LINE_CHARS:
         target = urls.clean(rendering.forwards_to)
@@ -155,12 +158,16 @@ def _page_name(path: str) -> str:
     return re.sub(r"(?:/index)?\.\w+$", "", path).rstrip("/").rpartition("/")[2]
 
 
+def _has_long_prose(lines: Iterable[str]) -> bool:
+    return sum(len(line) for line in lines if len(line) > _PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS
+
+
 def _notice(rendering: Rendering) -> Flaw | None:
     """A page is a notice when it has little prose, and its title or one of its lines opens by saying so."""
     if len(rendering.text) > _MENUS_PAGE_CHARS:
         return None
     lines = rendering.text.lower().replace("’", "'").split("\n")
-    if sum(len(line) for line in lines if len(line) > _PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS:
+    if _has_long_prose(lines):
         return None
     titles = re.split(r" [-|–—·:»]+ |: ", rendering.title.lower().replace("’", "'"))
     if len(rendering.text) > _NOTICE_PAGE_CHARS:
