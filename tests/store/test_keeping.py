@@ -118,7 +118,7 @@ def test_files_are_private(store, folder):
 
 
 def test_bytes_are_kept_when_conversion_fails(store, monkeypatch):
-    monkeypatch.setattr("pastweb.store.keeping.render", lambda *_: 1 / 0)
+    monkeypatch.setattr("pastweb.store.drafts.render", lambda *_: 1 / 0)
     kept = store.keep(document := page(URL, "Ten pounds"), "fetch")
     assert not kept.rendering.is_readable
     assert store.document(kept.id).body == document.body

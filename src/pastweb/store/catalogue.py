@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,13 +16,11 @@ from pastweb.model.entry import Damage, Skipped, entry_id
 from pastweb.store import records
 from pastweb.store.entries import Entry, hash_content
 from pastweb.store.journal import Span, open_private
-from pastweb.store.records import Sighting
+from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-3.sqlite"
+FILE = "catalogue-4.sqlite"
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
 _TABLES = ("state", "files", "skipped", "entries", "sightings", "parts", "places")
@@ -40,21 +38,26 @@ CREATE INDEX entries_by_page ON entries (page);
 -- A sighting has a WARC record, a line of its own, or both.
 CREATE TABLE sightings (
     id TEXT NOT NULL UNIQUE, text, type, source, url, time, kept, stamp, estimated, status, media_type,
-    digest, provider, collection, key, snapshot, sha256, state, is_revisit, is_first,
+    digest, provider, collection, key, snapshot, sha256, state, is_revisit, is_first, page, imported,
     warc, warc_offset, warc_length, file, offset, length
 );
 CREATE INDEX sightings_by_time ON sightings (time, id);
 CREATE INDEX sightings_by_text ON sightings (text, time, id);
 CREATE INDEX sightings_by_file ON sightings (file, offset) WHERE file IS NOT NULL;
+CREATE INDEX sightings_by_page ON sightings (page) WHERE page IS NOT NULL;
 CREATE INDEX repeats ON sightings (time, type, text) WHERE is_first IS NULL;
 CREATE INDEX visits ON sightings (source, time) WHERE type != 'capture';
 CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
+CREATE INDEX digests ON sightings (digest) WHERE is_revisit = 0;
 CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
 CREATE INDEX copies_by_key ON sightings (key, time) WHERE provider != 'local';
 CREATE INDEX copies_by_snapshot ON sightings (snapshot) WHERE provider != 'local';
 
 -- What a browser loaded for a page.
-CREATE TABLE parts (id TEXT NOT NULL UNIQUE, url, time, kept, sha256, is_revisit, warc, warc_offset, warc_length);
+CREATE TABLE parts (
+    id TEXT NOT NULL UNIQUE, page, url, time, kept, sha256, is_revisit, warc, warc_offset, warc_length
+);
+CREATE INDEX parts_by_page ON parts (page);
 CREATE INDEX part_payloads ON parts (sha256, url) WHERE is_revisit = 0;
 
 -- Where sightings are listed: under the URL served, and the URL asked for.
@@ -66,14 +69,6 @@ CREATE TABLE places (
 
 class Outdated(Exception):
     """A file is not as the catalogue remembers it, so everything derived must be made again."""
-
-
-def to_ticks(time: datetime) -> int:
-    return (time - _EPOCH) // _TICK
-
-
-def from_ticks(ticks: int) -> datetime:
-    return _EPOCH + ticks * _TICK
 
 
 def text_key(source: str, content_hash: str) -> bytes:
@@ -148,11 +143,11 @@ class Catalogue:
 
     def add_sighting(self, sighting: Sighting, at: Span) -> None:
         capture = sighting.capture
-        if sighting.part_of:
+        if sighting.is_part:
             self.run(
-                "REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(sighting.id, capture.url, to_ticks(capture.time), to_ticks(sighting.kept), sighting.sha256),
-                *(sighting.is_revisit, at.file, at.start, at.end - at.start),
+                "REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(sighting.id, sighting.page, capture.url, to_ticks(capture.time), to_ticks(sighting.kept)),
+                *(sighting.sha256, sighting.is_revisit, at.file, at.start, at.end - at.start),
             )
             return
         self._put_sighting(
@@ -176,6 +171,8 @@ class Catalogue:
             sha256=sighting.sha256,
             state=state_of(sighting),
             is_revisit=sighting.is_revisit,
+            page=sighting.page,
+            imported=sighting.imported,
             warc=at.file,
             warc_offset=at.start,
             warc_length=at.end - at.start,
@@ -216,6 +213,7 @@ class Catalogue:
             digest=records.digest((entry.markup or entry.content).encode()),
             provider=str(entry.provider) if is_copy else LOCAL,
             snapshot=str(entry.snapshot) if is_copy else None,
+            imported=str(entry.imported) if entry.is_ours and entry.imported else None,
         )
         if url and final_url:
             self._place(id, time, stamp, final_url, url)

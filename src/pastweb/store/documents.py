@@ -2,16 +2,27 @@
 
 from pathlib import Path
 from sqlite3 import Row
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from pastweb.errors import StoreError
 from pastweb.formats.codings import decode_body
+from pastweb.model import times
+from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document, Neighbours
 from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
-from pastweb.store.records import Record
+from pastweb.store.records import Record, Sighting
+
+
+class Exhibit(NamedTuple):
+    """All that is kept of one sighting. A part has no entry, and a web search has no record."""
+
+    id: str
+    record: Record | None
+    entry: Entry | None
 
 
 def _read(path: Path, offset: int, length: int) -> bytes:
@@ -45,6 +56,42 @@ def whole_record(folder: Path, catalogue: Catalogue, row: Row) -> Record | None:
     return replace(record, payload=holder.payload) if holder else None
 
 
+def _sound_record(folder: Path, catalogue: Catalogue, row: Row) -> Record:
+    if not (record := whole_record(folder, catalogue, row)):
+        raise StoreError(f"the bytes of {row['id']} are damaged or missing in {folder / row['warc']}")
+    return record
+
+
+def exhibit(folder: Path, catalogue: Catalogue, row: Row) -> Exhibit:
+    if not row["warc"]:
+        return Exhibit(row["id"], None, entry_at(folder, row))
+    record = _sound_record(folder, catalogue, row)
+    if record.sighting.is_part:
+        return Exhibit(row["id"], record, None)
+    if not (line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"])):
+        raise StoreError(f"the entry of {row['id']} is damaged or missing")
+    entry = entry_at(folder, line)
+    return Exhibit(row["id"], record, entry_for(record.sighting, entry.title, entry.content))
+
+
+def entry_for(sighting: Sighting, title: str | None, content: str) -> Entry:
+    capture = sighting.capture
+    is_copy = capture.provider != LOCAL
+    return Entry(
+        type=sighting.type,
+        source=sighting.source,
+        title=title,
+        content=content,
+        timestamp=times.iso(capture.time),
+        content_hash=sighting.content_hash,
+        id=sighting.id,
+        url=capture.url if capture.url != sighting.source else None,
+        status=capture.status,
+        provider=capture.provider if is_copy else None,
+        snapshot=capture.snapshot if is_copy else None,
+    )
+
+
 def as_kept(record: Record, max_bytes: int) -> Document:
     """The document as it was handed over, cut if the limit has since been lowered."""
     sighting, body = record.sighting, record.payload
@@ -69,10 +116,9 @@ def as_kept(record: Record, max_bytes: int) -> Document:
 def as_local(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> Document:
     if not row["warc"]:
         return _from_line(folder, row)
-    if not (record := whole_record(folder, catalogue, row)):
-        raise StoreError(f"the bytes of {row['id']} are damaged or missing in {folder / row['warc']}")
+    record = _sound_record(folder, catalogue, row)
     document = as_kept(record, max_bytes)
-    if record.sighting.part_of:
+    if record.sighting.is_part:
         return replace(document, capture=replace(document.capture, snapshot=row["id"], locator=row["id"]))
     # What an archive said of its own other captures says nothing of ours.
     return replace(document, capture=lookups.local_capture(row), neighbours=Neighbours())

@@ -16,6 +16,7 @@ from pastweb.model.entry import entry_id, is_entry_id
 SUFFIX = ".jsonl"
 
 _MAX_SLUG_CHARS = 40
+_HASH_CHARS = 64
 _LINE_BREAKS = {"\x85": rb"\u0085", "\u2028": rb"\u2028", "\u2029": rb"\u2029"}
 
 
@@ -34,6 +35,8 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     status: Any = None
     provider: Any = None
     snapshot: Any = None
+    imported: Any = None
+    """The file that it came from, on a line that was imported without a record."""
     raw_html: Any = None
     """Written by web-archive-mcp alone."""
 
@@ -53,6 +56,12 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     @property
     def markup(self) -> str | None:
         return self.raw_html if self.raw_html and isinstance(self.raw_html, str) else None
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether the content no longer gives its hash. Other programs may write no hash, or another kind."""
+        has_hash = self.is_ours or len(self.content_hash or "") == _HASH_CHARS
+        return has_hash and self.content_hash != hash_content(self.content)
 
     def sighting_id(self, content_hash: str) -> str:
         return str(self.id) if self.is_ours else entry_id(self.type, self.source, self.time, content_hash)
@@ -108,8 +117,14 @@ def are_ours(lines: bytes) -> bool:
 
 def file_name(entry: Entry) -> str:
     """`2026-07-30-fetch-example-com.jsonl`, for today."""
-    url = entry.page_url
-    subject = urls.host_and_port(url)[0] if url else entry.source
-    # ASCII alone, because file systems disagree on how other letters are spelt and which are equal.
-    slug = re.sub(r"[^a-z0-9]+", "-", subject.lower()).strip("-")[:_MAX_SLUG_CHARS].rstrip("-")
-    return f"{times.now():%Y-%m-%d}-{entry.type}-{slug or 'other'}{SUFFIX}"
+    return f"{times.now():%Y-%m-%d}-{slug(entry.type)}-{subject(entry.source, entry.page_url)}{SUFFIX}"
+
+
+def subject(source: str, url: str | None) -> str:
+    """The host, or else the query, as part of a file's name."""
+    return slug(urls.host_and_port(url)[0] if url else source)
+
+
+def slug(text: str) -> str:
+    """ASCII alone, because file systems disagree on how other letters are spelt and which are equal."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:_MAX_SLUG_CHARS].rstrip("-") or "other"

@@ -15,11 +15,12 @@ from pastweb.errors import StoreError
 from pastweb.model.entry import Findings, Hit, Search
 from pastweb.model.times import Period
 from pastweb.store import documents, lookups, words
-from pastweb.store.catalogue import Catalogue, to_ticks
+from pastweb.store.catalogue import Catalogue
 from pastweb.store.folder import Folder, file_lock
 from pastweb.store.follower import Depth
 from pastweb.store.fulltext import FullText, Scope, Text, is_damage
 from pastweb.store.passages import Highlighter
+from pastweb.store.records import to_ticks
 
 Progress = Callable[[int, int], None]
 T = TypeVar("T")
@@ -48,6 +49,18 @@ class Finder:
 
     def search(self, search: Search, progress: Progress) -> Findings:
         return self._using_index(partial(self._find, search), progress)
+
+    def texts_matching(self, query: str, progress: Progress) -> set[bytes]:
+        """The key of every entry that has the words, old versions of a page included."""
+        terms = words.parse_query(query)
+        if not (terms.wanted or terms.unwanted):
+            return set()
+
+        def keys(index: FullText, catalogue: Catalogue) -> set[bytes]:
+            lookup = "SELECT text FROM entries WHERE row = ?"
+            return {catalogue.value(lookup, row) for row in index.all_rows(terms)}
+
+        return self._using_index(lambda index: self._read(partial(keys, index)), progress)
 
     def _using_index(self, action: Callable[[FullText], T], progress: Progress) -> T:
         with self._mutex, self._folder.reporting("search"):

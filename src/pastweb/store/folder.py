@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from pastweb.errors import StoreError
-from pastweb.store import catalogue, journal
+from pastweb.store import catalogue, journal, swap
 from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.follower import Depth, Follower
 from pastweb.store.journal import Journal, Note
@@ -84,9 +84,18 @@ class Folder:
         """Run `action` on a catalogue that holds every write acknowledged so far."""
 
         def attempt() -> T:
-            current = self._level(depth)
-            with current.transaction("DEFERRED"):
-                return action(current)
+            # If the files were rewritten meanwhile, what looked missing or damaged has only moved.
+            while True:
+                current = self._level(depth)
+                try:
+                    with current.transaction("DEFERRED"):
+                        answer = action(current)
+                except (StoreError, Outdated):
+                    if current.is_in_place:
+                        raise
+                else:
+                    if current.is_in_place:
+                        return answer
 
         with self.reporting("read"), self._mutex:
             return self._mending(attempt)
@@ -113,13 +122,14 @@ class Folder:
     def locked(self) -> Iterator[Note]:
         """Shut out every other writer, and take back any write that was cut short."""
         with self._mutex:
-            if self._scratch and not self._is_writable():
+            if self._scratch and not self.is_writable():
                 raise PermissionError(errno.EACCES, "read-only")
             if self._scratch:
                 self.close()
             if not self.path.is_dir():
                 self.path.mkdir(0o700, parents=True, exist_ok=True)
             with file_lock(self.path / journal.FOLDER / "lock"):
+                swap.finish(self.path)
                 yield self.journal.repair()
 
     def _mending(self, attempt: Callable[[], T]) -> T:
@@ -139,7 +149,7 @@ class Folder:
         return attempt()
 
     def _level(self, depth: Depth) -> Catalogue:
-        if not self._catalogue and not self._scratch and not self._is_writable():
+        if not self._catalogue and not self._scratch and not self.is_writable():
             import tempfile
 
             self._scratch = tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True)
@@ -156,7 +166,7 @@ class Folder:
             Follower(self.path, self._open()).catch_up(note.token, depth)
             return self._open()
 
-    def _is_writable(self) -> bool:
+    def is_writable(self) -> bool:
         paths = (self.path, self.path / INDEX, self.path / INDEX / catalogue.FILE, self.path / journal.FOLDER)
         return all(os.access(path, os.W_OK) or not os.path.lexists(path) for path in paths)
 

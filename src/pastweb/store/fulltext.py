@@ -111,6 +111,10 @@ class FullText:
         query = Query.boolean_query([(Occur.Must, part) for part in parts])
         return _values(self._index.searcher(), query, "row", limit)
 
+    def all_rows(self, terms: Terms) -> list[int]:
+        query = self._query(terms, Scope(None, "", None, ()))
+        return _values(self._index.searcher(), query, "row", self.size() or 1)
+
     def _query(self, terms: Terms, scope: Scope) -> Query:
         wanted = [self._anywhere(phrase) for phrase in terms.wanted] or [Query.all_query()]
         wanted += [Query.const_score_query(condition, 0) for condition in self._conditions(scope)]

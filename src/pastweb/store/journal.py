@@ -47,6 +47,15 @@ def size_of(path: Path) -> int:
         return 0
 
 
+def sync_folder(path: Path) -> None:
+    with suppress(PermissionError):  # Windows cannot open a folder, and has no need to
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -70,12 +79,7 @@ class Journal:
             with (self.folder / span.file).open("r+b") as file:
                 os.fsync(file.fileno())
         for parent in {(self.folder / span.file).parent for span in note.spans if span.start == 0}:
-            with suppress(PermissionError):  # Windows cannot open a folder, and has no need to
-                descriptor = os.open(parent, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+            sync_folder(parent)
         self._overwrite(_DONE)
 
     def _overwrite(self, start: bytes) -> None:
@@ -84,7 +88,9 @@ class Journal:
             file.write(start)
 
     def discard(self) -> None:
+        """The note names files, and so hosts. A new token tells every catalogue to look again."""
         self._path.unlink(missing_ok=True)
+        self.write(Note(os.urandom(8).hex()), is_pending=False)
 
     def repair(self) -> Note:
         """Finish or take back the write of a process that died."""
@@ -107,7 +113,7 @@ class Journal:
 
     def _cut(self, span: Span) -> None:
         path = self.folder / span.file
-        if not _is_archive_file(span.file) or path.is_symlink() or not path.exists():
+        if not is_archive_file(span.file) or path.is_symlink() or not path.exists():
             return
         with path.open("r+b") as file:
             if not span.start <= size_of(path) <= span.end:
@@ -120,7 +126,7 @@ class Journal:
             path.unlink()
 
 
-def _is_archive_file(name: str) -> bool:
+def is_archive_file(name: str) -> bool:
     """A folder may come from a stranger, note and all."""
     base = name.removeprefix(f"{records.FOLDER}/")
     return base == Path(base).name and base.endswith((entries.SUFFIX, records.SUFFIX))
@@ -151,7 +157,7 @@ class Batch:
 
     def _can_continue(self, warc: Span) -> bool:
         """Only a file that ends where our last write did is known to end with a whole record."""
-        is_as_left = _is_archive_file(warc.file) and size_of(self._folder / warc.file) == warc.end
+        is_as_left = is_archive_file(warc.file) and size_of(self._folder / warc.file) == warc.end
         return is_as_left and 0 < warc.end < _MAX_WARC_BYTES
 
     def add_line(self, file: str, line: bytes) -> Span:

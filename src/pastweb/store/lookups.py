@@ -2,19 +2,34 @@
 
 from datetime import datetime
 from sqlite3 import Row
+from typing import NamedTuple
+
+import msgspec
 
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.entry import Summary, Totals
 from pastweb.model.query import Query
-from pastweb.model.times import Period
-from pastweb.store.catalogue import Catalogue, from_ticks, to_ticks
-from pastweb.store.records import Sighting
+from pastweb.model.target import Target
+from pastweb.model.times import ALL_TIME, Period
+from pastweb.store.catalogue import Catalogue
+from pastweb.store.records import Sighting, from_ticks, to_ticks
 
+# Anyone can write a file that names an archive, so an imported capture never answers for one.
 _NEWEST_COPY = (
-    "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND {} ORDER BY kept DESC"
+    "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND imported IS NULL"
+    " AND {} ORDER BY kept DESC"
 )
 _SAME_ARCHIVE = "provider = ? AND collection IS ?"
+
+
+class Selection(NamedTuple):
+    """The sightings that meet every condition given."""
+
+    ids: tuple[str, ...] = ()
+    site: Target | None = None
+    window: Period = ALL_TIME
+    query: str = ""
 
 
 def sighting(catalogue: Catalogue, id: str) -> Row | None:
@@ -27,9 +42,16 @@ def part(catalogue: Catalogue, id: str) -> Row | None:
 
 def original(catalogue: Catalogue, of: Sighting) -> Row | None:
     """The record that holds these bytes. It is of the same URL, so that no page depends on another."""
-    table = "parts" if of.part_of else "sightings"
+    table = "parts" if of.is_part else "sightings"
     query = f"SELECT * FROM {table} WHERE sha256 = ? AND url = ? AND is_revisit = 0 ORDER BY kept DESC"
     return catalogue.one(query, of.sha256, of.capture.url)
+
+
+def holder_of(catalogue: Catalogue, digest: str) -> Row | None:
+    """A record that holds the bytes with this base32 SHA-1 or hex SHA-256, whatever its URL."""
+    places = (("sightings", "digest"), ("sightings", "sha256"), ("parts", "sha256"))
+    queries = (f"SELECT * FROM {table} WHERE {column} = ? AND is_revisit = 0" for table, column in places)
+    return next((row for query in queries if (row := catalogue.one(query, digest))), None)
 
 
 def copy(catalogue: Catalogue, provider: str, collection: str | None, url: str, stamp: str) -> Row | None:
@@ -50,15 +72,25 @@ def copy_of_snapshot(catalogue: Catalogue, snapshot: str) -> Row | None:
 
 def run_before(catalogue: Catalogue, of: Sighting, state: str) -> tuple[datetime | None, datetime | None]:
     """When the source was last visited before this, and since when it has been in this state."""
-    if of.type == "capture":
+    if of.type == "capture" or of.imported:
         return None, None
-    visits = "SELECT time FROM sightings WHERE type != 'capture' AND source = ? AND time <= ? AND id != ?"
+    visits = (
+        "SELECT time FROM sightings WHERE type != 'capture' AND imported IS NULL"
+        " AND source = ? AND time <= ? AND id != ?"
+    )
     values = (of.source, to_ticks(of.capture.time), of.id)
     if (last := catalogue.value(f"{visits} ORDER BY time DESC", *values)) is None:
         return None, None
     changed = catalogue.value(f"{visits} AND state IS NOT ? ORDER BY time DESC", *values, state)
     since = catalogue.value(f"{visits} AND time > ? ORDER BY time", *values, changed or -(1 << 62))
     return from_ticks(last), None if since is None else from_ticks(since)
+
+
+def _holder(row: Row) -> str | None:
+    """Marked where it is only a file's word, so that it is never taken for that archive's own row."""
+    if row["provider"] == LOCAL:
+        return None
+    return f"{row['provider']} (imported)" if row["imported"] else str(row["provider"])
 
 
 def local_capture(row: Row, url: str | None = None, key: str | None = None) -> Capture:
@@ -74,7 +106,7 @@ def local_capture(row: Row, url: str | None = None, key: str | None = None) -> C
         type=row["media_type"],
         digest=row["digest"],
         estimated=bool(row["estimated"]),
-        holder=row["provider"] if is_copy else None,
+        holder=_holder(row),
         locator=row["id"],
     )
 
@@ -127,6 +159,28 @@ def newest_entries(catalogue: Catalogue, window: Period, after: Row | None, limi
     ).fetchall()
 
 
+def selected(catalogue: Catalogue, selection: Selection, texts: set[bytes] | None) -> list[str]:
+    """Oldest first, each page followed by what a browser loaded for it."""
+    conditions = ["time BETWEEN ? AND ?"]
+    values: list[object] = [*map(to_ticks, selection.window)]
+    if selection.ids:
+        conditions.append("id IN (SELECT value FROM json_each(?))")
+        values.append(msgspec.json.encode(selection.ids).decode())
+    if selection.site:
+        ranges = selection.site.key_ranges()
+        under = " OR ".join(["(key >= ? AND key < ?)"] * len(ranges))
+        conditions.append(f"id IN (SELECT id FROM places WHERE {under})")
+        values += [bound for bounds in ranges for bound in bounds]
+    ids = {id: None for id in selection.ids if part(catalogue, id)}
+    pages = f"SELECT id, text FROM sightings WHERE {' AND '.join(conditions)} ORDER BY time, kept, id"
+    loaded = "SELECT id, time FROM sightings WHERE page = ?1 UNION SELECT id, time FROM parts WHERE page = ?1"
+    for id, text in catalogue.run(pages, *values):
+        if texts is None or text in texts:
+            ids[id] = None
+            ids.update((row["id"], None) for row in catalogue.run(f"{loaded} ORDER BY time, id", id))
+    return list(ids)
+
+
 def summary(catalogue: Catalogue, row: Row) -> Summary:
     entry = catalogue.one("SELECT title, chars, file FROM entries WHERE text = ?", row["text"])
     title, chars, file = entry or ("", 0, row["warc"])
@@ -140,7 +194,7 @@ def summary(catalogue: Catalogue, row: Row) -> Summary:
         title=title,
         time=from_ticks(row["time"]),
         status=row["status"],
-        holder=row["provider"] if row["provider"] != LOCAL else None,
+        holder=_holder(row),
         chars=chars,
         file=row["file"] or file,
         sightings=seen[0],

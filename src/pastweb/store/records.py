@@ -9,23 +9,34 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.model import times
-from pastweb.model.capture import Capture
-from pastweb.model.document import Document, Headers, Neighbours
-from pastweb.model.entry import PageType
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import Headers, Neighbours
+from pastweb.model.entry import PageType, entry_id
 
 FOLDER = "warc"
 SUFFIX = ".warc.gz"
+# Every release reads every earlier format. The number rises when an older release would misread a record.
+FORMAT_FIELD, FORMAT = "Pastweb-Format", "1"
 
+DAMAGED = "a damaged record"
+FOREIGN = "a record of another program; import its file"
+NEWER = "a record written by a newer pastweb; upgrade to read it"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
 _GZIP = zlib.MAX_WBITS | 16
 _GZIP_MAGIC = b"\x1f\x8b\x08"
+_PLAIN_HEADER_BYTES = 10
+_SEALED_HEADER = _GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + b"\x08\0PW\x04\0"  # an extra field, PW, of four bytes
 _CHUNK_BYTES = 1 << 15
 _MAX_HEAD_BYTES = 1 << 20
 _BLANK_LINE = b"\r\n\r\n"
@@ -56,10 +67,34 @@ class Sighting(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_rendering: bool = False
     redirects: tuple[Capture, ...] = ()
     neighbours: Neighbours = Neighbours()
-    part_of: str | None = None
-    """The id of the page that a browser loaded this for. A part has no entry and is never listed."""
+    page: str | None = None
+    """The id of the page that a browser loaded this for. It is exported and forgotten with that page."""
+    is_part: bool = False
+    """A script, image or screenshot of that page: it has no entry and is never listed."""
+    imported: str | None = None
+    """The name of the file that it came from. What it says of its origin is that file's word."""
     is_revisit: bool = False
     """The bytes are in an earlier record of the same URL and `sha256`."""
+
+    @property
+    def is_resource(self) -> bool:
+        """A screenshot, which no server sent, and so has no HTTP head."""
+        return self.capture.url.startswith("urn:")
+
+    @property
+    def true_id(self) -> str:
+        """The id that its facts give."""
+        capture = self.capture
+        facts = (
+            self.source,
+            capture.url,
+            to_ticks(capture.time),
+            capture.status,
+            self.sha256,
+            bool(self.partial),
+        )
+        origin = (capture.provider, capture.collection, capture.stamp) if capture.provider != LOCAL else ()
+        return entry_id(*facts, *origin, *([self.page] if self.is_part else []))
 
 
 class Record(Struct, frozen=True):
@@ -72,22 +107,37 @@ class Record(Struct, frozen=True):
 _decode_sighting = msgspec.json.Decoder(Sighting).decode
 
 
+def to_ticks(time: datetime) -> int:
+    return (time - _EPOCH) // _TICK
+
+
+def from_ticks(ticks: int) -> datetime:
+    return _EPOCH + ticks * _TICK
+
+
 def digest(payload: bytes) -> str:
     return base64.b32encode(hashlib.sha1(payload, usedforsecurity=False).digest()).decode()
 
 
 def new_file() -> tuple[str, bytes]:
     """A name that no other file has, and the record that opens it."""
-    now = times.now()
-    name = f"pastweb-{times.stamp(now)}-{os.urandom(4).hex()}{SUFFIX}"
-    fields = {"WARC-Filename": name, "Content-Type": "application/warc-fields"}
+    name = f"pastweb-{times.stamp(times.now())}-{os.urandom(4).hex()}{SUFFIX}"
+    return f"{FOLDER}/{name}", opening()
+
+
+def opening() -> bytes:
     block = b"software: pastweb\r\nformat: WARC File Format 1.1\r\n"
-    return f"{FOLDER}/{name}", _member("warcinfo", now, fields, block)
+    return member("warcinfo", times.now(), {"Content-Type": "application/warc-fields"}, block)
 
 
-def encode(sighting: Sighting, document: Document, original_time: datetime | None = None) -> bytes:
+def target_uri(url: str) -> str:
+    return re.sub(r"[\x00-\x20\x7f]", lambda match: f"%{ord(match[0]):02X}", url)
+
+
+def encode(record: Record, original_time: datetime | None = None) -> bytes:
     """A response record; or a revisit, which needs the capture time of the record that has the bytes."""
-    url = re.sub(r"[\x00-\x20\x7f]", lambda match: f"%{ord(match[0]):02X}", sighting.capture.url)
+    sighting = replace(record.sighting, is_revisit=original_time is not None)
+    url, time = target_uri(sighting.capture.url), sighting.capture.time
     fields = {
         "WARC-Target-URI": url,
         "WARC-Payload-Digest": f"sha1:{sighting.digest}",
@@ -96,17 +146,16 @@ def encode(sighting: Sighting, document: Document, original_time: datetime | Non
     }
     if sighting.partial:
         fields["WARC-Truncated"] = "unspecified"
-    head, time = _http_head(document), sighting.capture.time
-    if url.startswith("urn:"):  # a screenshot, which no server sent
+    if sighting.is_resource:
         fields["Content-Type"] = "".join((sighting.media_type or "application/octet-stream").split())
-        return _member("resource", time, fields, document.received)
+        return member("resource", time, fields, record.payload, level=0)
     if original_time:
         fields["WARC-Profile"] = _REVISIT_PROFILE
         fields["WARC-Refers-To-Target-URI"] = url
         fields["WARC-Refers-To-Date"] = _warc_date(original_time)
-        return _member("revisit", time, fields, head)
-    is_compressed = sighting.decoded_bytes is not None
-    return _member("response", time, fields, head + document.received, level=0 if is_compressed else 1)
+        return member("revisit", time, fields, _http_head(record))
+    level = 1 if sighting.decoded_bytes is None else 0
+    return member("response", time, fields, _http_head(record) + record.payload, level)
 
 
 def _ascii_json(sighting: Sighting) -> str:
@@ -122,75 +171,96 @@ def _warc_date(time: datetime) -> str:
     return time.isoformat().replace("+00:00", "Z")
 
 
-def _member(kind: str, time: datetime, fields: dict[str, str], block: bytes, level: int = 1) -> bytes:
+def member(kind: str, time: datetime, fields: dict[str, str], block: bytes, level: int = 1) -> bytes:
     import uuid
 
     fields = {
         "WARC-Type": kind,
         "WARC-Record-ID": f"<{uuid.uuid4().urn}>",
         "WARC-Date": _warc_date(time),
+        FORMAT_FIELD: FORMAT,
         **fields,
         "Content-Length": str(len(block)),
     }
     head = "\r\n".join(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items())])
-    return zlib.compress(b"".join((head.encode(), _BLANK_LINE, block, _BLANK_LINE)), level, _GZIP)
+    whole = b"".join((head.encode(), _BLANK_LINE, block, _BLANK_LINE))
+    return _sealed(zlib.compress(whole, level, _GZIP)[_PLAIN_HEADER_BYTES:])
 
 
-def _http_head(document: Document) -> bytes:
+def _sealed(deflated: bytes) -> bytes:
+    """Gzip's own checksum misses a change to its header or to bits that inflate to the same text."""
+    return b"".join((_SEALED_HEADER, zlib.crc32(deflated).to_bytes(4, "little"), deflated))
+
+
+def has_broken_seal(compressed: bytes) -> bool:
+    """Of one of our gzip members. One that another program has compressed again has no seal to break."""
+    has_extra_field = compressed[3] & 4
+    return bool(has_extra_field) and compressed != _sealed(compressed[len(_SEALED_HEADER) + 4 :])
+
+
+def _http_head(record: Record) -> bytes:
     """Headers that no longer describe the bytes are renamed, or they would corrupt a replay."""
-    status = document.capture.status or 200
+    status = record.sighting.capture.status or 200
     lines = [f"HTTP/1.1 {status} {_PHRASES.get(status, 'Unknown')}"]
-    for name, value in document.headers:
+    for name, value in record.headers:
         match name.lower():
             case "content-length":
-                is_stale = value != str(len(document.received))
+                is_stale = value != str(len(record.payload))
             case "content-encoding":
-                is_stale = document.received == document.body
+                is_stale = record.sighting.decoded_bytes is None
             case other:
                 is_stale = other == "transfer-encoding" or name.startswith(_SET_ASIDE)
         lines.append(re.sub(r"[\r\n]+", " ", f"{_SET_ASIDE if is_stale else ''}{name}: {value}"))
     return "\r\n".join(lines).encode(errors="surrogateescape") + _BLANK_LINE
 
 
-def decode(member: bytes) -> Record | None:
+def decode(compressed: bytes) -> Record | None:
     """None if it is damaged, or no sighting."""
     try:
-        head, _, block = zlib.decompress(member, _GZIP).partition(_BLANK_LINE)
+        head, _, block = zlib.decompress(compressed, _GZIP).partition(_BLANK_LINE)
     except zlib.error:
         return None
-    if not isinstance(sighting := _sighting_in(head), Sighting):
+    if not isinstance(sighting := sighting_in(head), Sighting):
         return None
-    if sighting.capture.url.startswith("urn:"):
-        return Record(
-            sighting, (("Content-Type", sighting.media_type or ""),), block.removesuffix(_BLANK_LINE)
-        )
+    return record_of(sighting, block.removesuffix(_BLANK_LINE))
+
+
+def record_of(sighting: Sighting, block: bytes) -> Record:
+    if sighting.is_resource:
+        return Record(sighting, (("Content-Type", sighting.media_type or ""),), block)
     http_head, _, payload = block.partition(_BLANK_LINE)
     pairs = (line.partition(": ") for line in http_head.decode(errors="surrogateescape").split("\r\n")[1:])
     headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, _, value in pairs)
-    return Record(sighting, headers, payload.removesuffix(_BLANK_LINE))
+    return Record(sighting, headers, payload)
 
 
-def _sighting_in(head: bytes) -> Sighting | str | None:
-    """None for a record that describes the file."""
-    if field := head.partition(f"\r\n{_FIELD}: ".encode())[2]:
+def sighting_in(head: bytes) -> Sighting | str | None:
+    """The sighting in a WARC header, or why there is none. None for a record that describes the file."""
+    if _field(head, FORMAT_FIELD) not in (b"", FORMAT.encode()):
+        return NEWER
+    if field := _field(head, _FIELD):
         try:
-            return _decode_sighting(field.partition(b"\r\n")[0])
-        except (msgspec.DecodeError, UnicodeError):
-            return "a damaged record"
-    return None if b"\r\nWARC-Type: warcinfo" in head else "a record of another program; import its file"
+            return _decode_sighting(field)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return DAMAGED
+    return None if _field(head, "WARC-Type") == b"warcinfo" else FOREIGN
+
+
+def _field(head: bytes, name: str) -> bytes:
+    return head.partition(f"\r\n{name}: ".encode())[2].partition(b"\r\n")[0]
 
 
 def scan(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, int, Sighting | str]]:
     """Each record's offset, length and sighting, or why it has none. A damaged end has length 0."""
     size = file.seek(0, os.SEEK_END)
     while offset < size:
-        if member := _read_head(file, offset):
-            head, end = member
-            if sighting := _sighting_in(head):
+        if found := _read_head(file, offset):
+            head, end = found
+            if sighting := sighting_in(head):
                 yield offset, end - offset, sighting
         else:
             end = _next_record(file, offset + 1) or offset
-            yield offset, end - offset, "a damaged record"
+            yield offset, end - offset, DAMAGED
             if end == offset:
                 return
         offset = end

@@ -1,7 +1,7 @@
 """The local archive. Every method blocks, and is safe beside other threads and processes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,18 +14,21 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.model.entry import EntryType, Findings, Listing, PageType, Search, Summary, Totals
+from pastweb.model.entry import Damage, EntryType, Findings, Listing, PageType, Search, Summary, Totals
 from pastweb.model.query import Query
 from pastweb.model.times import Period
 from pastweb.store import documents, lookups, records
 from pastweb.store.catalogue import Catalogue
+from pastweb.store.documents import Exhibit
 from pastweb.store.folder import Folder
 from pastweb.store.follower import Depth
 from pastweb.store.journal import size_of
+from pastweb.store.lookups import Selection
 
 if TYPE_CHECKING:
+    from pastweb.store.drafts import Draft
     from pastweb.store.finder import Finder, Progress
-    from pastweb.store.keeping import Draft, Kept
+    from pastweb.store.keeping import Kept
 
 T = TypeVar("T")
 
@@ -58,21 +61,20 @@ class Store:
         """Returns once the document is on disk."""
         return self.keep_many([document], type)[0]
 
-    def keep_many(self, documents: Iterable[Document], type: PageType) -> "list[Kept]":
-        """All or none, under one lock and with one sync of each file. The batch is held in memory."""
-        from pastweb.store import keeping
+    def keep_many(
+        self, documents: Iterable[Document], type: PageType, page_id: str | None = None
+    ) -> "list[Kept]":
+        """All or none. What a browser loaded for the page `page_id` is exported and forgotten with it."""
+        from pastweb.store.drafts import draft_page
 
-        return self._write([self._compressed(keeping.draft_page(document, type)) for document in documents])
+        return self.write(draft_page(document, type, page_id) for document in documents)
 
     def keep_parts(self, documents: Iterable[Document], page_id: str) -> list[str]:
-        """What a browser loaded for a page: kept, exported and forgotten with it, but never listed."""
-        from pastweb.store import keeping
+        """What a browser loaded for a page and is not worth listing or searching."""
+        from pastweb.store.drafts import draft_page
 
-        if not (parts := [keeping.draft_part(document, page_id) for document in documents]):
-            return []
-        return self._access.write(
-            lambda catalogue, last: keeping.Write(self.folder, catalogue, last).keep_parts(parts)
-        )
+        drafts = (draft_page(document, "request", page_id, is_part=True) for document in documents)
+        return [kept.id for kept in self.write(drafts)]
 
     def keep_text(
         self,
@@ -84,23 +86,23 @@ class Store:
         time: datetime | None = None,
     ) -> "Kept":
         """An entry with no bytes behind it, such as the results for the query `source`."""
-        from pastweb.store import keeping
+        from pastweb.store.drafts import draft_text
 
-        return self._write([keeping.draft_text(type, source, title, content, time or times.now())])[0]
+        return self.write([draft_text(type, source, title, content, time or times.now())])[0]
 
-    def _compressed(self, draft: "Draft") -> "Draft":
-        assert draft.page
-        sighting, document = draft.page
-        if self._access.glance(lambda catalogue: lookups.original(catalogue, sighting)):
-            return draft
-        return replace(draft, record=records.encode(sighting, document))
-
-    def _write(self, drafts: "list[Draft]") -> "list[Kept]":
+    def write(self, drafts: "Iterable[Draft]") -> "list[Kept]":
+        """All or none, under one lock and with one sync of each file. The batch is held in memory."""
         from pastweb.store.keeping import Write
 
-        if not drafts:
+        if not (ready := [self._compressed(draft) for draft in drafts]):
             return []
-        return self._access.write(lambda catalogue, last: Write(self.folder, catalogue, last).keep(drafts))
+        return self._access.write(lambda catalogue, last: Write(self.folder, catalogue, last).keep(ready))
+
+    def _compressed(self, draft: "Draft") -> "Draft":
+        record = draft.record
+        if not record or self._access.glance(lambda catalogue: lookups.original(catalogue, record.sighting)):
+            return draft
+        return replace(draft, compressed=records.encode(record))
 
     def _read(self, action: Callable[[Catalogue], T], depth: Depth = Depth.RECENT_FILES) -> T | None:
         """None if there is no archive yet."""
@@ -176,12 +178,36 @@ class Store:
         return self._copy(lambda catalogue: lookups.copy_of_snapshot(catalogue, snapshot_url))
 
     def _copy(self, look_up: Callable[[Catalogue], Row | None]) -> Document | None:
-        """A public capture as it was last kept. A damaged one is a miss, so that it is requested again."""
+        """A document as it was kept. A damaged one is a miss, so that it is requested again."""
 
         def find(catalogue: Catalogue) -> Document | None:
             row = look_up(catalogue)
             record = documents.whole_record(self.folder, catalogue, row) if row else None
             return documents.as_kept(record, self._max_bytes) if record else None
+
+        return self._read(find, Depth.NEW_FILES)
+
+    def holder_of(self, digest: str) -> Document | None:
+        """Any document whose bytes as received have this base32 SHA-1 or hex SHA-256."""
+        return self._copy(lambda catalogue: lookups.holder_of(catalogue, digest))
+
+    def select(self, selection: Selection, progress: "Progress") -> tuple[list[str], Damage]:
+        """The ids, and what could not be looked at."""
+        texts = (
+            self._finder.texts_matching(selection.query, progress)
+            if selection.query and self._access.exists()
+            else None
+        )
+
+        def find(catalogue: Catalogue) -> tuple[list[str], Damage]:
+            return lookups.selected(catalogue, selection, texts), catalogue.damage()
+
+        return self._read(find, Depth.ALL_FILES) or ([], Damage())
+
+    def exhibit(self, id: str) -> Exhibit | None:
+        def find(catalogue: Catalogue) -> Exhibit | None:
+            row = lookups.sighting(catalogue, id) or lookups.part(catalogue, id)
+            return documents.exhibit(self.folder, catalogue, row) if row else None
 
         return self._read(find, Depth.NEW_FILES)
 
@@ -194,6 +220,20 @@ class Store:
     def search(self, search: Search, progress: "Progress" = lambda done, total: None) -> Findings:
         """Whatever has been kept since the last search is indexed first."""
         return self._finder.search(search, progress) if self._access.exists() else Findings()
+
+    def index(self, progress: "Progress") -> None:
+        """Do now what the next search would have to."""
+        if self._access.exists():
+            self._finder.catch_up(progress)
+
+    @contextmanager
+    def still(self) -> Iterator[None]:
+        """The files whole, with other writers shut out."""
+        with (
+            self._access.reporting("read"),
+            self._access.locked() if self._access.is_writable() else nullcontext(),
+        ):
+            yield
 
     @contextmanager
     def rewriting(self) -> Iterator[None]:
@@ -209,5 +249,5 @@ class Store:
             return Totals()
         with self.rewriting():
             pass
-        self._finder.catch_up(progress)
+        self.index(progress)
         return self._access.read(lookups.totals, Depth.NEW_FILES)

@@ -1,0 +1,136 @@
+"""What can be worked out about a write before the lock is taken."""
+
+import hashlib
+import re
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.model import times, urls
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import Document, media_type
+from pastweb.model.entry import EntryType, PageType, entry_id
+from pastweb.store import documents, records
+from pastweb.store.entries import Entry, hash_content
+from pastweb.store.records import Record, Sighting
+from pastweb.text.render import Rendering, render
+
+_SECRET_HEADER = re.compile(r"(?:^|-)(?:cookie2?|authorization|authentication-info)$", re.IGNORECASE)
+_URL_HEADERS = frozenset({"location", "content-location", "refresh", "link"})
+_USERINFO = re.compile(r"(?:^|(?<=[\s<=]))((?:https?:)?//)[^/?#\s]*@", re.IGNORECASE)
+
+
+class Draft(Struct, frozen=True):
+    """A page has an entry and a record; a part has only the record, and a text only the entry."""
+
+    entry: Entry | None
+    record: Record | None
+    rendering: Rendering = Rendering("")
+    compressed: bytes | None = None
+    """The record, compressed ahead of the lock unless a revisit record is likely to do."""
+
+
+def draft_page(
+    document: Document,
+    type: PageType,
+    page: str | None = None,
+    *,
+    is_part: bool = False,
+    imported: str | None = None,
+) -> Draft:
+    document = _without_secrets(document)
+    capture, rendering = document.capture, Rendering("") if is_part else _as_markdown(document)
+    sighting = Sighting(
+        id="",
+        type=type,
+        source=document.entrance.url if capture.provider == LOCAL else capture.url,
+        kept=times.now(),
+        capture=capture,
+        media_type=_valid(media_type(document.content_type) or "") or None,
+        digest=records.digest(document.received),
+        sha256=hashlib.sha256(document.received).hexdigest(),
+        content_hash=hash_content(rendering.text),
+        decoded_bytes=None if document.body == document.received else len(document.body),
+        partial=document.partial,
+        is_rendering=document.is_rendering,
+        redirects=document.redirects,
+        neighbours=document.neighbours,
+        page=page,
+        is_part=is_part,
+        imported=imported,
+    )
+    sighting = replace(sighting, id=sighting.true_id)
+    entry = None if is_part else documents.entry_for(sighting, rendering.title, rendering.text)
+    return Draft(entry, Record(sighting, document.headers, document.received), rendering)
+
+
+def draft_text(type: EntryType, source: str, title: str, content: str, time: datetime) -> Draft:
+    source, title, content = (
+        _valid(_without_userinfo(source)),
+        _valid(_without_userinfo(title)),
+        _valid(content),
+    )
+    timestamp, content_hash = times.iso(time.astimezone(UTC)), hash_content(content)
+    entry = Entry(type=type, source=source, title=title, content=content, timestamp=timestamp)
+    entry.content_hash = content_hash
+    entry.id = entry_id(type, source, time.astimezone(UTC), content_hash)
+    return Draft(entry, None, Rendering(content, title))
+
+
+def draft_line(entry: Entry, imported: str) -> Draft:
+    """A line of another archive, which keeps its id."""
+    content_hash = hash_content(entry.content)
+    if not entry.is_ours:
+        entry = replace(entry, url=None, provider=None, snapshot=None)
+    entry = replace(
+        entry, source=_without_userinfo(entry.source), content_hash=content_hash, imported=imported
+    )
+    entry.id = entry.sighting_id(content_hash)
+    entry.url, entry.snapshot = (url and urls.clean(str(url)) for url in (entry.url, entry.snapshot))
+    return Draft(entry, None)
+
+
+def _as_markdown(document: Document) -> Rendering:
+    try:
+        return render(document, "markdown")
+    except Exception:  # the bytes are the evidence, and no converter's fault may cost them
+        return Rendering(
+            "", notes=("its text could not be extracted; the bytes are kept",), is_readable=False
+        )
+
+
+def _valid(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _without_userinfo(text: str) -> str:
+    return _USERINFO.sub(r"\1", text) if "@" in text else text
+
+
+def _without_secrets(document: Document) -> Document:
+    def cleaned(capture: Capture) -> Capture:
+        return replace(
+            capture,
+            url=_valid(_without_userinfo(capture.url)),
+            snapshot=_valid(re.sub(r"(https?://)[^/?#\s]*@", r"\1", capture.snapshot)),
+            type=capture.type and _valid(capture.type),
+            time=capture.time.astimezone(UTC),
+        )
+
+    around = document.neighbours
+    return replace(
+        document,
+        capture=cleaned(document.capture),
+        headers=tuple(
+            (name, _without_userinfo(value) if name.lower() in _URL_HEADERS else value)
+            for name, value in document.headers
+            if not _SECRET_HEADER.search(name)
+        ),
+        redirects=tuple(map(cleaned, document.redirects)),
+        neighbours=replace(
+            around,
+            previous=around.previous and cleaned(around.previous),
+            next=around.next and cleaned(around.next),
+        ),
+    )
