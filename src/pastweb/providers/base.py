@@ -37,7 +37,7 @@ class ProviderSettings(Settings, frozen=True, kw_only=True):
     one_pool: bool = False
     """Replays count against `index_per_minute` too."""
     one_at_a_time: bool = False
-    """No burst, and no request to a host while another is under way."""
+    """No burst, and no request to a host while another is under way, unless it is unpaced."""
     timeout_s: Annotated[float, Meta(gt=0)] = 90
     """For one request. Aggregators answer after their slowest archive, which can take over a minute."""
     known_page: str = ""

@@ -1,5 +1,6 @@
 """Common Crawl: an index for each crawl and no replay, so crawls are chosen and records read by range."""
 
+import asyncio
 import heapq
 import re
 from collections.abc import AsyncIterator
@@ -73,13 +74,17 @@ class CommonCrawlProvider(Provider):
         if not (place := re.fullmatch(_LOCATOR, capture.locator or "", re.ASCII)):
             raise Unavailable("its index does not say where this record is")
         offset, last = int(place[2]), int(place[3])
-        document = await read_range(Range(f"{self.data}/{place[1]}", offset, last - offset + 1), visit)
+        document = await self.record(place[1], offset, last - offset + 1, visit)
         found = document.capture
         if not urls.clean(found.url) or (capture.url and urls.surt(capture.url) != found.key):
             raise Unavailable("the record is of another page than its index says")
         if not capture.url or found.time != capture.time:
             capture = dated(capture, found.url, found.time)
         return replace(document, capture=replace(capture, status=found.status, type=found.type))
+
+    async def record(self, file: str, offset: int, length: int, visit: Visit) -> Document:
+        """The capture at this place, as the record itself describes it."""
+        return await read_range(Range(f"{self.data}/{file}", offset, length), visit)
 
     def recognise(self, snapshot_url: str) -> Capture | None:
         if host_of(snapshot_url) not in self.hosts:
@@ -161,7 +166,7 @@ class _Search:
         last = ("", "")
         async for rows in self._pages(crawl):
             self._count(crawl)
-            captures = to_captures(rows, self._provider.name, self._locate, crawl.id)
+            captures = await asyncio.to_thread(to_captures, rows, self._provider.name, self._locate, crawl.id)
             for capture in captures:
                 if by_key_and_stamp(capture) >= last:  # the files start again where the server broke off
                     yield capture

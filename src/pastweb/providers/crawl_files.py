@@ -54,8 +54,12 @@ async def read_range(record: Range, visit: Visit) -> Document:
         raise Refused(f"a record of {record.length:,} bytes is past the limit of {_MAX_RECORD_BYTES:,}")
     reply = await visit.request(record.address, "replay", headers=record.headers, max_bytes=record.length)
     record.check(reply)
+    return await parse_record(reply.received, visit.max_bytes)
+
+
+async def parse_record(member: bytes, max_bytes: int) -> Document:
     try:
-        document = await asyncio.to_thread(read_record, reply.received, visit.max_bytes)
+        document = await asyncio.to_thread(read_record, member, max_bytes)
     except DamagedRecord as error:
         raise Unavailable(f"the record cannot be read: {error}") from error
     if document is None:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from datetime import UTC, datetime
 from typing import TypeVar
 from urllib.parse import urlencode
@@ -67,6 +67,7 @@ class PermaProvider(Provider):
         return f"{_KEY_NAMES[0]} only for an account's own links (key {'set' if _key() else 'not set'})"
 
     async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
+        captures: Iterable[Capture]
         if _key():
             captures = in_order(await self._account_links(one_url(query), visit), query)
             visit.note("these are the account's own links; with no key it lists everyone's public ones")

@@ -1,6 +1,6 @@
 """Read a Memento TimeMap, and the further pages that it links to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class Memento(NamedTuple):
 
 
 class _Page(Struct):
-    captures: list[Capture] = []
+    mementos: list[Memento] = []
     further: list[str] = []
     left_out: int = 0
     is_cut: bool = False
@@ -53,22 +53,22 @@ class TimeMap:
         self._query, self._visit = query, visit
         self._to_capture, self._is_none, self._is_paged = to_capture, is_none, is_paged
 
-    async def captures(self, address: str) -> list[Capture]:
+    async def captures(self, address: str) -> Iterator[Capture]:
         """In the query's order. Pages come in any order, so all are read first."""
         visit, addresses = self._visit, [address]
-        captures: list[Capture] = []
+        mementos: list[Memento] = []
         left_out = 0
         for number, address in enumerate(addresses):
             try:
                 if number == _MAX_PAGES:
                     raise Unsupported(f"its TimeMap passes the limit of {_MAX_PAGES} pages; narrow the dates")
                 page = await self._page(address, is_first=not number)
-                captures += page.captures
+                mementos += page.mementos
                 left_out += page.left_out
                 if page.is_cut:
                     raise Unavailable("the TimeMap was cut short")
             except ProviderError as error:
-                if not captures:
+                if not mementos:
                     raise
                 visit.shortfall = error
                 break
@@ -77,7 +77,9 @@ class TimeMap:
             addresses += [link for key, link in further.items() if key not in known]
         if left_out:
             visit.note(f"{left_out} memento(s) with a false date or address were left out")
-        return in_order(captures, self._query)
+        mementos.sort(key=attrgetter("time"), reverse=self._query.newest_first)
+        # A popular page has very many, and few are taken: only those are made into captures.
+        return (self._to_capture(one) for one in mementos if self._query.window.holds(one.time))
 
     async def _page(self, address: str, *, is_first: bool) -> _Page:
         # No dates are sent, so the reply is for all time however closed the window is.
@@ -96,17 +98,15 @@ class TimeMap:
         page = _Page(is_cut=reply.is_cut or reply.is_capped or _ends_mid_link(text))
         original = next((urls.clean(link.target) for link in links if "original" in link.relations), None)
         latest, window = times.now() + _CLOCK_SLACK, self._query.window
-        mementos = [link for link in links if "memento" in link.relations]
-        for link in mementos:
+        listed = [link for link in links if "memento" in link.relations]
+        for link in listed:
             time = times.parse_http_date(link.attributes.get("datetime", ""))
-            if time and time <= latest and not window.holds(time):
-                continue
             if time and time <= latest and (address := urls.clean(link.target, reply.url)):
-                page.captures.append(self._to_capture(Memento(address, original or self._url, time)))
+                page.mementos.append(Memento(address, original or self._url, time))
             else:
                 page.left_out += 1
         if self._is_paged:
-            further = (link for link in links if _is_further_page(link, window, reply.url, bool(mementos)))
+            further = (link for link in links if _is_further_page(link, window, reply.url, bool(listed)))
             page.further = [address for link in further if (address := urls.clean(link.target, reply.url))]
         return page
 

@@ -165,7 +165,7 @@ class Visit:
 
     async def _persist(self, request: Request, pool: Pool, retries: int) -> Reply:
         pacer, lane = self.network.pacer, self.lane(request.url, pool)
-        is_serial = self.provider.settings.one_at_a_time
+        is_serial = self.provider.settings.one_at_a_time and lane.per_minute
         for attempt in range(retries + 1):
             async with self.network.flight(f"host {lane.host}") if is_serial else nullcontext():
                 outcome = await self._attempt(request, lane, pool)
