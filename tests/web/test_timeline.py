@@ -216,6 +216,26 @@ def test_a_long_page_says_how_much_is_shown_and_reads_on(wayback, serve, page):
     expect(page.locator(".words p").last).to_contain_text("Line 999")
 
 
+def test_a_rewrite_too_long_to_show_is_not_shown_as_a_removal(wayback, serve, page):
+    for year in ("2019", "2021"):
+        wayback.holds(
+            URL, year, "".join(f"<p>{year} {number} {'word ' * 200}</p>" for number in range(1_100))
+        )
+    page.goto(serve().address("/timeline", url=URL, before="2019"))
+    expect(page.locator(".panel .partial")).to_contain_text("Not every change is shown")
+    expect(page.locator(".panel :is(.change, .none)")).to_have_count(0)
+
+
+def test_main_text_only_ignores_a_menu_that_changes(wayback, serve, page):
+    story = "<p>The harbour board met on Monday and agreed to keep the fees for berths as they are.</p>" * 5
+    for year in ("2019", "2021"):
+        wayback.holds(URL, year, f"<nav><a href=/>Offers for {year}</a></nav><article>{story}</article>")
+    page.goto(serve().address("/timeline", url=URL))
+    expect(page.locator(".headline")).to_contain_text("2 versions")
+    page.get_by_label("Main text only").check()
+    expect(page.locator(".headline")).to_contain_text("1 version found")
+
+
 def test_a_real_history_is_compared_without_losing_a_word(shared, wayback, archive, serve, page):
     terms = corpus.series(shared, "github-terms")
     corpus.load_into(wayback, terms)

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import signal
 from urllib.parse import urlencode
 
 from pastweb.client import Archive
@@ -36,6 +37,7 @@ def _serve(staged: Scene, options: argparse.Namespace) -> None:
     with Archive(staged.config) as archive:
         archive.fetch(staged.live_site.serve("/notice", NOTICE))
     staged.live_site.serve("/notice", REWORDED_NOTICE)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary folder is removed
     view = "/timeline?" + urlencode({"url": TERMS, "find": _PHRASE})
     serve(staged.config, LOOPBACK, options.port, opens_browser=not options.no_open, first_view=view)
 

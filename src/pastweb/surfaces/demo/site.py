@@ -52,10 +52,11 @@ def _fill(national: StandInArchive, city: StandInArchive) -> None:
         else:
             (city if number % 5 == 4 else national).holds(TERMS, at, _terms(day))
     for year in range(2018, 2025):
-        national.holds(f"{SITE}/", f"{year}-05-01", f"<h1>Harbour Ferries</h1><p>Sailings for {year}.</p>")
+        home = f"<title>Harbour Ferries</title><h1>Harbour Ferries</h1><p>Sailings for {year}.</p>"
+        national.holds(f"{SITE}/", f"{year}-05-01", home)
         is_there = year < 2022
         report = (
-            "<h1>Safety report</h1><p>Two bow ramps failed inspection.</p>"
+            "<title>Safety report</title><h1>Safety report</h1><p>Two bow ramps failed inspection.</p>"
             if is_there
             else "<h1>Not Found</h1>"
         )

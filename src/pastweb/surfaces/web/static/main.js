@@ -16,7 +16,9 @@ startRouter(document.querySelector("main"), ({ pathname, searchParams }) => {
 
 // Whatever has `data-key` is the target of that key: a field takes the focus, anything else is clicked.
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
+  // Windows reports AltGr, which many keyboards need for `[`, as Ctrl too.
+  const isCommand = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
+  if (isCommand || event.target.matches("input[name]")) return;
   const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
   if (!target) return;
   event.preventDefault();

@@ -37,7 +37,7 @@ export function showComparison(panel, asked, signal, onServed) {
           ".toolbar",
           formatTabs(diff.format),
           patch && h("span.meta", h("ins", `+${diff.added}`), " ", h("del", `−${diff.removed}`), " lines"),
-          patch && stepper(table),
+          stepper(table),
         ),
         h(
           ".sides",
@@ -50,12 +50,12 @@ export function showComparison(panel, asked, signal, onServed) {
         partial("Only part could be compared", "A capture is cut short, so what follows the cut is unknown."),
       isCut &&
         partial(
-          "Only the first changes are shown",
+          "Not every change is shown",
           "The rest is too long for a browser; `pastweb diff` gives all of it.",
         ),
       failuresState(diff.failures),
       notesList(diff.notes),
-      patch ? table : verdict(diff),
+      patch || isCut ? table : verdict(diff),
     ];
   });
 }
@@ -66,9 +66,12 @@ async function wholePatch({ slice, next }, signal) {
     ({ slice, next } = await call("diff", { ...next, maxChars: SLICE_CHARS }, signal));
     patch += slice.text;
   }
-  // A hunk that is cut would show its lines as removed with nothing in their place.
-  const lastHunk = next ? patch.lastIndexOf("\n@@ ") : -1;
-  return { patch: lastHunk > 0 ? patch.slice(0, lastHunk) : patch, isCut: Boolean(next) };
+  if (!next) return { patch, isCut: false };
+  // A change that is cut would show its lines as removed with nothing in their place.
+  return {
+    patch: patch.slice(0, Math.max(patch.lastIndexOf("\n "), patch.lastIndexOf("\n@@ "), 0)),
+    isCut: true,
+  };
 }
 
 function verdict({ before, after, is_different: isDifferent, format }) {
@@ -119,6 +122,7 @@ function hunkRows({ skipped, blocks }) {
 
 function stepper(table) {
   const changes = [...table.querySelectorAll(".change")];
+  if (!changes.length) return null;
   const position = h("span.position", { "aria-live": "polite" }, count(changes.length, "change"));
   let current = null;
   const step = (by) => {

@@ -35,8 +35,8 @@ export function archiveView(values, signal) {
     markOpen(id);
     const reading = nextSignal();
     if (!id) return fill(panel);
-    const actions = () => [
-      h("a.button", { href: href("/timeline", { url: id }) }, "Show on the timeline"),
+    const actions = ({ url }) => [
+      /^https?:/.test(url) && h("a.button", { href: href("/timeline", { url: id }) }, "Show on the timeline"),
       h("a.button", changing({ id: null, format: null }), "Close"),
     ];
     showReader(
