@@ -1,7 +1,8 @@
-"""Set up this checkout in `.venv` with the locked versions, then run the demo or the tests.
+"""Set up this checkout in `.venv` with the locked versions, then run the demo, tests or benchmarks.
 
 python3 bootstrap.py demo [arguments for `pastweb demo`]
 python3 bootstrap.py test [arguments for pytest]
+python3 bootstrap.py bench [names of benchmarks]
 """
 
 import hashlib
@@ -33,7 +34,7 @@ def environment(folder: Path, lock: Path, *also: str) -> Path:
 
 def main() -> int:
     job, *arguments = sys.argv[1:] or [""]
-    if job not in ("demo", "test"):
+    if job not in ("demo", "test", "bench"):
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036 - this file runs before anything has checked the version
         sys.exit("pastweb needs Python 3.11 or later.")
@@ -41,6 +42,9 @@ def main() -> int:
     python = environment(ROOT / ".venv", lock, "--editable", str(ROOT))
     if job == "demo":
         return subprocess.call([python, "-m", "pastweb", "demo", *arguments])
+    if job == "bench":
+        environment(ROOT / ".tools/peers", LOCKS / "peers.txt")
+        return subprocess.call([python, ROOT / "benchmarks/run.py", *arguments])
     # pywb is GPL and pins old libraries, so the tests run it from an environment of its own.
     environment(ROOT / ".tools/pywb", LOCKS / "pywb.txt")
     return subprocess.call([python, "-m", "pytest", "--numprocesses=auto", *arguments], cwd=ROOT)

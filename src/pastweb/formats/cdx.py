@@ -12,6 +12,7 @@ _COLUMNS = re.compile(r"(\S++) (\d++) (\S++(?: \S++)*?) (\S++) (\d{1,3}+|-1?+) (
 _CDXJ = re.compile(r"(\S++) (\d++) (?=\{)", re.ASCII)
 _INCOMPLETE = "warning: output may be incomplete"
 _DIGEST_CHARS = 32
+_STATUSES = frozenset({"200", "301", "302", "404", "-"})
 
 
 class Row(Struct, gc=False):
@@ -36,7 +37,7 @@ class Table(Struct):
 
 def parse_cdx(text: str) -> Table:
     """Never raises: what cannot be read is in `strays`."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").lstrip()
+    text = text.removeprefix("\ufeff").replace("\r", "").lstrip()
     return _parse_json_table(text) if text.startswith("[") else _parse_lines(text)
 
 
@@ -47,7 +48,11 @@ def _parse_lines(text: str) -> Table:
         table.resume_key = lines.pop()
     row = None
     for line in lines:
-        if row := _parse_line(line):
+        cells = line.split(" ")
+        # Nearly every line is seven plain columns, for which a pattern is twice as slow.
+        if len(cells) == 7 and cells[4] in _STATUSES and cells[1].isdecimal() and cells[2][:1] == "h":
+            table.rows.append(row := Row(cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]))
+        elif row := _parse_line(line):
             table.rows.append(row)
         elif line.startswith(_INCOMPLETE):
             table.is_cut = True

@@ -28,8 +28,13 @@ class Target(Struct, frozen=True):
             return [(key, key + "!"), (key + "/", key + "0"), (key + "?", key + "@")]
         return [(key, key[:-1] + chr(ord(key[-1]) + 1))]
 
+    def key_pattern(self) -> re.Pattern[str]:
+        """Matches the keys that lie in those ranges."""
+        starts = (re.escape(start) + ("$" if end == start + "!" else "") for start, end in self.key_ranges())
+        return re.compile("|".join(starts))
+
     def covers(self, key: str) -> bool:
-        return any(start <= key < end for start, end in self.key_ranges())
+        return self.key_pattern().match(key) is not None
 
 
 def parse_target(text: str, argument: str = "target") -> Target:

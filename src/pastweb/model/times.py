@@ -19,6 +19,13 @@ _ISO = re.compile(
 )
 
 
+_HTTP_DATE = re.compile(r"\w{3}, (\d\d) (\w{3}) (\d{4}) (\d\d:\d\d:\d\d) GMT", re.ASCII)
+_MONTHS = {
+    name: f"{number:02}"
+    for number, name in enumerate(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"), 1)
+}
+
+
 class Period(NamedTuple):
     """A stretch of time, both ends included."""
 
@@ -91,7 +98,7 @@ def parse_window(start: str, end: str, arguments: tuple[str, str] = ("from", "to
 
 def parse_stamp(digits: str) -> tuple[datetime, bool] | None:
     """An archive's stamp as a time, and whether that time is only an estimate. None if it is no time."""
-    if len(digits) == 14 and (time := _from_digits(digits)):
+    if len(digits) == 14 and digits.isdigit() and (time := _from_digits(digits)):
         return time, False
     if not (digits.isascii() and digits.isdigit() and len(digits) >= 4):
         return None
@@ -114,9 +121,12 @@ def _from_digits(digits: str) -> datetime | None:
 
 
 def parse_http_date(text: str) -> datetime | None:
-    from email.utils import parsedate_to_datetime
-
     try:
+        # A TimeMap has very many dates, nearly all in this form, and the general parser is slow.
+        if (usual := _HTTP_DATE.fullmatch(text)) and (month := _MONTHS.get(usual[2])):
+            return datetime.fromisoformat(f"{usual[3]}-{month}-{usual[1]}T{usual[4]}Z")
+        from email.utils import parsedate_to_datetime
+
         time = parsedate_to_datetime(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
@@ -131,7 +141,7 @@ def http_date(time: datetime) -> str:
 
 def iso(time: datetime) -> str:
     """`2019-03-01T12:00:00Z`"""
-    return time.isoformat()[:19] + "Z"
+    return f"{time.isoformat()[:19]}Z"
 
 
 def stamp(time: datetime) -> str:

@@ -1,5 +1,6 @@
 """Page through a CDX index. Servers ignore parameters silently, so each reply is checked for what it is."""
 
+from bisect import bisect_left
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 from urllib.parse import urlencode
@@ -67,7 +68,7 @@ class CdxIndex:
         self, settings: IndexSettings, query: Query, visit: Visit, replay: Replay, collection: str | None
     ) -> None:
         self._settings, self._query, self._visit = settings, query, visit
-        self._replay, self._collection = replay, collection
+        self._page_url, self._collection = replay.page_urls(collection), collection
         self._is_exact = query.target.scope == "exact"
         self._is_wayback = settings.server == "wayback"
         is_filtered = bool(query.status or query.type)
@@ -92,14 +93,14 @@ class CdxIndex:
             page = await self._page(limit, start | (fixed or {}))
             if not self._query.newest_first:
                 self._visit.bookmark = bookmark
-            yield [capture for capture in page.captures if by_key_and_stamp(capture) >= last]
+            yield page.captures[bisect_left(page.captures, last, key=by_key_and_stamp) :]
             if page.captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
                 last = max(last, by_key_and_stamp(page.captures[-1]))
             if page.table.is_cut:
                 raise Unavailable("the listing was cut short")
             if page.table.resume_key:
                 bookmark, limit = _KEY + page.table.resume_key, _LARGE_PAGE
-            elif not page.is_full:
+            elif not page.is_full or "resumeKey" in start:  # a server that gives keys would have given one
                 return
             elif self._is_exact:
                 bookmark, limit = _STAMP + max(row.stamp for row in page.table.rows), _LARGE_PAGE
@@ -210,7 +211,7 @@ class CdxIndex:
         return [("filter", expression) for expression in filters if expression]
 
     def _locate(self, row: Row, url: str) -> tuple[str, None]:
-        return self._replay.page_url(row.stamp, url, self._collection), None
+        return self._page_url(row.stamp, url), None
 
     def _parse(self, reply: Reply, limit: int, *, is_resumed: bool) -> _Page:
         words = self._settings.none_says

@@ -1,7 +1,7 @@
 """Replay addresses such as `…/{timestamp}id_/{url}`, and the captures that they serve."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import lru_cache
 from urllib.parse import unquote
@@ -42,14 +42,15 @@ class Replay:
         self._collection_pattern = collection_pattern
 
     def raw_url(self, capture: Capture) -> str:
-        return _fill(self._raw, capture.stamp, capture.url, capture.collection)
+        return _filler(self._raw, capture.collection)(capture.stamp, capture.url)
 
-    def page_url(self, stamp: str, url: str, collection: str | None) -> str:
-        return _fill(self._page, stamp, url, collection)
+    def page_urls(self, collection: str | None) -> Callable[[str, str], str]:
+        """Gives the address for people of a stamp and a URL."""
+        return _filler(self._page, collection)
 
     def capture(self, url: str, time: datetime, collection: str | None, stamp: str = "") -> Capture:
         stamp = stamp or times.stamp(time)
-        snapshot = self.page_url(stamp, url, collection)
+        snapshot = self.page_urls(collection)(stamp, url)
         return Capture(self._provider, url, time, stamp, urls.surt(url), snapshot, collection=collection)
 
     def recognise(self, address: str) -> Capture | None:
@@ -139,11 +140,10 @@ def why_partial(reply: Reply, max_bytes: int) -> str | None:
     return CUT_IN_TRANSIT if reply.is_cut else None
 
 
-def _fill(template: str, stamp: str, url: str, collection: str | None) -> str:
-    # The URL goes in last, as it may itself hold braces.
-    return (
-        template.replace("{collection}", collection or "").replace("{timestamp}", stamp).replace("{url}", url)
-    )
+def _filler(template: str, collection: str | None) -> Callable[[str, str], str]:
+    """Takes a stamp and a URL."""
+    escaped = template.replace("{collection}", collection or "").replace("{", "{{").replace("}", "}}")
+    return escaped.replace("{{timestamp}}", "{0}").replace("{{url}}", "{1}").format
 
 
 @lru_cache(maxsize=256)

@@ -12,6 +12,8 @@ from pastweb.providers import replies
 from pastweb.providers.replay import has_userinfo
 
 by_key_and_stamp = attrgetter("key", "stamp")
+_SCHEMES = ("http://", "https://")
+_STATUSES = {str(status): status for status in range(100, 1_000)}
 _UNKNOWN_TYPES = frozenset({"-", "unk", "unknown", "no-type"})
 
 
@@ -42,41 +44,51 @@ def to_captures(
     """Captures by key and stamp, without junk and near misses.
 
     `locate` gives the snapshot URL and the locator of a row and its URL.
-
-    A revisit takes its status and type from a row with the same key and digest, where there is one.
     """
-    rows = list(rows)
-    originals = {(row.key, row.digest): row for row in rows if row.type != REVISIT_TYPE}
+    rows = _with_revisits_resolved([row for row in rows if not (row.fields and row.fields.get("is_fuzzy"))])
     captures = []
     for row in rows:
-        url: str | None = row.url
-        if has_userinfo(row.url):
-            url = urls.clean(row.url) if mend_urls else None
-        if not url or not url[:8].lower().startswith(("http://", "https://")) or ')/"data:' in row.key:
-            continue
-        if not (when := times.parse_stamp(row.stamp[:14])) or (row.fields and row.fields.get("is_fuzzy")):
-            continue
-        digest = None if row.digest == "-" else row.digest.removeprefix("sha1:")
-        status, kind = row.status, row.type
-        if kind == REVISIT_TYPE and digest not in (None, EMPTY_DIGEST):
-            original = originals.get((row.key, row.digest), row)
-            status, kind = original.status if status == "-" else status, original.type
-        snapshot, locator = locate(row, url)
-        captures.append(
-            Capture(
-                provider,
-                url,
-                when[0],
-                row.stamp[:14],
-                row.key or urls.surt(url),
-                snapshot,
-                int(status) if len(status) == 3 and status.isascii() and status.isdigit() else None,
-                None if kind in _UNKNOWN_TYPES else kind.lower(),
-                digest,
-                when[1],
-                collection=collection,
-                locator=locator,
+        url, stamp, digest = row.url, row.stamp[:14], row.digest
+        if "@" in url or not url.startswith(_SCHEMES) or '"' in row.key:
+            url = _unless_junk(row, mend_urls)
+        if url and (when := times.parse_stamp(stamp)):
+            snapshot, locator = locate(row, url)
+            captures.append(
+                Capture(
+                    provider,
+                    url,
+                    when[0],
+                    stamp,
+                    row.key or urls.surt(url),
+                    snapshot,
+                    _STATUSES.get(row.status),
+                    None if row.type in _UNKNOWN_TYPES else row.type.lower(),
+                    None if digest == "-" else digest.removeprefix("sha1:"),
+                    when[1],
+                    None,
+                    collection,
+                    locator,
+                )
             )
-        )
     captures.sort(key=by_key_and_stamp)
     return captures
+
+
+def _unless_junk(row: Row, mend_urls: bool) -> str:
+    """Crawlers took `mailto:x@host` and `"data:…` for links. Empty for those."""
+    if not row.url.lower().startswith(_SCHEMES) or ')/"data:' in row.key:
+        return ""
+    if has_userinfo(row.url):
+        return (mend_urls and urls.clean(row.url)) or ""
+    return row.url
+
+
+def _with_revisits_resolved(rows: list[Row]) -> list[Row]:
+    """A revisit takes its status and type from a row with the same key and digest, where there is one."""
+    if revisits := [row for row in rows if row.type == REVISIT_TYPE]:
+        originals = {(row.key, row.digest): row for row in rows if row.type != REVISIT_TYPE}
+        for row in revisits:
+            original = originals.get((row.key, row.digest))
+            if original and row.digest.removeprefix("sha1:") not in ("-", EMPTY_DIGEST):
+                row.status, row.type = original.status if row.status == "-" else row.status, original.type
+    return rows

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.errors import NotHeld, ProviderError
+from pastweb.errors import NotHeld
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
@@ -71,20 +71,19 @@ class Chooser:
         self._unread: list[Capture] = []
 
     async def run(self) -> None:
-        candidates: list[Document] = []
-        try:
-            document = await self._locator.at(self._url, self._period, candidates.append)
-        except ProviderError:
-            self.choice = await assess(candidates[0]) if candidates else None
-            raise
+        document = await self._locator.at(self._url, self._period, self._hold)
         if document is None:
             return
-        if document.redirect_target:
-            self.choice = await assess(document)
-        self.choice = choice = await self._examine(document)
+        choice = await self._hold(document)
         if choice.flaw and self._skips_bad and not choice.is_named_by(self._period):
             self._skip(choice)
             await self._look_for_good(document)
+
+    async def _hold(self, document: Document) -> Choice:
+        if document.redirect_target:  # following it may fail
+            self.choice = await assess(document)
+        self.choice = await self._examine(document)
+        return self.choice
 
     async def _examine(self, document: Document) -> Choice:
         document, dead_end = await self._locator.follow(document)

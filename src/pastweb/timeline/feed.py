@@ -64,20 +64,22 @@ class Feed:
     async def _produce(self) -> None:
         rows = self.provider.captures(self._query, self.visit)
         is_exact, admits = self._query.target.scope == "exact", self._filter()
-        bookmark = self._query.bookmark
+        bookmark, visit, waiting = self._query.bookmark, self.visit, self.rows
         try:
             async with aclosing(rows) if isinstance(rows, AsyncGenerator) else nullcontext():
                 async for capture in rows:
                     if self.is_done:
                         return
                     place = ("" if is_exact else capture.key, capture.stamp)
-                    if self.visit.bookmark != bookmark:
-                        self.bookmarks.append((place, bookmark := self.visit.bookmark))
-                    if admits(capture):
-                        self.rows.append((place, capture))
+                    if visit.bookmark != bookmark:
+                        self.bookmarks.append((place, bookmark := visit.bookmark))
+                    if not admits(capture):
+                        continue
+                    if not waiting:
                         self.has_yielded = True
                         self._arrived.set()
-                    if len(self.rows) >= self._room:
+                    waiting.append((place, capture))
+                    if len(waiting) >= self._room:
                         self._room = min(2 * self._room, _MAX_ROOM)
                         self._drained.clear()
                         await self._drained.wait()
@@ -92,14 +94,16 @@ class Feed:
         """Servers ignore and widen what they are asked, so every condition is applied again here."""
         query = self._query
         start, end = query.window
-        ranges = None if query.target.scope == "exact" else query.target.key_ranges()
+        is_exact, covered = query.target.scope == "exact", query.target.key_pattern().match
         statuses = re.compile(query.status) if query.status else None
 
         def admits(capture: Capture) -> bool:
             if not start <= capture.time <= end:
                 return False
-            if ranges and not (_within(capture.key, ranges) or _within(urls.surt(capture.url), ranges)):
+            if not (is_exact or covered(capture.key) or covered(urls.surt(capture.url))):
                 return False
+            if not (statuses or query.type):
+                return True
             has_type = capture.type not in (None, REVISIT_TYPE)
             if query.type and has_type and query.type not in str(capture.type):
                 return False
@@ -107,10 +111,3 @@ class Feed:
             return not statuses or statuses.fullmatch(str(capture.status or 200)) is not None
 
         return admits
-
-
-def _within(key: str, ranges: list[tuple[str, str]]) -> bool:
-    for start, end in ranges:  # noqa: SIM110 - three times as fast as any(), on every row
-        if start <= key < end:
-            return True
-    return False

@@ -1,7 +1,7 @@
 """Find one provider's capture for a time, by replay where it can be done, since the index is scarce."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -49,7 +49,9 @@ class Locator:
     def __init__(self, inquiry: Inquiry, provider: Provider) -> None:
         self.inquiry, self.provider = inquiry, provider
 
-    async def at(self, url: str, period: Period, on_candidate: Callable[[Document], None]) -> Document | None:
+    async def at(
+        self, url: str, period: Period, on_candidate: Callable[[Document], Awaitable[object]]
+    ) -> Document | None:
         """The newest capture at or before the period's end, else the first after it.
 
         `on_candidate` hears of a capture that will do, should the search for a better one fail.
@@ -63,7 +65,7 @@ class Locator:
             document = await self._step_towards(document, period.end)
             if document.capture.time <= period.end or document.neighbours.is_first:
                 return document
-            on_candidate(document)
+            await on_candidate(document)
         elif is_known:
             return None
         return await self._by_index(url, period.end) or document

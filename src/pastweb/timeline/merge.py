@@ -85,8 +85,9 @@ class Merge:
                 next_place, capture = feed.rows.popleft()
                 if next_place != place:
                     batch += tied if len(tied) == 1 and not self._cursor else self._settle(place, tied)
-                    place, tied = next_place, []
-                tied.append(capture)
+                    place, tied = next_place, [capture]
+                else:
+                    tied.append(capture)
                 if not feed.rows:
                     if not feed.is_done:
                         break  # its next row may come before any that the others hold

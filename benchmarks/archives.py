@@ -1,0 +1,75 @@
+"""Work against an archive."""
+
+import random
+import subprocess
+import urllib.request
+
+from rig import COMMAND, fact, faster, interleaved, peak_megabytes, timed, within
+from servers import URL
+
+import pastweb
+
+CLOCK = 10
+"""How many times faster than life the paces run."""
+ROWS_PER_PAGE = 20_000
+
+
+def _counts(server):
+    with urllib.request.urlopen(f"{server}/count") as reply:
+        return [int(count) for count in reply.read().split()]
+
+
+def reads(rig):
+    server = rig.serve("yearly_captures")
+    dice = random.Random(1)
+    asked = [(f"{URL}/{n}", f"{dice.randrange(2011, 2022)}{dice.randrange(1, 13):02}15") for n in range(100)]
+
+    def read_all(archive):
+        return [archive.content(url, timestamp=date, max_chars=200) for url, date in asked]
+
+    rig.configure(server, index_per_minute=24 * CLOCK, replay_per_minute=240 * CLOCK)
+    with pastweb.Archive() as archive:
+        ours = timed(read_all, archive)
+    requests, index_queries = _counts(server)
+    theirs = rig.peer("read_by_date", server, asked, 60 / 30 / CLOCK)
+    cost = f"{requests - 1} requests, {index_queries} to the index"
+    work = f"100 reads by date at Wayback's pace, clock x{CLOCK}: {cost}"
+    yield faster(work, ours, "an index query, then replay", theirs)
+
+    rig.configure(server)
+    first = timed(read_all, archive := rig.archive())
+    before = _counts(server)[0]
+    again = timed(read_all, archive)
+    calls = [page.next for page in read_all(archive) if page.next]
+    continued = timed(lambda: [archive.content(**call) for call in calls]) * 100 / len(calls)
+    requests = _counts(server)[0] - before - 1
+    yield within(f"The same reads again: {requests} requests", again, "our first reads, unpaced", first)
+    yield within("100 continuations", continued, "our first reads, unpaced", first)
+
+
+def listing(rig):
+    server = rig.serve("many_rows")
+    command = [COMMAND, "snapshots", "example.org/page/*", "--limit", "0", "--no-cache", "--to"]
+
+    def by_library(_):
+        with pastweb.Archive() as archive:
+            parts = archive.stream("example.org/page/*", to="2019", cache=False)
+            assert sum(len(part.captures) for part in parts) == 100_000
+
+    ours, printed, theirs = interleaved(
+        5,
+        lambda number: timed(by_library, number),
+        lambda _: timed(subprocess.run, [*command, "2019"], stdout=subprocess.DEVNULL, check=True),
+        lambda _: rig.peer("list_rows", server, ROWS_PER_PAGE),
+    )
+    yield faster("Listing 100,000 rows, library", ours, "EDGI's `wayback`, same page size", theirs)
+    yield faster("The same, printed by a new process", printed, "EDGI's `wayback`, not printed", theirs)
+    peaks = [peak_megabytes([*command, year]) for year in ("2019", "2020")]
+    yield fact("Peak memory for 100,000 and 1,000,000 rows", "{} and {} MB".format(*peaks))
+
+
+def pull(rig):
+    server = rig.serve("slow_captures")
+    ours = timed(subprocess.run, [COMMAND, "pull", URL], stdout=subprocess.DEVNULL, check=True)
+    theirs = rig.peer("pull", server, URL, rig.folder / "packed")
+    yield faster("`pull` of 2,000 real pages, 50 ms latency, unpaced", ours, "waybackpack", theirs)

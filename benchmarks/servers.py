@@ -1,0 +1,83 @@
+"""The loopback servers of the benchmarks, each run as a process of its own. It prints its URL."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+
+from rig import corpus_pages
+
+from pastweb.testing import Answer, StandInArchive
+
+URL = "https://example.org/page"
+START = datetime(2005, 1, 1, tzinfo=UTC)
+SIZES = {"small": 5_000, "large": 2_000_000}
+
+
+def prose(size, edition=0):
+    paragraph = (
+        "<p>Paragraph {} of the harbour's rules, with <a href='/rules/{}'>a link</a> and a fee of {}.</p>"
+    )
+    count = size // len(paragraph)
+    return "".join(paragraph.format(n, n, n + edition * (n % 40 == 7)) for n in range(count))
+
+
+def live_pages(server):
+    for folder in ("pages", "pages/articles", "versions"):
+        for number, page in enumerate(corpus_pages(folder)):
+            answer = Answer(page, headers={"Content-Type": "text/html"})
+            server.serve(f"/{folder}/{number}", answer)
+    server.serve("/huge", prose(10_000_000))
+
+
+def yearly_captures(server):
+    for number, page in enumerate(corpus_pages()[:100]):
+        for year in range(2010, 2022):
+            server.holds(f"{URL}/{number}", f"{year}-06-01", page + b"<!-- %d -->" % year, type="text/html")
+    server.handle(
+        lambda seen: (
+            Answer(f"{len(server.requests)} {len(server.index_queries)}") if seen.path == "/count" else None
+        )
+    )
+
+
+def many_rows(server):
+    """Pages are made once, so that the server's own work is not what is timed."""
+    row = (
+        "org,example)/page/{0:07} 20190301120000 https://example.org/page/{0:07} text/html 200 {0:032} 1234\n"
+    )
+    rows = [row.format(number) for number in range(1_000_000)]
+    pages = {}
+
+    @server.handle
+    def index(seen):
+        total = 100_000 if seen.parameter("to").startswith("2019") else 1_000_000
+        start = int(seen.parameter("resumeKey") or 0)
+        end = min(start + int(seen.parameter("limit")), total)
+        if (start, end, total) not in pages:
+            pages[start, end, total] = (
+                "".join(rows[start:end]) + (f"\n{end}\n" if end < total else "")
+            ).encode()
+        return Answer(pages[start, end, total], headers={"Content-Type": "text/plain"})
+
+
+def slow_captures(server):
+    pages = corpus_pages()
+    for number in range(2_000):
+        body = pages[number % len(pages)] + b"<p>Edition %d</p>" % number
+        server.holds(URL, (START + timedelta(number)).isoformat(), body, type="text/html")
+    server.latency_s = 0.05
+
+
+def small_and_large(server):
+    for name, size in SIZES.items():
+        for year in range(2010, 2020):
+            server.holds(f"{URL}/{name}", str(year), prose(size, year // 2015) + f"<!-- {year} -->")
+        server.serve(f"/{name}", prose(size))
+    for day in range(101):
+        server.holds("https://example.org/".ljust(40, "x"), (START + timedelta(day)).isoformat())
+
+
+if __name__ == "__main__":
+    with StandInArchive() as stand_in:
+        globals()[sys.argv[1]](stand_in)
+        print(stand_in.url, flush=True)
+        sys.stdin.read()
