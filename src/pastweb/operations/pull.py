@@ -1,14 +1,105 @@
+"""Read every matching capture into the local archive, or into shards."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from pastweb.operations.declare import Result, operation
+from pastweb.operations import arguments
+from pastweb.operations.declare import operation
+from pastweb.operations.pull_result import Demand, Pulled
+from pastweb.timeline.thin import Per
 
 if TYPE_CHECKING:
+    from pastweb.bulk.puller import Destination
     from pastweb.operations.context import Context
+    from pastweb.operations.pull_listing import Wanted
+
+Out = Annotated[str, Meta(description="Write shards to this folder or URL, and not to the local archive")]
+Cluster = Annotated[str, Meta(description="With out, work on Dask: local, or tcp://scheduler:8786")]
 
 
 @operation(read_only=False)
-async def pull(ctx: "Context", targets: Annotated[str, Meta(description="")]) -> Result:
-    """Not written yet."""
-    raise NotImplementedError
+async def pull(
+    ctx: "Context",
+    targets: Annotated[list[str], Meta(description="URLs, example.com/docs/* or *.example.com")] = [],  # noqa: B006
+    *,
+    file: Annotated[str, Meta(description="More targets: one on each line, or a column of a CSV file")] = "",
+    provider: arguments.Providers = "all",
+    from_: arguments.From = "",
+    to: arguments.To = "",
+    per: Annotated[Per, Meta(description="One capture per")] = "change",
+    status: arguments.Status = "",
+    type: arguments.MediaType = "",
+    collection: arguments.Collection = "",
+    cache: Annotated[bool, Meta(description="false lists afresh")] = True,
+    dry_run: Annotated[bool, Meta(description="Only say how many, and how long at the allowed pace")] = False,
+    out: Out = "",
+    cluster: Cluster = "",
+    index: Annotated[
+        str, Meta(description="Select from Common Crawl's Parquet index at this folder or URL")
+    ] = "",
+    language: Annotated[str, Meta(description="With index, only these languages: eng or deu,fra")] = "",
+    warcs: Annotated[str, Meta(description="With index, read records from this copy: s3://commoncrawl")] = "",
+) -> Pulled:
+    """Read every matching capture into the local archive. The same command resumes after any interruption."""
+    from pastweb.bulk.cluster import check_cluster
+    from pastweb.operations.pull_listing import Wanted
+
+    check_cluster(cluster, out)
+    wanted = Wanted(
+        targets, file, provider, from_, to, per, status, type, collection, cache, index, language, warcs
+    )
+    async with _destination(ctx, out, cluster) as destination:
+        return await _pull(ctx, wanted, destination, dry_run)
+
+
+@asynccontextmanager
+async def _destination(ctx: "Context", out: str, cluster: str) -> AsyncIterator["Destination"]:
+    from pastweb.bulk.batches import Shards
+    from pastweb.bulk.puller import LocalArchive
+
+    if not out:
+        yield LocalArchive(ctx.store)
+        return
+    with closing(await asyncio.to_thread(Shards, out, cluster)) as shards:
+        yield shards
+
+
+async def _pull(ctx: "Context", wanted: "Wanted", destination: "Destination", is_dry_run: bool) -> Pulled:
+    from pastweb.bulk.plan import Plan
+    from pastweb.bulk.reader import Reader
+    from pastweb.bulk.tally import Tally
+    from pastweb.operations.pull_listing import Listings
+
+    with closing(Plan(destination)) as plan:
+        await (listings := Listings(ctx, wanted, plan)).fill()
+        readers = [Reader(listings.providers[name], ctx.network) for name in sorted(plan.providers)]
+        tally = Tally()
+        if not is_dry_run:
+            tally = await destination.fill(
+                plan, readers, ctx.network, lambda so_far: ctx.progress("Pulling", so_far.done, plan.wanted)
+            )
+    return Pulled(
+        provider=listings.label,
+        targets=len(listings.targets),
+        per=wanted.per,
+        into=destination.shown,
+        is_dry_run=is_dry_run,
+        listed=plan.held + plan.wanted,
+        held=plan.held,
+        demands=[
+            Demand(one.provider.name, plan.requests[one.provider.name], one.per_minute) for one in readers
+        ],
+        read=tally.read,
+        repeated=plan.repeats if is_dry_run else tally.repeated,
+        failed=tally.failed,
+        left=plan.wanted - tally.done,
+        failures=tally.misses,
+        halts=list(tally.halts.values()),
+        unlisted=listings.tally.failed,
+        listing_failures=listings.tally.misses,
+        notes=listings.notes,
+    )

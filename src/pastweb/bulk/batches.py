@@ -1,0 +1,86 @@
+"""A pull into shards: the plan is cut into batches, and each batch is pulled into one shard."""
+
+import asyncio
+import math
+from collections.abc import Iterator
+from contextlib import closing
+
+from msgspec import Struct
+
+from pastweb.bulk.cluster import run_jobs
+from pastweb.bulk.extra import Place
+from pastweb.bulk.plan import Content, Plan, identity_of
+from pastweb.bulk.puller import Puller, Report
+from pastweb.bulk.reader import Reader
+from pastweb.bulk.shards import ShardFolder, ShardIndex, Spot, drafting, shard_name
+from pastweb.bulk.tally import Tally
+from pastweb.model.capture import Capture
+from pastweb.net.network import Network
+from pastweb.providers.base import Provider
+
+_SMALLEST, _LARGEST = 50, 1_000
+_BATCHES_AT_LEAST = 16
+_PER_MINUTE_OF_ONE_BATCH = 600
+"""A pace that one batch can fill alone. More batches would only hold more connections open."""
+
+
+class Batch(Struct, frozen=True):
+    captures: list[Capture]
+    providers: list[Provider]
+    spots: dict[Content, Spot]
+    """Bytes that it needs and an earlier shard has."""
+    folder: ShardFolder
+
+    async def run(self, network: Network) -> Tally:
+        name = shard_name(map(identity_of, self.captures))
+        await asyncio.to_thread(self.folder.check_shared)
+        if await asyncio.to_thread(self.folder.has, name):
+            # Its worker was lost before it could report. What the shard lacks counts as left.
+            [(_, rows)] = await asyncio.to_thread(list, self.folder.select([name], "id"))
+            return Tally(read=len(rows))
+        with drafting(name, self.folder, network.config.max_bytes) as draft, closing(Plan(draft)) as plan:
+            draft.spots |= self.spots
+            await asyncio.to_thread(plan.add, self.captures)
+            readers = [Reader(provider, network) for provider in self.providers]
+            tally = await Puller(network, draft).run(plan, readers)
+            await asyncio.to_thread(draft.publish)
+        return tally
+
+
+class Shards(ShardIndex):
+    """A folder of shards as a `Destination`. Making it blocks, to read what they hold."""
+
+    def __init__(self, out: str, cluster: str) -> None:
+        self._folder, self._cluster = ShardFolder(Place(out, "out")), cluster
+        self.shown = self._folder.place.shown
+        super().__init__(self._folder)
+
+    async def fill(self, plan: Plan, readers: list[Reader], network: Network, report: Report) -> Tally:
+        tally = Tally()
+        providers = [reader.provider for reader in readers]
+        size = min(max((plan.held + plan.wanted) // _BATCHES_AT_LEAST, _SMALLEST), _LARGEST)
+
+        def batches() -> Iterator[Batch]:
+            for captures in plan.batches(size):
+                if captures := [capture for capture in captures if capture.provider not in tally.halts]:
+                    yield Batch(captures, providers, self.spots(captures), self._folder)
+
+        def count(result: Tally) -> None:
+            tally.add(result)
+            report(tally)
+
+        await asyncio.to_thread(self._folder.prepare)
+        at_once = min(map(_batches_at_once, readers), default=1)
+        await run_jobs(batches(), count, cluster=self._cluster, network=network, at_once=at_once)
+        await asyncio.to_thread(self._folder.tidy)
+        return tally
+
+
+def _batches_at_once(reader: Reader) -> float:
+    if not reader.per_minute:
+        return math.inf
+    return (
+        1
+        if reader.provider.settings.one_at_a_time
+        else math.ceil(reader.per_minute / _PER_MINUTE_OF_ONE_BATCH)
+    )

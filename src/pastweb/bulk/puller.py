@@ -1,0 +1,151 @@
+"""Carry out a plan. The same code fills the local archive and, on a worker, one shard."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from pastweb.bulk.plan import Holdings, Plan, content_of
+from pastweb.bulk.reader import Reader
+from pastweb.bulk.tally import Tally
+from pastweb.errors import ProviderError
+from pastweb.model.capture import REVISIT_TYPE, Capture
+from pastweb.model.document import Document, header
+from pastweb.model.failure import Failure
+from pastweb.net.network import Network
+from pastweb.store.store import Store
+
+BYTES_FROM = "x-pastweb-bytes-from"
+"""The header by which a repeat names the capture that was requested in its place."""
+
+Report = Callable[[Tally], None]
+
+
+class Sink(Protocol):
+    """Where captures go. Blocking."""
+
+    def keep(self, documents: list[Document]) -> None: ...
+
+    def equal_to(self, capture: Capture) -> Document | None:
+        """One that it holds with the same `content_of`."""
+
+
+class Destination(Holdings, Protocol):
+    shown: str
+
+    async def fill(self, plan: Plan, readers: list[Reader], network: Network, report: Report) -> Tally: ...
+
+
+class LocalArchive:
+    """The local archive, as a `Destination` and its own `Sink`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.shown = str(store.folder)
+
+    async def fill(self, plan: Plan, readers: list[Reader], network: Network, report: Report) -> Tally:
+        return await Puller(network, self, report).run(plan, readers)
+
+    def holds(self, capture: Capture) -> bool:
+        where = (capture.provider, capture.collection, capture.url, capture.stamp)
+        return self._store.kept_copy(*where) is not None
+
+    def has_bytes_of(self, capture: Capture) -> bool:
+        return self.equal_to(capture) is not None
+
+    def equal_to(self, capture: Capture) -> Document | None:
+        content = content_of(capture)
+        return self._store.kept_with_digest(*content) if content else None
+
+    def keep(self, documents: list[Document]) -> None:
+        self._store.keep_many(documents, "capture")
+
+
+async def together(jobs: Iterable[Awaitable[None]]) -> None:
+    """As a task group does it, but with the first error raised as itself."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Puller:
+    def __init__(self, network: Network, sink: Sink, report: Report = lambda tally: None) -> None:
+        self._network, self._sink, self._report = network, sink, report
+        self._tally = Tally()
+        self._unwritten: list[Document] = []
+        self._writing = asyncio.Lock()
+
+    async def run(self, plan: Plan, readers: list[Reader]) -> Tally:
+        """Repeats come last, so that no connection stands idle while one of them waits for its bytes."""
+        for repeats in (False, True):
+            workers = []
+            for reader in readers:
+                captures = await asyncio.to_thread(plan.take, reader.provider.name, repeats=repeats)
+                # One reply may wait for the disk while the next is on its way, and a kill loses no more.
+                workers += [(reader, captures)] * 2 * reader.connections
+            await together(self._work(reader, captures, repeats) for reader, captures in workers)
+        self._tally.halts = {reader.provider.name: reader.halt for reader in readers if reader.halt}
+        return self._tally
+
+    async def _work(self, reader: Reader, captures: Iterator[Capture], are_repeats: bool) -> None:
+        for capture in captures:
+            if reader.halt and not are_repeats:
+                return
+            try:
+                await (self._repeat if are_repeats else self._request)(reader, capture)
+            except ProviderError as error:
+                self._tally.miss(capture.snapshot, Failure.of(capture.provider, error))
+            self._report(self._tally)
+
+    async def _request(self, reader: Reader, capture: Capture) -> None:
+        if document := await reader.read(capture):
+            await self._keep(document)
+            self._tally.read += 1
+
+    async def _repeat(self, reader: Reader, capture: Capture) -> None:
+        """If the capture that was to bring the bytes has failed, the next with those bytes is requested."""
+        async with self._network.flight(f"content {content_of(capture)}"):
+            equal = await asyncio.to_thread(self._sink.equal_to, capture)
+            if not equal or not _can_stand_for(equal.capture, capture):
+                return await self._request(reader, capture)
+        await self._keep(_as_repeat(equal, capture))
+        self._tally.repeated += 1
+        return None
+
+    async def _keep(self, document: Document) -> None:
+        """Returns once it is written. Those that arrive during one write share the next."""
+        batch = self._unwritten
+        batch.append(document)
+        async with self._writing:
+            if batch is self._unwritten:
+                self._unwritten = []
+                await asyncio.to_thread(self._sink.keep, batch)
+
+
+def _can_stand_for(equal: Capture, capture: Capture) -> bool:
+    """A row with no status is a revisit, which repeats a capture of its own URL."""
+    return capture.status is not None or capture.key == equal.key
+
+
+def _as_repeat(equal: Document, capture: Capture) -> Document:
+    """A digest says nothing of dates, tags or other headers, so only those that the bytes need are taken."""
+    kind = equal.capture.type if capture.type in (None, REVISIT_TYPE) else capture.type
+    is_same_kind = kind == equal.capture.type or capture.key == equal.capture.key
+    headers = {
+        "content-type": equal.content_type if is_same_kind else kind,
+        "content-encoding": header(equal.headers, "content-encoding"),
+        BYTES_FROM: header(equal.headers, BYTES_FROM) or equal.capture.snapshot,
+    }
+    return Document(
+        replace(capture, status=equal.capture.status, type=kind),
+        tuple((name, value) for name, value in headers.items() if value),
+        equal.received,
+        equal.body,
+        equal.partial,
+        equal.is_rendering,
+    )

@@ -1,0 +1,223 @@
+"""Shards: each a folder with the bytes of one batch as WARC, and its text as Parquet."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from pastweb.bulk.extra import Place, database
+from pastweb.bulk.parquet import PageTable, page_of
+from pastweb.bulk.plan import Content, Scratch, content_of, identity, identity_of
+from pastweb.errors import StoreError
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
+from pastweb.store import documents, records
+from pastweb.store.drafts import Draft, draft_page
+
+MARKER = "_pastweb_shards"
+RECORDS, TABLE = "records.warc.gz", "pages.parquet"
+_DRAFTS = "_drafts"
+_PREFIX = "shard-"
+_SCHEMA = """
+CREATE TABLE held (identity BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE contents (digest, status, shard, offset, length, PRIMARY KEY (digest, status)) WITHOUT ROWID;
+"""
+
+
+class Spot(NamedTuple):
+    """Where a record is."""
+
+    shard: str
+    offset: int
+    length: int
+
+
+def shard_name(identities: Iterable[bytes]) -> str:
+    """The same work has the same name, whoever does it and however often."""
+    return _PREFIX + hashlib.sha256(b"".join(sorted(identities))).hexdigest()[:24]
+
+
+class ShardFolder:
+    """Blocking. A shard exists once its table does."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+    def _path(self, *names: str) -> str:
+        return "/".join([self.place.path.rstrip("/"), *names])
+
+    def prepare(self) -> None:
+        with self.place.reporting("write to"):
+            self.place.files.makedirs(self.place.path, exist_ok=True)
+            self.place.files.pipe_file(self._path(MARKER), b"")
+
+    def check_shared(self) -> None:
+        """On a worker, a path may name a disk of its own, where nobody would find the shards."""
+        with self.place.reporting("read"):
+            if not self.place.files.exists(self._path(MARKER)):
+                raise StoreError(
+                    f"out: a worker cannot see {self.place.shown}; give a shared folder or a URL"
+                )
+
+    def names(self) -> list[str]:
+        with self.place.reporting("read"):
+            self.place.files.invalidate_cache()
+            paths = self.place.files.find(self.place.path, maxdepth=2)
+        found = (path.rsplit("/", 2)[-2:] for path in paths if path.endswith(f"/{TABLE}"))
+        return sorted(name for name, _ in found if name.startswith(_PREFIX))
+
+    def has(self, name: str) -> bool:
+        with self.place.reporting("read"):
+            self.place.files.invalidate_cache()
+            return bool(self.place.files.exists(self._path(name, TABLE)))
+
+    def select(self, names: Iterable[str], columns: str) -> Iterator[tuple[str, list[Any]]]:
+        """Some columns of each shard's table."""
+        files = self.place.files
+        with database(threads=1) as connection:
+            if not self.place.is_local:
+                connection.register_filesystem(files)
+            for name in names:
+                path = self._path(name, TABLE)
+                with self.place.reporting(f"read {name} in"):
+                    address = path if self.place.is_local else files.unstrip_protocol(path)
+                    query = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false)"
+                    rows = connection.execute(query, [address]).fetchall()
+                yield name, rows
+
+    def record_at(self, spot: Spot) -> bytes:
+        with self.place.reporting("read"):
+            path = self._path(spot.shard, RECORDS)
+            return bytes(self.place.files.cat_file(path, start=spot.offset, end=spot.offset + spot.length))
+
+    def publish(self, name: str, folder: Path) -> None:
+        """On a disk the whole folder appears in one step; elsewhere the table comes last."""
+        files, draft = self.place.files, self._path(_DRAFTS, f"{name}.{os.urandom(4).hex()}")
+        with self.place.reporting("write to"):
+            files.makedirs(draft, exist_ok=True)
+            for file in (RECORDS, TABLE):
+                files.put_file(str(folder / file), f"{draft}/{file}")
+            if self.place.is_local:
+                self._rename(Path(draft), name)
+            elif not self.has(name):
+                files.makedirs(self._path(name), exist_ok=True)
+                for file in (RECORDS, TABLE):
+                    files.mv(f"{draft}/{file}", self._path(name, file))
+
+    def _rename(self, draft: Path, name: str) -> None:
+        for path in draft.iterdir():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+        try:
+            draft.rename(self._path(name))
+        except OSError:
+            if not self.has(name):  # else a worker that was thought lost has finished first
+                raise
+
+    def tidy(self) -> None:
+        """Remove what lost workers left of shards that are now whole. Other drafts may be another run's."""
+        files = self.place.files
+        with self.place.reporting("write to"), suppress(OSError):
+            files.invalidate_cache()
+            for draft in files.ls(self._path(_DRAFTS), detail=False):
+                if self.has(draft.rpartition("/")[2].partition(".")[0]):
+                    files.rm(draft, recursive=True)
+            if self.place.is_local:
+                files.rmdir(self._path(_DRAFTS))
+
+
+class ShardIndex(Scratch):
+    """Blocking. What the shards of a folder hold, as `Holdings`."""
+
+    def __init__(self, folder: ShardFolder) -> None:
+        super().__init__(_SCHEMA)
+        columns = "provider, collection, url, stamp, digest, status, warc_offset, warc_length"
+        for name, rows in folder.select(folder.names(), columns):
+            with self.opened() as index:
+                index.executemany("REPLACE INTO held VALUES (?)", ((identity(*row[:4]),) for row in rows))
+                index.executemany(
+                    "REPLACE INTO contents VALUES (?, ?, ?, ?, ?)",
+                    ((*row[4:6], name, *row[6:]) for row in rows if None not in row[4:6]),
+                )
+
+    def holds(self, capture: Capture) -> bool:
+        with self.opened() as index:
+            return bool(
+                index.execute("SELECT 1 FROM held WHERE identity = ?", (identity_of(capture),)).fetchone()
+            )
+
+    def has_bytes_of(self, capture: Capture) -> bool:
+        return bool(self.spots([capture]))
+
+    def spots(self, captures: list[Capture]) -> dict[Content, Spot]:
+        query = "SELECT shard, offset, length FROM contents WHERE digest = ? AND status = ?"
+        with self.opened() as index:
+            contents = filter(None, map(content_of, captures))
+            found = ((content, index.execute(query, content).fetchone()) for content in contents)
+            return {content: Spot(*row) for content, row in found if row}
+
+
+class ShardDraft:
+    """Blocking. One shard while it is written: a `Sink`, and the `Holdings` of its batch."""
+
+    def __init__(self, name: str, folder: ShardFolder, scratch: Path, max_bytes: int) -> None:
+        self.name, self._folder, self._scratch, self._max_bytes = name, folder, scratch, max_bytes
+        self.spots: dict[Content, Spot] = {}
+        """Records that can stand for others: its own, and any of earlier shards that it is told of."""
+        self.table = PageTable(scratch)
+        (scratch / RECORDS).write_bytes(records.opening())
+
+    def holds(self, capture: Capture) -> bool:
+        return False
+
+    def has_bytes_of(self, capture: Capture) -> bool:
+        return content_of(capture) in self.spots
+
+    def equal_to(self, capture: Capture) -> Document | None:
+        if not (content := content_of(capture)) or not (spot := self.spots.get(content)):
+            return None
+        if spot.shard == self.name:
+            with (self._scratch / RECORDS).open("rb") as file:
+                file.seek(spot.offset)
+                member = file.read(spot.length)
+        else:
+            member = self._folder.record_at(spot)
+        return documents.as_kept(record, self._max_bytes) if (record := records.decode(member)) else None
+
+    def keep(self, documents: list[Document]) -> None:
+        self.add([draft_page(document, "capture") for document in documents])
+
+    def add(self, drafts: list[Draft]) -> None:
+        pages, spots = [], {}
+        with (self._scratch / RECORDS).open("ab") as file:
+            for draft in drafts:
+                assert draft.record
+                spot = Spot(self.name, file.tell(), file.write(records.encode(draft.record)))
+                page = page_of(draft.record.sighting, draft.entry)
+                pages.append(replace(page, warc_offset=spot.offset, warc_length=spot.length))
+                if content := content_of(draft.record.sighting.capture):
+                    spots[content] = spot
+        self.table.add(pages)
+        self.spots |= spots
+
+    def publish(self) -> None:
+        if self.table.rows:
+            self.table.write(self._scratch / TABLE, with_places=True)
+            self._folder.publish(self.name, self._scratch)
+
+
+@contextmanager
+def drafting(name: str, folder: ShardFolder, max_bytes: int) -> Iterator[ShardDraft]:
+    import tempfile
+
+    import duckdb
+
+    try:
+        with tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True) as scratch:
+            yield ShardDraft(name, folder, Path(scratch), max_bytes)
+    except (OSError, duckdb.IOException) as error:
+        raise StoreError(f"cannot draft a shard in the temporary folder: {error}") from error
