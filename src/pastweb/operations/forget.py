@@ -1,14 +1,140 @@
+"""Delete what should not be held, so that no byte of it is left in our files."""
+
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
+from pastweb.errors import InvalidArgument, StoreError
+from pastweb.evidence import job
+from pastweb.evidence.findings import Doomed, Flaws
+from pastweb.model import times
+from pastweb.model.entry import is_entry_id
+from pastweb.model.target import is_bare_domain, parse_target
 from pastweb.operations.declare import Result, operation
+from pastweb.text import present
 
 if TYPE_CHECKING:
+    from pastweb.evidence.purge import Plan, Subject
     from pastweb.operations.context import Context
 
+_SHOWN = 20
 
-@operation(read_only=False)
-async def forget(ctx: "Context", target: Annotated[str, Meta(description="")]) -> Result:
-    """Not written yet."""
-    raise NotImplementedError
+
+class Forgotten(Result, frozen=True, kw_only=True):
+    target: str
+    is_done: bool
+    """False where it only shows what would go."""
+    captures: tuple[Doomed, ...] = ()
+    parts: int = 0
+    """Scripts, images and screenshots of browsed pages."""
+    hops: int = 0
+    """Captures that stay, without this address among their redirects."""
+    damaged: int = 0
+    """Lines and records that go although they cannot be read."""
+    unread: Flaws
+    """Those that stay, and might hold some of it."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.captures or self.parts or self.hops or self.damaged)
+
+    def text(self) -> str:
+        others = {
+            "part(s) of browsed pages": self.parts,
+            "redirect hop(s)": self.hops,
+            "damaged record(s)": self.damaged,
+        }
+        counts = "".join(f", {count} {name}" for name, count in others.items() if count)
+        subject = f" for {present.quoted(self.target)}" if self.target else ""
+        summary = f"{'forgot' if self.is_done else 'would forget'} {len(self.captures)} capture(s){counts}"
+        header = [f"[local] {'nothing to forget' if self.is_empty else summary}{subject}"]
+        for number, one in enumerate(self.captures[:_SHOWN], 1):
+            header.append(
+                f"{number}. {times.iso(one.time)} [{one.type}] {one.id} {present.shorten(one.source, 200)}"
+            )
+        if len(self.captures) > _SHOWN:
+            header.append(f"and {len(self.captures) - _SHOWN} more; --json lists them all")
+        return present.answer(
+            [*header, *present.note_lines(self.notes)], self.unread.block("Unreadable, and left")
+        )
+
+
+@operation(read_only=False, open_world=False)
+async def forget(
+    ctx: "Context",
+    target: Annotated[str, Meta(description="URL, example.com/docs/*, *.example.com or entry id")] = "",
+    *,
+    damaged: Annotated[bool, Meta(description="Drop the lines and records that cannot be read")] = False,
+    yes: Annotated[bool, Meta(description="Delete without asking")] = False,
+) -> Forgotten:
+    """Delete a page, a site or an entry from the local archive, for good. It first shows what would go, and
+    deletes only once you say yes.
+    """
+    from pastweb.evidence.purge import Subject
+
+    if not target and not damaged:
+        raise InvalidArgument("target: is required. URL, example.com/docs/*, *.example.com or entry id")
+    if is_entry_id(target):
+        subject = Subject(id=target, damage=damaged)
+    else:
+        subject = Subject(parse_target(target) if target else None, damage=damaged)
+    plan = await job.run(partial(_delete if yes else _look, ctx, subject), ctx.progress)
+    notes = []
+    if subject.target and is_bare_domain(target):
+        notes.append(f"a bare domain covers its home page; *.{target} covers the whole site")
+    if not plan:
+        return Forgotten(target=target, is_done=yes, unread=Flaws(), notes=tuple(notes))
+    if plan.heirs:
+        heirs = ", ".join(plan.heirs[:_SHOWN])
+        notes.append(f"the same bytes stay, since they were kept from another address too: {heirs}")
+    if plan.unread.count:
+        notes.append(
+            "what cannot be read might hold some of it; `pastweb forget --damaged` drops what is damaged"
+        )
+    if (ctx.store.folder / "index.fst").exists():
+        notes.append(
+            "index.fst is another program's, and keeps its words until `pastweb rebuild` refreshes it"
+        )
+    return Forgotten(
+        target=target,
+        is_done=yes,
+        captures=tuple(sorted(plan.doomed.values(), key=lambda one: (one.time, one.id))),
+        parts=plan.parts,
+        hops=plan.hops,
+        damaged=plan.damaged,
+        unread=plan.unread,
+        notes=tuple(notes),
+    )
+
+
+def _look(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan | None":
+    from pastweb.evidence.purge import Plan
+
+    if not ctx.store.exists():
+        return None
+    with ctx.store.reading_files(are_still=True):
+        return Plan(ctx.store.folder, subject, progress)
+
+
+def _delete(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan | None":
+    """What is derived goes first, so that a kill cannot leave a copy of what has gone."""
+    from pastweb.evidence.purge import Plan
+    from pastweb.net.cache import ListingCache
+    from pastweb.store import swap
+
+    try:
+        ListingCache(
+            ctx.config.cache_dir, 0
+        ).clear()  # its files are named by hash, so none can be singled out
+    except OSError as error:
+        raise StoreError(
+            f"nothing was forgotten: cannot delete {error.filename}: {error.strerror}"
+        ) from error
+    if not ctx.store.exists():
+        return None
+    with ctx.store.rewriting():
+        plan = Plan(ctx.store.folder, subject, progress)
+        swap.apply(ctx.store.folder, plan.edits)
+    return plan

@@ -25,7 +25,7 @@ class Exhibit(NamedTuple):
     entry: Entry | None
 
 
-def _read(path: Path, offset: int, length: int) -> bytes:
+def read_span(path: Path, offset: int, length: int) -> bytes:
     try:
         with path.open("rb") as file:
             file.seek(offset)
@@ -35,14 +35,14 @@ def _read(path: Path, offset: int, length: int) -> bytes:
 
 
 def entry_at(folder: Path, row: Row) -> Entry:
-    entry = entries.decode(_read(folder / row["file"], row["offset"], row["length"]))
+    entry = entries.decode(read_span(folder / row["file"], row["offset"], row["length"]))
     if isinstance(entry, str) or text_key(entry.source, entries.hash_content(entry.content)) != row["text"]:
         raise Outdated
     return entry
 
 
 def _record_at(folder: Path, row: Row) -> Record | None:
-    record = records.decode(_read(folder / row["warc"], row["warc_offset"], row["warc_length"]))
+    record = records.decode(read_span(folder / row["warc"], row["warc_offset"], row["warc_length"]))
     return record if record and record.sighting.id == row["id"] else None
 
 

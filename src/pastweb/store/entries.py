@@ -58,10 +58,13 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
         return self.raw_html if self.raw_html and isinstance(self.raw_html, str) else None
 
     @property
+    def has_hash(self) -> bool:
+        """Other programs may write none, or another kind."""
+        return self.is_ours or len(self.content_hash or "") == _HASH_CHARS
+
+    @property
     def is_altered(self) -> bool:
-        """Whether the content no longer gives its hash. Other programs may write no hash, or another kind."""
-        has_hash = self.is_ours or len(self.content_hash or "") == _HASH_CHARS
-        return has_hash and self.content_hash != hash_content(self.content)
+        return self.has_hash and self.content_hash != hash_content(self.content)
 
     def sighting_id(self, content_hash: str) -> str:
         return str(self.id) if self.is_ours else entry_id(self.type, self.source, self.time, content_hash)

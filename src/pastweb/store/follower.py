@@ -98,9 +98,7 @@ class Follower:
         return [name for name, size, mtime in known if _size_and_mtime(prefix + name) != (size, mtime)]
 
     def _new_files(self) -> list[str]:
-        names = {name for name in os.listdir(self._folder) if name.endswith(entries.SUFFIX)}  # noqa: PTH208
-        warcs = (self._folder / records.FOLDER).glob(f"*{records.SUFFIX}")
-        names.update(f"{records.FOLDER}/{path.name}" for path in warcs)
+        names = file_names(self._folder)
         self._catalogue.run("DELETE FROM skipped WHERE file NOT IN (SELECT name FROM files)")
         known = {row[0] for row in self._catalogue.run("SELECT name FROM files")}
         if known - names:
@@ -161,6 +159,19 @@ class Follower:
     def _note_file(self, name: str, size_and_mtime: tuple[int, int], scanned: int, file: BinaryIO) -> None:
         values = (name, *size_and_mtime, scanned, _tail_crc(file, scanned))
         self._catalogue.run("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", *values)
+
+
+def file_names(folder: Path) -> set[str]:
+    """Of the entries and the records."""
+    names = {name for name in os.listdir(folder) if name.endswith(entries.SUFFIX)}  # noqa: PTH208
+    warcs = (folder / records.FOLDER).glob(f"*{records.SUFFIX}")
+    return names | {f"{records.FOLDER}/{path.name}" for path in warcs}
+
+
+def regular_files(folder: Path) -> dict[str, int]:
+    """Their sizes by name, records first."""
+    names = sorted(file_names(folder), key=lambda name: (name.endswith(entries.SUFFIX), name))
+    return {name: found[0] for name in names if (found := _size_and_mtime(folder / name))}
 
 
 def _size_and_mtime(path: str | Path) -> tuple[int, int] | None:

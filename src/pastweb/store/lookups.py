@@ -40,6 +40,10 @@ def part(catalogue: Catalogue, id: str) -> Row | None:
     return catalogue.one("SELECT * FROM parts WHERE id = ?", id)
 
 
+def sighting_or_part(catalogue: Catalogue, id: str) -> Row | None:
+    return sighting(catalogue, id) or part(catalogue, id)
+
+
 def original(catalogue: Catalogue, of: Sighting) -> Row | None:
     """The record that holds these bytes. It is of the same URL, so that no page depends on another."""
     table = "parts" if of.is_part else "sightings"

@@ -103,6 +103,10 @@ class Record(Struct, frozen=True):
     payload: bytes
     """Empty in a revisit."""
 
+    @property
+    def is_intact(self) -> bool:
+        return hashlib.sha256(self.payload).hexdigest() == self.sighting.sha256
+
 
 _decode_sighting = msgspec.json.Decoder(Sighting).decode
 

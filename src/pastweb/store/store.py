@@ -99,8 +99,9 @@ class Store:
         return self._access.write(lambda catalogue, last: Write(self.folder, catalogue, last).keep(ready))
 
     def _compressed(self, draft: "Draft") -> "Draft":
-        record = draft.record
-        if not record or self._access.glance(lambda catalogue: lookups.original(catalogue, record.sighting)):
+        if not (record := draft.record):
+            return draft
+        if self._access.glance(lambda catalogue: lookups.original(catalogue, record.sighting)):
             return draft
         return replace(draft, compressed=records.encode(record))
 
@@ -116,7 +117,7 @@ class Store:
         """The sighting or part as a capture of `local`."""
 
         def find(catalogue: Catalogue) -> Document | None:
-            row = lookups.sighting(catalogue, id) or lookups.part(catalogue, id)
+            row = lookups.sighting_or_part(catalogue, id)
             return documents.as_local(self.folder, catalogue, row, self._max_bytes) if row else None
 
         return self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES)
@@ -204,9 +205,15 @@ class Store:
 
         return self._read(find, Depth.ALL_FILES) or ([], Damage())
 
+    def holds(self, id: str) -> bool:
+        def find(catalogue: Catalogue) -> bool:
+            return bool(lookups.sighting_or_part(catalogue, id))
+
+        return bool(self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES))
+
     def exhibit(self, id: str) -> Exhibit | None:
         def find(catalogue: Catalogue) -> Exhibit | None:
-            row = lookups.sighting(catalogue, id) or lookups.part(catalogue, id)
+            row = lookups.sighting_or_part(catalogue, id)
             return documents.exhibit(self.folder, catalogue, row) if row else None
 
         return self._read(find, Depth.NEW_FILES)
@@ -226,13 +233,14 @@ class Store:
         if self._access.exists():
             self._finder.catch_up(progress)
 
+    def exists(self) -> bool:
+        return self._access.exists()
+
     @contextmanager
-    def still(self) -> Iterator[None]:
-        """The files whole, with other writers shut out."""
-        with (
-            self._access.reporting("read"),
-            self._access.locked() if self._access.is_writable() else nullcontext(),
-        ):
+    def reading_files(self, *, are_still: bool) -> Iterator[None]:
+        """The files alone, and if they are to be still, whole and with other writers shut out."""
+        takes_lock = are_still and self._access.is_writable()
+        with self._access.reporting("read"), self._access.locked() if takes_lock else nullcontext():
             yield
 
     @contextmanager
