@@ -34,7 +34,8 @@ def edited_in(page):
 
 def body_of(page, year):
     clause = "<p>Subject to arbitration.</p>" if year >= edited_in(page) else ""
-    return f"<h1>Page {page} in {year}</h1>{'<p>Ordinary words.</p>' * 100}{clause}<p>The end.</p>"
+    filler = "<p>Ordinary words.</p>" * 100
+    return f"<h1>Page {page} in {year}</h1>{filler}{clause}<p>The end.</p>"
 
 
 class FaultyArchive(StandInArchive):
@@ -70,13 +71,15 @@ def admits_doubt(text):
 
 
 def draw_call(dice, site):
-    """A tool, its arguments, and a check of an answer that is not an error."""
+    """A tool, its arguments, and a check of its answer."""
     page, year = dice.randrange(PAGES), dice.choice(YEARS)
     common = {"target": url_of(page), "provider": "city", "timeout": 12, "cache": dice.random() < 0.5}
     edit = edited_in(page)
 
     def lists_every_year(text):
-        return re.findall(r"^\d+\. (\d+)", text, re.M) == [str(y) for y in YEARS[::-1]] or admits_doubt(text)
+        return re.findall(r"^\d+\. (\d+)", text, re.MULTILINE) == [
+            str(y) for y in YEARS[::-1]
+        ] or admits_doubt(text)
 
     def reads_that_year(text):
         served = re.search(r"captured: (\d+)", text)[1]

@@ -63,7 +63,7 @@ def _keep(
 
     page, screenshot, contents, resources, notes = keepsakes(recording)
     fetched = keep_and_report(ctx, page, format, find, max_chars)
-    requests = [kept.id for kept in ctx.store.keep_many(contents, "request")]
+    requests = [kept.id for kept in ctx.store.keep_many(contents, "request", fetched.id)]
     ctx.store.keep_parts([screenshot, *resources] if screenshot else resources, fetched.id)
     if screenshot:
         replies = len(contents) + len(resources)

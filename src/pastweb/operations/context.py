@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pastweb.config import Config
 
@@ -46,14 +46,11 @@ class Context:
 
         return Registry(self.config, LocalProvider(self.store), self._extra_providers)
 
-    def inquire(
-        self, *, collection: str = "", cache: bool = True, timeout_s: float | None = None
-    ) -> "Inquiry":
+    def inquire(self, **options: Any) -> "Inquiry":
+        """One call's dealings with the archives. The options are those of `Inquiry`."""
         from pastweb.timeline.inquiry import Inquiry
 
-        return Inquiry(
-            self.network, self.registry, self.store, collection=collection, cache=cache, timeout_s=timeout_s
-        )
+        return Inquiry(self.network, self.registry, self.store, **options)
 
     async def close(self) -> None:
         made = vars(self)

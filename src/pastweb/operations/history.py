@@ -163,12 +163,16 @@ async def _list_captures(
     return captures, merge.failures, notes
 
 
+def _origin(capture: Capture) -> str:
+    return (capture.holder or capture.provider).removesuffix(" (imported)")
+
+
 def _unfit(inquiry: "Inquiry", captures: list[Capture]) -> Iterator[tuple[str, set[Capture]]]:
     """Captures that would give false edges, or cost reads and show nothing."""
     renderers = {provider.name for provider in inquiry.registry if provider.serves_renderings}
     listers = {provider.name for provider in inquiry.registry if not provider.reads_bodies}
     yield "with impossible stamps", {capture for capture in captures if capture.estimated}
     yield "in archives that serve no bodies", {capture for capture in captures if capture.provider in listers}
-    rendered = {capture for capture in captures if {capture.provider, capture.holder} & renderers}
+    rendered = {capture for capture in captures if _origin(capture) in renderers}
     if len(rendered) < len(captures):
         yield "that are an archive's own rendering (name that provider alone to use them)", rendered

@@ -149,7 +149,9 @@ async def snapshots(
         return lister.finish(merge, groups, len(groups), next_call)
 
 
-async def stream_snapshots(ctx: "Context", given: dict[str, object]) -> AsyncGenerator[Listing]:
+async def stream_snapshots(
+    ctx: "Context", given: dict[str, object], *, patience_s: float | None = None
+) -> AsyncGenerator[Listing]:
     """Every row, in the index's order, in parts. The last part has no rows, and says who failed."""
     from pastweb.timeline.merge import Merge
 
@@ -157,7 +159,9 @@ async def stream_snapshots(ctx: "Context", given: dict[str, object]) -> AsyncGen
     checked |= snapshots.check(given)
     if checked["cursor"]:
         raise InvalidArgument("cursor: a stream of every row takes no cursor")
-    async with ctx.inquire(collection=checked["collection"], cache=checked["cache"]) as inquiry:
+    async with ctx.inquire(
+        collection=checked["collection"], cache=checked["cache"], patience_s=patience_s
+    ) as inquiry:
         names = ("target", "provider", "from_", "to", "per", "status", "type")
         lister = await Lister.plan(inquiry, *(checked[name] for name in names))
         count = 0

@@ -41,10 +41,13 @@ class Inquiry:
         collection: str = "",
         cache: bool = True,
         timeout_s: float | None = None,
+        patience_s: float | None = None,
     ) -> None:
+        """`patience_s` is the longest pause that a long job waits out."""
         self.network, self.registry, self.store = network, registry, store
         self.collection, self.cache, self.timeout_s = collection, cache, timeout_s
         self._deadline = asyncio.get_running_loop().time() + (timeout_s or math.inf)
+        self._patience_s = min(timeout_s / 10, 3) if timeout_s else patience_s or _LONG_JOB_PATIENCE_S
         self._visits: list[Visit] = []
         self._readers: dict[Provider, Visit] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -99,9 +102,8 @@ class Inquiry:
 
     def new_visit(self, provider: Provider) -> Visit:
         """Each listing needs its own, for its bookmark."""
-        patience_s = min(self.timeout_s / 10, 3) if self.timeout_s else _LONG_JOB_PATIENCE_S
         visit = Visit(
-            provider, self.network, collection=self.collection, cache=self.cache, patience_s=patience_s
+            provider, self.network, collection=self.collection, cache=self.cache, patience_s=self._patience_s
         )
         self._visits.append(visit)
         return visit
