@@ -174,6 +174,7 @@ def test_a_live_page_is_fetched_on_a_click_and_never_by_a_link_or_a_reload(site,
     assert len(site.requests) == 1
     page.get_by_role("button", name="Fetch the live page and compare").click()
     expect(page.locator(".comparison ins")).to_have_text(["fine"])
+    expect(page.locator(".headline")).to_contain_text("2 versions")
     page.reload()
     expect(page.locator(".comparison del")).to_have_text(["cracked"])
     assert len(site.requests) == 2
@@ -227,7 +228,9 @@ def test_a_rewrite_too_long_to_show_is_not_shown_as_a_removal(wayback, serve, pa
 
 
 def test_main_text_only_ignores_a_menu_that_changes(wayback, serve, page):
-    story = "<p>The harbour board met on Monday and agreed to keep the fees for berths as they are.</p>" * 5
+    story = "".join(
+        f"<p>The harbour board agreed to keep the fee for berth {n} as it is.</p>" for n in range(9)
+    )
     for year in ("2019", "2021"):
         wayback.holds(URL, year, f"<nav><a href=/>Offers for {year}</a></nav><article>{story}</article>")
     page.goto(serve().address("/timeline", url=URL))

@@ -22,6 +22,8 @@ from pastweb.providers.base import Provider
 from pastweb.timeline.subject import Subject, find_subject
 
 MAX_CAPTURES = 200_000
+_PATIENCE_S = 3
+"""Someone is watching, so a longer pause is reported and not waited out."""
 _ARGUMENTS = ("target", "provider", "from", "to", "collection", "cache")
 
 Emit = Callable[[dict[str, object]], Awaitable[None]]
@@ -73,7 +75,7 @@ class Lanes(Struct, frozen=True):
             given.pop("collection", None)
         count, notes = 0, []
         try:
-            async with aclosing(stream_snapshots(self.ctx, given)) as parts:
+            async with aclosing(stream_snapshots(self.ctx, given, patience_s=_PATIENCE_S)) as parts:
                 async for part in parts:
                     rows = [_row(capture) for capture in part.captures[: MAX_CAPTURES - count]]
                     count += len(rows)

@@ -3,7 +3,7 @@
 import { addressOf, latestOf } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { day } from "../format.js";
-import { go, hrefWith, note, params } from "../router.js";
+import { go, hrefWith, note, restart } from "../router.js";
 import { none } from "../states.js";
 import { LIVE, offerLive, showComparison } from "./comparison.js";
 import { captureLink, toCompare, toRead } from "./links.js";
@@ -114,9 +114,9 @@ export class Desk {
     showComparison(this.#panel, { target, provider, collection, before, after, format }, signal, (sides) => {
       this.#hold(sides.map(asPick));
       if (after === LIVE) {
-        // The live page is now an entry, so a reload shows this comparison and fetches nothing.
+        // The live page is now an entry: the chart should show it, and a reload should fetch nothing.
         note({ after: addressOf(sides[1]) });
-        this.#opened = JSON.stringify([before, params().after, format]);
+        restart();
       }
       return sides.map((side) => captureLink(side, "Read and cite"));
     });

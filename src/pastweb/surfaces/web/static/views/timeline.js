@@ -80,7 +80,7 @@ class Page {
     this.desk = new Desk(this.asked, this.holdings, this.chart, this.signal);
     this.desk.fallback = pin;
     const widen = pin && [
-      "Showing only the archive that holds this capture. ",
+      `${bare(url)}, only in the archive that holds this capture. `,
       h("a", { href: href("/timeline", { url }) }, "Ask every archive about this address"),
     ];
     fill(
