@@ -68,7 +68,8 @@ class Audit:
         self._cure, self._is_archive = _RESTORE, True
         self._check_files(folder, regular_files(folder))
         for seen in self._texts_without_line.values():
-            self._flag_missing(seen, "its entry is damaged or missing")
+            cure = f"after `pastweb forget --damaged`, import {folder / seen.file} to make it from the record"
+            self.flaws.add(Flaw(seen.file, seen.place, f"{seen.id}: its entry is damaged or missing", cure))
 
     def _flag(self, file: str, place: str, reason: str) -> None:
         self.flaws.add(Flaw(file.encode(errors="replace").decode(), place, reason, self._cure))
@@ -120,18 +121,19 @@ class Audit:
         found = arrivals.ours(record)
         if isinstance(found, Sighting):
             self._note(found, _Seen(name, record.place, found.id))
-        elif found:
+        elif isinstance(found, Damaged):
             return found
         if records.FORMAT_FIELD.lower() not in record.fields:
             matches = warc_file.matches_digest(record)
             if matches is False:
                 return record.damaged("the record does not match its digest")
             return "" if matches or record.member_end or record.zipped_as else "no hash"
-        if record.member_end:
-            file.seek(record.offset)
-            if records.has_broken_seal(file.read(record.member_end - record.offset)):
-                return record.damaged("the record's compressed bytes have changed, though it still reads")
-        return ""
+        end = None if record.zipped_as else record.member_end  # a WACZ has a hash of the whole file
+        if end and records.has_broken_seal(file, record.offset, end):
+            return record.damaged("the record's compressed bytes have changed, though it still reads")
+        if isinstance(found, Line):
+            return found
+        return "past the size limit" if record.is_cut else ""
 
     def _note(self, sighting: Sighting, seen: _Seen) -> None:
         payload = text_key(sighting.capture.url, sighting.sha256)

@@ -75,7 +75,7 @@ def contents(file: IO[bytes], name: str, max_bytes: int, on_read: Callable[[int]
         for found in (warc := WarcFile(file, name, max_bytes)):
             on_read(warc.inflow.bytes_read)
             yield found
-    elif text.lstrip().startswith("{") or name.lower().endswith(entries.SUFFIX):
+    elif har.is_one(text) or text.startswith('{"') or name.lower().endswith((".har", entries.SUFFIX)):
         file.seek(0)
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         reader = io.TextIOWrapper(file, encoding, errors, newline="\n")
@@ -102,7 +102,7 @@ def _in_package(package: wacz.Package, max_bytes: int, on_read: Callable[[int], 
                     if isinstance(found, Damaged):
                         yield found._replace(place=f"{member.filename}, {found.place}")
                     else:
-                        yield found._replace(zipped_as=member.filename, member_end=None)
+                        yield found._replace(zipped_as=member.filename)
         except wacz.FAULTS as error:
             yield Damaged(member.filename, f"the rest of it cannot be unzipped ({error})")
 

@@ -6,7 +6,6 @@ Members are read in place and never extracted, so their names lead nowhere.
 import hashlib
 import io
 import json
-import lzma
 import os
 import struct
 import zipfile
@@ -20,15 +19,7 @@ from pastweb.formats.inflow import Damaged
 from pastweb.model import times
 
 WARC = "archive/data.warc.gz"
-FAULTS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    NotImplementedError,
-    RuntimeError,
-    struct.error,
-)
+FAULTS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError, OverflowError)
 """What reading a damaged or encrypted member raises."""
 
 _PACKAGE, _DIGEST = "datapackage.json", "datapackage-digest.json"
@@ -64,11 +55,14 @@ class Package:
         self._file = file
         try:
             self._zip = zipfile.ZipFile(file)
-        except (*FAULTS, ValueError) as error:
+        except FAULTS as error:
             raise InvalidArgument("its zip directory is damaged or cut off") from error
         size, members = file.seek(0, os.SEEK_END), self._zip.infolist()
         if sum(member.file_size for member in members) > max(_MAX_RATIO * size, _ALWAYS_ALLOWED_BYTES):
             raise InvalidArgument(f"it unpacks to more than {_MAX_RATIO} times its size, which is the limit")
+        # zipfile puts no bound on what the other methods unpack to.
+        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+            raise InvalidArgument("it is compressed by a method other than deflate")
         self.warcs = [one for one in members if one.filename.lower().endswith((".warc", ".warc.gz"))]
         if not self.warcs:
             raise InvalidArgument("it is a zip file with no WARC in it")
@@ -90,7 +84,7 @@ class Package:
             hashes = {str(one["path"]): _hash_of(one) for one in self._json(_PACKAGE)["resources"]}
             if _DIGEST in names:
                 hashes[_PACKAGE] = str(self._json(_DIGEST)["hash"])
-        except (*FAULTS, OSError, ValueError, LookupError, TypeError):
+        except (*FAULTS, OSError, LookupError, TypeError):
             yield Damaged(_PACKAGE, "the list of hashes is damaged or missing")
             return
         for name in sorted(names - {*hashes, _PACKAGE, _DIGEST}):
@@ -115,7 +109,7 @@ class Package:
                     hashlib.file_digest(cast("io.BufferedReader", member), algorithm).hexdigest()
                     == digest.lower()
                 )
-        except (*FAULTS, OSError, ValueError, TypeError):
+        except (*FAULTS, OSError, TypeError):
             return False
 
 

@@ -60,6 +60,11 @@ class Write:
         first_id = self._catalogue.value("SELECT id FROM entries WHERE text = ?", text)
         if record:
             kept = self._add_page(draft, record)
+            if (
+                kept.is_duplicate
+                and self._catalogue.value("SELECT text FROM sightings WHERE id = ?", kept.id) != text
+            ):
+                return kept  # another release converted it, and its record names that text
         else:
             kept = Kept(first_id or entry.id, draft.rendering, is_duplicate=bool(first_id))
         if not first_id:

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -36,6 +36,7 @@ _TICK = timedelta(microseconds=1)
 _GZIP = zlib.MAX_WBITS | 16
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _PLAIN_HEADER_BYTES = 10
+_HAS_EXTRA_FIELD = 4
 _SEALED_HEADER = _GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + b"\x08\0PW\x04\0"  # an extra field, PW, of four bytes
 _CHUNK_BYTES = 1 << 15
 _MAX_HEAD_BYTES = 1 << 20
@@ -196,10 +197,13 @@ def _sealed(deflated: bytes) -> bytes:
     return b"".join((_SEALED_HEADER, zlib.crc32(deflated).to_bytes(4, "little"), deflated))
 
 
-def has_broken_seal(compressed: bytes) -> bool:
+def has_broken_seal(file: IO[bytes], start: int, end: int) -> bool:
     """Of one of our gzip members. One that another program has compressed again has no seal to break."""
-    has_extra_field = compressed[3] & 4
-    return bool(has_extra_field) and compressed != _sealed(compressed[len(_SEALED_HEADER) + 4 :])
+    file.seek(start)
+    header = file.read(len(_SEALED_HEADER) + 4)
+    if not header[3] & _HAS_EXTRA_FIELD:
+        return False
+    return header + (deflated := file.read(end - file.tell())) != _sealed(deflated)
 
 
 def _http_head(record: Record) -> bytes:
