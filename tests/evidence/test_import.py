@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from evidence.files import gzipped, holdings, record, sha1, traces, zipped
+from msgspec.structs import replace
 from store.pages import day, foreign_line, lines, page
 
 from pastweb.errors import InvalidArgument
@@ -264,6 +265,14 @@ def test_a_line_cannot_choose_its_file_or_take_the_id_of_another_text(archive, w
     archive.rebuild()
     assert "harbour" in archive.read(ids["back"]).text()
     assert len(list(world.archive_dir.glob("*-up-x-test.jsonl"))) == 1
+
+
+def test_a_record_in_our_form_cannot_bring_a_script_as_its_snapshot(archive, other, store, tmp_path):
+    copy = page(URL, "planted", day(1), provider="wayback")
+    store.keep(replace(copy, capture=replace(copy.capture, snapshot="javascript:alert(1)")), "capture")
+    archive.export(tmp_path / "a.warc.gz")
+    result = other.import_(tmp_path / "a.warc.gz")
+    assert (result.added, result.damaged.count) == (0, 1)
 
 
 def test_an_imported_capture_never_answers_for_the_archive_that_it_names(archive, store, tmp_path):

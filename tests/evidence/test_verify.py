@@ -6,7 +6,7 @@ import pytest
 from evidence.files import gzipped, record, zipped
 from store.pages import MAX_BYTES, day, foreign_line, page
 
-from pastweb.errors import NothingToRead
+from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.evidence.audit import Audit
 
 
@@ -121,5 +121,7 @@ def test_other_programs_files_are_checked_against_their_own_hashes(archive, shar
 def test_what_has_no_hash_is_never_called_intact(archive, saved):
     with pytest.raises(NothingToRead, match="holds no hashes"):
         archive.verify(saved("a.jsonl", foreign_line("https://a.test/", "text")))
+    with pytest.raises(InvalidArgument, match="it is not WARC"):
+        archive.verify(saved("notes.txt", b"notes"))
     with pytest.raises(NothingToRead, match="no local archive"):
         archive.verify()

@@ -16,7 +16,7 @@ from pastweb.formats.inflow import Damaged
 from pastweb.formats.warc_file import RawRecord
 from pastweb.model import times, urls
 from pastweb.model.capture import EMPTY_DIGEST, LOCAL, Capture
-from pastweb.model.document import Document, header
+from pastweb.model.document import Document, Neighbours, header
 from pastweb.model.entry import PageType
 from pastweb.store import documents, entries, records
 from pastweb.store.records import Sighting
@@ -149,37 +149,30 @@ def ours(record: RawRecord) -> Sighting | Line | Damaged | None:
         return Line(record.place, entry)
     if not isinstance(sighting, Sighting):
         return None
-    if not _is_plausible(sighting) or sighting.id != sighting.true_id:
+    if not sighting.capture.time.tzinfo or sighting.id != sighting.true_id:
         return record.damaged(f"the URL, time or status of {sighting.id[:18]} does not give its id")
     if not (sighting.is_revisit or record.is_cut or records.record_of(sighting, record.block).is_intact):
         return record.damaged(f"the bytes of {sighting.id} do not match their hash")
     return sighting
 
 
-def _is_plausible(sighting: Sighting) -> bool:
+def _is_plausible(capture: Capture, may_be_urn: bool) -> bool:
     """Anyone can write our header, so what other code takes for granted is checked."""
-    around = (sighting.neighbours.previous, sighting.neighbours.next)
-    return all(
-        _is_plausible_capture(capture, sighting.is_part)
-        for capture in (sighting.capture, *sighting.redirects, *around)
-        if capture
-    )
-
-
-def _is_plausible_capture(capture: Capture, may_be_urn: bool) -> bool:
     return bool(
         capture.time.tzinfo
         and 1 < capture.time.year < times.LATEST.year
         and _is_status(capture.status)
-        and re.fullmatch(r"\d{1,32}", capture.stamp, re.ASCII)
+        and re.fullmatch(r"\d{0,32}", capture.stamp, re.ASCII)
         and (urls.clean(capture.url) or (may_be_urn and capture.url.startswith("urn:")))
         and (capture.provider == LOCAL or not capture.snapshot or urls.clean(capture.snapshot))
     )
 
 
-def _from_our_record(raw: RawRecord, sighting: Sighting, max_bytes: int) -> Arrival | Revisit:
+def _from_our_record(raw: RawRecord, sighting: Sighting, max_bytes: int) -> Arrival | Revisit | Damaged:
+    if not all(_is_plausible(one, sighting.is_part) for one in (sighting.capture, *sighting.redirects)):
+        return raw.damaged("the record gives an impossible URL, time or status")
     record = records.record_of(sighting, raw.block)
-    document = documents.as_kept(record, max_bytes)
+    document = replace(documents.as_kept(record, max_bytes), neighbours=Neighbours())
     if raw.is_cut:
         document = replace(document, partial=f"cut at the limit of {max_bytes:,} bytes")
     arrival = Arrival(document, sighting.type, sighting.page, sighting.is_part)

@@ -88,6 +88,8 @@ class Audit:
                 with (folder / name).open("rb") as file:
                     self._check_file(file, name)
             except InvalidArgument as error:
+                if not name.lower().endswith(sources.SUFFIXES):
+                    raise InvalidArgument(f"path: cannot verify {folder / name}: {error}") from error
                 if size or not self._is_archive:
                     self._flag(name, "", str(error))
             except OSError as error:

@@ -165,7 +165,9 @@ class Plan:
         in_use = self._has_remains | {item.file for item in staying}
         for name, edits in self.edits.items():
             if name not in in_use and not any(edit.new for edit in edits):
-                edits[:] = [Edit(0, self._sizes[name])]  # its very name may be the host's
+                edits[:] = [
+                    Edit(0, max(self._sizes[name], max(edits).end))
+                ]  # its very name may be the host's
 
     def _what_remains(self, item: _Item, writers: dict[bytes | None, _Item]) -> bytes:
         """Nothing, unless it is the line of a text that other sightings share: that passes to one of them."""

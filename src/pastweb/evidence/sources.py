@@ -19,7 +19,7 @@ from pastweb.store.entries import Entry
 ACCEPTED = "WARC, ARC, WACZ, HAR or JSONL"
 
 _WARC_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
-_SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", entries.SUFFIX)
+SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", entries.SUFFIX)
 _LINE_CHARS_PER_BYTE = 8
 """A line holds a page as Markdown, and perhaps as escaped HTML too."""
 
@@ -58,7 +58,7 @@ def files_under(path: Path) -> list[Path]:
     for parent, folders, names in os.walk(path, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [
-            Path(parent, name) for name in names if name.lower().endswith(_SUFFIXES) and name[:2] != "._"
+            Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and name[:2] != "._"
         ]
     return sorted(file for file in found if file.is_file() and not file.is_symlink())
 
