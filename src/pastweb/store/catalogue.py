@@ -19,7 +19,7 @@ from pastweb.store.journal import Span, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-4.sqlite"
+FILE = "catalogue-5.sqlite"
 
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
@@ -39,7 +39,7 @@ CREATE INDEX entries_by_page ON entries (page);
 CREATE TABLE sightings (
     id TEXT NOT NULL UNIQUE, text, type, source, url, time, kept, stamp, estimated, status, media_type,
     digest, provider, collection, key, snapshot, sha256, state, is_revisit, is_first, page, imported,
-    warc, warc_offset, warc_length, file, offset, length
+    listed_digest, warc, warc_offset, warc_length, file, offset, length
 );
 CREATE INDEX sightings_by_time ON sightings (time, id);
 CREATE INDEX sightings_by_text ON sightings (text, time, id);
@@ -51,6 +51,7 @@ CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
 CREATE INDEX digests ON sightings (digest) WHERE is_revisit = 0;
 CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
 CREATE INDEX copies_by_key ON sightings (key, time) WHERE provider != 'local';
+CREATE INDEX copies_by_digest ON sightings (listed_digest, status) WHERE provider != 'local';
 CREATE INDEX copies_by_snapshot ON sightings (snapshot) WHERE provider != 'local';
 
 -- What a browser loaded for a page.
@@ -164,6 +165,7 @@ class Catalogue:
             status=capture.status,
             media_type=sighting.media_type,
             digest=sighting.digest,
+            listed_digest=capture.digest,
             provider=capture.provider,
             collection=capture.collection,
             key=capture.key,

@@ -74,6 +74,12 @@ def copy_of_snapshot(catalogue: Catalogue, snapshot: str) -> Row | None:
     return catalogue.one(_NEWEST_COPY.format("snapshot = ?"), snapshot)
 
 
+def copy_with_digest(catalogue: Catalogue, digest: str, status: int) -> Row | None:
+    """By the digest that an archive listed, which differs from that of bytes which replay recompressed."""
+    copies = "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND imported IS NULL"
+    return catalogue.one(f"{copies} AND listed_digest = ? AND status = ?", digest, status)
+
+
 def run_before(catalogue: Catalogue, of: Sighting, state: str) -> tuple[datetime | None, datetime | None]:
     """When the source was last visited before this, and since when it has been in this state."""
     if of.type == "capture" or of.imported:
