@@ -219,6 +219,13 @@ def test_another_archive_is_used_when_it_is_nearer(world, site, wayback, write):
     assert report.links[0].replacement == nearer
 
 
+def test_an_image_is_replaced_by_its_bytes_and_not_by_a_page_that_frames_it(site, wayback, archive, write):
+    wayback.holds(url := f"{site.url}/map.png", "2019", b"\x89PNG\r\n", type="image/png")
+    archive.links(file := write(f"![Map]({url})", "notes.md"), provider="wayback", fix=True)
+    assert file.read_text() == f"![Map]({wayback.url}/web/20190101000000id_/{url})"
+    assert states(archive.links(file)) == ["archived"]
+
+
 def test_a_failed_archive_is_not_taken_for_an_empty_one(site, wayback, archive, write):
     wayback.answers(Answer(status=503))
     text = archive.links(write(f"{site.url}/gone"), provider="wayback").text()

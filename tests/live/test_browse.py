@@ -255,11 +255,20 @@ def test_a_page_that_is_still_waiting_for_its_data_is_partial(site, archive):
     assert "partial: the page was still loading" in archive.browse(url, timeout=12).text()
 
 
-def test_a_page_that_breaks_off_is_partial(site, archive):
-    url = site.serve(
-        "/", Answer([b"<p>Fees"], headers={"Content-Type": "text/html", "Content-Length": "999"})
-    )
+@pytest.mark.parametrize(
+    ("sent", "framing"),
+    [
+        (b"<p>Fees", {"Content-Length": "999"}),
+        (b"7\r\n<p>Fees\r\n", {"Transfer-Encoding": "chunked"}),
+        (gzip.compress(b"<p>Fees", 0)[:-8], {"Content-Length": "999", "Content-Encoding": "gzip"}),
+    ],
+    ids=["plain", "chunked", "gzip"],
+)
+def test_a_page_whose_reply_or_data_breaks_off_is_partial(site, archive, sent, framing):
+    url = site.serve("/cut", Answer([sent], headers={"Content-Type": "text/html"} | framing))
     assert "partial: the reply ended early" in archive.browse(url).text()
+    caller = site.serve("/", "<p>Fees<script>fetch('/cut')</script>")
+    assert "partial: 1 of the page's scripts or API calls failed" in archive.browse(caller).text()
 
 
 def test_cancelled_calls_and_other_frames_failures_leave_a_page_whole(world, site):
@@ -314,9 +323,10 @@ def test_cancelling_closes_the_browser(site, monkeypatch, tmp_path_factory):
             call.cancel()
             with suppress(asyncio.CancelledError):
                 await call
-            await until(lambda: not is_running())
+            await asyncio.sleep(0.01)  # so that closing the client finds the browser half stopped
 
     asyncio.run(cancel_half_way())
+    assert not is_running()
     assert not list(profiles.glob("playwright*"))
 
 
@@ -336,5 +346,5 @@ def test_what_is_missing_is_named(world, site, monkeypatch):
     for module in ("playwright", "playwright.async_api"):
         monkeypatch.setitem(sys.modules, module, None)
     assert "web_browse" not in table.tools(load_config())
-    with pytest.raises(NoAnswer, match=r"pastweb\[browser\]"):
+    with pytest.raises(NoAnswer, match=r'pip install "\.\[browser\]"'):
         world.archive().browse(site.url)

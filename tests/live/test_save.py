@@ -137,3 +137,33 @@ def test_agents_are_offered_it_only_when_the_config_says_so(world):
     assert "archives_save" not in table.tools(load_config())
     world.configure(save={"tool": True})
     assert "archives_save" in table.tools(load_config())
+
+
+def test_a_page_that_has_had_its_captures_for_today_is_pointed_to(world, service):
+    service.serve("/save", reply(status="error", status_ext="error:too-many-daily-captures"))
+    with pytest.raises(NoAnswer, match="continue with archives_snapshots"):
+        world.archive().save(URL)
+
+
+def test_a_save_that_was_never_sent_is_not_in_doubt(world, service):
+    service.answers(Answer("", 502), under="/web/")
+    world.configure(retries=0)
+    archive = world.archive()
+    for _ in range(3):
+        with pytest.raises(NoAnswer):
+            archive.content(URL)
+    with pytest.raises(NoAnswer, match=r"could not save .*resting"):
+        archive.save(URL)
+    assert not submissions(service)
+
+
+def test_saves_keep_to_their_own_slower_pace(world, service, monkeypatch):
+    turns = []
+
+    async def note_turn(pacer, lane, patience_s):
+        turns.append(lane.per_minute)
+
+    monkeypatch.setattr("pastweb.net.pace.Pacer.wait_turn", note_turn)
+    world.provider("wayback", url=service.url)
+    world.archive().save(URL)
+    assert turns.count(6) == 1

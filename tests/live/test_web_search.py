@@ -105,14 +105,16 @@ def test_results_about_captchas_are_no_challenge(world, duckduckgo):
     assert len(world.archive().web_search("captcha").results) == 1
 
 
-@pytest.mark.parametrize("answer", [Answer(CHALLENGE, 202), Answer("", 429, {"Retry-After": "90"})])
-def test_an_engine_that_objects_is_left_alone_by_other_processes_too(world, duckduckgo, answer):
+@pytest.mark.parametrize(
+    ("answer", "pause_s"), [(Answer(CHALLENGE, 202), 3_600), (Answer("", 429, {"Retry-After": "900"}), 900)]
+)
+def test_an_engine_that_objects_is_left_alone_by_other_processes_too(world, duckduckgo, answer, pause_s):
     duckduckgo.answers(answer)
     with pytest.raises(NoAnswer):
         world.archive().web_search("fees")
     again = world.run("web-search", "fees")
     assert (again.returncode, len(duckduckgo.requests)) == (1, 1)
-    assert "rate limited; retry in" in again.stderr
+    assert pause_s / 2 < int(again.stderr.partition("rate limited; retry in ")[2].split()[0]) <= pause_s
 
 
 def test_the_query_goes_nowhere_but_the_engine(world, duckduckgo):

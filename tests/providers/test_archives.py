@@ -92,7 +92,9 @@ def test_one_page_from_two_archives_diffs_empty(world):
         ("arquivo", Answer("<html>Not found</html>", 404), False),
         ("arquivo", Answer('{"message": "Blocked"}', 451, JSON), False),
         ("arquivo", Answer(f'{{"url": "{URL}", "timestamp": "20190101000000", "is_fuzzy": "1"}}\n'), True),
+        ("arquivo", Answer(f'{{"url": "{URL}", "timestamp": "2019-01-01T00:00:00Z"}}\n'), False),
         ("webarchiv", Answer("", 404), True),
+        ("webarchiv", Answer("<html>This service has moved</html>", 404), False),
         ("archive-today", Answer("Not found", 404, PLAIN), False),
         ("permacc", Answer("404 page not found", 404, PLAIN), False),
     ],
@@ -237,6 +239,16 @@ def test_a_perma_link_shows_the_page_that_its_url_led_to(world):
     assert FIRST.words in fenced(world.archive().content(URL, timestamp="2018").text())
 
 
+def test_a_perma_warc_that_is_cut_or_missing_does_not_say_what_the_link_holds(world):
+    services.serve_perma(server := world.service("permacc"))
+    moved = record(FIRST, b"", status="301 Moved", http=["Location: http://harbour.test/new"])
+    client, download = world.archive(), "/AB12-2018?type=warc_download"
+    server.serve(download, Answer([moved], headers={"Content-Length": "9999"}))
+    assert "its WARC was cut short" in failure(client.content, URL, timestamp="2018")
+    server.serve(download, Answer('{"detail": "Try later"}', headers=JSON))
+    assert "instead of the link's WARC" in failure(client.content, URL, timestamp="2018")
+
+
 @pytest.mark.parametrize(
     ("collection", "answer", "said"),
     [
@@ -244,6 +256,8 @@ def test_a_perma_link_shows_the_page_that_its_url_led_to(world):
         ("port/other", None, "no such public collection"),
         ("port/notices", Answer("<html>Conifer has closed</html>"), "retired"),
         ("port/notices", Answer("Not found", 404), "retired"),
+        ("port/notices", Answer('{"results": [{"uri": "elsewhere"}]}'), "none of its results"),
+        ("port/notices", Answer(b'{"results": [{"url": "\xff"}]}'), "instead of results"),
     ],
 )
 def test_conifer_says_why_it_cannot_list(world, collection, answer, said):
@@ -260,14 +274,15 @@ def test_webcite_says_that_it_has_no_listing(world):
 
 def test_the_check_reports_each_service(world):
     for name in BUILT_IN:
-        world.service(name).answers(Answer("", 503))
+        world.service(name).answers(Answer("", 502))
     world.stand_in("wayback").holds("http://example.com/", "2019")
     result = world.run("providers", "--check")
     checks = {line.partition(":")[0]: line.partition("check: ")[2] for line in result.stdout.splitlines()[1:]}
     assert checks["wayback"].startswith("works; read")
     assert all(
-        "FAILED" in checks[name] and "HTTP 503" in checks[name] for name in set(BUILT_IN) - {"wayback"}
+        "FAILED" in checks[name] and "HTTP 502" in checks[name] for name in set(BUILT_IN) - {"wayback"}
     )
+    assert checks["webcite"].startswith("FAILED: reading")
     assert result.returncode == 1
     assert not world.archive().list().entries
 
@@ -287,3 +302,12 @@ def test_a_wrong_row_is_refused_by_name(world, row, said):
     with pytest.raises(ConfigError, match=r"\[providers.town\]") as raised:
         world.archive().providers()
     assert said in str(raised.value)
+
+
+def test_a_login_in_a_rows_address_is_refused_and_not_shown(world):
+    server = world.stand_in("wayback")
+    server.holds(URL, "2019")
+    world.provider("wayback", url=f"http://ann:hunter2@{server.host}")
+    done = world.run("snapshots", URL)
+    assert done.returncode == 2
+    assert "hunter2" not in done.stdout + done.stderr

@@ -191,6 +191,14 @@ def test_the_list_of_crawls_outlasts_an_outage(crawl, client):
     assert "an earlier copy was used" in listing.text()
 
 
+def test_an_index_that_says_slow_down_is_left_alone(crawl, client):
+    yearly(crawl, [2020])
+    crawl.loses_its_index(Answer("", 503))
+    for _ in range(2):
+        assert "commoncrawl: rate limited" in failure(client.snapshots, URL)
+    assert len(crawl.queries) == 1
+
+
 def test_a_block_is_not_got_round_by_the_files(crawl, client):
     yearly(crawl, [2020])
     crawl.loses_its_index(Answer(status=0))

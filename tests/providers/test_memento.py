@@ -147,6 +147,18 @@ def test_false_dates_are_left_out_and_counted(world, town):
     assert "2 memento(s) with a false date" in listing.text()
 
 
+def test_a_timemap_with_no_readable_date_is_not_an_empty_one(world, town):
+    town.answers(timemap([], '</a>; rel="memento"; datetime="2019-03-01"'))
+    assert "false date" in failure(world.archive().content, URL)
+
+
+def test_a_cached_timemap_is_not_parsed_again(world, town, monkeypatch):
+    town.answers(timemap([("/a", FIRST), ("/b", SECOND)]))
+    fresh = world.archive().snapshots(URL).text()
+    monkeypatch.delattr("pastweb.providers.timemap.parse_links")
+    assert world.archive().snapshots(URL).text().replace("; cached", "") == fresh
+
+
 def test_a_cut_timemap_is_incomplete(world, town):
     town.answers(Answer(timemap([("/a", FIRST), ("/b", SECOND)]).body[:-12], headers=PLAIN))
     assert world.archive().snapshots(URL).is_incomplete

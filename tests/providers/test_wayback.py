@@ -315,3 +315,14 @@ def test_pages_that_run_backwards_lose_no_row(world):
 
     listing = world.archive().snapshots(PAGE, limit=100, collection="1")
     assert [capture.stamp for capture in listing.captures] == years(2001, 2012)[::-1]
+
+
+@pytest.mark.parametrize(
+    ("size", "headers"), [(900, {"Warning": '299 wayback content truncated by "time"'}), (1 << 20, {})]
+)
+def test_a_capture_that_the_crawler_truncated_proves_no_absence(wayback, archive, size, headers):
+    wayback.holds("http://harbour.test/", "2019", "<p>Harbour fees ".ljust(size, "x"), headers=headers)
+    for _ in ("replayed", "kept"):
+        text = archive.content("harbour.test", timestamp="2019", find="mooring").text()
+        assert "truncated by the crawler" in text
+        assert "not in this page" not in text

@@ -1,5 +1,6 @@
 import random
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -93,3 +94,13 @@ def test_huge_repetitive_texts_get_a_small_true_patch(size, kinds):
     patch = compare("".join(old), "".join(new), context=3, words=False)
     assert apply(patch.text, "".join(old)) == "".join(new)
     assert patch.removed <= size / 40
+
+
+def test_very_many_short_lines_take_little_memory():
+    before, after = "a\nb\n" * 200_000, "c\n" + "a\nb\n" * 200_000
+    tracemalloc.start()
+    patch = compare(before, after, context=0, words=False)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert patch.text == "@@ -0,0 +1 @@\n+c\n"
+    assert peak_bytes < 40 * len(before)

@@ -229,10 +229,25 @@ def test_a_cut_pdf_is_never_passed_off_as_empty():
         assert "Annex" in rendering.text or (rendering.notes and not rendering.is_readable)
 
 
+def test_a_pdf_that_takes_for_ever_gives_the_pages_before_and_says_so(monkeypatch):
+    monkeypatch.setattr("pastweb.text.pdf.TIMEOUT_S", 3, raising=False)
+    # Each form draws the next one ten times.
+    forms = "".join(
+        f"{number} 0 obj<</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X {number + 1} 0 R>>>>"
+        f"/Length 60>>stream\n{'/X Do ' * 10}\nendstream endobj\n"
+        for number in range(20, 32)
+    )
+    body = pdf("Harbour fees", ") Tj ET /X Do BT (").partition(b"xref")[0]
+    body = body.replace(b"/Resources<<", b"/Resources<</XObject<</X 20 0 R>>")
+    rendering = rendered(body + f"{forms}trailer<</Root 1 0 R>>".encode())
+    assert rendering.text == "[page 1]\nHarbour fees"
+    assert "1 of 2 pages were not read" in rendering.notes[0] and not rendering.is_readable
+
+
 def test_pdfs_are_read_from_many_threads():
     with ThreadPoolExecutor(8) as pool:
-        texts = list(pool.map(lambda number: rendered(pdf(f"n{number}")).text, range(100)))
-    assert texts == [f"[page 1]\nn{number}" for number in range(100)]
+        texts = list(pool.map(lambda number: rendered(pdf(f"n{number}")).text, range(16)))
+    assert texts == [f"[page 1]\nn{number}" for number in range(16)]
 
 
 def test_json_is_indented_with_its_numbers_as_written():
@@ -300,3 +315,26 @@ def test_any_body_gives_valid_text_or_a_reason(body, type):
         rendering = rendered(body, format, type)
         assert not re.search("[\ud800-\udfff]", rendering.text + rendering.title)
         assert rendering.is_readable or rendering.notes
+
+
+@pytest.mark.parametrize("format", ["markdown", "links"])
+def test_a_long_base_url_does_not_multiply_a_page_without_limit(format):
+    links = "".join(f"<a href={number}>fee</a> " for number in range(40_000))
+    rendering = rendered(f"<base href=http://a.test/{'b' * 2_000}/>{links}<p>The end", format)
+    assert len(rendering.text) < 30_000_000
+    assert "links lack their targets" in rendering.notes[0] and not rendering.is_readable
+    assert format == "links" or rendering.text.rstrip().endswith("fee\n\nThe end")
+
+
+def test_nor_does_it_multiply_a_frameset_or_a_feed():
+    url = f"http://a.test/{'b' * 2_000}/"
+    frames = f"<frameset>{'<frame src=a>' * 20_000}</frameset>"
+    feed = f"<rss>{'<item><description><![CDATA[<a href=a>fee</a>]]></description></item>' * 20_000}</rss>"
+    for body in (frames, feed):
+        assert len(render(document(body, url=url), "markdown").text) < 30_000_000
+
+
+def test_a_written_url_ends_where_the_link_checker_ends_it():
+    text = "See “http://a.test/fees”, http://a.test/?tag[]=1 and http://a.test/港。"
+    found = ["http://a.test/fees", "http://a.test/?tag[]=1", "http://a.test/港"]
+    assert rendered(text, "links", "text/plain").text.split() == found

@@ -105,7 +105,7 @@ def _named_row(fields: object, **known: str) -> Row | None:
         return None
     fields |= known
     url, stamp = fields.get("url") or fields.get("original"), fields.get("timestamp")
-    if not (url and stamp):
+    if not (url and str(stamp).isdecimal()):
         return None
     return Row(
         str(fields.get("urlkey") or ""),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 # Dates and URLs hold commas and semicolons, so only those outside <> and quotes separate anything.
@@ -19,4 +20,9 @@ class Link(NamedTuple):
 def parse_links(text: str) -> Iterator[Link]:
     for match in _LINK.finditer(text):
         attributes = {name.lower(): quoted or bare for name, quoted, bare in _ATTRIBUTE.findall(match[2])}
-        yield Link(match[1].strip(), frozenset(attributes.get("rel", "").lower().split()), attributes)
+        yield Link(match[1].strip(), _relations(attributes.get("rel", "")), attributes)
+
+
+@lru_cache(maxsize=16)
+def _relations(words: str) -> frozenset[str]:
+    return frozenset(words.lower().split())

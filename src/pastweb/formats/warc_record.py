@@ -11,7 +11,8 @@ from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document, Headers, header, media_type
 
-_CRAWLERS_LIMITS = frozenset({500 << 10, 1 << 20, 5 << 20})
+TRUNCATED = "truncated by the crawler"
+CRAWLERS_LIMITS = frozenset({500 << 10, 1 << 20, 5 << 20})
 """Common Crawl has cut payloads at each of these sizes, and in older crawls without saying so."""
 
 
@@ -80,8 +81,8 @@ def _document(record: Any, url: str, max_bytes: int) -> Document:
     partial = None
     if is_capped or (not is_whole and len(body) == max_bytes):
         partial = f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
-    elif record.rec_headers.get_header("WARC-Truncated") or len(payload) in _CRAWLERS_LIMITS:
-        partial = "truncated by the crawler"
+    elif record.rec_headers.get_header("WARC-Truncated") or len(payload) in CRAWLERS_LIMITS:
+        partial = TRUNCATED
     elif is_torn or not is_whole or _is_shorter_than_declared(payload, declared, headers):
         partial = "the record ends before the page does"
     time = _time(record.rec_headers.get_header("WARC-Date") or "")

@@ -89,6 +89,7 @@ class _Tour:
             self.doing = "reading the page"
             landing, is_waiting = self._landing(), self._traffic.is_waiting
             view = None if landing.is_file else await self._view()
+            exchanges = await self._traffic.finish()
         except Error as error:
             raise Unavailable(f"{self.doing} failed: {first_line(error)}") from error
         # Where a step led elsewhere, that page is no version of the one first asked for.
@@ -97,7 +98,7 @@ class _Tour:
             landing=landing,
             route=[] if is_elsewhere else route,
             view=view,
-            exchanges=list(self._traffic.exchanges),
+            exchanges=exchanges,
             typed=self._typed,
             failures=dict(proxy.failures),
             was_loading=is_waiting,

@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from pastweb.config import BrowserSettings
 from pastweb.errors import NeedsSetup
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser, Error
+    from playwright.async_api import Browser, Error, Playwright
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _FLAGS = (
@@ -30,7 +30,9 @@ async def chromium(settings: BrowserSettings, proxy_url: str) -> AsyncIterator["
     try:
         from playwright.async_api import Error, async_playwright
     except ImportError as error:
-        raise NeedsSetup("install the browser extra: pip install 'pastweb[browser]'") from error
+        raise NeedsSetup(
+            'install the browser extra, in a clone of pastweb: pip install ".[browser]"'
+        ) from error
 
     program = _program(settings)
     starting = asyncio.create_task(async_playwright().start())
@@ -47,7 +49,15 @@ async def chromium(settings: BrowserSettings, proxy_url: str) -> AsyncIterator["
             raise NeedsSetup(f"{program} did not start: {_why_not(error)}") from error
         yield browser
     finally:
-        await (await starting).stop()  # which closes the browser and deletes its profile
+        # A client that closes cancels the visit once more, and the profile with its cookies must still go.
+        stopping = asyncio.create_task(_stop(starting))
+        while not stopping.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.shield(stopping)
+
+
+async def _stop(starting: "asyncio.Task[Playwright]") -> None:
+    await (await starting).stop()  # which closes the browser and deletes its profile
 
 
 def first_line(error: "Error") -> str:

@@ -11,7 +11,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from pastweb.live.netlog import NetLog
 from pastweb.live.page import capture_now
 from pastweb.live.proxy import USER, GuardProxy
 from pastweb.model import urls
@@ -75,6 +77,7 @@ class Traffic:
         self.exchanges: list[Exchange] = []
         self.has_typed = False
         self._session = session
+        self._log = NetLog(session)
         self._main_frame = main_frame
         self._proxy = proxy
         self._max_bytes = max_bytes
@@ -84,10 +87,21 @@ class Traffic:
         self._last_heard = time.monotonic()
 
     async def start(self) -> None:
+        await self._log.start()
         self._session.on("Fetch.requestPaused", self._on_paused)
         self._session.on("Fetch.authRequired", self._on_challenge)
         patterns = [{"urlPattern": "http*", "requestStage": stage} for stage in ("Request", "Response")]
         await self._session.send("Fetch.enable", {"patterns": patterns, "handleAuthRequests": True})
+
+    async def finish(self) -> list[Exchange]:
+        """All exchanges so far, with the replies that broke off marked as such."""
+        exchanges = [exchange for exchange in self.exchanges if exchange.is_over]
+        broken = await self._log.broken_urls()
+        for exchange in exchanges:
+            if exchange.document and exchange.url in broken:
+                exchange.document = replace(exchange.document, partial=CUT_IN_TRANSIT)
+                exchange.has_failed = True
+        return exchanges
 
     @property
     def navigations(self) -> list[Exchange]:
@@ -189,7 +203,7 @@ class Traffic:
             exchange.is_too_big = len(body) > self._max_bytes or self._free_bytes < 0
             if part["eof"] or exchange.is_too_big:
                 await self._send("IO.close", handle=stream)
-                # The stream ends in the same way whether or not the connection broke.
+                # The stream ends alike if the connection broke. Without a length, only `finish` can tell.
                 is_cut = len(body) < _promised_bytes(event, headers)
                 return bytes(body), CUT_IN_TRANSIT if is_cut else None
         return bytes(body), CUT_IN_TRANSIT

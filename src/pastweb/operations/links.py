@@ -75,7 +75,7 @@ class _Mending:
     def __init__(self, reviews: "dict[str, Review]", notes: list[str], *, fix: bool, patch: bool) -> None:
         self._reviews, self._notes, self._fix, self._patch = reviews, notes, fix, patch
         self._new_urls = {
-            url: review.replacement.capture.snapshot + "".join(url.partition("#")[1:])
+            url: review.replacement.url + "".join(url.partition("#")[1:])
             for url, review in reviews.items()
             if review.replacement and review.replacement.capture
         }

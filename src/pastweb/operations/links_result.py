@@ -31,7 +31,7 @@ class CheckedLink(Struct, frozen=True):
     archives_asked: bool
     capture: Capture | None
     replacement: str | None
-    """The capture's snapshot URL, with the link's own fragment."""
+    """The capture's snapshot URL, or its raw one for media, with the link's own fragment."""
     failures: list[Failure]
 
     @property

@@ -98,13 +98,14 @@ async def _check(ctx: "Context", provider: "Provider") -> Check:
     settings = provider.settings
     if not settings.known_page:
         return Check(None, "not tried, as it has no known_page")
-    done = "listing"
+    done = "reading"
     async with ctx.inquire(
         collection=settings.known_collection, cache=False, timeout_s=_CHECK_TIMEOUT_S
     ) as inquiry:
         try:
             async with asyncio.timeout(_CHECK_TIMEOUT_S):
                 if not (capture := provider.recognise(settings.known_page)):
+                    done = "listing"
                     with Rows(
                         inquiry, provider, settings.known_page, times.Period(), backwards=False
                     ) as rows:

@@ -13,8 +13,6 @@ from pastweb.text import present
 if TYPE_CHECKING:
     from pastweb.operations.context import Context
 
-_PATIENCE_S = 10
-
 
 class Saved(Result, frozen=True, kw_only=True):
     url: str
@@ -38,7 +36,7 @@ class Saved(Result, frozen=True, kw_only=True):
 async def save(ctx: "Context", url: LiveUrl) -> Saved:
     """Have the Wayback Machine capture a page now. This publishes the URL for good."""
     from pastweb.providers.visit import Visit
-    from pastweb.timeline.save_page import OutcomeUnknown, SavePageNow
+    from pastweb.timeline.save_page import PATIENCE_S, OutcomeUnknown, SavedEnough, SavePageNow
     from pastweb.timeline.subject import is_private
 
     url = urls.parse_url(url, "url", default_scheme="https")
@@ -47,7 +45,7 @@ async def save(ctx: "Context", url: LiveUrl) -> Saved:
             f"url: {urls.host_and_port(url)[0]} is private, or is named under [fetch], and saving would "
             "publish the URL. Nothing was sent; `fetch` keeps a copy of your own."
         )
-    visit = Visit(ctx.registry["wayback"], ctx.network, patience_s=_PATIENCE_S)
+    visit = Visit(ctx.registry["wayback"], ctx.network, patience_s=PATIENCE_S)
     look = present.continuation({"target": url, "provider": "wayback", "cache": False}, "archives_snapshots")
     try:
         service = SavePageNow(visit)
@@ -58,6 +56,7 @@ async def save(ctx: "Context", url: LiveUrl) -> Saved:
         doubt = f"it is not known whether {present.quoted(url)} was saved: wayback: {error.detail}"
         raise NoAnswer(present.answer([doubt, "Look for the capture before saving again.", look])) from error
     except ProviderError as error:
-        raise NoAnswer(present.answer([f"could not save {present.quoted(url)}: wayback: {error}"])) from error
+        failure = f"could not save {present.quoted(url)}: wayback: {error}"
+        raise NoAnswer(present.answer([failure, look if isinstance(error, SavedEnough) else None])) from error
     delay = "until the archive has indexed it, the snapshot URL may lead to an older capture"
     return Saved(url=url, capture=capture, notes=[*visit.notes, delay])

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _TIMEOUT_S = 30
 _PATIENCE_S = 5
-_PAUSE_AFTER_CHALLENGE_S = 300
+_PAUSE_AFTER_CHALLENGE_S = 3_600
 _MAX_REPLY_BYTES = 5_000_000
 
 
@@ -117,5 +117,5 @@ async def _ask(network: "Network", engine: Engine, form: Form, deadline: float) 
     try:
         return await asyncio.to_thread(engine.read, reply, form)
     except Challenged:
-        await network.pacer.pause(lane, _PAUSE_AFTER_CHALLENGE_S)  # asking on prolongs the block
+        await network.pacer.pause(lane, _PAUSE_AFTER_CHALLENGE_S)  # only silence lifts the block
         raise

@@ -103,6 +103,10 @@ class Provider(ABC):
         """
         return None
 
+    def raw_url(self, capture: Capture) -> str | None:
+        """Where anyone gets this capture's bytes alone, as an `<img>` needs them."""
+        return None
+
     def throttle_s(self, reply: "Reply", pool: Pool) -> float:
         """How long to leave the host alone, if this is its own way of saying 429."""
         return 0

@@ -3,6 +3,9 @@
 import re
 from collections.abc import AsyncIterator
 from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
 
 from pastweb.config import Address
 from pastweb.errors import NeedsSetup, Unsupported
@@ -14,6 +17,7 @@ from pastweb.providers import replies
 from pastweb.providers.base import Pool, Provider
 from pastweb.providers.cdx_index import CdxIndex, IndexSettings
 from pastweb.providers.replay import Replay
+from pastweb.providers.rows import one_url
 from pastweb.providers.visit import Visit
 
 
@@ -26,6 +30,9 @@ class CdxSettings(IndexSettings, frozen=True, kw_only=True):
     """Other forms that its snapshot URLs take."""
     reads: bool = True
     replay_is_complete: bool = False
+    html_pause_s: Annotated[float, Meta(ge=0)] = 0
+    """If set, a web page in place of rows means throttling, and the host is left alone this long."""
+    collection_pattern: str = r"[\w-]+"
     needs: str = ""
 
     def __post_init__(self) -> None:
@@ -65,8 +72,8 @@ class CdxProvider(Provider):
         return self.settings.needs
 
     async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
-        if self.settings.exact_only and query.target.scope != "exact":
-            raise Unsupported("it lists one URL at a time, not wildcards")
+        if self.settings.exact_only:
+            one_url(query)
         index = CdxIndex(self.settings, query, visit, self.replay, self._collection(visit))
         async for page in index.pages():
             for capture in page:
@@ -75,7 +82,7 @@ class CdxProvider(Provider):
     async def read(self, capture: Capture, visit: Visit) -> Document | Capture:
         if not self.reads_bodies:
             raise Unsupported(f"it serves bodies only to a browser: {capture.snapshot}")
-        reply = await visit.request(self.replay.raw_url(capture), "replay", follow=False)
+        reply = await visit.request(self.raw_url(capture), "replay", follow=False)
         return self.replay.served(capture, reply, visit.max_bytes)
 
     def pointer(self, url: str, time: datetime, visit: Visit) -> Capture | None:
@@ -83,6 +90,9 @@ class CdxProvider(Provider):
 
     def recognise(self, snapshot_url: str) -> Capture | None:
         return self.replay.recognise(snapshot_url)
+
+    def raw_url(self, capture: Capture) -> str:
+        return self.replay.raw_url(capture)
 
     def throttle_s(self, reply: Reply, pool: Pool) -> float:
         is_page = pool == "index" and reply.status == 200 and replies.is_html(reply)

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import AsyncIterator
-from typing import Annotated, Literal
+from typing import Literal
 from urllib.parse import urlencode
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from pastweb.config import Address
 from pastweb.errors import NeedsSetup, ProviderError, Refused, Unavailable, Unsupported
@@ -40,10 +40,7 @@ class IndexSettings(ProviderSettings, frozen=True, kw_only=True):
     """URLs must be written with http://, though the index folds schemes."""
     ignores_limit: bool = False
     none_says: str = "no captures"
-    """A 404 means no captures only if it says this. If it is empty, any 404 does."""
-    html_pause_s: Annotated[float, Meta(ge=0)] = 0
-    """If set, a web page in place of rows means throttling, and the host is left alone this long."""
-    collection_pattern: str = r"[\w-]+"
+    """A 404 means no captures only if it says this, and is no web page."""
 
 
 _USUAL_PARAMETERS = {
@@ -214,8 +211,7 @@ class CdxIndex:
         return self._page_url(row.stamp, url), None
 
     def _parse(self, reply: Reply, limit: int, *, is_resumed: bool) -> _Page:
-        words = self._settings.none_says
-        if replies.says_none(reply, words) or (reply.status == 404 and not words):
+        if replies.says_none(reply, self._settings.none_says):
             return _Page([], Table(), is_full=False)
         table = read_table(reply)
         name = self._visit.provider.name

@@ -24,8 +24,7 @@ from pastweb.providers.base import Pool, Provider, ProviderSettings, host_of
 from pastweb.providers.crawl_files import FILE_NAME, ClusterIndex, Range, read_range
 from pastweb.providers.crawls import CRAWL_ID, Crawl, choose_crawls, list_crawls
 from pastweb.providers.replay import dated
-from pastweb.providers.rows import by_key_and_stamp, read_table, to_captures
-from pastweb.providers.timemap import in_order
+from pastweb.providers.rows import by_key_and_stamp, in_order, read_table, to_captures
 from pastweb.providers.visit import Visit
 
 _LOCATOR = rf"({FILE_NAME}\.w?arc\.gz)#bytes=([0-9]{{1,15}})-([0-9]{{1,15}})"
@@ -96,7 +95,8 @@ class CommonCrawlProvider(Provider):
         return self.capture_at(place[1], int(place[2]), length)
 
     def throttle_s(self, reply: Reply, pool: Pool) -> float:
-        return replies.DEFAULT_PAUSE_S if pool == "replay" and reply.status == 403 else 0
+        # The index bans those who ask on after a 503. The data host's CDN throttles with a 403.
+        return replies.DEFAULT_PAUSE_S if reply.status == (503 if pool == "index" else 403) else 0
 
     def capture_at(self, file: str, offset: int, length: int) -> Capture:
         """Something to `read`, from the three columns by which any of its indexes locates a record."""

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import AsyncIterator
+from datetime import datetime
 from urllib.parse import urlencode
 
-import msgspec
 from msgspec import Struct
 
 from pastweb.errors import NeedsSetup, Unavailable, Unsupported
@@ -16,7 +16,7 @@ from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import Provider, ProviderSettings
 from pastweb.providers.replay import Replay
-from pastweb.providers.timemap import in_order
+from pastweb.providers.rows import in_order
 from pastweb.providers.visit import Visit
 
 _SEARCH = "https://conifer.rhizome.org/api/v1/url_search"
@@ -56,11 +56,8 @@ class ConiferProvider(Provider):
         # It searches for a substring, so it is given the part that every spelling of the URL shares.
         shared = re.sub(r"^https?://(www\.)?", "", query.target.url).partition("?")[0].rstrip("/")
         address = f"{self.rebase(_SEARCH)}?{urlencode({'user': user, 'coll': slug, 'url': shared})}"
-        captures = [
-            self._replay.capture(found.url, when[0], visit.collection, str(found.timestamp)[:14])
-            for found in await visit.listing(address, _parse)
-            if urls.clean(found.url) and (when := times.parse_stamp(str(found.timestamp)[:14]))
-        ]
+        pages = await visit.listing(address, _parse)
+        captures = [self._replay.capture(url, time, visit.collection, stamp) for url, time, stamp in pages]
         for capture in in_order(captures, query):
             if query.target.covers(capture.key):
                 yield capture
@@ -72,12 +69,15 @@ class ConiferProvider(Provider):
         return self._replay.recognise(snapshot_url)
 
 
-def _parse(reply: Reply) -> list[_Found]:
+def _parse(reply: Reply) -> list[tuple[str, datetime, str]]:
+    """Each page's URL, time and stamp."""
     if replies.says_none(reply, "no_such_collection"):
         raise NeedsSetup("it has no such public collection; check user/slug")
     if reply.status in (404, 410) or (reply.status == 200 and replies.is_html(reply)):
         raise Unavailable("the service is retired: its API is gone. Collections may still open in a browser")
-    try:
-        return msgspec.json.decode(reply.body if reply.status == 200 else b"", type=_Results).results
-    except msgspec.MsgspecError as error:
-        raise replies.unexpected(reply, "results") from error
+    results = replies.decode_json(reply, _Results, "results").results
+    stamped = ((found.url, str(found.timestamp)[:14]) for found in results if urls.clean(found.url))
+    pages = [(url, when[0], stamp) for url, stamp in stamped if (when := times.parse_stamp(stamp))]
+    if results and not pages:
+        raise Unavailable("none of its results has a URL and a time that can be read")
+    return pages

@@ -5,7 +5,6 @@ import math
 import re
 from datetime import UTC, datetime
 
-import msgspec
 from msgspec import Struct, field
 
 from pastweb.errors import ProviderError, Unavailable
@@ -71,13 +70,9 @@ def choose_crawls(crawls: list[Crawl], query: Query, at_most: int) -> tuple[list
 
 
 def _parse(reply: Reply) -> list[Crawl]:
-    try:
-        listed = msgspec.json.decode(reply.body if reply.status == 200 else b"", type=list[Crawl])
-    except msgspec.MsgspecError as error:
-        raise replies.unexpected(reply, "JSON") from error
     crawls = [
         Crawl(crawl.id, crawl.start.replace(tzinfo=UTC), crawl.end.replace(tzinfo=UTC))
-        for crawl in listed
+        for crawl in replies.decode_json(reply, list[Crawl], "JSON")
         if re.fullmatch(CRAWL_ID, crawl.id)
     ]
     if not crawls:

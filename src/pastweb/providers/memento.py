@@ -25,7 +25,8 @@ from pastweb.providers.replay import (
     to_document,
     what_was_served,
 )
-from pastweb.providers.timemap import Memento, TimeMap, is_timemap, one_url
+from pastweb.providers.rows import one_url
+from pastweb.providers.timemap import Memento, TimeMap, is_timemap
 from pastweb.providers.visit import Visit
 
 _STAMPED = r"(https?://[^/?#]+/(?:[^?#]*?/)??)([0-9]{14})(?:[a-z]{2}_)?/(https?(?::/|%3A).+)"
@@ -112,6 +113,13 @@ class MementoProvider(Provider):
             return None
         pointer = self._pointer_to(cleaned, "", via.partition("@")[2], is_marked=bool(is_marked))
         return replace(pointer, url="")
+
+    def raw_url(self, capture: Capture) -> str | None:
+        holder, held = self._holder(capture.snapshot)
+        if holder and held:
+            return holder.raw_url(held)
+        stamped = re.fullmatch(_STAMPED, capture.snapshot)
+        return f"{stamped[1]}{stamped[2]}id_/{stamped[3]}" if stamped else None
 
     def _fill(self, template: str, url: str) -> str:
         # MemGator undoes one layer of escapes before it passes the URL on.

@@ -22,7 +22,8 @@ from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import Provider, host_of
 from pastweb.providers.replay import A_CAPTURE, dated, original_url, what_was_served
-from pastweb.providers.timemap import Memento, TimeMap, in_order, one_url
+from pastweb.providers.rows import in_order, one_url
+from pastweb.providers.timemap import Memento, TimeMap
 from pastweb.providers.visit import Visit
 
 T = TypeVar("T")
@@ -30,6 +31,7 @@ _SITE = "https://perma.cc"
 _API = "https://api.perma.cc/v1/archives/"
 _KEY_NAMES = ("PERMA_CC_API_KEY", "PERMACC_API_KEY")
 _GUID = "[0-9A-Z]{4}-[0-9A-Z]{4}(?:-[0-9A-Z]{4})?"
+_WARC_STARTS = (b"\x1f\x8b", b"WARC/")
 _PAGE_SIZE = 300
 _MAX_PAGES = 20
 _PAGES_IN_A_FILE = 4
@@ -90,7 +92,7 @@ class PermaProvider(Provider):
         served_guid = re.search(f"/({_GUID})(?:[/?]|$)", reply.url)
         if served_guid and served_guid[1] != capture.locator:
             return self._link(served_guid[1])
-        if reply.status != 200 or replies.is_html(reply):
+        if reply.status != 200 or not reply.body.startswith(_WARC_STARTS):
             raise replies.unexpected(reply, "the link's WARC")
         page = await asyncio.to_thread(_page_in, reply, capture, visit.max_bytes)
         if urls.surt(page.capture.url) != capture.key:
@@ -177,10 +179,7 @@ def _has_page(link: _Link) -> bool:
 def _decode(reply: Reply, kind: type[T]) -> T:
     if reply.status == 401:
         raise NeedsSetup(f"it did not accept the key in {_KEY_NAMES[0]}")
-    try:
-        return msgspec.json.decode(reply.body if reply.status == 200 else b"", type=kind)
-    except msgspec.MsgspecError as error:
-        raise replies.unexpected(reply, "links") from error
+    return replies.decode_json(reply, kind, "links")
 
 
 def _page_in(warc: Reply, capture: Capture, max_bytes: int) -> Document:
@@ -190,7 +189,9 @@ def _page_in(warc: Reply, capture: Capture, max_bytes: int) -> Document:
         passed.append(found)
         if not (url := found.redirect_target or ""):
             break
-    if passed and not (passed[-1].partial and warc.is_cut):
+    # In a file that ends early, the page that a redirect led to may be in the part that is missing.
+    is_short = (warc.is_cut or warc.is_capped) and passed and passed[-1].redirect_target
+    if passed and not is_short and not (passed[-1].partial and warc.is_cut):
         return passed[-1]
     if warc.is_capped:
         raise Refused(f"its WARC passes the limit of {len(warc.received):,} bytes; raise max_bytes")

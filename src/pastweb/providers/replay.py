@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pastweb.errors import NotHeld, Refused, Unavailable
 from pastweb.formats.link_format import Link, parse_links
+from pastweb.formats.warc_record import CRAWLERS_LIMITS, TRUNCATED
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import (
@@ -137,7 +138,11 @@ def to_document(capture: Capture, reply: Reply, max_bytes: int, location: str | 
 def why_partial(reply: Reply, max_bytes: int) -> str | None:
     if reply.is_capped:
         return f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
-    return CUT_IN_TRANSIT if reply.is_cut else None
+    if reply.is_cut:
+        return CUT_IN_TRANSIT
+    # Wayback replays a cut record as a whole 200, with `Warning: 299 wayback content truncated by "length"`.
+    warnings = " ".join(value for name, value in reply.headers if name.lower() == "warning")
+    return TRUNCATED if "content truncated" in warnings or len(reply.body) in CRAWLERS_LIMITS else None
 
 
 def _filler(template: str, collection: str | None) -> Callable[[str, str], str]:

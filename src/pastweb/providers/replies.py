@@ -1,10 +1,15 @@
 """What an archive means by a reply that is not data."""
 
 import re
+from typing import TypeVar
+
+import msgspec
 
 from pastweb.errors import Excluded, ProviderError, Refused, Unavailable
 from pastweb.model import times
 from pastweb.net.http import Reply
+
+T = TypeVar("T")
 
 DEFAULT_PAUSE_S = 60
 _LONGEST_PAUSE_S = 86_400
@@ -70,6 +75,14 @@ def requested_pause_s(reply: Reply) -> float | None:
 def says_none(reply: Reply, words: str) -> bool:
     """Whether it is the 404 by which an index says that it holds nothing, and not that of a wrong address."""
     return reply.status == 404 and not is_html(reply) and words.lower().encode() in reply.body[:200].lower()
+
+
+def decode_json(reply: Reply, kind: type[T], wanted: str) -> T:
+    """Raises for any reply but a 200 of this shape."""
+    try:
+        return msgspec.json.decode(reply.body if reply.status == 200 else b"", type=kind)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise unexpected(reply, wanted) from error
 
 
 def bot_check(address: str) -> Refused:

@@ -1,12 +1,13 @@
-"""Index rows as captures."""
+"""Index rows as captures, and what all listings share."""
 
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
-from pastweb.errors import Unavailable
+from pastweb.errors import Unavailable, Unsupported
 from pastweb.formats.cdx import Row, Table, parse_cdx
 from pastweb.model import times, urls
 from pastweb.model.capture import EMPTY_DIGEST, REVISIT_TYPE, Capture
+from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.replay import has_userinfo
@@ -15,6 +16,17 @@ by_key_and_stamp = attrgetter("key", "stamp")
 _SCHEMES = ("http://", "https://")
 _STATUSES = {str(status): status for status in range(100, 1_000)}
 _UNKNOWN_TYPES = frozenset({"-", "unk", "unknown", "no-type"})
+
+
+def one_url(query: Query) -> str:
+    if query.target.scope != "exact":
+        raise Unsupported("it lists one URL at a time, not wildcards")
+    return query.target.url
+
+
+def in_order(captures: Iterable[Capture], query: Query) -> list[Capture]:
+    order = attrgetter("stamp") if query.target.scope == "exact" else by_key_and_stamp
+    return sorted(captures, key=order, reverse=query.newest_first)
 
 
 def read_table(reply: Reply) -> Table:

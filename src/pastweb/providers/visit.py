@@ -49,7 +49,7 @@ class Visit:
         """Set it when rows are missing from among those that are about to be yielded."""
         self.used_cache = False
         self._cache = cache
-        self._over = asyncio.Event()
+        self._over = asyncio.Event()  # not a bool, so that the copies made by `at` share it
         self._patience_s = patience_s
         self._origins = provider.origins
         self._under_way: list[tuple[Lane, float]] = []
@@ -92,25 +92,33 @@ class Visit:
         max_bytes: int = MAX_LISTING_BYTES,
         max_lines: int | None = None,
         retry: bool = True,
+        cache_as: type[T] | None = None,
     ) -> T:
         """A parsed reply, from the cache while it is fresh for this window.
 
         `parse` runs in a thread and raises for anything that is not an answer, which is then not cached.
+        Where parsing is slow, `cache_as` names the type of its result, which is cached in the reply's place.
         """
         # The cache keeps only a hash of this, so a key among the headers is not written anywhere.
         cache, key = self.network.cache, f"{self.provider.relocate(url)} {sorted(headers.items())}"
         async with self.network.flight(key):
             lifetime_s = self.network.lifetime_s(window) if self._cache else 0
-            if reply := await asyncio.to_thread(cache.get, key, Reply, lifetime_s):
+
+            def recall() -> T | None:
+                if cache_as:
+                    return cache.get(key, cache_as, lifetime_s)
+                reply = cache.get(key, Reply, lifetime_s)
+                return parse(_with_body(reply)) if reply else None
+
+            if (known := await asyncio.to_thread(recall)) is not None:
                 self.used_cache = True
-                return await asyncio.to_thread(lambda: parse(_with_body(reply)))
+                return known
             fresh = await self.request(
                 url, pool, headers=headers, max_bytes=max_bytes, max_lines=max_lines, retry=retry
             )
             parsed = await asyncio.to_thread(parse, fresh)
             if is_final(parsed) and not fresh.is_cut:
-                kept_headers = tuple(pair for pair in fresh.headers if pair[0].lower() != "set-cookie")
-                await asyncio.to_thread(cache.put, key, replace(fresh, body=b"", headers=kept_headers))
+                await asyncio.to_thread(cache.put, key, parsed if cache_as else _for_cache(fresh))
             return parsed
 
     async def request(
@@ -211,6 +219,11 @@ class Visit:
         now = time.monotonic()
         for lane in {lane for lane, started in self._under_way if now - started >= longer_than_s}:
             await self.network.pacer.record(lane, has_failed=True)
+
+
+def _for_cache(reply: Reply) -> Reply:
+    headers = tuple(pair for pair in reply.headers if pair[0].lower() != "set-cookie")
+    return replace(reply, body=b"", headers=headers)
 
 
 def _with_body(reply: Reply) -> Reply:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 _Pair = tuple[int, int]
@@ -25,8 +25,8 @@ def align(before: Sequence[str], after: Sequence[str], max_cells: int) -> tuple[
 
     The exact method takes one bit for each pair of items, so it is used up to `max_cells` pairs.
     """
-    head = _common_length(before, after)
-    tail = _common_length(before[head:][::-1], after[head:][::-1])
+    head = _common_length(before, after, min(len(before), len(after)))
+    tail = _common_length(reversed(before), reversed(after), min(len(before), len(after)) - head)
     old_end, new_end = len(before) - tail, len(after) - tail
     if head in (old_end, new_end):
         return [Change(head, old_end, head, new_end)] if old_end != new_end else [], False
@@ -53,9 +53,8 @@ def align(before: Sequence[str], after: Sequence[str], max_cells: int) -> tuple[
     return changes, not is_exact and matched < (Counter(old) & Counter(new)).total()
 
 
-def _common_length(one: Sequence[str], other: Sequence[str]) -> int:
-    unequal = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(unequal, min(len(one), len(other)))
+def _common_length(one: Iterable[str], other: Iterable[str], at_most: int) -> int:
+    return next((place for place, a, b in zip(range(at_most), one, other, strict=False) if a != b), at_most)
 
 
 def _exact(old: list[int], new: list[int]) -> Iterator[_Pair]:

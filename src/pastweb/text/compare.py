@@ -11,6 +11,7 @@ _MAX_LINE_CELLS = 500_000_000
 _MAX_WORD_CELLS = 25_000_000
 _MAX_WORDED_CHARS = 8_000_000
 _WORD_CONTEXT_CHARS = 40
+_PIECE_CHARS = 500_000
 
 # Scripts written without spaces are compared by character; `1,250.50` and `don't` are one word each.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -43,13 +44,18 @@ def compare(before: str, after: str, *, context: int, words: bool) -> Patch:
 
 def count_changes(before: str, after: str) -> tuple[int, int]:
     """Lines added and lines removed. A last line has not changed because another now follows it."""
-    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    old, new = (_lines(text and text.removesuffix("\n") + "\n") for text in (before, after))
     return _counts(align(old, new, _MAX_LINE_CELLS)[0])
 
 
 def _lines(text: str) -> list[str]:
     """Only `\\n` ends a line, as in `patch`; `str.splitlines` knows eight more."""
-    return re.findall(r"[^\n]*+\n|[^\n]+", text)
+    lines: list[str] = []
+    for piece in re.finditer(rf"(?s).{{1,{_PIECE_CHARS}}}+[^\n]*+\n?", text):
+        # Equal lines share one string, as a string's overhead is fifty times a short line.
+        found, shared = re.findall(r"[^\n]*+\n|[^\n]+", piece[0]), dict[str, str]()
+        lines += map(shared.setdefault, found, found)
+    return lines
 
 
 def _counts(changes: list[Change]) -> tuple[int, int]:

@@ -27,6 +27,9 @@ _WAITING = re.compile(
 )
 # Most links need no URL parser, which would be the slowest part of converting a page.
 _PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++)?(?:/(?![/.])[\w.?=&#~+,:;@-]*+)++", re.ASCII)
+MAX_LINK_CHARS = 25_000_000
+"""Of relative links made absolute. Each repeats the base URL, so a small page could give gigabytes."""
+_MAX_FRAMES = 1_000  # no browser loads more
 _MAX_SHELL_CHARS = 200
 _MAX_FALLBACK_CHARS = 500
 _MAX_REFRESH_DELAY_S = 10
@@ -57,15 +60,20 @@ def render_html(source: str, url: str, format: Format) -> Rendering:
     if is_shell:
         notes.append("this page looks like an empty shell that scripts fill; they are not run here")
     text = main_text(page) if format == "article" and not is_frameset else None
+    unlinked = 0
     if text is None:
         if format == "article":
             notes.append("no main text was found, so this is the whole page")
-        text = _whole_page(page, base, format)
+        text, unlinked = _whole_page(page, base, format)
+    if unlinked:
+        notes.append(
+            f"{unlinked:,} links lack their targets, past the limit of {MAX_LINK_CHARS:,} characters"
+        )
     return Rendering(
         text,
         title=as_title(title.text) if title else "",
         notes=tuple(notes),
-        is_readable=not (is_frameset or is_shell),
+        is_readable=not (is_frameset or is_shell or unlinked),
         is_script_shell=is_shell,
         forwards_to=forwards_to,
     )
@@ -93,20 +101,24 @@ def _refresh_target(page: Document, base: str) -> str | None:
     return refresh[1] if refresh and refresh[0] <= _MAX_REFRESH_DELAY_S and refresh[1] != base else None
 
 
-def _whole_page(page: Document, base: str, format: Format) -> str:
+def _whole_page(page: Document, base: str, format: Format) -> tuple[str, int]:
+    """The text, and how many links are missing from it."""
     _set_out_blocks(page)
     if format == "text":
-        return _plain_text(page)
-    links = _resolve_links(page, base)
+        return _plain_text(page), 0
+    links, unlinked = _resolve_links(page, base)
     if format == "links":
-        return link_lines((url, _label(element)) for url, element in links)
+        return link_lines((url, _label(element)) for url, element in links), unlinked
     square_data_tables(page)
-    return page.to_markdown(_UNLINKED_MARKDOWN if format == "article" else _MARKDOWN)
+    if format == "article":
+        return page.to_markdown(_UNLINKED_MARKDOWN), 0
+    return page.to_markdown(_MARKDOWN), unlinked
 
 
 def _frames_as_page(page: Document, base: str) -> Document:
     """A page that links to each frame, followed by what the frameset offers to browsers without frames."""
-    urls = filter(None, (_absolute(base, _attribute(frame, "src")) for frame in page.select("frame[src]")))
+    sources = (_attribute(frame, "src") for frame in page.select("frame[src]")[:_MAX_FRAMES])
+    urls = filter(None, (_absolute(base, source) for source in sources))
     frames = "".join(f'<p>frame: <a href="{url}">{url}</a></p>' for url in map(turbohtml.escape, urls))
     fallback = "".join(element.text for element in page.select("noframes"))
     return _parse(frames + fallback)
@@ -150,11 +162,16 @@ def _plain_text(page: Document) -> str:
     return "".join(part for pair in zip(prose, [*code, ""], strict=False) for part in pair)
 
 
-def _resolve_links(page: Document, base: str) -> list[tuple[str, Element]]:
-    """Makes every link absolute, and turns those that lead nowhere (scripts, inline data) into text."""
+def _resolve_links(page: Document, base: str) -> tuple[list[tuple[str, Element]], int]:
+    """Makes every link absolute, and turns those that lead nowhere (scripts, inline data) into text.
+
+    Those past the limit become text too, and are counted.
+    """
     root = _absolute(base, "/").removesuffix("/")
-    links = []
-    for element in page.select("a[href], area[href]"):
+    links: list[tuple[str, Element]] = []
+    room = MAX_LINK_CHARS
+    elements = iter(page.select("a[href], area[href]"))
+    for element in elements:
         attributes = element.attrs
         reference = str(attributes["href"] or "")
         if plain := _PLAIN_LINK.fullmatch(reference):
@@ -162,10 +179,15 @@ def _resolve_links(page: Document, base: str) -> list[tuple[str, Element]]:
         elif not (url := _absolute(base, reference)):
             element.tag = "span"
             continue
+        links.append((url, element))
         if url is not reference:
             attributes["href"] = url
-        links.append((url, element))
-    return links
+            if (room := room - len(url)) < 0:
+                break
+    rest = list(elements)
+    for element in rest:
+        element.tag = "span"
+    return links, len(rest)
 
 
 def _absolute(base: str, reference: str) -> str:

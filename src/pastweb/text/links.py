@@ -1,9 +1,8 @@
 """The `links` format: one absolute link a line, followed by its text."""
 
-import re
 from collections.abc import Iterable
 
-_WRITTEN_URL = re.compile(r"https?://(?:[^\s<>\"`\\|()\[\]]|\([^\s<>\"()]{0,200}\))++", re.IGNORECASE)
+from pastweb.formats.links.link import bare_links
 
 
 def link_lines(links: Iterable[tuple[str, str]]) -> str:
@@ -15,7 +14,7 @@ def link_lines(links: Iterable[tuple[str, str]]) -> str:
 
 
 def written_urls(text: str) -> list[tuple[str, str]]:
-    return [(url.rstrip(".,;:!?'*"), "") for url in _WRITTEN_URL.findall(text)]
+    return [(link.url, "") for link in bare_links(text)]
 
 
 def written_links(text: str) -> str:

@@ -53,6 +53,8 @@ _memo = _Memo(max_bytes=48_000_000)
 def render(document: Document, format: Format) -> Rendering:
     """Never raises for what a body holds. Equal documents give equal renderings."""
     body, content_type, url = document.body, document.content_type, document.capture.url
+    if format in ("markdown", "article") and sniff.is_pdf(body):
+        format = "text"  # they are one text, which is costly to extract
     key = (len(body), content_type, url, format)
     if (rendering := _memo.get(key, body)) is None:
         rendering = _convert(body, content_type, url, format)

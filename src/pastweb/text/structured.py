@@ -9,7 +9,7 @@ import msgspec
 import turbohtml
 from turbohtml import CData, Element, Text
 
-from pastweb.text.html import render_html
+from pastweb.text.html import MAX_LINK_CHARS, render_html
 from pastweb.text.links import link_lines, written_links, written_urls
 from pastweb.text.rendering import Format, Rendering, as_title
 
@@ -51,13 +51,15 @@ def render_xml(source: str, url: str, format: Format) -> Rendering:
 def _lines(root: Element, url: str, format: Format) -> Iterator[str]:
     """`name attribute=value: text` for each element that says something. No field is left out."""
     is_feed = root.tag in _FEED_ROOTS
-    pending = [root]
+    pending, room = [root], MAX_LINK_CHARS
     while pending:
         element = pending.pop()
         children = [child for child in element.children if isinstance(child, Element)]
         if is_feed and element.tag in _FEED_PROSE:
             markup = element.inner_xml if children else _text(element)
-            if prose := render_html(markup, url, "markdown" if format == "markdown" else "text").text:
+            has_links = format == "markdown" and room > 0
+            if prose := render_html(markup, url, "markdown" if has_links else "text").text:
+                room -= len(prose)
                 yield f"{element.tag}: {prose}"
             continue
         if is_feed and element.tag in _FEED_ITEMS:

@@ -23,6 +23,8 @@ _MAX_LATER_READS = 12
 
 class Replacement(Struct, frozen=True):
     capture: Capture | None
+    url: str
+    """What to link to. Empty with no capture."""
     failures: list[Failure]
     """With no capture and no failure, the archives truly hold no good one."""
 
@@ -43,7 +45,13 @@ async def find_replacement(
         await asyncio.gather(*(search.run() for search in searches[1:]))
     best = min(searches, key=lambda search: search.distance).best
     failures = [search.failure for search in searches if search.failure]
-    return Replacement(best.document.capture if best else None, failures)
+    if not best:
+        return Replacement(None, "", failures)
+    capture = best.document.capture
+    # A snapshot URL may give a page that frames the capture, which `<img>` and `<video>` cannot show.
+    is_media = (capture.type or "").startswith(("image/", "audio/", "video/"))
+    raw_url = inquiry.registry[capture.provider].raw_url(capture) if is_media else None
+    return Replacement(capture, raw_url or capture.snapshot, failures)
 
 
 class _Search:

@@ -21,14 +21,26 @@ from pastweb.text import present
 FIRST_POLL_S = 1.0
 LONGEST_POLL_S = 5.0
 FOLLOW_FOR_S = 180.0
+PATIENCE_S = 10
 
 _HOME = "https://web.archive.org"
 _KEYS = ("IA_ACCESS_KEY", "IA_SECRET_KEY")
+_SAVES_PER_MINUTE = 6
 _MAX_MESSAGE_CHARS = 300
+
+
+class OutcomeUnknown(Unavailable):
+    """The page may have been saved, so submitting it again may save it twice."""
+
+
+class SavedEnough(RateLimited):
+    """Someone has saved the page today, so there is a fresh capture to use."""
+
+
 _MEANINGS: dict[str, tuple[type[ProviderError], str]] = {
     "user-session-limit": (RateLimited, "your account has too many saves under way"),
     "too-many-requests": (RateLimited, "the site is throttling the archive"),
-    "too-many-daily-captures": (RateLimited, "this URL has had its captures for today"),
+    "too-many-daily-captures": (SavedEnough, "this URL has had its captures for today"),
     "blocked-url": (Excluded, "the archive will not save this URL"),
     "blocked": (Refused, "the site blocks the archive"),
     "blocked-client-ip": (Refused, "the archive blocks your address"),
@@ -36,10 +48,6 @@ _MEANINGS: dict[str, tuple[type[ProviderError], str]] = {
     "no-access": (Refused, "the site answered the archive with 403"),
     "unauthorized": (Refused, "the site answered the archive with 401; your keys are not at fault"),
 }
-
-
-class OutcomeUnknown(Unavailable):
-    """The page may have been saved, so submitting it again may save it twice."""
 
 
 class _Job(Struct):
@@ -63,11 +71,14 @@ class SavePageNow:
 
     async def submit(self, url: str) -> str:
         """The job's id."""
+        lane = self._visit.lane(_HOME, "replay")
+        saves = replace(lane, pool="save", per_minute=min(lane.per_minute, _SAVES_PER_MINUTE), burst=1)
+        await self._visit.network.pacer.wait_turn(saves, PATIENCE_S)
         try:
             reply = await self._request("/save", {"url": url})
-        except Unreachable:
-            raise
         except (TimedOut, Unavailable) as error:
+            if isinstance(error, Unreachable) or error.retry_in_s:  # nothing was sent
+                raise
             raise OutcomeUnknown(error.detail) from error
         if reply.status == 401:
             raise NeedsSetup(f"the archive did not accept the keys in {' and '.join(_KEYS)}")
