@@ -3,6 +3,8 @@
 Needs the cluster extra. Pages are made up, from a fixed seed, at about 30 KB each.
 """
 
+# ruff: noqa: E402
+
 import os
 import random
 import statistics
@@ -17,6 +19,7 @@ from typing import NamedTuple
 import psutil
 import pytest
 
+del sys.path[0]  # this file would hide tests/bulk
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from bulk.crawl import CRAWL, Crawled, serve_ranges, write_crawl
@@ -122,7 +125,7 @@ def cores():
             for workers, (cost, workers_s, size) in middle.items():
                 print(
                     f"{label}, {workers} worker(s): {count / cost.wall_s:.0f} pages/s, "
-                    f"{count / workers_s:.0f} per worker CPU second, {count / cost.cpu_s:.0f} per submitter's; "
+                    f"{count / workers_s:.0f} per CPU s of workers, {count / cost.cpu_s:.0f} of the command; "
                     f"{size['rec'] / count:.0f} B of WARC, {size['pag'] / count:.0f} B of Parquet each"
                 )
             print(f"{label}: two workers are {middle[1][0].wall_s / middle[2][0].wall_s:.2f}x one")

@@ -15,9 +15,9 @@ from support.world import COMMAND, free_port
 from warcio.archiveiterator import ArchiveIterator
 
 from pastweb.bulk import cluster as cluster_module
-from pastweb.bulk import extra
 from pastweb.bulk.shards import ShardFolder, ShardIndex
 from pastweb.errors import InvalidArgument, NeedsSetup, StoreError, Unavailable
+from pastweb.formats import duck
 from pastweb.testing import Answer
 
 
@@ -84,7 +84,7 @@ def test_a_shard_that_cannot_be_finished_does_not_appear(archive, wayback, out, 
     assert not list(out.glob("shard-*"))
     archive.pull("example.org/*", out=out)
     assert len(table(out)) == 10
-    assert not (out / "_drafts").exists()
+    assert not (out / ".drafts").exists()
 
 
 def test_shards_go_to_any_fsspec_url_and_resume_there(archive, wayback, world):
@@ -180,7 +180,7 @@ def test_a_wrong_destination_is_refused_before_any_request(archive, wayback, arg
 
 
 def test_a_missing_extra_gets_install_advice(archive, out, monkeypatch):
-    monkeypatch.setattr(extra, "find_spec", lambda name: None)
+    monkeypatch.setattr(duck, "find_spec", lambda name: None)
     for arguments in ({"out": out}, {"index": out}):
         with pytest.raises(NeedsSetup, match=r"pip install 'pastweb\[cluster\]'"):
             archive.pull("example.org/*", **arguments)

@@ -8,7 +8,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from pastweb.bulk.cluster import run_jobs
-from pastweb.bulk.extra import Place
+from pastweb.bulk.place import Place
 from pastweb.bulk.plan import Content, Plan, identity_of
 from pastweb.bulk.puller import Puller, Report
 from pastweb.bulk.reader import Reader
@@ -43,7 +43,8 @@ class Batch(Struct, frozen=True):
             await asyncio.to_thread(plan.add, self.captures)
             readers = [Reader(provider, network) for provider in self.providers]
             tally = await Puller(network, draft).run(plan, readers)
-            await asyncio.to_thread(draft.publish)
+            if draft.table.rows:
+                await asyncio.to_thread(draft.publish)
         return tally
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from pastweb.bulk.extra import require
 from pastweb.config import Config
 from pastweb.errors import InvalidArgument, NeedsSetup, Unavailable
+from pastweb.formats.duck import require
 from pastweb.net.network import Network
 from pastweb.net.pace import Pacer
 from pastweb.version import VERSION
@@ -103,6 +104,8 @@ async def _connect(cluster: str) -> AsyncIterator[tuple["Client", "Queue"]]:
                 Client(address, timeout=_CONNECT_WITHIN_S, set_as_default=False, asynchronous=True)
             )
             await _check_workers(client)
+            if cluster == "local":
+                await client.run(_leave_interrupts_to_parent)
             questions = await Queue(client=client)
             stack.callback(questions.close)
             yield client, questions
@@ -112,6 +115,11 @@ async def _connect(cluster: str) -> AsyncIterator[tuple["Client", "Queue"]]:
         if isinstance(error, InvalidArgument):
             raise
         raise Unavailable(f"the cluster at {cluster} failed: {str(error).partition(chr(10))[0]}") from error
+
+
+def _leave_interrupts_to_parent() -> None:
+    """Ctrl-C reaches every process at a terminal, and each worker would print a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 async def _check_workers(client: "Client") -> None:

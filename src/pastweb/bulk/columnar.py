@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Any
@@ -10,16 +11,17 @@ import duckdb
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.bulk.extra import Place
 from pastweb.bulk.index_files import IndexFile, Window
+from pastweb.bulk.place import Place
 from pastweb.errors import InvalidArgument, ProviderError, StoreError, Unavailable, Unsupported
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.target import Target
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.providers.crawl_files import parse_record
 from pastweb.providers.crawls import CRAWL_ID
+from pastweb.providers.replay import has_userinfo
 from pastweb.providers.visit import Visit
 
 _ROWS_AT_ONCE = 2_000
@@ -30,22 +32,23 @@ CREATE TABLE chosen (
     file VARCHAR, start BIGINT, length BIGINT
 );
 """
-_BOUNDS = """
-SELECT min(low), max(high), count(DISTINCT low) FROM ranges WHERE EXISTS (
-    FROM parquet_metadata($file) WHERE path_in_schema = 'url_surtkey'
-    AND coalesce(stats_max_value >= low, true) AND coalesce(stats_min_value < high, true))
-"""
+_ROW_GROUPS = "SELECT stats_min_value, stats_max_value FROM parquet_metadata(?) WHERE path_in_schema = ?"
 _CHOOSE = """
 INSERT INTO chosen SELECT
-    url_surtkey, date_trunc('second', fetch_time::TIMESTAMP), url, fetch_status, lower(content_mime_type),
-    content_digest, warc_filename, warc_record_offset, warc_record_length
-FROM read_parquet($file) WHERE {}
+    url_surtkey, date_trunc('second', fetch_time::TIMESTAMP), coalesce(url, ''), fetch_status,
+    lower(content_mime_type), content_digest, warc_filename, warc_record_offset, warc_record_length
+FROM (FROM read_parquet($file) WHERE url_surtkey >= $low AND url_surtkey < $high AND {})
+ASOF JOIN ranges ON url_surtkey >= low WHERE url_surtkey < high
 """
+
+Keys = tuple[str, str]
+"""A half-open range of SURT keys."""
+_ALL_KEYS = ("", "\U0010ffff")
 
 
 class Selection(Struct, frozen=True):
     targets: list[Target]
-    """None means every page."""
+    """With none, every page is wanted."""
     window: times.Period
     status: str
     type: str
@@ -81,11 +84,11 @@ class Columnar:
         self._connection, self._selection, self._window = connection, selection, Window()
         connection.execute(_SCHEMA)
         connection.register_filesystem(self._window)
-        ranges = [pair for target in selection.targets for pair in target.key_ranges()]
-        if ranges:
-            connection.execute(
-                "INSERT INTO ranges SELECT unnest(?), unnest(?)", [*map(list, zip(*ranges, strict=True))]
-            )
+        self._ranges = _merged(
+            [keys for one in selection.targets for keys in one.key_ranges()] or [_ALL_KEYS]
+        )
+        lows, highs = map(list, zip(*self._ranges, strict=True))
+        connection.execute("INSERT INTO ranges SELECT unnest(?), unnest(?)", [lows, highs])
 
     async def choose_from(self, file: IndexFile) -> None:
         """Raises only ProviderError."""
@@ -104,18 +107,28 @@ class Columnar:
             raise Unavailable(str(cause).partition("\n")[0]) from error
 
     def _choose_from(self, file: IndexFile) -> None:
-        values: dict[str, Any] = {"file": self._window.show(file)}
-        conditions = ["fetch_time::TIMESTAMP BETWEEN $start AND $end"]
+        address = self._window.show(file)
+        query, values = self._query(is_of_one_crawl="crawl=" in file.name)
+        for low, high in self._stretches(address):
+            self._connection.execute(query, values | {"file": address, "low": low, "high": high})
+
+    def _stretches(self, address: str) -> list[Keys]:
+        """The row groups that may hold a target. DuckDB skips the rest given plain bounds, not a join."""
+        groups = self._connection.execute(_ROW_GROUPS, [address, "url_surtkey"]).fetchall()
+        wanted = []
+        for least, most in groups or [(None, None)]:
+            low, high = (least, most + "!") if least and most else _ALL_KEYS
+            first = bisect_right(self._ranges, low, key=lambda keys: keys[1])
+            if first < len(self._ranges) and self._ranges[first][0] < high:
+                last = bisect_left(self._ranges, high, key=lambda keys: keys[0]) - 1
+                wanted.append((max(low, self._ranges[first][0]), min(high, self._ranges[last][1])))
+        return _merged(wanted)
+
+    def _query(self, *, is_of_one_crawl: bool) -> tuple[str, dict[str, Any]]:
         wanted = self._selection
-        if wanted.targets:
-            # Plain bounds let DuckDB skip row groups, which a join with the ranges would not.
-            [(low, high, count)] = self._connection.execute(_BOUNDS, values).fetchall()
-            if not count:
-                return
-            values |= {"low": low, "high": high}
-            conditions.append("url_surtkey >= $low AND url_surtkey < $high")
-            conditions.append("EXISTS (FROM ranges WHERE url_surtkey >= low AND url_surtkey < high)")
-        values["start"], values["end"] = (time.replace(tzinfo=None) for time in wanted.window)
+        start, end = (time.replace(tzinfo=None) for time in wanted.window)
+        values: dict[str, Any] = {"start": start, "end": end}
+        conditions = ["fetch_time::TIMESTAMP BETWEEN $start AND $end"]
         for name, value, condition in (
             ("status", wanted.status, "regexp_full_match(fetch_status::VARCHAR, $status)"),
             (
@@ -126,10 +139,10 @@ class Columnar:
             ("languages", wanted.languages, "list_has_any(string_split(content_languages, ','), $languages)"),
             ("crawls", wanted.crawls, "regexp_extract(warc_filename, 'CC-MAIN-[0-9-]+') IN $crawls"),
         ):
-            if value and not (name == "crawls" and "crawl=" in file.name):
+            if value and not (name == "crawls" and is_of_one_crawl):
                 values[name] = value
                 conditions.append(condition)
-        self._connection.execute(_CHOOSE.format(" AND ".join(conditions)), values)
+        return _CHOOSE.format(" AND ".join(conditions)), values
 
     async def captures(self, provider: CommonCrawlProvider) -> AsyncIterator[list[Capture]]:
         """By key and then time, as any listing."""
@@ -140,6 +153,17 @@ class Columnar:
         await asyncio.to_thread(self._connection.execute, "FROM chosen ORDER BY key, time, file, start")
         while batch := await asyncio.to_thread(fetch):
             yield batch
+
+
+def _merged(ranges: list[Keys]) -> list[Keys]:
+    """In order, and with none overlapping."""
+    merged: list[Keys] = []
+    for low, high in sorted(ranges):
+        if merged and low <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        else:
+            merged.append((low, high))
+    return merged
 
 
 def _capture(
@@ -155,6 +179,7 @@ def _capture(
     length: int | None,
 ) -> Capture:
     time = time.replace(tzinfo=UTC)
+    url = (has_userinfo(url) and urls.clean(url)) or url  # as it will be kept
     located = provider.capture_at(file or "", offset or 0, length or 0)
     digest = digest and digest.removeprefix("sha1:")
     return replace(

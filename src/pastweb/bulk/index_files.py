@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fsspec import AbstractFileSystem
 from fsspec.spec import AbstractBufferedFile
 
-from pastweb.bulk.extra import Place
+from pastweb.bulk.place import Place
 from pastweb.errors import InvalidArgument, PastwebError, Unavailable
 from pastweb.formats.codings import decode_body
 from pastweb.model import times, urls

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from pastweb.bulk.extra import Place, database
-from pastweb.bulk.parquet import PageTable, page_of
+from pastweb.bulk.place import Place
 from pastweb.bulk.plan import Content, Scratch, content_of, identity, identity_of
 from pastweb.errors import StoreError
+from pastweb.evidence.parquet_form import PageTable, page_of
+from pastweb.formats.duck import database
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.store import documents, records
@@ -20,7 +21,8 @@ from pastweb.store.drafts import Draft, draft_page
 
 MARKER = "_pastweb_shards"
 RECORDS, TABLE = "records.warc.gz", "pages.parquet"
-_DRAFTS = "_drafts"
+_DRAFTS = ".drafts"
+_ACCOUNT = "import.json"
 _PREFIX = "shard-"
 _SCHEMA = """
 CREATE TABLE held (identity BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -63,12 +65,13 @@ class ShardFolder:
                     f"out: a worker cannot see {self.place.shown}; give a shared folder or a URL"
                 )
 
-    def names(self) -> list[str]:
+    def names(self, *, imported: bool) -> list[str]:
         with self.place.reporting("read"):
             self.place.files.invalidate_cache()
             paths = self.place.files.find(self.place.path, maxdepth=2)
-        found = (path.rsplit("/", 2)[-2:] for path in paths if path.endswith(f"/{TABLE}"))
-        return sorted(name for name, _ in found if name.startswith(_PREFIX))
+        found = {tuple(path.rsplit("/", 2)[-2:]) for path in paths}
+        shards = (pair[0] for pair in found if pair[-1] == TABLE and pair[0].startswith(_PREFIX))
+        return sorted(name for name in shards if ((name, _ACCOUNT) in found) == imported)
 
     def has(self, name: str) -> bool:
         with self.place.reporting("read"):
@@ -89,6 +92,10 @@ class ShardFolder:
                     rows = connection.execute(query, [address]).fetchall()
                 yield name, rows
 
+    def account_of(self, name: str) -> bytes:
+        with self.place.reporting("read"):
+            return bytes(self.place.files.cat_file(self._path(name, _ACCOUNT)))
+
     def record_at(self, spot: Spot) -> bytes:
         with self.place.reporting("read"):
             path = self._path(spot.shard, RECORDS)
@@ -97,15 +104,16 @@ class ShardFolder:
     def publish(self, name: str, folder: Path) -> None:
         """On a disk the whole folder appears in one step; elsewhere the table comes last."""
         files, draft = self.place.files, self._path(_DRAFTS, f"{name}.{os.urandom(4).hex()}")
+        parts = [part for part in (RECORDS, _ACCOUNT, TABLE) if (folder / part).exists()]
         with self.place.reporting("write to"):
             files.makedirs(draft, exist_ok=True)
-            for file in (RECORDS, TABLE):
+            for file in parts:
                 files.put_file(str(folder / file), f"{draft}/{file}")
             if self.place.is_local:
                 self._rename(Path(draft), name)
             elif not self.has(name):
                 files.makedirs(self._path(name), exist_ok=True)
-                for file in (RECORDS, TABLE):
+                for file in parts:
                     files.mv(f"{draft}/{file}", self._path(name, file))
 
     def _rename(self, draft: Path, name: str) -> None:
@@ -131,12 +139,12 @@ class ShardFolder:
 
 
 class ShardIndex(Scratch):
-    """Blocking. What the shards of a folder hold, as `Holdings`."""
+    """Blocking. What was pulled into a folder, as `Holdings`. An import never stands in for an archive."""
 
     def __init__(self, folder: ShardFolder) -> None:
         super().__init__(_SCHEMA)
         columns = "provider, collection, url, stamp, digest, status, warc_offset, warc_length"
-        for name, rows in folder.select(folder.names(), columns):
+        for name, rows in folder.select(folder.names(imported=False), columns):
             with self.opened() as index:
                 index.executemany("REPLACE INTO held VALUES (?)", ((identity(*row[:4]),) for row in rows))
                 index.executemany(
@@ -180,6 +188,9 @@ class ShardDraft:
     def equal_to(self, capture: Capture) -> Document | None:
         if not (content := content_of(capture)) or not (spot := self.spots.get(content)):
             return None
+        return self.document_at(spot)
+
+    def document_at(self, spot: Spot) -> Document | None:
         if spot.shard == self.name:
             with (self._scratch / RECORDS).open("rb") as file:
                 file.seek(spot.offset)
@@ -189,35 +200,37 @@ class ShardDraft:
         return documents.as_kept(record, self._max_bytes) if (record := records.decode(member)) else None
 
     def keep(self, documents: list[Document]) -> None:
-        self.add([draft_page(document, "capture") for document in documents])
+        spots = self.add([draft_page(document, "capture") for document in documents])
+        contents = (content_of(document.capture) for document in documents)
+        self.spots |= {content: spot for content, spot in zip(contents, spots, strict=True) if content}
 
-    def add(self, drafts: list[Draft]) -> None:
-        pages, spots = [], {}
+    def add(self, drafts: list[Draft]) -> list[Spot]:
+        pages, spots = [], []
         with (self._scratch / RECORDS).open("ab") as file:
             for draft in drafts:
                 assert draft.record
                 spot = Spot(self.name, file.tell(), file.write(records.encode(draft.record)))
-                page = page_of(draft.record.sighting, draft.entry)
-                pages.append(replace(page, warc_offset=spot.offset, warc_length=spot.length))
-                if content := content_of(draft.record.sighting.capture):
-                    spots[content] = spot
+                spots.append(spot)
+                if draft.entry:
+                    page = page_of(draft.record.sighting, draft.entry)
+                    pages.append(replace(page, warc_offset=spot.offset, warc_length=spot.length))
         self.table.add(pages)
-        self.spots |= spots
+        return spots
 
-    def publish(self) -> None:
-        if self.table.rows:
-            self.table.write(self._scratch / TABLE, with_places=True)
-            self._folder.publish(self.name, self._scratch)
+    def publish(self, account: bytes = b"") -> None:
+        """`account` is what a later run must know of how it was made."""
+        self.table.write(self._scratch / TABLE, with_places=True)
+        if account:
+            (self._scratch / _ACCOUNT).write_bytes(account)
+        self._folder.publish(self.name, self._scratch)
 
 
 @contextmanager
 def drafting(name: str, folder: ShardFolder, max_bytes: int) -> Iterator[ShardDraft]:
     import tempfile
 
-    import duckdb
-
     try:
         with tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True) as scratch:
             yield ShardDraft(name, folder, Path(scratch), max_bytes)
-    except (OSError, duckdb.IOException) as error:
+    except OSError as error:
         raise StoreError(f"cannot draft a shard in the temporary folder: {error}") from error

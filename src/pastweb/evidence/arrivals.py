@@ -3,13 +3,12 @@
 import base64
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.evidence import sources
-from pastweb.evidence.sources import Line
+from pastweb.evidence.sources import File, Line
 from pastweb.formats import warc_file, warc_record
 from pastweb.formats.codings import decode_body
 from pastweb.formats.inflow import Damaged
@@ -50,7 +49,7 @@ Found = Arrival | Revisit | Line | Damaged | str
 """A string says why something that is sound is no capture."""
 
 
-def read(path: Path, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
+def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
     """In constant memory. Raises InvalidArgument for a file of another kind, and OSError."""
     with path.open("rb") as file:
         for content in sources.contents(file, path.name, max_bytes, on_read):

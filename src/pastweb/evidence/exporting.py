@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pastweb.errors import InvalidArgument, StoreError
 from pastweb.evidence.folder_form import write_folder
 from pastweb.evidence.job import Progress
+from pastweb.evidence.parquet_form import write_parquet
 from pastweb.evidence.warc_form import write_wacz, write_warc
 from pastweb.store import entries
 from pastweb.store.documents import Exhibit
@@ -26,7 +27,6 @@ _NO_FOLDER_ENDS_IN = (
     ".html",
     ".pdf",
     ".txt",
-    ".parquet",
 )
 
 
@@ -46,6 +46,7 @@ FORMS = {
     ".wacz": Form("wacz", write_wacz),
     ".warc.gz": Form("warc", write_warc),
     ".jsonl": Form("jsonl", _write_jsonl, has_bytes=False),
+    ".parquet": Form("parquet", write_parquet, has_bytes=False),
 }
 
 

@@ -45,6 +45,10 @@ class Flaws(Struct):
         if len(self.first) < _NAMED:
             self.first.append(flaw)
 
+    def extend(self, others: "Flaws") -> None:
+        self.count += others.count
+        self.first += others.first[: _NAMED - len(self.first)]
+
     def block(self, title: str) -> str | None:
         if not self.count:
             return None

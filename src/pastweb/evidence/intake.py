@@ -2,20 +2,17 @@
 
 import pickle
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from pastweb.errors import InvalidArgument
 from pastweb.evidence import arrivals
 from pastweb.evidence.arrivals import Arrival, Revisit
-from pastweb.evidence.findings import Flaw, Flaws, tally
 from pastweb.evidence.job import Progress
-from pastweb.evidence.sources import Line
-from pastweb.formats.inflow import Damaged
+from pastweb.evidence.sifting import Sifted, name_of, unresolved
+from pastweb.evidence.sources import File, Line
 from pastweb.store import entries
 from pastweb.store.drafts import Draft, draft_line, draft_page
 from pastweb.store.keeping import Kept
@@ -23,16 +20,11 @@ from pastweb.store.store import Store
 
 _BATCH_BYTES = 16_000_000
 _BYTES_PER_DRAFT = 8_000
-_MAX_REASONS = 12
 
 
 class Intake:
-    """The counts are of sightings."""
-
     def __init__(self, store: Store, max_bytes: int, progress: Progress) -> None:
-        self.added = self.known = self.parts = 0
-        self.passed_over: Counter[str] = Counter()
-        self.damaged, self.refused = Flaws(), Flaws()
+        self.sifted = Sifted()
         self._store, self._max_bytes, self._progress = store, max_bytes, progress
         self._batch: list[Draft] = []
         self._batch_bytes = 0
@@ -44,44 +36,26 @@ class Intake:
         self._notes.execute("CREATE TABLE revisits (file, revisit)")
         self._notes.execute("CREATE TABLE counted (id TEXT PRIMARY KEY) WITHOUT ROWID")
 
-    def run(self, files: list[Path]) -> None:
+    def run(self, files: list[File]) -> None:
         """Records before entries, so that a line whose record has come adds nothing."""
         sizes = {file: file.stat().st_size for file in files}
         done, total = 0, sum(sizes.values()) // 1000
         with closing(self._notes), self._writer:
             for are_entries in (False, True):
-                for file in (file for file in sizes if (file.suffix == entries.SUFFIX) == are_entries):
+                for file in (file for file in sizes if file.name.endswith(entries.SUFFIX) == are_entries):
                     self._take_file(file, done, total)
                     done += sizes[file]
                 self._resolve_revisits()
-        if self.added:
+        if self.sifted.added:
             self._store.index(partial(self._progress, "indexing"))
 
-    def _take_file(self, path: Path, done: int, total: int) -> None:
+    def _take_file(self, path: File, done: int, total: int) -> None:
         def on_read(count: int) -> None:
             self._progress("importing (kB)", (done + count) // 1000, total)
 
-        name, kinds, flaws = str(path).encode(errors="replace").decode(), Counter[str](), 0
-        is_empty = True
-        try:
-            for found in arrivals.read(path, self._max_bytes, on_read):
-                if isinstance(found, str):
-                    kinds[found if found in kinds or len(kinds) < _MAX_REASONS else "other"] += 1
-                elif isinstance(found, Damaged):
-                    self.damaged.add(Flaw(name, *found))
-                    flaws += 1
-                else:
-                    self._take(found, name)
-                    is_empty = False
-        except InvalidArgument as error:
-            self.refused.add(Flaw(name, "", str(error)))
-        except OSError as error:
-            self.refused.add(Flaw(name, "", error.strerror or str(error)))
-        else:
-            if is_empty and kinds and not flaws:
-                self.refused.add(Flaw(name, "", f"it holds no captures, only: {tally(kinds)}"))
-            else:
-                self.passed_over += kinds
+        name = name_of(path)
+        for found in self.sifted.sift(path, self._max_bytes, on_read):
+            self._take(found, name)
 
     def _take(self, found: Arrival | Revisit | Line, file: str) -> None:
         if isinstance(found, Revisit):
@@ -122,10 +96,10 @@ class Intake:
         for draft, kept in zip(drafts, write.result(), strict=True):
             is_first = self._notes.execute("INSERT OR IGNORE INTO counted VALUES (?)", (kept.id,)).rowcount
             if not draft.entry:
-                self.parts += not kept.is_duplicate
+                self.sifted.parts += not kept.is_duplicate
             elif is_first:
-                self.added += not kept.is_duplicate
-                self.known += kept.is_duplicate
+                self.sifted.added += not kept.is_duplicate
+                self.sifted.known += kept.is_duplicate
 
     def _resolve_revisits(self) -> None:
         self._write()
@@ -135,9 +109,7 @@ class Intake:
             if original := next(filter(None, map(self._store.holder_of, self._digests(revisit))), None):
                 self._take(arrivals.resolved(revisit, original, self._max_bytes), file)
             else:
-                url = revisit.arrival.document.capture.url[:200]
-                reason = f"a revisit whose bytes are in none of these files, nor in the archive ({url})"
-                self.damaged.add(Flaw(file, revisit.place, reason, "import it with the file that holds them"))
+                self.sifted.damaged.add(unresolved(revisit, file))
             self._progress("resolving revisits", done, total)
         self._notes.execute("DELETE FROM revisits")
         self._write()

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, Protocol
 
 from pastweb.errors import InvalidArgument
 from pastweb.formats import har, wacz, warc_file
@@ -22,6 +22,17 @@ _WARC_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
 SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", entries.SUFFIX)
 _LINE_CHARS_PER_BYTE = 8
 """A line holds a page as Markdown, and perhaps as escaped HTML too."""
+
+
+class File(Protocol):
+    """A `Path`, or a file at a URL."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, mode: Literal["rb"], /) -> IO[bytes]: ...
+
+    def stat(self) -> Any: ...
 
 
 class Line(NamedTuple):
@@ -46,6 +57,10 @@ def existing(text: str, argument: str) -> Path:
     return path
 
 
+def is_named_as_source(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES) and not name.startswith("._")
+
+
 def files_under(path: Path) -> list[Path]:
     """The file itself, or those in a folder that have the name of a kind we read."""
     if not path.is_dir():
@@ -57,9 +72,7 @@ def files_under(path: Path) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(path, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [
-            Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and name[:2] != "._"
-        ]
+        found += [Path(parent, name) for name in names if is_named_as_source(name)]
     return sorted(file for file in found if file.is_file() and not file.is_symlink())
 
 

@@ -47,7 +47,7 @@ class Exported(Result, frozen=True, kw_only=True):
 @operation(read_only=False, open_world=False)
 async def export(
     ctx: "Context",
-    out: Annotated[str, Meta(description="A new .wacz, .warc.gz or .jsonl file, or a new folder")],
+    out: Annotated[str, Meta(description="A new .wacz, .warc.gz, .jsonl or .parquet file, or folder")],
     ids: Annotated[Sequence[str], Meta(description="Only these entry ids")] = (),
     *,
     site: Annotated[str, Meta(description="Only this domain or URL folder")] = "",

@@ -1,5 +1,8 @@
 """Bring other programs' captures, and other archives, into the local archive."""
 
+import asyncio
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
@@ -8,9 +11,12 @@ from pastweb.errors import InvalidArgument
 from pastweb.evidence import job
 from pastweb.evidence.findings import Flaws, tally
 from pastweb.operations.declare import Result, operation
+from pastweb.operations.pull import Cluster, Out
 from pastweb.text import present
 
 if TYPE_CHECKING:
+    from pastweb.evidence.sifting import Sifted
+    from pastweb.evidence.sources import File
     from pastweb.operations.context import Context
 
 
@@ -26,6 +32,8 @@ class Imported(Result, frozen=True, kw_only=True):
     damaged: Flaws
     refused: Flaws
     """Whole files."""
+    into: str | None = None
+    """The folder of shards, if it was not the local archive."""
 
     @property
     def exit_code(self) -> int:
@@ -34,8 +42,10 @@ class Imported(Result, frozen=True, kw_only=True):
     def text(self) -> str:
         counts = {"already kept": self.known, "parts": self.parts, "damaged": self.damaged.count}
         facts = "".join(f"; {name}={count}" for name, count in counts.items() if count)
+        where = "shards" if self.into else "local"
         header = [
-            f"[local] imported {self.added} capture(s) from {self.files} file(s){facts}",
+            f"[{where}] imported {self.added} capture(s) from {self.files} file(s){facts}",
+            self.into and f"into: {self.into}",
             f"passed over: {tally(self.passed_over)}" if self.passed_over else None,
         ]
         return present.answer(
@@ -47,32 +57,61 @@ class Imported(Result, frozen=True, kw_only=True):
 async def import_(
     ctx: "Context",
     paths: Annotated[list[str], Meta(description="WARC, ARC, WACZ, HAR or JSONL files, or folders of them")],
+    *,
+    out: Out = "",
+    cluster: Cluster = "",
 ) -> Imported:
     """Add the captures in files, or in another archive's folder, to the local archive. They keep their own
     times, and importing them again adds nothing.
     """
-    return await job.run(lambda progress: _import(ctx, paths, progress), ctx.progress)
+    from pastweb.bulk.cluster import check_cluster
+
+    check_cluster(cluster, out)
+    files = await asyncio.to_thread(_files, paths, is_for_workers=bool(cluster))
+    if out:
+        from pastweb.bulk.importing import import_into_shards
+        from pastweb.bulk.place import Place
+        from pastweb.bulk.shards import ShardFolder
+
+        folder = ShardFolder(Place(out, "out"))
+        sifted = await import_into_shards(files, folder, cluster, ctx.network, ctx.progress)
+    else:
+        sifted = await job.run(partial(_into_archive, ctx, files), ctx.progress)
+    if len(files) == sifted.refused.count == 1 and not (sifted.added or sifted.known):
+        raise InvalidArgument(present.one_line(f"cannot import {sifted.refused.first[0]}"))
+    return Imported(
+        added=sifted.added,
+        known=sifted.known,
+        parts=sifted.parts,
+        files=len(files) - sifted.refused.count,
+        passed_over=sifted.passed_over,
+        damaged=sifted.damaged,
+        refused=sifted.refused,
+        into=folder.place.shown if out else None,
+    )
 
 
-def _import(ctx: "Context", paths: list[str], progress: job.Progress) -> Imported:
+def _files(paths: list[str], *, is_for_workers: bool) -> "list[File]":
+    from pastweb.bulk.place import Place
     from pastweb.evidence import sources
+
+    files: list[File] = []
+    for text in paths:
+        found: Sequence[File]
+        if "://" in text:
+            found, shown = (place := Place(text, "paths")).contents(sources.is_named_as_source), place.shown
+        else:
+            path = sources.existing(text, "paths")
+            found, shown = sources.files_under(path.absolute() if is_for_workers else path), str(path)
+        if not found:
+            raise InvalidArgument(f"paths: the folder {shown} holds no {sources.ACCEPTED} file")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _into_archive(ctx: "Context", files: "list[File]", progress: job.Progress) -> "Sifted":
     from pastweb.evidence.intake import Intake
 
-    files = []
-    for path in [sources.existing(text, "paths") for text in paths]:
-        if not (found := sources.files_under(path)):
-            raise InvalidArgument(f"paths: the folder {path} holds no {sources.ACCEPTED} file")
-        files += found
     intake = Intake(ctx.store, ctx.config.max_bytes, progress)
-    intake.run(files := list(dict.fromkeys(files)))
-    if len(files) == intake.refused.count == 1 and not (intake.added or intake.known):
-        raise InvalidArgument(present.one_line(f"cannot import {intake.refused.first[0]}"))
-    return Imported(
-        added=intake.added,
-        known=intake.known,
-        parts=intake.parts,
-        files=len(files) - intake.refused.count,
-        passed_over=dict(intake.passed_over),
-        damaged=intake.damaged,
-        refused=intake.refused,
-    )
+    intake.run(files)
+    return intake.sifted

@@ -9,11 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.bulk.extra import Place, database, require
+from pastweb.bulk.place import Place
 from pastweb.bulk.plan import Plan
 from pastweb.bulk.puller import together
 from pastweb.bulk.tally import Tally
 from pastweb.errors import InvalidArgument, NoAnswer, ProviderError, Unsupported
+from pastweb.formats.duck import database, require
 from pastweb.formats.url_list import UrlList, parse_url_list
 from pastweb.model import times
 from pastweb.model.capture import LOCAL

@@ -1,40 +1,18 @@
-"""What the `cluster` extra provides, with advice where it is missing."""
+"""Folders and files on this machine, or at any URL that fsspec knows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import IO, Any
+
+from msgspec import Struct
 
 from pastweb.errors import InvalidArgument, NeedsSetup, PastwebError, StoreError
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-
-def require(*modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise NeedsSetup("install the cluster extra: pip install 'pastweb[cluster]'")
-
-
-@contextmanager
-def database(**settings: Any) -> Iterator["DuckDBPyConnection"]:
-    """DuckDB, spilling to a temporary folder and never downloading an extension."""
-    import tempfile
-
-    require("duckdb")
-    import duckdb
-
-    with tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True) as folder:
-        fixed: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": folder}
-        with duckdb.connect(config=fixed | settings) as connection:
-            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield connection
+from pastweb.formats.duck import require
 
 
 class Place:
-    """A folder or file on this machine, or at any URL that fsspec knows."""
-
     def __init__(self, location: str, argument: str) -> None:
         require("fsspec")
         from fsspec.core import url_to_fs
@@ -59,6 +37,18 @@ class Place:
         """A worker connects for itself, and with its own credentials."""
         return Place, (self._location, self._argument)
 
+    def contents(self, is_wanted: Callable[[str], bool]) -> list["RemoteFile"]:
+        """The file itself, or those under the folder that have a wanted name and are not hidden."""
+        with self.reporting("read"):
+            found = self.files.find(self.path, detail=True)
+        files = (RemoteFile(self, path, about["size"]) for path, about in sorted(found.items()))
+        return [
+            file
+            for file in files
+            if file.path == self.path
+            or (is_wanted(file.name) and "/." not in file.path.removeprefix(self.path))
+        ]
+
     @contextmanager
     def reporting(self, verb: str) -> Iterator[None]:
         try:
@@ -68,3 +58,25 @@ class Place:
         except Exception as error:  # each file system has errors of its own
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
             raise StoreError(f"{self._argument}: cannot {verb} {self.shown}: {cause}") from error
+
+
+class RemoteFile(Struct, frozen=True):
+    """As much of a `Path` as importing asks of one."""
+
+    place: Place
+    path: str
+    size: int
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    def open(self, mode: str) -> IO[bytes]:
+        file: IO[bytes] = self.place.files.open(self.path, mode)
+        return file
+
+    def stat(self) -> Any:
+        return SimpleNamespace(st_size=self.size)
+
+    def __str__(self) -> str:
+        return self.place.shown.rstrip("/") + self.path.removeprefix(self.place.path.rstrip("/"))
