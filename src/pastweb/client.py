@@ -25,7 +25,8 @@ from pastweb.operations.read import read
 from pastweb.operations.rebuild import rebuild
 from pastweb.operations.save import save
 from pastweb.operations.search import search
-from pastweb.operations.snapshots import Listing, snapshots, stream_snapshots
+from pastweb.operations.snapshots import snapshots, stream_snapshots
+from pastweb.operations.snapshots_result import Listing
 from pastweb.operations.verify import verify
 from pastweb.operations.web_search import web_search
 

@@ -15,7 +15,7 @@ from pastweb.operations import table
 from pastweb.testing import Answer
 
 URL = "https://example.org/terms"
-RESULTS = '<div class="result"><a class="result__a" href="https://example.org/">Example</a></div>'
+RESULTS = '<div class="web-result"><a class="result__a" href="https://example.org/">Example</a></div>'
 
 
 @pytest.fixture

@@ -120,3 +120,32 @@ def test_exit_code_is_zero_only_for_a_page_known_to_be_unchanged(world, wayback)
 
     assert [exit_code(after, "--exit-code") for after in ("2017", "2018", "2019")] == [1, 0, 1]
     assert exit_code("2019") == 0
+
+
+@pytest.mark.parametrize(
+    "body", ["<p>Confirm you are a person</p>", "<div id=root></div><script src=app.js></script>"]
+)
+def test_two_captures_that_do_not_show_the_page_do_not_show_it_unchanged(archive, wayback, body):
+    for year in ("2018", "2020"):
+        wayback.holds(URL, year, body)
+    diff = archive.diff(URL, before="2018")
+    assert diff.is_different is None
+    assert "no change" not in diff.text()
+
+
+def test_an_outage_is_not_called_a_loss(archive, wayback):
+    wayback.holds(URL, "2018")
+    wayback.holds(URL, "2020", "Back soon", status=503)
+    assert "finding: the later capture does not show the page" in archive.diff(URL, before="2018").text()
+
+
+def test_comparing_two_different_pages_is_said(archive, wayback):
+    wayback.holds(URL, "2020")
+    other = wayback.holds("https://example.org/other", "2018")
+    assert "these are two different pages" in archive.diff(URL, before=other).text()
+
+
+def test_one_call_asks_for_a_capture_once_even_without_the_cache(archive, wayback):
+    wayback.holds(URL, "2018")
+    archive.diff(URL, before="2019", after="2020", cache=False)
+    assert len(wayback.bodies_served) == 1

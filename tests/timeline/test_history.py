@@ -194,3 +194,55 @@ def test_real_phrases_get_their_true_edges(shared, world, wayback, name):
         history, by_default = found()
         assert set(by_default) <= set(true_edges(series, phrase))
         assert history.first_seen or phrase["presence"].count("1") < len(series["versions"]) / 10
+
+
+def test_an_archive_that_hangs_on_its_bodies_is_named_and_the_others_are_still_read(world, wayback):
+    city = world.stand_in("city")
+    fill(city, "0" * 60 + "1" * 60)
+    wayback.holds(URL, "2014")
+    wayback.hangs(under="/web/")
+    history = world.archive().history(URL, find=CLAUSE, timeout=6)
+    assert edges(history) == [(True, 59, 60)]
+    assert "wayback: timed out" in history.text()
+
+
+def test_scattered_errors_do_not_end_the_reading_of_an_archive(world, wayback):
+    world.configure(concurrency=1)
+    fill(wayback, "0" * 20)
+    wayback.handle(lambda seen: Answer(status=500) if len(wayback.requests) % 4 == 0 else None)
+    world.archive().history(URL, find=CLAUSE)
+    assert len(wayback.bodies_served) == 20
+
+
+def test_a_throttled_history_can_be_continued(archive, wayback):
+    fill(wayback, "0" * 20)
+    throttled = Answer(status=429, headers={"Retry-After": "90"})
+    wayback.handle(lambda seen: throttled if len(wayback.requests) > 3 else None)
+    history = archive.history(URL, find=CLAUSE)
+    assert (history.coverage.unread, history.next["find"]) == (18, CLAUSE)
+
+
+def test_one_capture_that_will_not_play_does_not_hide_the_others_with_its_bytes(archive, wayback):
+    for year in ("2016", "2017"):
+        wayback.holds(URL, year, CLAUSE)
+    wayback.answers(Answer(status=404), under="/web/2017")
+    assert archive.history(URL, find=CLAUSE).first_seen.time.year == 2016
+
+
+def test_a_repeat_goes_further_even_with_one_read_a_call(archive, wayback):
+    fill(wayback, "0011111")
+    assert [archive.history(URL, find=CLAUSE, reads=1).next for _ in range(7)][-1] is None
+
+
+def test_an_empty_body_and_a_shell_for_scripts_show_nothing(archive, wayback):
+    fill(wayback, "1")
+    for year in (2016, 2017):
+        wayback.holds(URL, str(year), f"<div id=root></div><script src={year}.js></script>")
+    assert len(archive.history(URL).versions) == 1
+    wayback.holds(URL, "2018", "")
+    assert not archive.history(URL, find=CLAUSE, cache=False).edges
+
+
+def test_captures_that_were_all_left_out_are_not_called_none(world):
+    world.stand_in("city", reads=False).holds(URL, "2019")
+    assert "no captures that a history can use" in world.archive().history(URL).text()

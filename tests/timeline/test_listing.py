@@ -257,3 +257,36 @@ def test_a_hundred_rows_cost_an_agent_under_13000_characters(archive, wayback):
         wayback.holds(url, f"2019-03-01T{minute // 60:02}:{minute % 60:02}")
     text = archive.snapshots(url, limit=100).text().replace(wayback.url, "https://web.archive.org")
     assert len(text) < 13_000
+
+
+def test_rows_after_a_break_come_on_a_later_page(world, wayback):
+    wayback.rows_per_page = 2
+    city = world.stand_in("city")
+    for day in range(1, 7):
+        wayback.holds(URL, f"2019-03-0{day}")
+    city.holds(URL, "2019-03-09")
+    wayback.handle(lambda seen: Answer(status=503) if len(wayback.requests) == 2 else None)
+    first, second = pages(world.archive().snapshots, URL, order="oldest")
+    assert [day[-1] for day in days([first, second])] == list("1293456")
+    assert "wayback failed on an earlier page" in second.text()
+
+
+def test_per_url_calls_neither_an_outage_gone_nor_https_a_move(archive, wayback):
+    wayback.holds(URL, "2018")
+    wayback.holds("http://example.org/page", "2018-01-01T01", "", status=301)
+    assert "REDIRECTS" not in archive.snapshots(URL, per="url").text()
+    wayback.holds(URL, "2019", status=503)
+    assert "; ERROR, last good 2018" in archive.snapshots(URL, per="url", cache=False).text()
+
+
+def test_a_host_with_credentials_is_private_on_any_port(world, wayback):
+    world.configure(fetch={"authorization": {"team.example:443": "TEAM_TOKEN"}})
+    assert world.archive().snapshots("team.example/plans").provider == "local"
+    assert not wayback.requests
+
+
+def test_an_at_sign_later_in_a_url_survives_into_the_continuation(archive, wayback):
+    url = "https://example.org/out?to=https://ann@example.net"
+    for year in ("2018", "2019"):
+        wayback.holds(url, year)
+    assert days(pages(archive.snapshots, url, limit=1)) == ["2019-01-01", "2018-01-01"]

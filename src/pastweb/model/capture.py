@@ -33,6 +33,10 @@ class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
     """What the provider needs to find the bytes again: an entry id, a file and range, a GUID."""
 
     @property
+    def is_redirect(self) -> bool:
+        return self.status is not None and 300 <= self.status < 400
+
+    @property
     def content_digest(self) -> str | None:
         """The digest, where it says something about the page."""
         return None if self.digest == EMPTY_DIGEST else self.digest

@@ -1,5 +1,6 @@
 """A document: the capture that was really served, with its headers and bytes."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -21,8 +22,9 @@ def header(headers: Iterable[tuple[str, str]], name: str) -> str | None:
 
 
 def media_type(content_type: str | None) -> str | None:
-    """`text/html` from `Text/HTML; charset=utf-8`."""
-    return (content_type or "").partition(";")[0].strip().lower() or None
+    """`text/html` from `Text/HTML; charset=utf-8`. One word, as answers show it outside any fence."""
+    word = re.match(r"\s*([^\s;,]{1,100})", content_type or "")
+    return word[1].lower() if word else None
 
 
 class Neighbours(Struct, frozen=True, omit_defaults=True):

@@ -3,12 +3,10 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec import Meta
-
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import Result, described, operation
 from pastweb.operations.excerpt import Excerpt, take_excerpt
 from pastweb.operations.served import Served
 from pastweb.text import present
@@ -16,6 +14,14 @@ from pastweb.text.render import render
 
 if TYPE_CHECKING:
     from pastweb.operations.context import Context
+
+Timestamp = Annotated[
+    str,
+    described(
+        "Newest capture at or before: 2019, 2019-03 or ISO",
+        "Read the newest capture at or before this: 2019, 2019-03 or ISO 8601",
+    ),
+]
 
 
 class Content(Result, frozen=True, kw_only=True):
@@ -48,7 +54,7 @@ async def content(
     target: arguments.PageTarget,
     *,
     provider: arguments.Providers = "all",
-    timestamp: Annotated[str, Meta(description="Newest capture at or before: 2019, 2019-03 or ISO")] = "",
+    timestamp: Timestamp = "",
     format: arguments.Format = "text",
     find: arguments.Find = "",
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,

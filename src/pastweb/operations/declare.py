@@ -43,6 +43,11 @@ P = ParamSpec("P")
 R = TypeVar("R", bound=Result, covariant=True)
 
 
+def described(brief: str, in_full: str, **limits: Any) -> Meta:
+    """Agents pay for the tool list in every conversation, so they get the brief words and people the full."""
+    return Meta(description=brief, extra={"in_full": in_full}, **limits)
+
+
 class Argument:
     """One parameter, written `Annotated[type, Meta(description=...)]`. Optional text defaults to ""."""
 
@@ -55,6 +60,7 @@ class Argument:
         self._annotation = parameter.annotation
         kind, meta = get_args(parameter.annotation)
         self.meta: Meta = meta
+        self.help: str = (meta.extra or {}).get("in_full") or meta.description
         self.choices: tuple[str, ...] = get_args(kind) if get_origin(kind) is Literal else ()
         self.is_list = get_origin(kind) is not None and not self.choices
         self.kind: type = str if get_origin(kind) else kind

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec import Meta
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
@@ -13,7 +12,7 @@ from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import Result, described, operation
 from pastweb.operations.fetch import fetch_live
 from pastweb.operations.served import Served
 from pastweb.text import present
@@ -23,6 +22,35 @@ from pastweb.text.render import Format
 if TYPE_CHECKING:
     from pastweb.operations.context import Context
     from pastweb.timeline.sides import Side
+
+Before = Annotated[
+    str,
+    described(
+        "Time, snapshot URL or entry id", "The earlier side (required): a time, a snapshot URL or an entry id"
+    ),
+]
+After = Annotated[
+    str,
+    described(
+        "The same, or live; default newest",
+        "The later side: as --before, or live for the page now (default: the newest)",
+    ),
+]
+ContextLines = Annotated[
+    int, described("Lines round a change", "Unchanged lines to show on each side of a change", ge=0, le=100)
+]
+Words = Annotated[
+    bool,
+    described(
+        "Mark changed words; shorter", "Mark the words that changed, instead of showing whole lines twice"
+    ),
+]
+Digest = Annotated[
+    str,
+    described(
+        "From a continue line", "Stop unless the patch still has this hash, as a continue line gives it"
+    ),
+]
 
 
 class Diff(Result, frozen=True, kw_only=True):
@@ -34,16 +62,13 @@ class Diff(Result, frozen=True, kw_only=True):
     removed: int
     is_different: bool | None
     is_partial: bool
+    is_one_capture: bool
     digest: str
     """Of the whole patch."""
     slice: Slice
     failures: list[Failure]
     notes: list[str]
     next: dict[str, Any] | None
-
-    @property
-    def is_one_capture(self) -> bool:
-        return self.before.capture.snapshot == self.after.capture.snapshot
 
     def text(self) -> str:
         before, after = self.before.capture, self.after.capture
@@ -67,20 +92,23 @@ class Diff(Result, frozen=True, kw_only=True):
         if self.is_one_capture:
             return "finding: both times resolve to the same capture, so nothing can be said about change"
         if self.after.flaw and not self.before.flaw:
+            if self.after.may_be_passing:
+                return f"finding: the later capture does not show the page: {self.after.flaw}"
             return f"finding: the page was lost; it became: {self.after.flaw}"
         if self.before.flaw and not self.after.flaw:
+            if self.before.may_be_passing:
+                return f"finding: the earlier capture does not show the page: {self.before.flaw}"
             return f"finding: the page appeared; before, it was: {self.before.flaw}"
         return None
 
     def _change_lines(self) -> list[str]:
-        verdict = (
-            "; partial"
-            if self.is_partial
-            else ""
-            if self.is_different
-            else f"; no change in the {self.format}"
-        )
-        counts = f"changes: +{self.added} -{self.removed}{verdict}"
+        counts = f"changes: +{self.added} -{self.removed}"
+        if self.is_partial:
+            counts += "; partial"
+        elif self.is_different is None:
+            counts += "; neither capture shows the page, so nothing can be said about change"
+        elif not self.is_different:
+            counts += f"; no change in the {self.format}"
         return [counts, f"digest: {self.digest}", *([str(self.slice)] if self.slice.total else [])]
 
 
@@ -89,15 +117,15 @@ async def diff(
     ctx: "Context",
     target: arguments.PageTarget,
     *,
-    before: Annotated[str, Meta(description="Time, snapshot URL or entry id")],
-    after: Annotated[str, Meta(description="The same, or live; default newest")] = "",
+    before: Before,
+    after: After = "",
     provider: arguments.Providers = "all",
     format: arguments.Format = "text",
-    context: Annotated[int, Meta(ge=0, le=100, description="Lines round a change")] = 3,
-    words: Annotated[bool, Meta(description="Mark changed words; shorter")] = False,
+    context: ContextLines = 3,
+    words: Words = False,
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
     offset: arguments.Offset = 0,
-    digest: Annotated[str, Meta(description="From a continue line")] = "",
+    digest: Digest = "",
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
@@ -135,6 +163,7 @@ async def diff(
         removed=changes.removed,
         is_different=changes.is_different,
         is_partial=changes.is_partial,
+        is_one_capture=changes.is_one_capture,
         digest=patch_digest,
         slice=piece,
         failures=failures,

@@ -1,11 +1,9 @@
 """Find when a page changed, or when a phrase came and went."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec import Meta
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
@@ -14,7 +12,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import operation
+from pastweb.operations.declare import described, operation
 from pastweb.operations.history_result import MAX_SHOWN, History
 from pastweb.text import present
 
@@ -29,19 +27,44 @@ DEFAULT_READS = 40
 _MAX_CAPTURES = 200_000
 _SHARE_OF_TIME_FOR_READING = 0.35
 
+Phrase = Annotated[
+    str,
+    described(
+        "Phrase to date",
+        "A phrase, to find when it appeared or vanished. Without it, versions are listed",
+        max_length=2_000,
+    ),
+]
+IsPattern = Annotated[
+    bool,
+    described(
+        "find is a pattern; dates each match",
+        "Take --find as a regular expression, and date each distinct match",
+    ),
+]
+Reads = Annotated[
+    int,
+    described(
+        "Most captures to request",
+        "The most captures to request; those already kept are free",
+        ge=1,
+        le=5_000,
+    ),
+]
+
 
 @operation(tool="archives_history", read_only=True)
 async def history(
     ctx: "Context",
     target: arguments.PageTarget,
     *,
-    find: Annotated[str, Meta(max_length=2_000, description="Phrase to date")] = "",
-    regex: Annotated[bool, Meta(description="find is a pattern; dates each match")] = False,
+    find: Phrase = "",
+    regex: IsPattern = False,
     format: arguments.Format = "text",
     provider: arguments.Providers = "all",
     from_: arguments.From = "",
     to: arguments.To = "",
-    reads: Annotated[int, Meta(ge=1, le=5_000, description="Most captures to request")] = DEFAULT_READS,
+    reads: Reads = DEFAULT_READS,
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
@@ -49,7 +72,7 @@ async def history(
     """Find when a phrase came or went on a page, or list its versions. A repeat call goes further."""
     from pastweb.timeline import findings
     from pastweb.timeline.observe import observe
-    from pastweb.timeline.runs import to_runs
+    from pastweb.timeline.runs import to_runs, without_own_redirects
     from pastweb.timeline.subject import find_subject, no_answer
     from pastweb.timeline.survey import Survey
 
@@ -57,32 +80,35 @@ async def history(
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         subject = await find_subject(inquiry, target, provider)
         subject.page_url()
-        captures, failures, notes = await _list_captures(inquiry, subject, window)
+        listed, failures, notes = await _list_captures(inquiry, subject, window)
+        captures = _without_unfit(inquiry, listed, notes)
         survey = Survey(
             inquiry,
-            to_runs(captures),
+            await asyncio.to_thread(to_runs, captures),
+            reads,
             lambda document: observe(document, format, question),
             lambda done: ctx.progress("Reading captures", done, reads),
         )
-        await survey.run(reads)
-    failures += survey.failures.values()
-    runs = findings.without_own_redirects(survey.runs)
+        await survey.run()
+    failures += [failure for failure in survey.examiner.failures.values() if failure not in failures]
+    runs = without_own_redirects(survey.runs)
+    if runs and survey.has_failed:
+        what = f"{len(captures)} capture(s) are listed, but none could be read"
+        raise no_answer(what, failures, inquiry.notes)
     coverage = findings.find_coverage(runs, survey.examined)
-    if survey.failures and not any(run.value is not None or run.flaw for run in runs):
-        raise no_answer(
-            f"{len(captures)} capture(s) are listed, but none could be read", failures, inquiry.notes
-        )
-    if left_out := len(captures) - coverage.known:
-        notes.append(
-            f"{left_out} redirect(s) between forms of this address, such as http to https, were left out"
-        )
+    if own := len(captures) - coverage.known:
+        notes.append(f"{own} redirect(s) between forms of this address, such as http to https, were left out")
     if survey.ran_out_of_time:
         notes.append(f"stopped at the timeout of {timeout:g} s")
     again = calls.given(
-        target=subject.shown, find=find, regex=regex or None, provider=calls.unless_all(provider)
-    )
-    again |= calls.given(
-        format=format if format != "text" else None, from_=from_, to=to, collection=collection
+        target=subject.shown,
+        find=find,
+        regex=regex or None,
+        provider=calls.unless_all(provider),
+        format=format if format != "text" else None,
+        from_=from_,
+        to=to,
+        collection=collection,
     )
     result = History(
         target=subject.shown,
@@ -92,6 +118,7 @@ async def history(
         regex=regex,
         loss=findings.find_loss(runs),
         coverage=coverage,
+        left_out=len(listed) - coverage.known,
         failures=failures,
         notes=[*subject.notes, *notes, *inquiry.notes],
         next=again | _further(ctx, reads) if coverage.unread else None,
@@ -157,22 +184,28 @@ async def _list_captures(
             f"no provider could list {present.quoted(subject.shown)}", merge.failures, inquiry.notes
         )
     notes = ["a listing broke off, so later captures may be missing"] if merge.broke_off else []
-    for reason, unfit in _unfit(inquiry, captures):
-        captures = [capture for capture in captures if capture not in unfit]
-        notes += [f"{len(unfit)} capture(s) {reason} were left out"] if unfit else []
     return captures, merge.failures, notes
+
+
+def _without_unfit(inquiry: "Inquiry", captures: list[Capture], notes: list[str]) -> list[Capture]:
+    """Those that would give false edges, or cost reads and show nothing, are counted in the notes."""
+    renderers = {provider.name for provider in inquiry.registry if provider.serves_renderings}
+    listers = {provider.name for provider in inquiry.registry if not provider.reads_bodies}
+
+    def keep(fit: list[Capture], others: str) -> list[Capture]:
+        if len(fit) < len(captures):
+            notes.append(f"{len(captures) - len(fit)} capture(s) {others} were left out")
+        return fit
+
+    captures = keep([row for row in captures if not row.estimated], "with impossible stamps")
+    captures = keep(
+        [row for row in captures if row.provider not in listers], "in archives that serve no bodies"
+    )
+    originals = [row for row in captures if _origin(row) not in renderers]
+    return keep(
+        originals or captures, "that are an archive's own rendering (name that provider alone to use them)"
+    )
 
 
 def _origin(capture: Capture) -> str:
     return (capture.holder or capture.provider).removesuffix(" (imported)")
-
-
-def _unfit(inquiry: "Inquiry", captures: list[Capture]) -> Iterator[tuple[str, set[Capture]]]:
-    """Captures that would give false edges, or cost reads and show nothing."""
-    renderers = {provider.name for provider in inquiry.registry if provider.serves_renderings}
-    listers = {provider.name for provider in inquiry.registry if not provider.reads_bodies}
-    yield "with impossible stamps", {capture for capture in captures if capture.estimated}
-    yield "in archives that serve no bodies", {capture for capture in captures if capture.provider in listers}
-    rendered = {capture for capture in captures if _origin(capture) in renderers}
-    if len(rendered) < len(captures):
-        yield "that are an archive's own rendering (name that provider alone to use them)", rendered

@@ -6,6 +6,7 @@ from typing import Any
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
+from pastweb.operations import calls
 from pastweb.operations.declare import Result
 from pastweb.text import present
 from pastweb.timeline.findings import Coverage, Edge, Loss, Match, Version
@@ -33,6 +34,8 @@ class History(Result, frozen=True, kw_only=True):
     matches: list[Match] = []
     """With a pattern."""
     coverage: Coverage
+    left_out: int = 0
+    """Captures that are listed, but of no use to a history. The notes say why."""
     failures: list[Failure]
     notes: list[str]
     next: dict[str, Any] | None
@@ -65,9 +68,10 @@ class History(Result, frozen=True, kw_only=True):
         return "; ".join([head, *(str(fact) for fact in facts if fact)])
 
     def _nothing(self) -> str:
-        return "no captures" + (
-            " in the providers that answered; the others may hold some" if self.failures else ""
-        )
+        nothing = "no captures that a history can use" if self.left_out else "no captures"
+        if self.failures:
+            return f"{nothing} in the providers that answered; the others may hold some"
+        return nothing
 
     def _loss_lines(self) -> Iterator[str]:
         if loss := self.loss:
@@ -98,6 +102,8 @@ class History(Result, frozen=True, kw_only=True):
             yield f"still there in the latest capture checked: {_cite(self.last_seen)}"
 
     def _version_lines(self) -> Iterator[str]:
+        if not self.versions:
+            yield "the captures that were read are cut, or are built by scripts, so their text is unknown"
         yield from _omitted(len(self.versions))
         for number, version in _newest(self.versions):
             first, last = version.first, version.last
@@ -111,7 +117,7 @@ class History(Result, frozen=True, kw_only=True):
                 first.snapshot,
             ]
             if version.unread_before:
-                yield f"   ({version.unread_before} capture(s) not read)"
+                yield f"   ({version.unread_before} capture(s) not read, or unknown)"
             yield "; ".join(str(fact) for fact in facts if fact)
 
     def _match_lines(self) -> Iterator[str]:
@@ -152,7 +158,7 @@ class History(Result, frozen=True, kw_only=True):
 
 
 def _cite(capture: Capture) -> str:
-    return f"{times.iso(capture.time)} [{capture.provider}] {capture.snapshot}"
+    return f"{times.iso(capture.time)} [{calls.source_of(capture)}] {capture.snapshot}"
 
 
 def _newest(items: list[Any]) -> list[tuple[int, Any]]:

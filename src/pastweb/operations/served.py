@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pastweb.timeline.choose import Choice
 
 _SKIPS_NAMED = 4
+_CRAWLER_TURNED_AWAY = (401, 403, 408, 429)
 
 
 class Served(Struct, frozen=True):
@@ -35,6 +36,12 @@ class Served(Struct, frozen=True):
             skipped.append(f"{choice.unread} capture(s) among these were not read")
         flaw = str(choice.flaw) if choice.flaw else None
         return cls(document.capture, document.redirects, flaw, _gap(document.capture, period), skipped)
+
+    @property
+    def may_be_passing(self) -> bool:
+        """The site was down or turned the crawler away, which does not show that the page was gone."""
+        status = self.capture.status or 200
+        return status >= 500 or status in _CRAWLER_TURNED_AWAY or (self.flaw or "").startswith("bot check")
 
     def remarks(self, side: str = "") -> list[str]:
         """Lines on all that a reader might not expect. `side` tells a diff's two captures apart."""

@@ -2,19 +2,17 @@
 
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
-from pastweb.model.capture import REVISIT_TYPE, Capture
-from pastweb.model.failure import Failure
 from pastweb.model.query import Query, parse_status, parse_type
 from pastweb.model.target import is_bare_domain
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import described, operation
+from pastweb.operations.snapshots_result import Listing, Span
 from pastweb.text import present
 from pastweb.timeline.thin import STAMP_DIGITS, Group, Per, thin
 
@@ -24,91 +22,38 @@ if TYPE_CHECKING:
     from pastweb.timeline.merge import Merge
     from pastweb.timeline.subject import Subject
 
-
-class Span(Struct, frozen=True):
-    """The captures that one row stands for."""
-
-    first_seen: datetime
-    last_seen: datetime
-    count: int
-    last_good: Capture | None
-
-
-class Listing(Result, frozen=True, kw_only=True):
-    target: str
-    provider: str
-    window: str
-    per: Per
-    captures: list[Capture]
-    spans: list[Span] = []
-    """One for each capture, with `per` change or url."""
-    count: int
-    """How many rows there are; in a stream, how many there have been."""
-    failures: list[Failure] = []
-    is_incomplete: bool = False
-    """A provider broke off, so that some of its rows are here and some are not."""
-    cached: bool = False
-    notes: list[str] = []
-    next: dict[str, Any] | None = None
-
-    def text(self) -> str:
-        lines = [
-            self.headline(),
-            *present.note_lines(self.notes),
-            *self.rows(),
-            present.continuation(self.next),
-        ]
-        return present.answer(lines, present.failed_providers(self.failures))
-
-    def headline(self) -> str:
-        facts = [
-            f"[provider={self.provider}] {self.count} snapshot(s) for {present.quoted(self.target)}",
-            self.window and f"window={self.window}",
-            self.per != "capture" and f"per={self.per}",
-            self.failures and f"failed={len(self.failures)}",
-            self.is_incomplete and "incomplete",
-            self.cached and "cached",
-        ]
-        return "; ".join(str(fact) for fact in facts if fact)
-
-    def rows(self, previous_url: str | None = None) -> Iterator[str]:
-        first_number = self.count - len(self.captures) + 1
-        for index, capture in enumerate(self.captures):
-            if capture.url != previous_url:
-                yield f"original: {(previous_url := capture.url)}"
-            status = capture.status or ("revisit" if capture.type == REVISIT_TYPE else "-")
-            source = calls.source_of(capture)
-            row = f"{first_number + index}. {times.iso(capture.time)} [{source}] {status} {capture.snapshot}"
-            if capture.estimated:
-                row += f" (time estimated from the impossible stamp {capture.stamp})"
-            yield row + self._span(capture, self.spans[index]) if self.spans else row
-
-    def _span(self, capture: Capture, span: Span) -> str:
-        first, count = f"; first seen {times.iso(span.first_seen)}", f"; {span.count} capture(s)"
-        if self.per == "change":
-            return f"{first}; last seen {times.iso(span.last_seen)}{count}"
-        if span.last_good == capture or not capture.status:
-            return first + count
-        if not span.last_good:
-            return f"{first}{count}; no good capture"
-        fate = "GONE" if capture.status >= 400 else "REDIRECTS"
-        return f"{first}{count}; {fate}, last good {times.iso(span.last_good.time)} {span.last_good.snapshot}"
+PageOrSite = Annotated[str, Meta(description="URL, domain, example.com/docs/* or *.example.com")]
+Limit = Annotated[int, described("Rows", "Rows to show, at most 100; 0 streams them all", ge=1, le=100)]
+Order = Annotated[
+    Literal["newest", "oldest"], described("For one URL", "Which captures of one URL come first")
+]
+RowPer = Annotated[
+    Per,
+    described(
+        "One row per; url shows pages that went away",
+        "What one row stands for; url shows the pages that went away",
+    ),
+]
+CursorText = Annotated[
+    str,
+    described("From a continue line", "Where to go on from, as a continue line gives it", max_length=5_0000),
+]
 
 
 @operation(tool="archives_snapshots", read_only=True)
 async def snapshots(
     ctx: "Context",
-    target: Annotated[str, Meta(description="URL, domain, example.com/docs/* or *.example.com")],
+    target: PageOrSite,
     *,
     provider: arguments.Providers = "all",
     from_: arguments.From = "",
     to: arguments.To = "",
-    limit: Annotated[int, Meta(ge=1, le=100, description="Rows")] = 10,
-    order: Annotated[Literal["newest", "oldest"], Meta(description="For one URL")] = "newest",
-    per: Annotated[Per, Meta(description="One row per; url shows pages that went away")] = "capture",
+    limit: Limit = 10,
+    order: Order = "newest",
+    per: RowPer = "capture",
     status: arguments.Status = "",
     type: arguments.MediaType = "",
-    cursor: Annotated[str, Meta(max_length=4_000, description="From a continue line")] = "",
+    cursor: CursorText = "",
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
@@ -122,9 +67,8 @@ async def snapshots(
         query = lister.query
         listing_id = checksum(query.target, query.window, query.newest_first, query.status, query.type, per)
         groups: list[Group] = []
-        with Merge(
-            inquiry, lister.subject.providers, query, (cursor and parse_cursor(cursor, listing_id)) or None
-        ) as merge:
+        resumed = parse_cursor(cursor, listing_id) if cursor else None
+        with Merge(inquiry, lister.subject.providers, query, resumed) as merge:
             async with aclosing(lister.groups(merge)) as batches:
                 async for batch in batches:
                     groups += batch
@@ -200,7 +144,7 @@ class Lister(Struct, frozen=True):
 
         window, statuses, kind = times.parse_window(from_, to), parse_status(status), parse_type(type)
         subject = await find_subject(inquiry, target, provider)
-        newest_first = order == "newest" and subject.target.scope == "exact"
+        newest_first = order == "newest" and subject.target.scope == "exact" and per != "url"
         wanted = limit if per in ("capture", "change") else None
         query = Query(subject.target, window, newest_first, wanted, statuses, kind, STAMP_DIGITS.get(per, 0))
         return cls(inquiry, subject, query, f"{from_}..{to}" if from_ or to else "", per)
@@ -247,8 +191,12 @@ class Lister(Struct, frozen=True):
             yield f"this covers the home page only; for the whole site ask for {subject.shown}/*"
         if not count and merge.failures:
             yield "none in the providers that answered; those that failed may hold captures"
-        if merge.unjudged:
-            yield "rows with no status were filtered as if it were 200, and rows with no type were kept"
+        for name in sorted(merge.catching_up):
+            yield f"{name} failed on an earlier page, so its rows from that stretch come now"
+        if "status" in merge.unjudged:
+            yield "rows with no status were filtered as if it were 200"
+        if "type" in merge.unjudged:
+            yield "rows with no type were kept"
 
 
 def _span(group: Group) -> Span:

@@ -57,10 +57,8 @@ def server_for(ctx: Context) -> Server[Any]:
         try:
             if call.name not in tools:
                 raise InvalidArgument.expected("tool", f"one of {', '.join(tools)}", call.name)
-            text, is_error = (
-                (await tools[call.name].run(ctx, call.arguments or {}, as_tool=True)).text(),
-                False,
-            )
+            result = await tools[call.name].run(ctx, call.arguments or {}, as_tool=True)
+            text, is_error = result.text(), False
         except PastwebError as error:
             text, is_error = str(error), True
         return mcp_types.CallToolResult(content=[mcp_types.TextContent(text=text)], is_error=is_error)

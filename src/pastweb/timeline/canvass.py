@@ -1,6 +1,7 @@
 """Read across providers: ask few first, the rest only if need be, and name those that did not answer."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -86,14 +87,37 @@ class _Attempt:
             sum(self._is_bad(*pair) for pair in pairs),
             any(choice.document.is_rendering for choice in self.choices),
             sum(choice.time > period.end for choice, period in pairs),
-            sum((_distance(choice, period) for choice, period in pairs), timedelta()),
+            # From the period's own end and not from the clock, so that equal captures tie.
+            sum((abs(period.end - choice.time) for choice, period in pairs), timedelta()),
             self.provider.name == LOCAL,
         )
 
 
-def _distance(choice: Choice, period: Period) -> timedelta:
-    # From the period's own end and not from the clock, so that equal captures tie.
-    return abs(period.end - choice.time)
+class _Panel:
+    """The providers that have been asked so far."""
+
+    def __init__(self, inquiry: Inquiry, url: str, periods: Sequence[Period], skips_bad: bool) -> None:
+        self.attempts: list[_Attempt] = []
+        self._inquiry, self._url, self._periods, self._skips_bad = inquiry, url, periods, skips_bad
+        self._grace_ends = math.inf
+
+    def ask(self, providers: Sequence[Provider]) -> None:
+        for provider in providers:
+            self.attempts.append(_Attempt(self._inquiry, provider, self._url, self._periods, self._skips_bad))
+            self._grace_ends = math.inf
+
+    async def wait(self, seconds: float) -> None:
+        """Until all are done or the seconds pass; but not much longer once there is something to show."""
+        clock = asyncio.get_running_loop().time
+        end = clock() + seconds
+        while pending := {task for attempt in self.attempts for task in attempt.tasks if not task.done()}:
+            # Our own old copy is no reason to give up on the archives, unless it is near the time asked.
+            if any(a.is_enough or (a.is_usable and a.provider.name != LOCAL) for a in self.attempts):
+                self._grace_ends = min(self._grace_ends, clock() + _GRACE_S)
+            left_s = min(end, self._grace_ends) - clock()
+            if left_s <= 0 or not self._inquiry.seconds_left:
+                return
+            await self._inquiry.wait(pending, left_s)
 
 
 async def canvass(
@@ -103,34 +127,20 @@ async def canvass(
     local = [provider for provider in providers if provider.name == LOCAL]
     public = [provider for provider in providers if provider.name != LOCAL and not provider.serves_renderings]
     renderers = [provider for provider in providers if provider.serves_renderings]
-    attempts: list[_Attempt] = []
-
-    async def ask(wave: list[Provider], seconds: float) -> None:
-        attempts.extend(_Attempt(inquiry, provider, url, periods, skips_bad) for provider in wave)
-        await _wait(inquiry, attempts, seconds)
-
-    await ask([*public[:1], *local], min(_FIRST_IS_SLOW_S, inquiry.seconds_left / 3))
+    panel = _Panel(inquiry, url, periods, skips_bad)
+    attempts = panel.attempts
+    panel.ask([*public[:1], *local])
+    await panel.wait(min(_FIRST_IS_SLOW_S, inquiry.seconds_left / 3))
     if not (all(attempt.is_done for attempt in attempts) and any(attempt.is_enough for attempt in attempts)):
-        await ask(public[1:], min(_REST_ARE_SLOW_S, inquiry.seconds_left / 2) if renderers else 0)
-        usable = [attempt for attempt in attempts if attempt.is_usable and attempt.provider.name != LOCAL]
-        is_exact = all(period.is_exact for period in periods)
-        if not usable or (is_exact and not any(attempt.is_enough for attempt in usable)):
-            await ask(renderers, 0)
-        await _wait(inquiry, attempts, inquiry.seconds_left)
+        panel.ask(public[1:])
+        if renderers:
+            await panel.wait(min(_REST_ARE_SLOW_S, inquiry.seconds_left / 2))
+            usable = [attempt for attempt in attempts if attempt.is_usable and attempt.provider.name != LOCAL]
+            is_exact = all(period.is_exact for period in periods)
+            if not usable or (is_exact and not any(attempt.is_enough for attempt in usable)):
+                panel.ask(renderers)
+        await panel.wait(inquiry.seconds_left)
     return _outcome(inquiry, attempts, url, periods)
-
-
-async def _wait(inquiry: Inquiry, attempts: list[_Attempt], seconds: float) -> None:
-    """Until all are done or the seconds pass; but only a little longer once there is something to show."""
-    clock = asyncio.get_running_loop().time
-    end = clock() + seconds
-    while pending := {task for attempt in attempts for task in attempt.tasks if not task.done()}:
-        # Our own old copy is no reason to give up on the archives, unless it is near the time asked.
-        if any(a.is_enough or (a.is_usable and a.provider.name != LOCAL) for a in attempts):
-            end = min(end, clock() + _GRACE_S)
-        if clock() >= end or not inquiry.seconds_left:
-            return
-        await inquiry.wait(pending, end - clock())
 
 
 def _outcome(inquiry: Inquiry, attempts: list[_Attempt], url: str, periods: Sequence[Period]) -> Outcome:

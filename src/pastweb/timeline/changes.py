@@ -5,7 +5,8 @@ from msgspec import Struct
 from pastweb.model.document import Document
 from pastweb.text.align import align
 from pastweb.text.compare import compare
-from pastweb.text.render import Format, render
+from pastweb.text.render import Format, Rendering, render
+from pastweb.timeline.judge import judge
 
 _MAX_CELLS = 100_000_000
 _LINES_THAT_ANCHOR = 3
@@ -13,29 +14,32 @@ _LINES_THAT_ANCHOR = 3
 
 class Changes(Struct, frozen=True):
     is_different: bool | None
-    """None where it cannot be said: one capture on both sides, or a cut body that shows no change."""
+    """None where it cannot be said: one capture twice, or no change seen in what is not the whole page."""
     patch: str = ""
     added: int = 0
     removed: int = 0
     is_partial: bool = False
     notes: list[str] = []
+    is_one_capture: bool = False
 
 
 def compare_documents(
     before: Document, after: Document, format: Format, context: int, words: bool
 ) -> Changes:
-    if before.capture.snapshot == after.capture.snapshot:
-        return Changes(None)
+    # An imported file may claim any snapshot URL.
+    if before.capture.snapshot == after.capture.snapshot and before.body == after.body:
+        return Changes(None, is_one_capture=True)
     old, new = render(before, format), render(after, format)
     notes = [*(f"before: {note}" for note in old.notes), *(f"after: {note}" for note in new.notes)]
     notes += _cautions(before, after)
     is_partial = bool(before.partial or after.partial)
+    is_the_page = not (_is_filled_from_elsewhere(new) or (judge(before) and judge(after)))
+    if_none_seen = False if is_the_page and not is_partial else None
     if not (old.is_readable and new.is_readable):
-        is_different = None if is_partial else before.body != after.body
-        verdict = {None: "cannot be compared", True: "differ", False: "are identical"}[is_different]
-        return Changes(
-            is_different, is_partial=is_partial, notes=[*notes, f"no text to compare; the bytes {verdict}"]
-        )
+        is_equal = before.body == after.body
+        verdict = "cannot be compared" if is_partial else "are identical" if is_equal else "differ"
+        notes.append(f"no text to compare; the bytes {verdict}")
+        return Changes(if_none_seen if is_partial or is_equal else True, is_partial=is_partial, notes=notes)
     texts = (old.text, new.text)
     if is_partial:
         texts = _up_to_cut(*texts, before, after)
@@ -45,8 +49,13 @@ def compare_documents(
     if patch.is_coarse:
         notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
-    is_different = True if patch.text or has_new_status else None if is_partial else False
+    is_different = True if patch.text or has_new_status else if_none_seen
     return Changes(is_different, patch.text, patch.added, patch.removed, is_partial, notes)
+
+
+def _is_filled_from_elsewhere(rendering: Rendering) -> bool:
+    """By scripts, or by the frames that its text lists."""
+    return rendering.is_script_shell or (not rendering.is_readable and bool(rendering.text))
 
 
 def _ended(text: str) -> str:
@@ -61,6 +70,8 @@ def _cautions(before: Document, after: Document) -> list[str]:
     ]
     if before.is_rendering or after.is_rendering:
         cautions.append("this compares a rendering, not the bytes that the site sent")
+    if not {before.entrance.key, before.capture.key} & {after.entrance.key, after.capture.key}:
+        cautions.append(f"these are two different pages: {before.capture.url} and {after.capture.url}")
     if before.capture.time > after.capture.time:
         cautions.append("the capture served for before is the later of the two")
     return cautions

@@ -68,7 +68,7 @@ class Chooser:
         self._inquiry, self._locator = inquiry, Locator(inquiry, provider)
         self._url, self._period, self._skips_bad = url, period, skips_bad
         self._skipped: dict[tuple[str, datetime], Skip] = {}
-        self._unread: list[Capture] = []
+        self._considered: set[Capture] = set()
 
     async def run(self) -> None:
         document = await self._locator.at(self._url, self._period, self._hold)
@@ -86,7 +86,7 @@ class Chooser:
         return self.choice
 
     async def _examine(self, document: Document) -> Choice:
-        document, dead_end = await self._locator.follow(document)
+        document, dead_end = await self._locator.follow(document, self._period.end)
         return Choice(document, Flaw("redirect", dead_end)) if dead_end else await assess(document)
 
     async def _look_for_good(self, bad: Document) -> None:
@@ -100,43 +100,40 @@ class Chooser:
                 break
             if bad.capture.time < start and self._accept(await self._examine(bad)):
                 return
-        earlier = not bad.neighbours.is_first and start <= self._period.end
-        for window, backwards in [*[(Period(end=start), True)] * earlier, (Period(start=start), False)]:
-            self._unread.clear()
-            with self._locator.rows(self._url, window, backwards=backwards) as rows:
-                if await self._gallop(rows):
-                    return
+        has_earlier = not bad.neighbours.is_first and start <= self._period.end
+        if not (has_earlier and await self._search(Period(end=start), backwards=True)):
+            await self._search(Period(start=start), backwards=False)
 
-    async def _gallop(self, rows: Rows) -> bool:
+    async def _search(self, window: Period, *, backwards: bool) -> bool:
         """A parked domain leaves years of bad captures: leap over them, then halve back to their edge."""
-        candidates = self._unread
-        low, high = -1, 0
-        while True:
-            await self._extend(rows, high + 1)
-            if (high := min(high, len(candidates) - 1)) <= low:
-                return False
-            if await self._try(candidates[high]):
-                break
-            low, high = high, max(high + 1, 4 * high - 4)
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if await self._try(candidates[middle]) else (middle, high)
+        candidates: list[Capture] = []
+        bad, good = -1, 0
+        with self._locator.rows(self._url, window, backwards=backwards) as rows:
+            while True:
+                await self._extend(candidates, rows, good + 1)
+                if (good := min(good, len(candidates) - 1)) <= bad:
+                    return False
+                if await self._try(candidates[good]):
+                    break
+                bad, good = good, max(good + 1, 4 * good - 4)  # 0, 1, 2, 4, 12, 44…
+        while good - bad > 1:
+            middle = (bad + good) // 2
+            bad, good = (bad, middle) if await self._try(candidates[middle]) else (middle, good)
         assert self.choice
-        return self._accept(self.choice)
+        return self._accept(self.choice)  # again, to name what was skipped since
 
-    async def _extend(self, rows: Rows, count: int) -> None:
+    async def _extend(self, candidates: list[Capture], rows: Rows, count: int) -> None:
         """Take rows until there are `count` that are worth reading."""
-        candidates = self._unread
-        while (
-            len(candidates) < count and len(self._skipped) < _MAX_ROWS_TO_SKIP and (row := await rows.next())
-        ):
+        while len(candidates) < count and len(self._skipped) < _MAX_ROWS_TO_SKIP:
+            if not (row := await rows.next()):
+                return
+            is_as_before = candidates and row.content_digest and row.digest == candidates[-1].digest
             if row.status and row.status >= 300:
-                kind = "redirect" if row.status < 400 else "error"
+                kind = "redirect" if row.is_redirect else "error"
                 self._skipped.setdefault((row.url, row.time), Skip(row, f"{kind} (HTTP {row.status})"))
-            elif (row.url, row.time) not in self._skipped and not (
-                candidates and row.content_digest and row.digest == candidates[-1].digest
-            ):
+            elif (row.url, row.time) not in self._skipped and not is_as_before:
                 candidates.append(row)
+                self._considered.add(row)
 
     async def _try(self, capture: Capture) -> bool:
         try:
@@ -155,7 +152,9 @@ class Chooser:
             return capture.time < choice.time if is_late else choice.time < capture.time <= self._period.end
 
         skipped = [skip for skip in self._skipped.values() if is_passed_over(skip.capture)]
-        unread = sum(is_passed_over(row) and (row.url, row.time) not in self._skipped for row in self._unread)
+        unread = sum(
+            is_passed_over(row) for row in self._considered if (row.url, row.time) not in self._skipped
+        )
         self.choice = replace(choice, skipped=tuple(skipped), unread=unread)
         return True
 

@@ -12,10 +12,8 @@ from pastweb.model import urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.query import Query
 from pastweb.providers.base import Provider
+from pastweb.timeline.cursor import Place
 from pastweb.timeline.inquiry import Inquiry
-
-Place = tuple[str, str]
-"""Where a row sorts: key and stamp. One URL's rows have no key here, as archives spell keys differently."""
 
 _MAX_ROOM = 4_000
 
@@ -29,8 +27,10 @@ class Feed:
         """Each bookmark that the provider gave, with the place of the first row after it."""
         self.has_yielded = False
         self.is_done = False
-        self.unjudged = 0
-        """Rows that a filter could not be applied to, for want of a status or type."""
+        self.last_place: Place | None = None
+        """Of the last row that the provider gave."""
+        self.unjudged: set[str] = set()
+        """The filters, of status and type, that a row gave nothing to judge by."""
         self._error: ProviderError | None = None
         self._query = query
         self._room = room
@@ -41,6 +41,11 @@ class Feed:
     @property
     def error(self) -> ProviderError | None:
         return self._error or self.visit.shortfall
+
+    @property
+    def has_stopped_short(self) -> bool:
+        """There may be rows after `last_place`."""
+        return self._error is not None
 
     async def fill(self, seconds: float = math.inf) -> bool:
         """Wait until there is a row or the end. False if neither came in time."""
@@ -70,7 +75,7 @@ class Feed:
                 async for capture in rows:
                     if self.is_done:
                         return
-                    place = ("" if is_exact else capture.key, capture.stamp)
+                    place = self.last_place = ("" if is_exact else capture.key, capture.stamp)
                     if visit.bookmark != bookmark:
                         self.bookmarks.append((place, bookmark := visit.bookmark))
                     if not admits(capture):
@@ -107,7 +112,12 @@ class Feed:
             has_type = capture.type not in (None, REVISIT_TYPE)
             if query.type and has_type and query.type not in str(capture.type):
                 return False
-            self.unjudged += bool((statuses and capture.status is None) or (query.type and not has_type))
-            return not statuses or statuses.fullmatch(str(capture.status or 200)) is not None
+            if statuses and capture.status is None:
+                self.unjudged.add("status")
+            if statuses and not statuses.fullmatch(str(capture.status or 200)):
+                return False
+            if query.type and not has_type:
+                self.unjudged.add("type")
+            return True
 
         return admits

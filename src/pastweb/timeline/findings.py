@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from pastweb.model.capture import Capture
 from pastweb.text.compare import count_changes
-from pastweb.timeline.runs import Run
+from pastweb.timeline.runs import Run, start_of_loss
 
 
 class Edge(Struct, frozen=True):
@@ -68,23 +68,6 @@ class Coverage(Struct, frozen=True):
     gap_end: datetime | None
 
 
-def without_own_redirects(runs: Sequence[Run]) -> list[Run]:
-    """Archives file `http://x`, which only redirects, together with `https://www.x`, the page."""
-    own = {run.captures[0].url for run in runs if run.observation and run.observation.is_own_redirect}
-    kept: list[Run] = []
-    next_good_url = None
-    for run in reversed(runs):
-        capture = run.captures[0]
-        if (capture.status or 200) < 300 and not run.flaw:
-            next_good_url = capture.url
-        elif (run.flaw or "").startswith("redirect") and (
-            capture.url in own or (not run.is_read and next_good_url not in (None, capture.url))
-        ):
-            continue
-        kept.append(run)
-    return kept[::-1]
-
-
 def _size(runs: Sequence[Run]) -> int:
     return sum(len(run.captures) for run in runs)
 
@@ -117,7 +100,8 @@ def find_versions(runs: Sequence[Run], *, detailed: int) -> list[Version]:
         (start, first), (last_index, last) = group[0], group[-1]
         added = removed = same_as = None
         if first.observation and not first.flaw:
-            if last_good and number > len(groups) - detailed:
+            has_text = bool(last_good and last_good.packed_text and first.observation.packed_text)
+            if last_good and has_text and number > len(groups) - detailed:
                 added, removed = count_changes(last_good.text, first.observation.text)
             last_good, same_as = first.observation, numbers.setdefault(first.value, number)
         count, unread = _size([run for _, run in group]), _size(runs[end + 1 : start])
@@ -147,27 +131,18 @@ def find_matches(runs: Sequence[Run]) -> list[Match]:
 
 
 def find_loss(runs: Sequence[Run]) -> Loss | None:
-    if not runs or not (flaw := runs[-1].flaw):
+    start = start_of_loss(runs)
+    if start is None:
         return None
-    start = len(runs) - 1
-    for index in reversed(range(len(runs))):
-        if runs[index].value is not None:
-            return Loss(flaw, runs[start].captures[0], runs[-1].captures[-1], runs[index].captures[-1])
-        # An unread capture may be the page, so only a flaw that was read is trusted across one.
-        if runs[index].flaw and (runs[index].is_read or start == index + 1):
-            start = index
-    return Loss(flaw, runs[start].captures[0], runs[-1].captures[-1], None)
+    last_good = next((run.captures[-1] for run in reversed(runs) if run.value is not None), None)
+    return Loss(runs[-1].flaw or "", runs[start].captures[0], runs[-1].captures[-1], last_good)
 
 
 def find_coverage(runs: Sequence[Run], read: int) -> Coverage:
     unread = _size([run for run in runs if run.observation is None])
     answered = _size([run for run in runs if run.is_read and (run.flaw or run.value is not None)])
-    widest: list[Run] = []
-    for is_blank, stretch in groupby(
-        (run for run in runs if not run.flaw), key=lambda run: run.value is None
-    ):
-        if is_blank:
-            widest = max(widest, list(stretch), key=_size)
+    stretches = groupby((run for run in runs if not run.flaw), key=lambda run: run.value is None)
+    widest = max((list(stretch) for is_blank, stretch in stretches if is_blank), key=_size, default=[])
     start, end = (widest[0].captures[0].time, widest[-1].captures[-1].time) if widest else (None, None)
     known, read = _size(runs), min(read, answered)
     return Coverage(

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _LONG_JOB_PATIENCE_S = 300
+_RECENT_READS = 8
 
 
 class Inquiry:
@@ -52,6 +53,7 @@ class Inquiry:
         self._readers: dict[Provider, Visit] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._store_trouble: list[str] = []
+        self._recent: dict[str, Document | Capture] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -135,10 +137,14 @@ class Inquiry:
             return await provider.read(capture, visit)
         key = f"served {sorted(provider.origins)} {capture.snapshot} {capture.locator}"
         async with self.network.flight(key):
+            if key in self._recent:
+                return self._recent[key]
             if self.cache and (known := await asyncio.to_thread(self._recall, capture, key)):
                 return known
             served = await provider.read(capture, visit)
             await asyncio.to_thread(self._remember, capture, key, served, keep)
+            if self.timeout_s:  # where nothing is kept or recalled, one call still asks only once
+                self._recent = dict([*self._recent.items(), (key, served)][-_RECENT_READS:])
             return served
 
     def kept(self, capture: Capture) -> Document | None:
@@ -159,12 +165,8 @@ class Inquiry:
         capture = served.capture if isinstance(served, Document) else served
         if (capture.url, capture.stamp) != (asked.url, asked.stamp) and capture.snapshot != asked.snapshot:
             self.network.cache.put(key, replace(capture, status=None, type=None))
-        if (
-            isinstance(served, Document)
-            and keep
-            and self.network.config.keep
-            and served.partial != CUT_IN_TRANSIT
-        ):
+        is_kept = keep and self.network.config.keep
+        if is_kept and isinstance(served, Document) and served.partial != CUT_IN_TRANSIT:
             self.from_store(lambda: self.store.keep(served, "capture"))
 
     def from_store(self, use: Callable[[], T]) -> T | None:

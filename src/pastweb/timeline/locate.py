@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from pastweb.errors import NotHeld
+from pastweb.errors import NotHeld, ProviderError
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import MAX_REDIRECTS, Document
@@ -40,9 +40,13 @@ class Rows:
     async def next(self) -> Capture | None:
         feed = self._feed
         await feed.fill()
-        if feed.visit.shortfall or (feed.error and not feed.rows):
-            raise feed.visit.shortfall or feed.error  # type: ignore[misc]
-        return feed.rows.popleft()[1] if feed.rows else None
+        if feed.visit.shortfall:
+            raise feed.visit.shortfall
+        if feed.rows:
+            return feed.rows.popleft()[1]
+        if feed.error:
+            raise feed.error
+        return None
 
 
 class Locator:
@@ -62,25 +66,29 @@ class Locator:
         today_ends = times.now().replace(hour=23, minute=59, second=59)
         is_known, document = await self._nearest(url, min(period.end, today_ends).replace(microsecond=0))
         if document:
-            document = await self._step_towards(document, period.end)
-            if document.capture.time <= period.end or document.neighbours.is_first:
+            try:
+                document, is_settled = await self._step_towards(document, period.end)
+            except ProviderError:
+                await on_candidate(document)
+                raise
+            if is_settled:
                 return document
             await on_candidate(document)
         elif is_known:
             return None
         return await self._by_index(url, period.end) or document
 
-    async def follow(self, document: Document) -> tuple[Document, str | None]:
-        """Where an archived redirect leads within the archive; else the redirect itself, and why."""
+    async def follow(self, document: Document, end: datetime = times.LATEST) -> tuple[Document, str | None]:
+        """Where an archived redirect leads within the archive; else the redirect itself, and why.
+
+        One that leads back to its own page, as from http to https, gives a capture by `end` if there is one.
+        """
         chain = [document]
         while target := chain[-1].redirect_target:
             if len(chain) > MAX_REDIRECTS:
                 return document, f"its redirects pass the limit of {MAX_REDIRECTS}"
             visited = {(hop.capture.url, hop.capture.time) for hop in chain}
-            time = chain[-1].capture.time
-            is_known, found = await self._nearest(target, time)
-            if not found and not is_known:
-                found = await self._by_index(target, time + _REDIRECT_SLACK, visited)
+            found = await self._target_of(chain[-1].capture, target, end, visited)
             if not found:
                 is_loop = any(urls.surt(url) == urls.surt(target) for url, _ in visited)
                 ending = "in a loop" if is_loop else "of which this archive has no capture"
@@ -95,15 +103,32 @@ class Locator:
     def rows(self, url: str, window: Period, *, backwards: bool) -> Rows:
         return Rows(self.inquiry, self.provider, url, window, backwards=backwards)
 
+    async def _target_of(
+        self, redirect: Capture, target: str, end: datetime, visited: Collection[tuple[str, datetime]]
+    ) -> Document | None:
+        soon_after = redirect.time + _REDIRECT_SLACK
+        is_known, found = await self._nearest(target, redirect.time)
+        if found and urls.surt(target) == urls.surt(redirect.url):
+            served = found.capture
+            if (served.url, served.time) in visited or served.time > max(end, soon_after):
+                return await self._by_index(target, soon_after, visited) or found
+        return found if found or is_known else await self._by_index(target, soon_after, visited)
+
     async def _kept_at(self, url: str, time: datetime) -> Document | None:
         inquiry = self.inquiry
         if not inquiry.cache or self.provider is inquiry.registry.local:
             return None
-        where = (self.provider.name, inquiry.reader(self.provider).collection or None, urls.surt(url), time)
-        document = await asyncio.to_thread(inquiry.from_store, lambda: inquiry.store.kept_at(*where))
-        # A key is shared by `/A` and `/a`, and by a page and the redirect to it.
-        is_this_page = document and urls.page_key(document.capture.url) == urls.page_key(url)
-        return document if document and is_this_page and not document.redirect_target else None
+        store, archive = inquiry.store, (self.provider.name, inquiry.reader(self.provider).collection or None)
+
+        def find() -> Document | None:
+            if this_very_url := store.kept_copy(*archive, url, times.stamp(time)):
+                return this_very_url
+            # A key is shared by `/A` and `/a`, and by a page and the redirect to it.
+            document = store.kept_at(*archive, urls.surt(url), time)
+            is_this_page = document and urls.page_key(document.capture.url) == urls.page_key(url)
+            return document if document and is_this_page and not document.redirect_target else None
+
+        return await asyncio.to_thread(inquiry.from_store, find)
 
     async def _nearest(self, url: str, time: datetime) -> tuple[bool, Document | None]:
         """Whether replay settled the matter, and the capture that it found nearest."""
@@ -122,46 +147,58 @@ class Locator:
                 await asyncio.to_thread(network.cache.put, key, True)
         return self.provider.is_replay_complete, None
 
-    async def _step_towards(self, document: Document, end: datetime) -> Document:
-        """Replay picks the nearest on either side, so go by its links to the last one before `end`."""
-        for _ in range(_MAX_STEPS):
-            is_late = document.capture.time > end
-            step = document.neighbours.previous if is_late else document.neighbours.next
+    async def _step_towards(self, document: Document, end: datetime) -> tuple[Document, bool]:
+        """Replay picks the nearest on either side, so go by its links to the last one before `end`.
+
+        Also says whether the capture reached is known to be the right one.
+        """
+        steps = 0
+        while True:
+            time, neighbours = document.capture.time, document.neighbours
+            is_late = time > end
+            will_do = not is_late or neighbours.is_first
+            step = neighbours.previous if is_late else neighbours.next
             if step is None or (not is_late and step.time > end):
-                break
+                return document, will_do
+            if (steps := steps + 1) > _MAX_STEPS:
+                return document, False
             try:
                 reached = await self.inquiry.read(step)
             except NotHeld:
-                break
-            low, high = sorted((document.capture.time, step.time))
-            if reached.capture.time == document.capture.time or not low <= reached.capture.time <= high:
-                break
+                return document, False
+            low, high = sorted((time, step.time))
+            if reached.capture.time == time or not low <= reached.capture.time <= high:
+                return document, will_do
             document = reached
-        return document
 
     async def _by_index(
         self, url: str, end: datetime, visited: Collection[tuple[str, datetime]] = ()
     ) -> Document | None:
+        searches = [(Period(), True)]
+        if end < times.now():
+            searches = [(Period(end=end), True), (Period(start=end), False)]
         unplayable = 0
-        is_past = end < times.now()
-        windows = [
-            (Period(end=end if is_past else times.LATEST), True),
-            *[(Period(start=end), False)] * is_past,
-        ]
-        for window, backwards in windows:
+        withheld: set[tuple[str, int | None]] = set()
+        for window, backwards in searches:
             with self.rows(url, window, backwards=backwards) as rows:
-                while capture := await rows.next():
-                    if (capture.url, capture.time) in visited:
+                while row := await rows.next():
+                    if (row.url, row.time) in visited or (row.url, row.status) in withheld:
                         continue
-                    try:
-                        return await self.inquiry.read(capture)
-                    except NotHeld:
-                        unplayable += 1
-                        if unplayable == _MAX_UNPLAYABLE:
-                            raise
-                        self.inquiry.reader(self.provider).note(
-                            f"lists {capture.snapshot} but does not replay it"
-                        )
+                    served = await self._replay(row)
+                    if served and served.capture.time <= window.end:
+                        return served
+                    if served and row.is_redirect:  # archives pass over a page's redirects to itself
+                        withheld.add((row.url, row.status))
+                        continue
+                    if (unplayable := unplayable + 1) == _MAX_UNPLAYABLE:
+                        raise NotHeld("the archive lists captures that it does not replay")
+                    self.inquiry.reader(self.provider).note(f"lists {row.snapshot} but does not replay it")
         if unplayable:
             raise NotHeld("the archive lists captures but replays none of them")
         return None
+
+    async def _replay(self, row: Capture) -> Document | None:
+        try:
+            return await self.inquiry.read(row)
+        except NotHeld:
+            return None

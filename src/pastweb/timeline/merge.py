@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import AsyncGenerator, Sequence
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -10,8 +11,8 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.providers.base import Provider
-from pastweb.timeline.cursor import Cursor, rank_in_second
-from pastweb.timeline.feed import Feed, Place
+from pastweb.timeline.cursor import AFTER_ANY_RANK, BEFORE_ANY_RANK, Cursor, Mark, Place, rank_in_second
+from pastweb.timeline.feed import Feed
 from pastweb.timeline.inquiry import Inquiry
 
 _RESERVE_S = 1.0
@@ -33,6 +34,8 @@ class Merge:
     ) -> None:
         """`room` is how many rows a provider may run ahead. `spare_s` of the call's time is left unused."""
         self._inquiry, self._query, self._cursor, self._spare_s = inquiry, query, cursor, spare_s
+        self.catching_up: set[str] = set()
+        """Providers that are giving rows which belong to an earlier page, on which they failed."""
         self._reserve_s = min(_RESERVE_S, inquiry.seconds_left / 5)
         self._bookmarks = cursor.bookmarks if cursor else {}
         room = room or (query.wanted or 1_000) + 2
@@ -71,12 +74,12 @@ class Merge:
         return any(feed.visit.used_cache and not feed.error for feed in self._feeds)
 
     @property
-    def unjudged(self) -> bool:
-        return any(feed.unjudged for feed in self._feeds)
+    def unjudged(self) -> set[str]:
+        return {name for feed in self._feeds for name in feed.unjudged}
 
     async def batches(self) -> AsyncGenerator[list[Capture]]:
         first = max if self._query.newest_first else min
-        place: Place | None = None
+        place: Place = ("", "")
         tied: list[Capture] = []
         while ready := await self._ready_feeds():
             batch: list[Capture] = []
@@ -96,13 +99,35 @@ class Merge:
         yield self._settle(place, tied)
 
     def cursor_after(self, capture: Capture, listing: int) -> Cursor:
+        """A provider that failed before it came so far is taken up again where it stopped."""
         place = ("" if self._query.target.scope == "exact" else capture.key, capture.stamp)
-        bookmarks = dict(self._bookmarks)
+        mark, earlier = (place, rank_in_second(capture)), self._cursor
+        passed = earlier.passed if earlier and self._precedes(mark, earlier.passed) else mark
+        bookmarks, behind = dict(self._bookmarks), {}
         for feed in self._feeds:
+            name = feed.provider.name
             for start, bookmark in feed.bookmarks:
                 if bookmark and self._precedes(start, place):
-                    bookmarks[feed.provider.name] = bookmark
-        return Cursor(listing, place, rank_in_second(capture), bookmarks)
+                    bookmarks[name] = bookmark
+            reached = self._reached(feed, mark)
+            if earlier and (reached is None or self._was_listed(reached, name)):
+                reached = earlier.passed_in(name)
+            if reached != passed:
+                behind[name] = reached
+        return Cursor(listing, passed, bookmarks, behind)
+
+    def _reached(self, feed: Feed, mark: Mark) -> Mark | None:
+        """How far towards the mark this provider's rows came."""
+        if not feed.has_stopped_short:
+            return mark
+        if feed.last_place is None:
+            return None
+        end = (feed.last_place, BEFORE_ANY_RANK if self._query.newest_first else AFTER_ANY_RANK)
+        return end if self._precedes(end, mark) else mark
+
+    def _was_listed(self, mark: Mark, provider: str) -> bool:
+        passed = self._cursor.passed_in(provider) if self._cursor else None
+        return passed is not None and not self._precedes(passed, mark)
 
     async def _ready_feeds(self) -> list[Feed]:
         for feed in self._feeds:
@@ -112,18 +137,20 @@ class Merge:
                 feed.stop(self._inquiry.timed_out)
         return [feed for feed in self._feeds if feed.rows]
 
-    def _settle(self, place: Place | None, tied: list[Capture]) -> list[Capture]:
+    def _settle(self, place: Place, tied: list[Capture]) -> list[Capture]:
         """Rows of one place without duplicates, in order, and without those that the cursor has passed."""
-        kept: list[Capture] = []
-        by_preference = sorted(tied, key=lambda row: (self._preference[row.provider], row.status != 200))
-        for capture in dict.fromkeys(by_preference):
-            if not any(_is_same(capture, other) for other in kept):
-                kept.append(capture)
-        kept.sort(key=rank_in_second, reverse=self._query.newest_first)
-        if cursor := self._cursor:
-            passed = (cursor.place, cursor.rank)
-            return [row for row in kept if self._precedes(passed, (place, rank_in_second(row)))]
-        return kept
+        listers: dict[Capture, set[str]] = {}
+        for capture in sorted(tied, key=lambda row: (self._preference[row.provider], row.status != 200)):
+            same = next((other for other in listers if _is_same(capture, other)), capture)
+            listers.setdefault(same, set()).add(capture.provider)
+        marks = {capture: (place, rank_in_second(capture)) for capture in listers}
+        rows = []
+        for capture, mark in sorted(marks.items(), key=itemgetter(1), reverse=self._query.newest_first):
+            if not any(self._was_listed(mark, provider) for provider in listers[capture]):
+                rows.append(capture)
+                if self._cursor and not self._precedes(self._cursor.passed, mark):
+                    self.catching_up.add(capture.provider)
+        return rows
 
     def _precedes(self, one: tuple[object, ...], other: tuple[object, ...]) -> bool:
         return one > other if self._query.newest_first else one < other

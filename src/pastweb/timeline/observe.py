@@ -20,8 +20,6 @@ class Observation(Struct, frozen=True):
     """Equal values mean that nothing of interest changed."""
     flaw: str | None = None
     """The page was not there: an error, a redirect or a notice stood in its place."""
-    is_own_redirect: bool = False
-    """A redirect to another form of the same address, such as from http to https."""
     passage: str | None = None
     packed_text: bytes = b""
 
@@ -31,22 +29,24 @@ class Observation(Struct, frozen=True):
 
 
 UNKNOWN = Observation()
+OWN_REDIRECT = Observation(flaw="redirect (to another form of its address)")
+"""Such as from http to https."""
 Question = Callable[[Document, Rendering], Observation]
 
 
 def observe(document: Document, format: Format, question: Question) -> Observation:
     if target := document.redirect_target:
         is_own = urls.surt(target) == urls.surt(document.capture.url)
-        return Observation(flaw=f"redirect (to {target})", is_own_redirect=is_own)
+        return OWN_REDIRECT if is_own else Observation(flaw=f"redirect (to {target})")
     if flaw := judge(document):
         return Observation(flaw=str(flaw))
     return question(document, render(document, format))
 
 
 def which_version(document: Document, rendering: Rendering) -> Observation:
-    if document.partial:
+    if document.partial or rendering.is_script_shell:
         return UNKNOWN
-    if not rendering.is_readable:
+    if not rendering.is_readable and not rendering.text:
         return Observation(hashlib.sha256(document.body).digest())
     words = " ".join(rendering.text.split())
     return Observation(
@@ -72,4 +72,4 @@ def which_matches(pattern: str) -> Question:
 
 
 def _shows_absence(document: Document, rendering: Rendering) -> bool:
-    return rendering.is_readable and not document.partial and not rendering.is_script_shell
+    return rendering.is_readable and bool(document.body) and not document.partial

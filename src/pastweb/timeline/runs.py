@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from pastweb.model.capture import Capture
-from pastweb.timeline.observe import Observation
+from pastweb.timeline.observe import OWN_REDIRECT, Observation
 
 
 class Run(Struct, eq=False):
@@ -28,6 +28,11 @@ class Run(Struct, eq=False):
     def flaw(self) -> str | None:
         return self.observation.flaw if self.observation else None
 
+    @property
+    def is_unread_redirect(self) -> bool:
+        """Only its body says where it leads, and so whether the page had gone."""
+        return self.captures[0].is_redirect and not self.is_read
+
 
 def to_runs(captures: Iterable[Capture]) -> list[Run]:
     """An error or a redirect is known from the index alone."""
@@ -36,13 +41,53 @@ def to_runs(captures: Iterable[Capture]) -> list[Run]:
         status = capture.status or 200
         identity: Hashable = (capture.content_digest or capture.snapshot, status)
         if status >= 300:
-            identity = (capture.url if status < 400 else None, status)
+            identity = (capture.url if capture.is_redirect else None, status)
         if runs and runs[-1].identity == identity:
             runs[-1].captures.append(capture)
+        elif status >= 300:
+            kind = "redirect" if capture.is_redirect else "error"
+            runs.append(Run([capture], identity, Observation(flaw=f"{kind} (status {status})")))
         else:
-            flaw = Observation(flaw=f"{'redirect' if status < 400 else 'error'} (status {status})")
-            runs.append(Run([capture], identity, flaw if status >= 300 else None))
+            runs.append(Run([capture], identity))
     return runs
+
+
+def without_own_redirects(runs: Sequence[Run]) -> list[Run]:
+    """Archives file `http://x`, which only redirects, together with `https://www.x`, the page."""
+    own = {run.captures[0].url for run in runs if run.observation is OWN_REDIRECT}
+    kept: list[Run] = []
+    next_good_url = None
+    for run in reversed(runs):
+        url = run.captures[0].url
+        if not run.flaw:
+            next_good_url = url
+        is_presumed_own = run.is_unread_redirect and (url in own or next_good_url not in (None, url))
+        if not (is_presumed_own or run.observation is OWN_REDIRECT):
+            kept.append(run)
+    return kept[::-1]
+
+
+def start_of_loss(runs: Sequence[Run]) -> int | None:
+    """Where the closing stretch of captures that are not the page begins."""
+    start = None
+    for index in reversed(range(len(runs))):
+        run = runs[index]
+        if run.value is not None or (start is None and not run.flaw):
+            break
+        # An unread capture may be the page, so only a flaw that was read is trusted across one.
+        if run.flaw and (run.is_read or start in (None, index + 1)):
+            start = index
+    return start
+
+
+def doubtful_redirect(runs: Sequence[Run]) -> Run | None:
+    """A redirect that a loss would begin or end with, unless it proves to be the page's own."""
+    if not runs or not runs[-1].flaw:
+        return None
+    runs = without_own_redirects(runs)
+    start = start_of_loss(runs)
+    ends = () if start is None else (runs[-1], runs[start])
+    return next((run for run in ends if run.is_unread_redirect), None)
 
 
 class Gap(Struct, frozen=True):

@@ -53,9 +53,8 @@ async def read_sides(
 
     async def read_one(name: str) -> tuple[Outcome, Period | None]:
         if name in periods:
-            return await read_subject(inquiry, subject, periods[name] or newest(), skips_bad=False), periods[
-                name
-            ]
+            period = periods[name]
+            return await read_subject(inquiry, subject, period or newest(), skips_bad=False), period
         if asked[name].lower() == LIVE:
             return Outcome([await assess(await read_live(url))], []), None
         pinned = await find_subject(apart := inquiry.apart(), asked[name], "all", name)

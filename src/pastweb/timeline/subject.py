@@ -13,7 +13,6 @@ from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
 from pastweb.model.target import Target, parse_target
 from pastweb.model.times import Period
-from pastweb.net import guard
 from pastweb.providers.base import Provider
 from pastweb.text import present
 from pastweb.timeline.inquiry import Inquiry
@@ -52,12 +51,13 @@ async def find_subject(inquiry: Inquiry, target: str, provider: str, argument: s
     named = registry.named(provider)
     notes: tuple[str, ...] = ()
     pin, document = await _pinned(inquiry, target, argument)
-    if pin:
-        parsed = Target(pin.url) if document else parse_target(pin.url, argument)
-        providers = named or [registry[pin.provider]]
+    if document:
+        parsed = Target(document.capture.url)
+    elif pin and pin.stamp and not pin.estimated:  # one capture, even if its URL ends in `*`
+        parsed = Target(urls.parse_url(pin.url, argument))
     else:
-        parsed = parse_target(target, argument)
-        providers = named or registry.default
+        parsed = parse_target(pin.url if pin else target, argument)
+    providers = named or ([registry[pin.provider]] if pin else registry.default)
     if not named and not (pin and pin.provider != LOCAL) and is_private(inquiry, parsed):
         providers = [registry.local]
         notes = () if pin else ("a private address is never sent to a public archive unless one is named",)
@@ -68,8 +68,15 @@ async def find_subject(inquiry: Inquiry, target: str, provider: str, argument: s
         inquiry.collection = pin.collection
     is_all = providers is registry.default
     label = "all" if is_all else ",".join(provider.name for provider in providers)
-    shown = re.sub(r"(^|//)[^/?#]*@", r"\1", target)
-    return Subject(parsed, providers, label, shown, pin, document, notes)
+    return Subject(
+        parsed, providers, label, _without_credentials(target, is_pin=bool(pin)), pin, document, notes
+    )
+
+
+def _without_credentials(target: str, *, is_pin: bool) -> str:
+    """In a snapshot URL they are those of the page. A later `@` is part of the page's address."""
+    start = r"[^?#]*?/https?://" if is_pin else r"(?:https?:/*|//)?"
+    return re.sub(rf"(?i)^({start})[^/?#]*@", r"\1", target)
 
 
 def is_pin(inquiry: Inquiry, text: str) -> bool:
@@ -83,7 +90,9 @@ def is_private(inquiry: Inquiry, target: Target) -> bool:
     is_whole_top_level = (
         target.scope == "domain" and not urls.is_private_host(f"any.{host}") and host.isalpha()
     )
-    is_named = guard.is_allowed(target.url, (*settings.allow, *settings.authorization))
+    # Whatever the port: archives take `http://` and `https://` as one page.
+    entries = (*settings.allow, *settings.authorization)
+    is_named = any(host == urls.host_and_port(f"http://{entry}")[0] for entry in entries)
     return is_named or (urls.is_private_host(host) and not is_whole_top_level)
 
 
@@ -105,9 +114,8 @@ async def _pinned(inquiry: Inquiry, target: str, argument: str) -> tuple[Capture
             raise inquiry.timed_out
         return reading.result().capture, reading.result()
     except ProviderError as error:
-        raise no_answer(
-            f"could not read {present.quoted(target)}", [Failure.of(pin.provider, error)]
-        ) from error
+        shown = present.quoted(_without_credentials(target, is_pin=True))
+        raise no_answer(f"could not read {shown}", [Failure.of(pin.provider, error)]) from error
 
 
 def no_answer(what: str, failures: list[Failure], notes: list[str] | None = None) -> NoAnswer:

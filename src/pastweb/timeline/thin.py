@@ -65,7 +65,7 @@ def _choose(capture: Capture, group: Group, per: Per) -> None:
         # `http://` redirecting to `https://` is filed under the same key, and says nothing of the page.
         is_own_redirect = (
             good is not None
-            and (capture.status or 0) // 100 == 3
+            and capture.is_redirect
             and capture.url != good.url
             and capture.time - good.time < timedelta(days=1)
         )

@@ -3,7 +3,7 @@
 import argparse
 import csv
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing
 
 import msgspec
@@ -11,7 +11,8 @@ import msgspec
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.operations.context import Context
-from pastweb.operations.snapshots import Listing, snapshots, stream_snapshots
+from pastweb.operations.snapshots import snapshots, stream_snapshots
+from pastweb.operations.snapshots_result import Listing
 from pastweb.surfaces.cli import terminal
 from pastweb.surfaces.cli.run import given_arguments, in_context, run_operation
 from pastweb.text import present
@@ -48,7 +49,8 @@ def _run(options: argparse.Namespace) -> int:
     if is_stream:
         last = in_context(stream, shows_progress=not sys.stdout.isatty())
     else:
-        printer.print_rows(last := in_context(lambda ctx: snapshots.run(ctx, given_arguments(options))))
+        last = in_context(lambda ctx: snapshots.run(ctx, given_arguments(options)))
+        printer.print_rows(last)
     summary = msgspec.structs.replace(last, captures=[], spans=[]).text()
     if options.csv or options.json:
         print(summary, file=sys.stderr)
@@ -67,9 +69,7 @@ class _Printer:
         if self._options.csv:
             self._print_table(part)
         elif self._options.json and part.captures:
-            rows = zip(part.captures, part.spans, strict=True) if part.spans else None
-            merged = rows and [msgspec.to_builtins(row) | msgspec.to_builtins(span) for row, span in rows]
-            terminal.show(msgspec.json.Encoder().encode_lines(merged or part.captures).decode().rstrip("\n"))
+            terminal.show(msgspec.json.Encoder().encode_lines(_records(part)).decode().rstrip("\n"))
         elif part.captures:
             terminal.show(present.answer(part.rows(self._previous_url)))
             self._previous_url = part.captures[-1].url
@@ -82,17 +82,17 @@ class _Printer:
         table.writerows([_as_text(cell) for cell in row] for row in _cells(part))
 
 
+def _records(part: Listing) -> Sequence[object]:
+    if not part.spans:
+        return part.captures
+    pairs = zip(part.captures, part.spans, strict=True)
+    return [msgspec.to_builtins(capture) | msgspec.to_builtins(span) for capture, span in pairs]
+
+
 def _cells(part: Listing) -> Iterator[tuple[object, ...]]:
     for index, row in enumerate(part.captures):
-        cells: tuple[object, ...] = (
-            times.iso(row.time),
-            row.provider,
-            row.status,
-            row.type,
-            row.digest,
-            row.url,
-        )
-        cells += (row.snapshot, row.stamp, row.estimated and "yes", row.holder)
+        cells: tuple[object, ...] = (times.iso(row.time), row.provider, row.status, row.type, row.digest)
+        cells += (row.url, row.snapshot, row.stamp, row.estimated and "yes", row.holder)
         if span := part.spans and part.spans[index]:
             last_good = span.last_good and span.last_good.snapshot
             cells += (times.iso(span.first_seen), times.iso(span.last_seen), span.count, last_good)

@@ -85,9 +85,9 @@ def command_parser(command: str) -> argparse.ArgumentParser:
 def _add(parser: argparse.ArgumentParser, argument: "Argument") -> None:
     """Values are left as text: the operation checks them, so that every surface gives the same message."""
     name = argument.name.rstrip("_").replace("_", "-")
-    choices = f": {', '.join(argument.choices)}" if argument.choices else ""
+    choices = f". One of {', '.join(argument.choices)}" if argument.choices else ""
     default = f" (default: {argument.default})" if argument.default and argument.kind is not bool else ""
-    shown: dict[str, Any] = {"help": f"{argument.meta.description}{choices}{default}".replace("%", "%%")}
+    shown: dict[str, Any] = {"help": f"{argument.help}{choices}{default}".replace("%", "%%")}
     if argument.is_positional:
         parser.add_argument(
             argument.name, nargs="*" if argument.is_list else "?", metavar=name.upper(), **shown

@@ -2,7 +2,9 @@
 
 import argparse
 import asyncio
+import os
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from typing import TypeVar
@@ -12,9 +14,10 @@ import msgspec
 from pastweb.config import load_config
 from pastweb.operations.context import Context
 from pastweb.operations.declare import Result
-from pastweb.surfaces.cli import terminal
+from pastweb.surfaces.cli import INTERRUPTED, terminal
 
 T = TypeVar("T")
+_WINDING_DOWN_S = 2
 
 
 def given_arguments(options: argparse.Namespace) -> dict[str, object]:
@@ -23,16 +26,26 @@ def given_arguments(options: argparse.Namespace) -> dict[str, object]:
 
 def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool = True) -> T:
     """Ctrl-C cancels the work, and with it every request."""
+    # A worker thread cannot be cancelled, and Python would wait for it. The store survives a sudden end.
+    last_resort = threading.Timer(_WINDING_DOWN_S, os._exit, [INTERRUPTED])
 
     async def run() -> T:
-        with terminal.progress_bar() if shows_progress and sys.stderr.isatty() else nullcontext() as progress:
-            ctx = Context(load_config(), progress=progress)
-            try:
+        bar = terminal.progress_bar() if shows_progress and sys.stderr.isatty() else nullcontext()
+        ctx = Context(load_config())
+        try:
+            with bar as progress:
+                ctx.progress = progress or ctx.progress
                 return await work(ctx)
-            finally:
-                await ctx.close()
+        except asyncio.CancelledError:
+            last_resort.start()
+            raise
+        finally:
+            await ctx.close()
 
-    return asyncio.run(run())
+    try:
+        return asyncio.run(run())
+    finally:
+        last_resort.cancel()
 
 
 def call_operation(options: argparse.Namespace) -> Result:
