@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from pastweb.formats.url_list import parse_url_list
@@ -42,3 +44,8 @@ def test_what_is_left_out_is_named():
         "several columns hold URLs; column 2 was read",
         "1 line(s) were left out, as they give no URL; the first is line 3",
     ]
+
+
+def test_a_quote_that_would_swallow_the_rest_is_refused():
+    with pytest.raises(csv.Error, match="line 2 is never closed"):
+        addresses(b'url,note\nhttp://a.example/,"open\nhttp://b.example/,\n')

@@ -10,6 +10,9 @@ from w3lib.encoding import html_to_unicode
 
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\0"
+_END = "\x04"
+"""Added as a last line, which a quote that is never closed swallows along with the rest."""
+_COMMENT = re.compile(r"#\D")
 _SAMPLE_CHARS = 200_000
 _URL = re.compile(r"(?i)https?://[^\s\"]+")
 _WITHOUT_SCHEME = re.compile(r"(?:\*|[\w-]+)(?:\.[\w-]+)*\.[^\W\d_][\w-]+(?::\d+)?(?:[/?#*]\S*)?")
@@ -31,10 +34,12 @@ class _Row(NamedTuple):
 
 
 def parse_url_list(data: bytes, *, is_table: bool) -> UrlList:
-    """`is_table` says that the file's name ends as a table's does. Raises csv.Error for what is no text."""
+    """`is_table` says that the file's name ends as a table's does. Raises csv.Error if it is malformed."""
     _, text = html_to_unicode(None, data.replace(b"<", b" ") if b"<meta" in data else data)
     separator = _separator(text[:_SAMPLE_CHARS], is_table)
-    rows = _rows(text, separator)
+    *rows, last = _rows(f"{text}\n{_END}", separator)
+    if last.cells != [_END]:
+        raise csv.Error(f"a quote on or after line {rows[-1].line + 1 if rows else 1} is never closed")
     columns = _columns(rows)
     if not columns:
         return UrlList([], [])
@@ -60,7 +65,11 @@ def _rows(text: str, separator: str) -> list[_Row]:
     """Without empty rows and comments."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = (_Row(reader.line_num, [cell.strip().strip("\u200b\ufeff") for cell in cells]) for cells in reader)
-    return [row for row in rows if any(row.cells) and not re.match(r"#[^\d]", row.cells[0])]
+    return [
+        row
+        for row in rows
+        if any(row.cells) and (row.cells[-1].endswith(_END) or not _COMMENT.match(row.cells[0]))
+    ]
 
 
 def _weight(cell: str) -> int:

@@ -1,7 +1,7 @@
 """Read every matching capture into the local archive, or into shards."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +24,7 @@ Cluster = Annotated[str, Meta(description="With out, work on Dask: local, or tcp
 @operation(read_only=False)
 async def pull(
     ctx: "Context",
-    targets: Annotated[list[str], Meta(description="URLs, example.com/docs/* or *.example.com")] = [],  # noqa: B006
+    targets: Annotated[Sequence[str], Meta(description="URLs, example.com/docs/* or *.example.com")] = (),
     *,
     file: Annotated[str, Meta(description="More targets: one on each line, or a column of a CSV file")] = "",
     provider: arguments.Providers = "all",
@@ -50,7 +50,7 @@ async def pull(
 
     check_cluster(cluster, out)
     wanted = Wanted(
-        targets, file, provider, from_, to, per, status, type, collection, cache, index, language, warcs
+        [*targets], file, provider, from_, to, per, status, type, collection, cache, index, language, warcs
     )
     async with _destination(ctx, out, cluster) as destination:
         return await _pull(ctx, wanted, destination, dry_run)
