@@ -245,7 +245,8 @@ def test_a_continuation_stays_with_its_own_of_two_captures_of_one_second(archive
         wayback.holds(f"{scheme}://example.org/", "2019", scheme) for scheme in ("http", "https")
     ]
     call = archive.content(plain, max_chars=1).next
-    archive.content(secure, cache=False)
+    assert len(wayback.requests) == 1
+    assert archive.content(secure).served.capture.snapshot == secure
     assert archive.content(**call).served.capture.snapshot == plain
 
 

@@ -123,10 +123,8 @@ class Locator:
         def find() -> Document | None:
             if this_very_url := store.kept_copy(*archive, url, times.stamp(time)):
                 return this_very_url
-            # A key is shared by `/A` and `/a`, and by a page and the redirect to it.
             document = store.kept_at(*archive, urls.surt(url), time)
-            is_this_page = document and urls.page_key(document.capture.url) == urls.page_key(url)
-            return document if document and is_this_page and not document.redirect_target else None
+            return document if document and _stands_for(document, url) else None
 
         return await asyncio.to_thread(inquiry.from_store, find)
 
@@ -158,7 +156,7 @@ class Locator:
             is_late = time > end
             will_do = not is_late or neighbours.is_first
             step = neighbours.previous if is_late else neighbours.next
-            if step is None or (not is_late and step.time > end):
+            if step is None or step.time == time or (not is_late and step.time > end):
                 return document, will_do
             if (steps := steps + 1) > _MAX_STEPS:
                 return document, False
@@ -202,3 +200,10 @@ class Locator:
             return await self.inquiry.read(row)
         except NotHeld:
             return None
+
+
+def _stands_for(document: Document, url: str) -> bool:
+    """A key is shared by `/A` and `/a`, by a page and the redirect to it, and by two captures of a second."""
+    capture, neighbours = document.capture, document.neighbours
+    has_twin = any(other and other.time == capture.time for other in (neighbours.previous, neighbours.next))
+    return urls.page_key(capture.url) == urls.page_key(url) and not (document.redirect_target or has_twin)
