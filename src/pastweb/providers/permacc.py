@@ -83,7 +83,7 @@ class PermaProvider(Provider):
         if not capture.locator:
             raise NotHeld(f"{capture.snapshot} is not the address of a link")
         if not capture.stamp:
-            return await self._identify(capture, visit)
+            capture = await self._identify(capture, visit)
         max_bytes = _PAGES_IN_A_FILE * visit.max_bytes
         reply = await self._as_owner(f"{capture.locator}/download?file_format=warc", visit, max_bytes)
         reply = reply or await visit.request(
