@@ -124,3 +124,7 @@ def test_a_terminal_gets_colour_and_none_of_the_pages_own_controls(wayback):
         os.close(descriptor)
     assert "\x1b[31m-old" in shown
     assert "\x1b]" not in shown
+
+
+def test_help_has_fuller_words_than_the_tool_list_can_afford(world):
+    assert "Seconds for the whole call" in " ".join(world.run("history", "--help").stdout.split())

@@ -44,7 +44,7 @@ def test_an_unknown_argument_is_refused_by_name(archive):
 def test_a_script_that_never_closes_its_client_ends_quietly(wayback):
     wayback.holds(URL, "2019")
     script = f"from pastweb import Archive as A; kept = A(); kept.content('{URL}'); A().snapshots('{URL}')"
-    ran = subprocess.run([sys.executable, "-X", "dev", "-c", script], capture_output=True, timeout=60)
+    ran = subprocess.run([sys.executable, "-W", "always", "-c", script], capture_output=True, timeout=60)
     assert (ran.returncode, ran.stderr) == (0, b"")
 
 

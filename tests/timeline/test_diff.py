@@ -2,10 +2,15 @@ import hashlib
 import threading
 
 import pytest
+from msgspec.structs import replace
 from support.answers import fenced, pages
 
 from pastweb.errors import InvalidArgument
+from pastweb.model import times
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
 from pastweb.testing import Answer
+from pastweb.timeline.changes import compare_documents
 
 URL = "https://example.org/fees"
 
@@ -149,3 +154,8 @@ def test_one_call_asks_for_a_capture_once_even_without_the_cache(archive, waybac
     wayback.holds(URL, "2018")
     archive.diff(URL, before="2019", after="2020", cache=False)
     assert len(wayback.bodies_served) == 1
+
+
+def test_a_file_that_claims_a_snapshot_url_is_compared_with_the_real_capture():
+    real = Document(Capture("wayback", URL, times.now(), "", "", "https://archive.example/1"), (), b"", b"10")
+    assert compare_documents(real, replace(real, body=b"12"), "text", 3, words=False).is_different

@@ -246,3 +246,9 @@ def test_an_empty_body_and_a_shell_for_scripts_show_nothing(archive, wayback):
 def test_captures_that_were_all_left_out_are_not_called_none(world):
     world.stand_in("city", reads=False).holds(URL, "2019")
     assert "no captures that a history can use" in world.archive().history(URL).text()
+
+
+def test_a_kept_copy_is_cited_with_the_archive_that_it_came_from(archive, wayback):
+    fill(wayback, "1")
+    archive.content(URL)
+    assert "[local: wayback]" in archive.history(URL, find=CLAUSE, provider="local").text()

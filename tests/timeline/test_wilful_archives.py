@@ -122,3 +122,9 @@ def test_captures_that_are_listed_and_never_replayed_are_no_answer(world):
     city.answers(Answer(status=404), under="/web/")
     with pytest.raises(NoAnswer, match=r"none could be read(?s:.*)does not replay"):
         world.archive().history(URL)
+
+
+def test_only_the_filter_that_could_not_be_applied_is_noted(world):
+    wilful(world, "city").holds(URL, "2018", status="-")
+    listing = world.archive().snapshots(URL, status="200", type="html")
+    assert listing.notes == ["rows with no status were filtered as if it were 200"]
