@@ -31,7 +31,7 @@ def section(command: str) -> Iterator[str]:
         name = action.option_strings[0] if action.option_strings else str(action.metavar)
         if argument := declared.get(action.dest):
             default = "required" if argument.is_required else str(argument.default or "").lower()
-            rows.append((f"`{name}`", argument.meta.description, argument.accepted, default))
+            rows.append((f"`{name}`", argument.help, argument.accepted, default))
         elif action.dest not in ("help", "json") and action.help != argparse.SUPPRESS:
             rows.append((f"`{name}`", (action.help or "") % vars(action), "command line only", ""))
     if rows:

@@ -53,9 +53,7 @@ def _blocking(operation: Operation[P, R]) -> Callable[Concatenate["Archive", P],
     return method
 
 
-class AsyncArchive:
-    """Use it as `async with`, within one event loop."""
-
+class _Client:
     def __init__(
         self,
         config: Config | None = None,
@@ -65,6 +63,14 @@ class AsyncArchive:
     ) -> None:
         """With no config the user's own is loaded. Providers passed in join `all`."""
         self._context = Context(config or load_config(), providers, progress)
+        self._opened()
+
+    def _opened(self) -> None:
+        pass
+
+
+class AsyncArchive(_Client):
+    """Use it as `async with`, within one event loop."""
 
     history = _async(history)
     snapshots = _async(snapshots)
@@ -100,18 +106,10 @@ class AsyncArchive:
         await self.close()
 
 
-class Archive:
+class Archive(_Client):
     """Safe to share between threads, and to use where a loop is already running, as in Jupyter."""
 
-    def __init__(
-        self,
-        config: Config | None = None,
-        *,
-        providers: Iterable["Provider"] = (),
-        progress: Progress | None = None,
-    ) -> None:
-        """With no config the user's own is loaded. Providers passed in join `all`."""
-        self._context = Context(config or load_config(), providers, progress)
+    def _opened(self) -> None:
         background.close_with(self, self._context.close)
 
     history = _blocking(history)

@@ -56,6 +56,8 @@ class Config(Settings, frozen=True, kw_only=True):
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
     """How many reads one call may have under way at once."""
+    contact: Annotated[str, Meta(pattern=r"\A[!-'*-~]*\Z", max_length=200)] = ""
+    """An email address or URL that archives are told, so that they can write before they block."""
     open_listing_lifetime_s: Annotated[float, Meta(ge=0)] = 3_600
     closed_listing_lifetime_s: Annotated[float, Meta(ge=0)] = 7 * 86_400
     providers: dict[str, dict[str, Any]] = field(default_factory=dict)

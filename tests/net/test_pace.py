@@ -44,6 +44,14 @@ def test_after_a_429_no_process_sends_anything_to_that_host(world, wayback):
     assert len(wayback.requests) == 1
 
 
+def test_archives_alone_are_told_the_contact(world, wayback, site):
+    world.configure(contact="desk@example.org")
+    world.archive().snapshots(URL)
+    world.archive().fetch(site.url)
+    assert wayback.requests[0].headers["user-agent"].endswith("(desk@example.org)")
+    assert "desk" not in site.requests[0].headers["user-agent"]
+
+
 def test_a_passing_fault_is_retried(world, wayback):
     world.configure(retries=2)
     wayback.holds(URL, "2019")

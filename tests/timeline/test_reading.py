@@ -98,6 +98,16 @@ def test_a_near_capture_in_the_first_archive_spares_the_rest(world, wayback):
     assert archive.content(URL, timestamp="2019-06").served.capture.provider == "city"
 
 
+def test_other_indexes_are_searched_only_for_what_would_be_better(world, wayback):
+    city = world.stand_in("city")
+    city.links_neighbours = False
+    wayback.holds(URL, "2015")
+    for year in ("2010", "2016", "2020"):
+        city.holds(URL, year)
+    assert year_read(world.archive(), timestamp="2019") == 2016
+    assert [query.parameter("from") for query in city.index_queries] == ["20150101000000"]
+
+
 def test_a_slow_archive_gets_only_a_few_seconds_once_another_has_answered(world, wayback, monkeypatch):
     monkeypatch.setattr(canvass, "_FIRST_IS_SLOW_S", 0.2)
     monkeypatch.setattr(canvass, "_GRACE_S", 0.2)

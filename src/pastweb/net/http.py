@@ -181,7 +181,7 @@ def _our_error(error: Exception, host: str) -> ProviderError:
 
     match error:
         case aiohttp.ClientProxyConnectionError():
-            return Unavailable("the proxy named in the environment could not be reached")
+            return Unreachable("the proxy named in the environment could not be reached")
         case aiohttp.ClientHttpProxyError():
             return Unavailable(f"the proxy answered HTTP {error.status} for {host}")
         case aiohttp.ClientConnectorDNSError():

@@ -1,6 +1,7 @@
 """How often each host may be asked. The ledger is a file, so the pace holds across processes."""
 
 import asyncio
+import hashlib
 import threading
 import time
 from collections import defaultdict
@@ -88,7 +89,7 @@ class Ledger:
             if now >= standing.paused_until:  # requests that were under way together count once
                 slowdown = min(2 * slowdown, _MAX_SLOWDOWN)
             until = max(standing.paused_until, now + seconds)
-            database.execute("REPLACE INTO hosts VALUES (?, ?, ?)", (lane.host, until, slowdown))
+            database.execute("REPLACE INTO hosts VALUES (?, ?, ?)", (_mark(lane.host), until, slowdown))
 
     def record(self, lane: Lane, *, has_failed: bool) -> None:
         with self._transaction() as database:
@@ -109,7 +110,7 @@ class Ledger:
             query = """SELECT max(until) FROM (
                 SELECT paused_until AS until FROM hosts WHERE host = :host
                 UNION SELECT rests_until FROM lanes WHERE host = :host)"""
-            return float(database.execute(query, {"host": host}).fetchone()[0] or 0)
+            return float(database.execute(query, {"host": _mark(host)}).fetchone()[0] or 0)
 
     @contextmanager
     def _transaction(self) -> Iterator["sqlite3.Connection"]:
@@ -146,21 +147,27 @@ class Ledger:
                 self._connection = None
 
 
+def _mark(host: str) -> str:
+    """The file is not a list of the sites that were visited."""
+    return hashlib.sha256(host.encode()).hexdigest()[:24]
+
+
 def _standing(database: "sqlite3.Connection", lane: Lane) -> Standing:
     host = database.execute(
-        "SELECT paused_until, slowdown FROM hosts WHERE host = ?", (lane.host,)
+        "SELECT paused_until, slowdown FROM hosts WHERE host = ?", (_mark(lane.host),)
     ).fetchone()
     pool = database.execute(
-        "SELECT due, failures, rests_until FROM lanes WHERE host = ? AND pool = ?", (lane.host, lane.pool)
+        "SELECT due, failures, rests_until FROM lanes WHERE host = ? AND pool = ?",
+        (_mark(lane.host), lane.pool),
     ).fetchone()
     return Standing(*(host or (0, 1)), *(pool or (0, 0, 0)))
 
 
 def _set(database: "sqlite3.Connection", lane: Lane, **columns: float) -> None:
-    database.execute("INSERT OR IGNORE INTO lanes (host, pool) VALUES (?, ?)", (lane.host, lane.pool))
+    database.execute("INSERT OR IGNORE INTO lanes (host, pool) VALUES (?, ?)", (_mark(lane.host), lane.pool))
     database.execute(
         f"UPDATE lanes SET {', '.join(f'{name} = ?' for name in columns)} WHERE host = ? AND pool = ?",
-        (*columns.values(), lane.host, lane.pool),
+        (*columns.values(), _mark(lane.host), lane.pool),
     )
 
 

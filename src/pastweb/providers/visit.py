@@ -15,7 +15,7 @@ from pastweb.model import urls
 from pastweb.model.document import MAX_REDIRECTS
 from pastweb.model.times import ALL_TIME, Period
 from pastweb.net import guard
-from pastweb.net.http import Dropped, Reply, Request
+from pastweb.net.http import USER_AGENT, Dropped, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 from pastweb.providers import replies
@@ -141,6 +141,8 @@ class Visit:
         """
         provider = self.provider
         url, visited = provider.relocate(url), set[str]()
+        if contact := self.network.config.contact:
+            headers = {**headers, "User-Agent": f"{USER_AGENT} ({contact})"}
         while url not in visited and len(visited) <= MAX_REDIRECTS:
             visited |= set() if form else {url}
             is_trusted = urls.origin(url) in self._origins or guard.is_allowed(

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,10 +33,18 @@ class _Attempt:
     """One provider's try at every period."""
 
     def __init__(
-        self, inquiry: Inquiry, provider: Provider, url: str, periods: Sequence[Period], skips_bad: bool
+        self,
+        inquiry: Inquiry,
+        provider: Provider,
+        url: str,
+        periods: Sequence[Period],
+        skips_bad: bool,
+        floor: datetime | None,
     ):
         self.provider, self.periods, self.skips_bad = provider, periods, skips_bad
-        self._choosers = [Chooser(inquiry, provider, url, period, skips_bad=skips_bad) for period in periods]
+        self._choosers = [
+            Chooser(inquiry, provider, url, period, skips_bad=skips_bad, floor=floor) for period in periods
+        ]
         self.tasks = [inquiry.spawn(chooser.run()) for chooser in self._choosers]
 
     @property
@@ -102,9 +110,18 @@ class _Panel:
         self._grace_ends = math.inf
 
     def ask(self, providers: Sequence[Provider]) -> None:
+        question = (self._url, self._periods, self._skips_bad, self._floor())
         for provider in providers:
-            self.attempts.append(_Attempt(self._inquiry, provider, self._url, self._periods, self._skips_bad))
+            self.attempts.append(_Attempt(self._inquiry, provider, *question))
             self._grace_ends = math.inf
+
+    def _floor(self) -> datetime | None:
+        """What the first archive has found already, so that the others need not search before it."""
+        if self._skips_bad and self.attempts and (first := self.attempts[0]).is_usable:
+            (choice,) = first.choices
+            if choice.time <= self._periods[0].end and not choice.document.is_rendering:
+                return choice.time
+        return None
 
     async def wait(self, seconds: float) -> None:
         """Until all are done or the seconds pass; but not much longer once there is something to show."""

@@ -62,16 +62,25 @@ class Chooser:
     """`choice` holds the best so far, which still serves if `run` fails or runs out of time."""
 
     def __init__(
-        self, inquiry: Inquiry, provider: Provider, url: str, period: Period, *, skips_bad: bool
+        self,
+        inquiry: Inquiry,
+        provider: Provider,
+        url: str,
+        period: Period,
+        *,
+        skips_bad: bool,
+        floor: datetime | None = None,
     ) -> None:
+        """`floor` is the time of a good capture that another archive has, and this one must better."""
         self.choice: Choice | None = None
         self._inquiry, self._locator = inquiry, Locator(inquiry, provider)
         self._url, self._period, self._skips_bad = url, period, skips_bad
+        self._floor = floor
         self._skipped: dict[tuple[str, datetime], Skip] = {}
         self._considered: set[Capture] = set()
 
     async def run(self) -> None:
-        document = await self._locator.at(self._url, self._period, self._hold)
+        document = await self._locator.at(self._url, self._period, self._hold, self._floor)
         if document is None:
             return
         choice = await self._hold(document)
@@ -101,7 +110,10 @@ class Chooser:
             if bad.capture.time < start and self._accept(await self._examine(bad)):
                 return
         has_earlier = not bad.neighbours.is_first and start <= self._period.end
-        if not (has_earlier and await self._search(Period(end=start), backwards=True)):
+        if self._floor:
+            if has_earlier and self._floor < start:
+                await self._search(Period(self._floor, start), backwards=True)
+        elif not (has_earlier and await self._search(Period(end=start), backwards=True)):
             await self._search(Period(start=start), backwards=False)
 
     async def _search(self, window: Period, *, backwards: bool) -> bool:

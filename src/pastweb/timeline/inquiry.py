@@ -135,7 +135,7 @@ class Inquiry:
         visit = self.reader(provider)
         if provider.name == LOCAL:
             return await provider.read(capture, visit)
-        key = f"served {sorted(provider.origins)} {capture.snapshot} {capture.locator}"
+        key = f"served {sorted(provider.origins)} {capture.snapshot} {capture.locator} {capture.stamp}"
         async with self.network.flight(key):
             if key in self._recent:
                 return self._recent[key]

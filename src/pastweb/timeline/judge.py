@@ -13,6 +13,7 @@ from pastweb.model.document import Document
 from pastweb.text.render import Rendering, render
 
 Kind = Literal["error", "redirect", "soft 404", "parked", "bot check"]
+Detour = Literal["an error page", "another site", "the home page"]
 
 _SHORT_PAGE_CHARS = 1_000
 _NOTICE_PAGE_CHARS = 3_000
@@ -100,7 +101,7 @@ def judge(document: Document, markdown: str = "") -> Flaw | None:
         )
     if status >= 300:
         return Flaw("redirect", f"{_status_name(status)}, with no page of its own")
-    if where := _elsewhere(document.entrance.url, document.capture.url):
+    if where := elsewhere(document.entrance.url, document.capture.url):
         return Flaw("redirect", f"led to {where}")
     if _has_long_prose(line for line in markdown.split("\n") if "](" not in line and "|" not in line):
         return None
@@ -119,7 +120,7 @@ def _status_name(status: int) -> str:
         return f"status {status}"
 
 
-def _elsewhere(asked_url: str, served_url: str) -> str | None:
+def elsewhere(asked_url: str, served_url: str) -> Detour | None:
     """Where redirects led, unless it is the same page at a new address."""
     if asked_url == served_url or not (urls.clean(asked_url) and urls.clean(served_url)):
         return None

@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pastweb.errors import NoAnswer, ProviderError, RateLimited, Unavailable
 from pastweb.live.page import capture_now
@@ -21,7 +20,7 @@ from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 from pastweb.providers import replies
 from pastweb.text import sniff
-from pastweb.timeline.judge import judge
+from pastweb.timeline.judge import elsewhere, judge
 
 State = Literal["alive", "dead", "unknown", "not checked"]
 
@@ -182,9 +181,8 @@ def _verdict(asked_url: str, reply: Reply) -> Verdict:
     if flaw and (flaw.kind != "redirect" or reply.status >= 300):
         return Verdict("dead" if flaw.kind in ("soft 404", "parked") else "unknown", str(flaw))
     # Leading to another site is what DOIs and short links are for.
-    detour = judge(replace(page, redirects=(replace(capture, url=asked_url),)))
-    if detour and detour.detail == "led to an error page":
-        return Verdict("unknown" if re.search(r"(?i)/errors?\b(?!.*404)", reply.url) else "dead", str(detour))
-    if detour and detour.detail == "led to the home page":
-        return Verdict("unknown", str(detour))
-    return Verdict("alive")
+    where = elsewhere(asked_url, reply.url)
+    if where is None or where == "another site":
+        return Verdict("alive")
+    is_gone = where == "an error page" and not re.search(r"(?i)/errors?\b(?!.*404)", reply.url)
+    return Verdict("dead" if is_gone else "unknown", f"redirect (led to {where})")

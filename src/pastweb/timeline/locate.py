@@ -54,11 +54,16 @@ class Locator:
         self.inquiry, self.provider = inquiry, provider
 
     async def at(
-        self, url: str, period: Period, on_candidate: Callable[[Document], Awaitable[object]]
+        self,
+        url: str,
+        period: Period,
+        on_candidate: Callable[[Document], Awaitable[object]],
+        floor: datetime | None = None,
     ) -> Document | None:
         """The newest capture at or before the period's end, else the first after it.
 
         `on_candidate` hears of a capture that will do, should the search for a better one fail.
+        With a `floor`, the index is searched only from then to the period's end.
         """
         if period.is_exact and (document := await self._kept_at(url, period.start)):
             return document
@@ -76,7 +81,7 @@ class Locator:
             await on_candidate(document)
         elif is_known:
             return None
-        return await self._by_index(url, period.end) or document
+        return await self._by_index(url, period.end, floor=floor) or document
 
     async def follow(self, document: Document, end: datetime = times.LATEST) -> tuple[Document, str | None]:
         """Where an archived redirect leads within the archive; else the redirect itself, and why.
@@ -170,11 +175,16 @@ class Locator:
             document = reached
 
     async def _by_index(
-        self, url: str, end: datetime, visited: Collection[tuple[str, datetime]] = ()
+        self,
+        url: str,
+        end: datetime,
+        visited: Collection[tuple[str, datetime]] = (),
+        floor: datetime | None = None,
     ) -> Document | None:
-        searches = [(Period(), True)]
-        if end < times.now():
-            searches = [(Period(end=end), True), (Period(start=end), False)]
+        is_past = end < times.now()
+        searches = [(Period(floor or times.EARLIEST, end if is_past else times.LATEST), True)]
+        if is_past and not floor:
+            searches.append((Period(start=end), False))
         unplayable = 0
         withheld: set[tuple[str, int | None]] = set()
         for window, backwards in searches:

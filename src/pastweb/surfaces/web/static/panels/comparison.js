@@ -74,8 +74,8 @@ async function wholePatch({ slice, next }, signal) {
   };
 }
 
-function verdict({ before, after, is_different: isDifferent, format }) {
-  if (before.capture.snapshot === after.capture.snapshot) {
+function verdict({ is_one_capture: isOneCapture, is_different: isDifferent, format }) {
+  if (isOneCapture) {
     return partial(
       "Both sides are the same capture",
       "Nothing can be said about change. Pick two different captures.",
@@ -84,7 +84,7 @@ function verdict({ before, after, is_different: isDifferent, format }) {
   if (isDifferent === null)
     return partial(
       "It cannot be said whether the page changed",
-      "No change shows in the part that could be compared.",
+      "No change shows in what could be compared. See the notes above.",
     );
   if (isDifferent)
     return partial("The captures differ, but not in any text", "See their statuses and the notes above.");

@@ -7,8 +7,8 @@ import { captureLink, changeLink } from "./links.js";
 
 export const phraseFindings = (history) => (history.first_seen ? sightings(history) : notFound(history));
 
-function notFound({ examined, coverage, failures }) {
-  const rest = coverage.known - examined;
+function notFound({ examined, coverage, failures, left_out: leftOut }) {
+  const rest = coverage.known ? coverage.known - examined : leftOut;
   if (!rest && !failures.length)
     return none("In no capture", `The phrase is in none of the ${count(examined, "capture")}.`);
   const elsewhere = rest
