@@ -54,6 +54,7 @@ class Argument:
     def __init__(self, parameter: inspect.Parameter) -> None:
         self.name = parameter.name
         self.wire_name = _WIRE_NAMES.get(self.name, self.name)
+        self.flag = self.name.rstrip("_").replace("_", "-")
         self.is_positional = parameter.kind is not parameter.KEYWORD_ONLY
         self.is_required = parameter.default is parameter.empty
         self.default = None if self.is_required else parameter.default

@@ -84,7 +84,7 @@ def command_parser(command: str) -> argparse.ArgumentParser:
 
 def _add(parser: argparse.ArgumentParser, argument: "Argument") -> None:
     """Values are left as text: the operation checks them, so that every surface gives the same message."""
-    name = argument.name.rstrip("_").replace("_", "-")
+    name = argument.flag
     choices = f". One of {', '.join(argument.choices)}" if argument.choices else ""
     default = f" (default: {argument.default})" if argument.default and argument.kind is not bool else ""
     shown: dict[str, Any] = {"help": f"{argument.help}{choices}{default}".replace("%", "%%")}

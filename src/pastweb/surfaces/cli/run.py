@@ -15,6 +15,7 @@ from pastweb.config import load_config
 from pastweb.operations.context import Context
 from pastweb.operations.declare import Result
 from pastweb.surfaces.cli import INTERRUPTED, terminal
+from pastweb.surfaces.cli.next_call import next_commands
 
 T = TypeVar("T")
 _WINDING_DOWN_S = 2
@@ -56,8 +57,11 @@ def call_operation(options: argparse.Namespace) -> Result:
 def print_result(result: Result, options: argparse.Namespace) -> None:
     if options.json:
         terminal.show(msgspec.json.encode(result.data()).decode())
-    else:
-        terminal.show(result.text())
+        return
+    terminal.show(text := result.text())
+    if sys.stdout.isatty() and os.name == "posix":  # other shells quote differently
+        for command in next_commands(text, options.operation):
+            terminal.show(f"next: {command}")
 
 
 def run_operation(options: argparse.Namespace) -> int:

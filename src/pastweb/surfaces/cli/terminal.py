@@ -15,7 +15,7 @@ _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _OURS = (
     (r"(?:\w+ )?(?:warning|finding|skipped|gap|partial):|Failed providers:", _YELLOW),
-    (r"note:|continue|coverage:|digest:|original:", _DIM),
+    (r"note:|next:|continue|coverage:|digest:|original:", _DIM),
     (r"\d+\. appeared", _GREEN),
     (r"\d+\. vanished", _RED),
     (r"\[provider=", _BOLD),
