@@ -182,3 +182,11 @@ def test_wrong_calls_are_refused_and_write_nothing(archive, world, ids, tmp_path
     with pytest.raises(InvalidArgument, match=r"ends in \.wacz"):
         archive.export(tmp_path / "out.zip")
     assert not list(tmp_path.rglob("out*"))
+
+
+def test_a_page_that_came_as_text_alone_is_still_known_to_be_cut(archive, store, ids, other, tmp_path):
+    scan = store.keep(page("https://a.test/scan", b"\x89PNG\r\n\x1a\n\0", headers=()), "fetch").id
+    archive.export(tmp_path / "a.jsonl")
+    other.import_(tmp_path / "a.jsonl")
+    for id in (ids["cut"], scan):
+        assert "the rest is unknown" in other.read(id, find="missing").text()

@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -89,6 +90,44 @@ def test_an_entry_passes_to_a_sighting_that_stays(archive, world, store):
     assert not traces(world.archive_dir, "gone.test")
     assert stays in archive.search("same").text()
     assert archive.verify().exit_code == 0
+
+
+def test_a_browsed_page_that_came_as_text_takes_its_api_replies_along(archive, ids, other, tmp_path):
+    archive.export(tmp_path / "a.jsonl")
+    other.import_(tmp_path / "a.jsonl")
+    other.forget("app.test", yes=True)
+    assert not traces(tmp_path / "other", "api reply")
+
+
+def test_a_snapshot_url_is_answered_with_what_to_give_instead(archive, ids):
+    text = archive.forget("https://web.archive.org/web/20240308120000/https://c.test/").text()
+    assert "give https://c.test/ or an entry id" in text
+
+
+def test_others_can_write_while_it_shows_what_would_go(archive, store, ids, monkeypatch):
+    spread, kept = Plan._spread, []
+    monkeypatch.setattr("pastweb.store.folder._LOCK_WAIT_S", 0)
+
+    def writing(plan):
+        kept.append(store.keep(page("https://late.test/", "late"), "fetch"))
+        spread(plan)
+
+    monkeypatch.setattr(Plan, "_spread", writing)
+    assert len(archive.forget("a.test/fees").captures) == 3
+    assert store.holds(kept[0].id)
+
+
+def test_records_may_be_on_another_disk(archive, world, ids, monkeypatch):
+    rename = os.replace
+
+    def within_one_disk(old, new):
+        if (Path(old).parent.name == "warc") != (Path(new).parent.name == "warc"):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        rename(old, new)
+
+    monkeypatch.setattr(os, "replace", within_one_disk)
+    archive.forget("a.test/fees", yes=True)
+    assert left(world, ids) == set(ids) - {"first", "changed", "back"}
 
 
 def test_other_programs_lines_go_or_stay_byte_for_byte(archive, world):

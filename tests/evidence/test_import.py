@@ -13,6 +13,7 @@ from store.pages import day, foreign_line, lines, page
 
 from pastweb.errors import InvalidArgument
 from pastweb.evidence import arrivals
+from pastweb.store import entries
 
 URL = "http://old.test/page"
 THREE = [
@@ -257,11 +258,10 @@ def test_another_archives_folder_comes_in_whole(other, ids, world, tmp_path):
 
 def test_a_line_cannot_choose_its_file_or_take_the_id_of_another_text(archive, world, store, ids, saved):
     strange = json.loads(foreign_line("https://x.test/", "strange")) | {"type": "../../up"}
-    forged = json.loads(foreign_line("https://a.test/fees", "forged")) | {"id": ids["back"]}
-    forged["content_hash"] = hashlib.sha256(b"forged").hexdigest()
-    assert (
-        archive.import_(saved("a.jsonl", f"{json.dumps(strange)}\n{json.dumps(forged)}".encode())).added == 2
-    )
+    forged = entries.decode(foreign_line("https://a.test/fees", "forged"))
+    forged.id, forged.content_hash = ids["back"], hashlib.sha256(b"forged").hexdigest()
+    data = f"{json.dumps(strange)}\n".encode() + entries.encode(entries.hashed(forged))
+    assert archive.import_(saved("a.jsonl", data)).added == 2
     archive.rebuild()
     assert "harbour" in archive.read(ids["back"]).text()
     assert len(list(world.archive_dir.glob("*-up-x-test.jsonl"))) == 1

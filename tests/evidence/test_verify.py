@@ -4,10 +4,12 @@ import zipfile
 
 import pytest
 from evidence.files import gzipped, record, zipped
+from msgspec.structs import replace
 from store.pages import MAX_BYTES, day, foreign_line, page
 
 from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.evidence.audit import Audit
+from pastweb.store import entries
 
 
 def flaws_after_each_flip(path, checked, positions, masks=(0x01, 0x80)):
@@ -27,11 +29,10 @@ def test_any_flipped_byte_in_a_warc_is_found(store, world):
     assert [position for position, flaws in flips if not flaws.count] == []
 
 
-def test_any_flipped_byte_in_an_entrys_content_is_found(store, world):
+def test_any_flipped_byte_in_an_entry_is_found(store, world):
     store.keep(page("https://a.test/", "harbour “fees”<p>東京"), "fetch")
     path = next(world.archive_dir.glob("*.jsonl"))
-    content = re.search(rb'"content":"(.*?)"', path.read_bytes())
-    for _, flaws in flaws_after_each_flip(path, world.archive_dir, range(*content.span(1))):
+    for _, flaws in flaws_after_each_flip(path, world.archive_dir, range(path.stat().st_size - 1)):
         assert (flaws.first[0].file, flaws.first[0].place) == (path.name, "line 1")
 
 
@@ -76,15 +77,32 @@ def test_an_altered_entry_is_made_again_from_its_record(world, archive, ids):
     assert ids["moved"] in archive.search('"moved here"').text()
 
 
+def test_an_edited_entry_is_found_although_its_hashes_were_made_again(world, archive, store):
+    store.keep(page("https://a.test/", "harbour fees"), "fetch")
+    path = next(world.archive_dir.glob("*.jsonl"))
+    edited = replace(entries.decode(path.read_bytes()), timestamp="2020-01-01T00:00:00Z")
+    path.write_bytes(entries.encode(entries.hashed(edited)))
+    assert "is not that of its record" in archive.verify().text()
+
+
 def test_a_changed_time_and_a_missing_file_are_found(world, archive, ids):
     path = next(world.archive_dir.glob("*-b-test.jsonl"))
     path.write_bytes(path.read_bytes().replace(b"2024-03-06", b"2023-03-06"))
-    assert f"{ids['moved']}: its source, time or hash" in archive.verify().text()
+    assert "the entry does not match its hash (https://b.test/old)" in archive.verify().text()
     next(world.archive_dir.glob("warc/*")).unlink()
     assert f"{ids['cut']}: its record is damaged or missing" in archive.verify().text()
 
 
-@pytest.mark.parametrize(("old", "new"), [(b"harbour", b"airport"), (b"2024-03-01T12", b"2021-03-01T12")])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"harbour", b"airport"),
+        (b"2024-03-01T12", b"2021-03-01T12"),
+        (b"WARC-Date: 2024", b"WARC-Date: 2021"),
+        (b"URI: https://a.test", b"URI: https://z.test"),
+        (b"HTTP/1.1 200", b"HTTP/1.1 410"),
+    ],
+)
 def test_an_edit_is_found_although_the_file_was_compressed_again(archive, ids, tmp_path, saved, old, new):
     archive.export(tmp_path / "a.warc.gz")
     plain = gzip.decompress((tmp_path / "a.warc.gz").read_bytes())
@@ -100,11 +118,12 @@ def test_a_file_added_to_or_taken_from_a_folder_is_named(archive, ids, tmp_path)
     assert "files/planted.png: it is not listed" in text
 
 
-def test_an_edited_jsonl_export_is_found(archive, ids, tmp_path):
+@pytest.mark.parametrize(("old", "new"), [(b"pilot", b"Pilot"), (b"2024-03-02", b"2021-03-02")])
+def test_an_edited_jsonl_export_is_found(archive, ids, tmp_path, old, new):
     archive.export(out := tmp_path / "out.jsonl")
     assert archive.verify(out).exit_code == 0
-    out.write_bytes(out.read_bytes().replace(b"pilot", b"Pilot"))
-    assert "line 2: the content does not match its hash (https://a.test/fees)" in archive.verify(out).text()
+    out.write_bytes(out.read_bytes().replace(old, new))
+    assert "line 2: the entry does not match its hash (https://a.test/fees)" in archive.verify(out).text()
 
 
 def test_other_programs_files_are_checked_against_their_own_hashes(archive, shared, saved):

@@ -202,3 +202,16 @@ def test_ids_are_the_same_in_another_archive(store, tmp_path):
     kept = store.keep(page(URL, "Ten pounds"), "fetch")
     assert other.keep(store.document(kept.id), "capture").id == kept.id
     other.close()
+
+
+def test_a_page_whose_title_alone_has_changed_is_not_unchanged(store):
+    store.keep(page(URL, "story", day(1), title="Minister resigns"), "fetch")
+    second = store.keep(page(URL, "story", day(2), title="Minister sacked"), "fetch")
+    assert second.unchanged_since is None
+    assert store.exhibit(second.id).entry.title == "Minister sacked"
+
+
+def test_tokens_and_keys_in_a_replys_headers_are_not_kept(store):
+    headers = (("X-Auth-Token", "secret"), ("X-API-Key", "secret"), ("Server", "harbour"))
+    kept = store.keep(page(URL, "toll", headers=headers), "fetch")
+    assert store.document(kept.id).headers == (("Server", "harbour"),)

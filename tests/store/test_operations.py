@@ -3,11 +3,13 @@ import os
 import shutil
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 from store.pages import day, foreign_line, lines, page, rows
 
 from pastweb.errors import InvalidArgument, NothingToRead
+from pastweb.model import times
 from pastweb.text.render import render
 
 URL = "https://harbour.test/fees"
@@ -128,6 +130,47 @@ def test_what_other_programs_append_create_and_remove_is_picked_up(store, call, 
     assert len(call("search", query="toll").hits) == 2
     theirs.unlink()
     assert len(call("list").entries) == 2
+
+
+def append_to_the_oldest_file(folder, word):
+    with min(folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns).open("ab") as file:
+        file.write(foreign_line("https://other.test/", word))
+
+
+def test_a_crowded_day_is_looked_through_once_a_minute_and_not_on_every_call(
+    store, call, folder, monkeypatch
+):
+    store.keep(page(URL, "toll"), "fetch")
+    store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(400)], "fetch")
+    call("list")
+    append_to_the_oldest_file(folder, "appended")
+    looked_at, lstat = [], os.lstat
+    monkeypatch.setattr(os, "lstat", lambda path: looked_at.append(path) or lstat(path))
+    call("list")
+    assert 0 < len(looked_at) < 100
+    later = times.now() + timedelta(seconds=61)
+    monkeypatch.setattr(times, "now", lambda: later)
+    assert call("search", query="appended").hits
+
+
+def test_a_line_appended_after_the_last_search_is_found_a_week_later(store, call, folder, monkeypatch):
+    store.keep(page(URL, "toll"), "fetch")
+    store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(100)], "fetch")
+    call("list")
+    append_to_the_oldest_file(folder, "appended")
+    later = times.now() + timedelta(days=7)
+    monkeypatch.setattr(times, "now", lambda: later)
+    assert call("search", query="appended").hits
+
+
+def test_a_part_of_a_browsed_page_is_read_by_its_id(store, call):
+    parts = [
+        page(f"urn:view:{URL}", b"\x89PNG\r\n\x1a\n\0", headers=(("Content-Type", "image/png"),)),
+        page(f"{URL}.js", b"scripted()", headers=(("Content-Type", "text/javascript"),)),
+    ]
+    screenshot, script = store.keep_parts(parts, store.keep(page(URL, "toll"), "fetch").id)
+    assert "type: image/png" in call("read", id=screenshot).text()
+    assert "scripted()" in call("read", id=script).text()
 
 
 def test_someone_elses_half_line_is_sealed_and_left(store, call, folder):

@@ -152,6 +152,8 @@ def ours(record: RawRecord) -> Sighting | Line | Damaged | None:
         return record.damaged(f"the URL, time or status of {sighting.id[:18]} does not give its id")
     if not (sighting.is_revisit or record.is_cut or records.record_of(sighting, record.block).is_intact):
         return record.damaged(f"the bytes of {sighting.id} do not match their hash")
+    if records.has_altered_head(record.head, record.block):
+        return record.damaged(f"the headers of {sighting.id} do not match their hash")
     return sighting
 
 

@@ -17,7 +17,7 @@ from pastweb.formats import wacz, warc_file
 from pastweb.formats.inflow import Damaged
 from pastweb.formats.warc_file import RawRecord
 from pastweb.model import times
-from pastweb.store import records
+from pastweb.store import members, records
 from pastweb.store.catalogue import text_key
 from pastweb.store.follower import regular_files
 from pastweb.store.records import Sighting
@@ -131,7 +131,7 @@ class Audit:
                 return record.damaged("the record does not match its digest")
             return "" if matches or record.member_end or record.zipped_as else "no hash"
         end = None if record.zipped_as else record.member_end  # a WACZ has a hash of the whole file
-        if end and records.has_broken_seal(file, record.offset, end):
+        if end and members.has_broken_seal(file, record.offset, end):
             return record.damaged("the record's compressed bytes have changed, though it still reads")
         if isinstance(found, Line):
             return found

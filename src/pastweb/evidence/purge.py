@@ -120,7 +120,7 @@ class Plan:
         id = entry.sighting_id(content_hash)
         names = [entry.page_url, entry.page_url and entry.url] if self._subject.target else [id]
         is_doomed = any(isinstance(one, str) and self._subject.covers(one) for one in names)
-        return _Item(name, start, end, id, text_key(entry.source, content_hash), is_doomed)
+        return _Item(name, start, end, id, text_key(entry.source, content_hash), is_doomed, entry.loaded_for)
 
     def _unreadable(self, file: BinaryIO, name: str, span: Edit, reason: str) -> None:
         """It goes if what is left of it names the subject, and is reported if nothing can be told."""
@@ -182,7 +182,7 @@ class Plan:
         self.doomed.setdefault(item.id, Doomed(item.id, entry.time, entry.type, entry.source))
         if not (writer := writers.pop(item.text, None)):
             return b""
-        return entries.encode(documents.entry_for(self._record(writer).sighting, entry.title, entry.content))
+        return entries.encode(documents.entry_for(self._record(writer).sighting, entry.content))
 
     def _changed_records(self, staying: list[_Item], going: list[_Item]) -> Iterator[tuple[_Item, bytes]]:
         """A revisit that loses its original is given the bytes, and a forgotten hop loses its address."""

@@ -133,6 +133,6 @@ def _lines(file: IO[str], max_bytes: int) -> Iterator[Content]:
             if isinstance(entry, str):
                 yield Damaged(place, entry)
             elif entry.is_altered:
-                yield Damaged(place, f"the content does not match its hash ({entry.source[:200]})")
+                yield Damaged(place, f"the entry does not match its hash ({entry.source[:200]})")
             else:
                 yield Line(place, entry)

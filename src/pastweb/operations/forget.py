@@ -84,6 +84,9 @@ async def forget(
     notes = []
     if subject.target and is_bare_domain(target):
         notes.append(f"a bare domain covers its home page; *.{target} covers the whole site")
+    if subject.target and not (plan and plan.doomed) and (snapshot := ctx.registry.recognise(target)):
+        page = snapshot.url or "the page's own URL"
+        notes.append(f"this is a snapshot URL; to forget what was read from it, give {page} or an entry id")
     if not plan:
         return Forgotten(target=target, is_done=yes, unread=Flaws(), notes=tuple(notes))
     if plan.heirs:
@@ -114,8 +117,9 @@ def _look(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan |
 
     if not ctx.store.exists():
         return None
-    with ctx.store.reading_files(are_still=True):
-        return Plan(ctx.store.folder, subject, progress)
+    return ctx.store.inspect(
+        partial(Plan, ctx.store.folder, subject, progress), lambda plan: plan.unread.count
+    )
 
 
 def _delete(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan | None":
@@ -125,9 +129,8 @@ def _delete(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan
     from pastweb.store import swap
 
     try:
-        ListingCache(
-            ctx.config.cache_dir, 0
-        ).clear()  # its files are named by hash, so none can be singled out
+        # Its files are named by hash, so none can be singled out.
+        ListingCache(ctx.config.cache_dir, 0).clear()
     except OSError as error:
         raise StoreError(
             f"nothing was forgotten: cannot delete {error.filename}: {error.strerror}"

@@ -65,18 +65,8 @@ def _refresh_fst(folder: Path) -> tuple[FstState, str | None]:
     if not (program := shutil.which("fst-indexer")):
         return "stale", "fst-indexer is not on PATH"
     where = str(folder.absolute())
-    command = [
-        program,
-        "build",
-        "--dir",
-        where,
-        "--pattern",
-        "*.jsonl",
-        "--extractor",
-        "jsonl",
-        "--output",
-        where,
-    ]
+    options = ["--dir", where, "--pattern", "*.jsonl", "--extractor", "jsonl", "--output", where]
+    command = [program, "build", *options]
     try:
         ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_FST_TIMEOUT_S)
     except subprocess.TimeoutExpired:

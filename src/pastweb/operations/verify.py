@@ -77,10 +77,9 @@ def _check(ctx: "Context", text: str, progress: job.Progress) -> "Audit":
         return audit
     if not store.exists():
         raise NothingToRead(f"there is no local archive at {store.folder} yet")
-    # Writers are shut out only if there is something to confirm: a write under way looks like damage.
-    with store.reading_files(are_still=False):
+
+    def look() -> Audit:
         (audit := new_audit()).check_archive(store.folder)
-    if audit.flaws.count:
-        with store.reading_files(are_still=True):
-            (audit := new_audit()).check_archive(store.folder)
-    return audit
+        return audit
+
+    return store.inspect(look, lambda audit: audit.flaws.count)

@@ -19,7 +19,7 @@ from pastweb.store.journal import Span, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-5.sqlite"
+FILE = "catalogue-6.sqlite"
 
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
@@ -81,7 +81,7 @@ def state_of(sighting: Sighting) -> str:
     if sighting.partial:
         return sighting.id
     evidence = sighting.sha256 if sighting.content_hash == _NO_TEXT else sighting.content_hash
-    return f"{sighting.capture.status} {evidence[:32]}"
+    return f"{sighting.capture.status} {hash_content(evidence + sighting.title)[:32]}"
 
 
 class Catalogue:
@@ -210,11 +210,13 @@ class Catalogue:
             time=to_ticks(time),
             kept=to_ticks(time),
             stamp=stamp,
+            estimated=entry.is_ours and entry.estimated is True,
             status=entry.status if type(entry.status) is int and 100 <= entry.status < 1000 else None,
             media_type="text/html" if entry.markup else "text/markdown",
             digest=records.digest((entry.markup or entry.content).encode()),
             provider=str(entry.provider) if is_copy else LOCAL,
             snapshot=str(entry.snapshot) if is_copy else None,
+            page=entry.loaded_for,
             imported=str(entry.imported) if entry.is_ours and entry.imported else None,
         )
         if url and final_url:

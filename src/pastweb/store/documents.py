@@ -15,6 +15,7 @@ from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
 from pastweb.store.records import Record, Sighting
+from pastweb.text.present import one_line
 
 
 class Exhibit(NamedTuple):
@@ -70,17 +71,16 @@ def exhibit(folder: Path, catalogue: Catalogue, row: Row) -> Exhibit:
         return Exhibit(row["id"], record, None)
     if not (line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"])):
         raise StoreError(f"the entry of {row['id']} is damaged or missing")
-    entry = entry_at(folder, line)
-    return Exhibit(row["id"], record, entry_for(record.sighting, entry.title, entry.content))
+    return Exhibit(row["id"], record, entry_for(record.sighting, entry_at(folder, line).content))
 
 
-def entry_for(sighting: Sighting, title: str | None, content: str) -> Entry:
+def entry_for(sighting: Sighting, content: str) -> Entry:
     capture = sighting.capture
     is_copy = capture.provider != LOCAL
-    return Entry(
+    entry = Entry(
         type=sighting.type,
         source=sighting.source,
-        title=title,
+        title=sighting.title,
         content=content,
         timestamp=times.iso(capture.time),
         content_hash=sighting.content_hash,
@@ -89,7 +89,11 @@ def entry_for(sighting: Sighting, title: str | None, content: str) -> Entry:
         status=capture.status,
         provider=capture.provider if is_copy else None,
         snapshot=capture.snapshot if is_copy else None,
+        estimated=capture.estimated or None,
+        partial=sighting.partial,
+        page=sighting.page,
     )
+    return entries.hashed(entry)
 
 
 def as_kept(record: Record, max_bytes: int) -> Document:
@@ -129,4 +133,7 @@ def _from_line(folder: Path, row: Row) -> Document:
     entry = entry_at(folder, row)
     body = (entry.markup or entry.content).encode()
     headers = (("Content-Type", f"text/{'html' if entry.markup else 'markdown'}; charset=utf-8"),)
-    return Document(lookups.local_capture(row), headers, body, body, is_rendering=entry.type != "search")
+    partial = one_line(str(entry.partial)) if entry.is_ours and entry.partial else None
+    if not body:
+        partial = "its bytes were not kept, and no text was found in them"
+    return Document(lookups.local_capture(row), headers, body, body, partial, entry.type != "search")

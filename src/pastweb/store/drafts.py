@@ -12,11 +12,13 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document, media_type
 from pastweb.model.entry import EntryType, PageType, entry_id
 from pastweb.store import documents, records
-from pastweb.store.entries import Entry, hash_content
+from pastweb.store.entries import Entry, hash_content, hashed
 from pastweb.store.records import Record, Sighting
 from pastweb.text.render import Rendering, render
 
-_SECRET_HEADER = re.compile(r"(?:^|-)(?:cookie2?|authorization|authentication-info)$", re.IGNORECASE)
+_SECRET_HEADER = re.compile(
+    r"(?:^|-)(?:cookie2?|authorization|authentication-info|token|api-?key)$", re.IGNORECASE
+)
 _URL_HEADERS = frozenset({"location", "content-location", "refresh", "link"})
 _USERINFO = re.compile(r"(?:^|(?<=[\s<=]))((?:https?:)?//)[^/?#\s]*@", re.IGNORECASE)
 
@@ -50,6 +52,7 @@ def draft_page(
         media_type=_valid(media_type(document.content_type) or "") or None,
         digest=records.digest(document.received),
         sha256=hashlib.sha256(document.received).hexdigest(),
+        title=rendering.title,
         content_hash=hash_content(rendering.text),
         decoded_bytes=None if document.body == document.received else len(document.body),
         partial=document.partial,
@@ -61,7 +64,7 @@ def draft_page(
         imported=imported,
     )
     sighting = replace(sighting, id=sighting.true_id)
-    entry = None if is_part else documents.entry_for(sighting, rendering.title, rendering.text)
+    entry = None if is_part else documents.entry_for(sighting, rendering.text)
     return Draft(entry, Record(sighting, document.headers, document.received), rendering)
 
 
@@ -75,20 +78,22 @@ def draft_text(type: EntryType, source: str, title: str, content: str, time: dat
     entry = Entry(type=type, source=source, title=title, content=content, timestamp=timestamp)
     entry.content_hash = content_hash
     entry.id = entry_id(type, source, time.astimezone(UTC), content_hash)
-    return Draft(entry, None, Rendering(content, title))
+    return Draft(hashed(entry), None, Rendering(content, title))
 
 
 def draft_line(entry: Entry, imported: str) -> Draft:
     """A line of another archive, which keeps its id."""
     content_hash = hash_content(entry.content)
     if not entry.is_ours:
-        entry = replace(entry, url=None, provider=None, snapshot=None)
+        entry = replace(
+            entry, url=None, provider=None, snapshot=None, estimated=None, partial=None, page=None
+        )
     entry = replace(
         entry, source=_without_userinfo(entry.source), content_hash=content_hash, imported=imported
     )
     entry.id = entry.sighting_id(content_hash)
     entry.url, entry.snapshot = (url and urls.clean(str(url)) for url in (entry.url, entry.snapshot))
-    return Draft(entry, None)
+    return Draft(hashed(entry), None)
 
 
 def _as_markdown(document: Document) -> Rendering:

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.model import times, urls
 from pastweb.model.entry import entry_id, is_entry_id
@@ -17,6 +18,11 @@ SUFFIX = ".jsonl"
 
 _MAX_SLUG_CHARS = 40
 _HASH_CHARS = 64
+# Part of the format. A key that is added later needs a hash of its own, or older releases would cry damage.
+_HASHED_KEYS = (
+    *("type", "source", "title", "timestamp", "content_hash", "id", "url", "status", "provider", "snapshot"),
+    *("estimated", "partial", "page", "imported", "raw_html"),
+)
 _LINE_BREAKS = {"\x85": rb"\u0085", "\u2028": rb"\u2028", "\u2029": rb"\u2029"}
 
 
@@ -35,10 +41,14 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     status: Any = None
     provider: Any = None
     snapshot: Any = None
+    estimated: Any = None
+    partial: Any = None
+    page: Any = None
     imported: Any = None
     """The file that it came from, on a line that was imported without a record."""
     raw_html: Any = None
     """Written by web-archive-mcp alone."""
+    facts_hash: Any = None
 
     @property
     def time(self) -> datetime:
@@ -64,7 +74,14 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def is_altered(self) -> bool:
+        if (self.is_ours or self.facts_hash) and self.facts_hash != _hash_facts(self):
+            return True
         return self.has_hash and self.content_hash != hash_content(self.content)
+
+    @property
+    def loaded_for(self) -> str | None:
+        """The id of the page that a browser loaded this for."""
+        return self.page if self.is_ours and isinstance(self.page, str) else None
 
     def sighting_id(self, content_hash: str) -> str:
         return str(self.id) if self.is_ours else entry_id(self.type, self.source, self.time, content_hash)
@@ -75,6 +92,16 @@ _decode = msgspec.json.Decoder(Entry).decode
 
 def hash_content(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
+
+
+def _hash_facts(entry: Entry) -> str:
+    facts = (getattr(entry, key) for key in _HASHED_KEYS)
+    return hash_content("\0".join("" if fact is None else str(fact) for fact in facts))
+
+
+def hashed(entry: Entry) -> Entry:
+    """With a hash of all that `content_hash` does not cover."""
+    return replace(entry, facts_hash=_hash_facts(entry))
 
 
 def encode(entry: Entry) -> bytes:

@@ -5,7 +5,7 @@ import stat
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import IntEnum
 from pathlib import Path
 from typing import BinaryIO
@@ -16,9 +16,14 @@ from pastweb.store import entries, records
 from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.journal import Span
 
-_WATCHED_FILES = 64
+_LATEST_FILES = 64
+_MANY_FILES = 256
+_LOOK_EVERY = timedelta(minutes=1)
 _TAIL_BYTES = 256
 _COARSEST_MTIME_NS = 2_000_000_000
+_FILES = "SELECT name, size, mtime FROM files"
+
+_Known = tuple[str, int, int]
 
 
 class Depth(IntEnum):
@@ -42,7 +47,13 @@ class Follower:
             or not self.knows_every_name()
         ):
             return False
-        return depth is Depth.NEW_FILES or not self._changed(self._recent_files())
+        if depth is Depth.NEW_FILES:
+            return True
+        if len(shared := self._shared_files(_MANY_FILES + 1)) > _MANY_FILES:
+            if abs(times.now() - self._last_look()) > _LOOK_EVERY:
+                return False
+            shared = []  # too many to look at on every call
+        return not self._changed([*shared, *self._latest_files()])
 
     def knows_every_name(self) -> bool:
         return bool(self._catalogue.recall("folder_mtime") == self._folder.stat().st_mtime_ns)
@@ -70,40 +81,44 @@ class Follower:
     def _follow(self, token: str, depth: Depth) -> None:
         # A token that we do not hold means that a writer died, and we cannot tell what else we missed.
         is_sweep = depth is Depth.ALL_FILES or self._catalogue.recall("token") != token
-        known = (
-            self._catalogue.run("SELECT name, size, mtime FROM files") if is_sweep else self._recent_files()
+        names = self._changed(
+            self._catalogue.run(_FILES) if is_sweep else [*self._shared_files(), *self._latest_files()]
         )
-        names = self._changed(known)
+        self._catalogue.remember("looked", records.to_ticks(times.now()))
         if is_sweep or not self.knows_every_name():
             if not self.knows_every_name():
                 self.mark_folder()
-            names += self._new_files()
-        # Records first, so that each line finds its sighting.
-        for name in sorted(names, key=lambda name: (name.endswith(entries.SUFFIX), name)):
+            names |= self._new_files()
+        for name in _records_first(names):
             self.read_on(name)
         self._catalogue.remember("token", token)
 
-    def _recent_files(self) -> Iterable[tuple[str, int, int]]:
-        """Other programs append to the day's files, and never to those of captures."""
+    def _last_look(self) -> datetime:
+        return records.from_ticks(self._catalogue.recall("looked") or 0)
+
+    def _shared_files(self, limit: int = -1) -> list[_Known]:
+        """Other programs append to the day's files, by any time zone, and never to those of captures."""
         return self._catalogue.run(
-            "SELECT name, size, mtime FROM files INDEXED BY shared_files"
-            " WHERE name >= ? AND name NOT GLOB '??????????-capture-*'"
-            " UNION SELECT * FROM (SELECT name, size, mtime FROM files ORDER BY mtime DESC LIMIT ?)",
-            f"{times.now() - timedelta(days=1):%Y-%m-%d}",
-            _WATCHED_FILES,
-        )
+            f"{_FILES} INDEXED BY shared_files"
+            " WHERE name >= ? AND name NOT GLOB '??????????-capture-*' LIMIT ?",
+            f"{min(self._last_look(), times.now()) - timedelta(days=1):%Y-%m-%d}",
+            limit,
+        ).fetchall()
 
-    def _changed(self, known: Iterable[tuple[str, int, int]]) -> list[str]:
+    def _latest_files(self) -> list[_Known]:
+        return self._catalogue.run(f"{_FILES} ORDER BY mtime DESC LIMIT ?", _LATEST_FILES).fetchall()
+
+    def _changed(self, known: Iterable[_Known]) -> set[str]:
         prefix = f"{self._folder}{os.sep}"
-        return [name for name, size, mtime in known if _size_and_mtime(prefix + name) != (size, mtime)]
+        return {name for name, size, mtime in known if _size_and_mtime(prefix + name) != (size, mtime)}
 
-    def _new_files(self) -> list[str]:
-        names = file_names(self._folder)
+    def _new_files(self) -> set[str]:
+        names = _file_names(self._folder)
         self._catalogue.run("DELETE FROM skipped WHERE file NOT IN (SELECT name FROM files)")
         known = {row[0] for row in self._catalogue.run("SELECT name FROM files")}
         if known - names:
             raise Outdated
-        return list(names - known)
+        return names - known
 
     def read_on(self, name: str) -> None:
         """Catalogue what a file has gained."""
@@ -161,16 +176,21 @@ class Follower:
         self._catalogue.run("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", *values)
 
 
-def file_names(folder: Path) -> set[str]:
+def _file_names(folder: Path) -> set[str]:
     """Of the entries and the records."""
     names = {name for name in os.listdir(folder) if name.endswith(entries.SUFFIX)}  # noqa: PTH208
     warcs = (folder / records.FOLDER).glob(f"*{records.SUFFIX}")
     return names | {f"{records.FOLDER}/{path.name}" for path in warcs}
 
 
+def _records_first(names: set[str]) -> list[str]:
+    """So that each line finds its sighting."""
+    return sorted(names, key=lambda name: (name.endswith(entries.SUFFIX), name))
+
+
 def regular_files(folder: Path) -> dict[str, int]:
     """Their sizes by name, records first."""
-    names = sorted(file_names(folder), key=lambda name: (name.endswith(entries.SUFFIX), name))
+    names = _records_first(_file_names(folder))
     return {name: found[0] for name in names if (found := _size_and_mtime(folder / name))}
 
 

@@ -28,7 +28,7 @@ class Kept(Struct, frozen=True):
     last_seen: datetime | None = None
     """When you last saw this source yourself. None for a new one, and for captures."""
     unchanged_since: datetime | None = None
-    """The first of the unbroken run of your sightings that had this status and text."""
+    """The first of the unbroken run of your sightings that had this status, title and text."""
 
 
 class Write:
@@ -79,7 +79,7 @@ class Write:
         """With no record to stand for it, every sighting needs a line of its own."""
         known = lookups.sighting(self._catalogue, entry.id)
         if known and known["text"] != text:  # another text must not take the place of one that is here
-            entry = replace(entry, id=entry_id(entry.id, entry.content_hash))
+            entry = entries.hashed(replace(entry, id=entry_id(entry.id, entry.content_hash)))
             known = lookups.sighting(self._catalogue, entry.id)
         if not known:
             self._add_line(entry, file)

@@ -16,10 +16,8 @@ from pastweb.store.catalogue import Catalogue
 from pastweb.store.records import Sighting, from_ticks, to_ticks
 
 # Anyone can write a file that names an archive, so an imported capture never answers for one.
-_NEWEST_COPY = (
-    "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND imported IS NULL"
-    " AND {} ORDER BY kept DESC"
-)
+_COPIES = "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND imported IS NULL"
+_NEWEST_COPY = _COPIES + " AND {} ORDER BY kept DESC"
 _SAME_ARCHIVE = "provider = ? AND collection IS ?"
 
 
@@ -76,8 +74,7 @@ def copy_of_snapshot(catalogue: Catalogue, snapshot: str) -> Row | None:
 
 def copy_with_digest(catalogue: Catalogue, digest: str, status: int) -> Row | None:
     """By the digest that an archive listed, which differs from that of bytes which replay recompressed."""
-    copies = "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND imported IS NULL"
-    return catalogue.one(f"{copies} AND listed_digest = ? AND status = ?", digest, status)
+    return catalogue.one(f"{_COPIES} AND listed_digest = ? AND status = ?", digest, status)
 
 
 def run_before(catalogue: Catalogue, of: Sighting, state: str) -> tuple[datetime | None, datetime | None]:
@@ -194,9 +191,8 @@ def selected(catalogue: Catalogue, selection: Selection, texts: set[bytes] | Non
 def summary(catalogue: Catalogue, row: Row) -> Summary:
     entry = catalogue.one("SELECT title, chars, file FROM entries WHERE text = ?", row["text"])
     title, chars, file = entry or ("", 0, row["warc"])
-    seen = catalogue.run("SELECT count(*), max(time) FROM sightings WHERE text = ?", row["text"]).fetchall()[
-        0
-    ]
+    seen = "SELECT count(*), max(time) FROM sightings WHERE text = ?"
+    [(count, last)] = catalogue.run(seen, row["text"]).fetchall()
     return Summary(
         id=row["id"],
         type=row["type"],
@@ -207,8 +203,24 @@ def summary(catalogue: Catalogue, row: Row) -> Summary:
         holder=_holder(row),
         chars=chars,
         file=row["file"] or file,
-        sightings=seen[0],
-        last_seen=from_ticks(seen[1]),
+        sightings=count,
+        last_seen=from_ticks(last),
+    )
+
+
+def part_summary(row: Row, capture: Capture) -> Summary:
+    return Summary(
+        id=row["id"],
+        type="part",
+        source=capture.url,
+        title="",
+        time=capture.time,
+        status=capture.status,
+        holder=None,
+        chars=0,
+        file=row["warc"],
+        sightings=1,
+        last_seen=capture.time,
     )
 
 

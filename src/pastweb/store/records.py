@@ -7,11 +7,10 @@ import base64
 import hashlib
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
-from typing import IO, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -21,6 +20,8 @@ from pastweb.model import times
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Headers, Neighbours
 from pastweb.model.entry import PageType, entry_id
+from pastweb.store import members
+from pastweb.store.members import BLANK_LINE
 
 FOLDER = "warc"
 SUFFIX = ".warc.gz"
@@ -33,15 +34,9 @@ NEWER = "a record written by a newer pastweb; upgrade to read it"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
-_GZIP = zlib.MAX_WBITS | 16
-_GZIP_MAGIC = b"\x1f\x8b\x08"
-_PLAIN_HEADER_BYTES = 10
-_HAS_EXTRA_FIELD = 4
-_SEALED_HEADER = _GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + b"\x08\0PW\x04\0"  # an extra field, PW, of four bytes
-_CHUNK_BYTES = 1 << 15
-_MAX_HEAD_BYTES = 1 << 20
-_BLANK_LINE = b"\r\n\r\n"
 _FIELD = "Pastweb-Sighting"
+_HEAD_HASH = "Pastweb-Head-Hash"
+_HASHED_FIELDS = ("WARC-Type", "WARC-Target-URI", "WARC-Date", _FIELD)
 _SET_ASIDE = "X-Pastweb-Original-"
 _REVISIT_PROFILE = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest"
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -60,6 +55,8 @@ class Sighting(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Base32 SHA-1 of the bytes received, as archives' indexes give it."""
     sha256: str
     """Of the bytes received."""
+    title: str = ""
+    """Its own, which may differ from that of the sighting that wrote the entry."""
     content_hash: str
     """With `source`, it names the entry that holds the text."""
     decoded_bytes: int | None = None
@@ -187,23 +184,21 @@ def member(kind: str, time: datetime, fields: dict[str, str], block: bytes, leve
         **fields,
         "Content-Length": str(len(block)),
     }
-    head = "\r\n".join(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items())])
-    whole = b"".join((head.encode(), _BLANK_LINE, block, _BLANK_LINE))
-    return _sealed(zlib.compress(whole, level, _GZIP)[_PLAIN_HEADER_BYTES:])
+    head = "\r\n".join(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items())]).encode()
+    if _FIELD in fields:
+        head += f"\r\n{_HEAD_HASH}: ".encode() + _hash_head(head, block)
+    return members.pack(b"".join((head, BLANK_LINE, block, BLANK_LINE)), level)
 
 
-def _sealed(deflated: bytes) -> bytes:
-    """Gzip's own checksum misses a change to its header or to bits that inflate to the same text."""
-    return b"".join((_SEALED_HEADER, zlib.crc32(deflated).to_bytes(4, "little"), deflated))
+def _hash_head(head: bytes, block: bytes) -> bytes:
+    http_head = b"" if _field(head, "WARC-Type") == b"resource" else block[: block.find(BLANK_LINE)]
+    facts = (*(_field(head, name) for name in _HASHED_FIELDS), http_head)
+    return hashlib.sha256(b"\0".join(facts)).hexdigest().encode()
 
 
-def has_broken_seal(file: IO[bytes], start: int, end: int) -> bool:
-    """Of one of our gzip members. One that another program has compressed again has no seal to break."""
-    file.seek(start)
-    header = file.read(len(_SEALED_HEADER) + 4)
-    if not header[3] & _HAS_EXTRA_FIELD:
-        return False
-    return header + (deflated := file.read(end - file.tell())) != _sealed(deflated)
+def has_altered_head(head: bytes, block: bytes) -> bool:
+    """Of a sighting's record. Unlike a checksum, this outlasts the file's being compressed again."""
+    return _field(head, _HEAD_HASH) != _hash_head(head, block)
 
 
 def _http_head(record: Record) -> bytes:
@@ -219,24 +214,21 @@ def _http_head(record: Record) -> bytes:
             case other:
                 is_stale = other == "transfer-encoding" or name.startswith(_SET_ASIDE)
         lines.append(re.sub(r"[\r\n]+", " ", f"{_SET_ASIDE if is_stale else ''}{name}: {value}"))
-    return "\r\n".join(lines).encode(errors="surrogateescape") + _BLANK_LINE
+    return "\r\n".join(lines).encode(errors="surrogateescape") + BLANK_LINE
 
 
 def decode(compressed: bytes) -> Record | None:
     """None if it is damaged, or no sighting."""
-    try:
-        head, _, block = zlib.decompress(compressed, _GZIP).partition(_BLANK_LINE)
-    except zlib.error:
-        return None
+    head, _, block = (members.unpack(compressed) or b"").partition(BLANK_LINE)
     if not isinstance(sighting := sighting_in(head), Sighting):
         return None
-    return record_of(sighting, block.removesuffix(_BLANK_LINE))
+    return record_of(sighting, block.removesuffix(BLANK_LINE))
 
 
 def record_of(sighting: Sighting, block: bytes) -> Record:
     if sighting.is_resource:
         return Record(sighting, (("Content-Type", sighting.media_type or ""),), block)
-    http_head, _, payload = block.partition(_BLANK_LINE)
+    http_head, _, payload = block.partition(BLANK_LINE)
     pairs = (line.partition(": ") for line in http_head.decode(errors="surrogateescape").split("\r\n")[1:])
     headers = tuple((name.removeprefix(_SET_ASIDE), value) for name, _, value in pairs)
     return Record(sighting, headers, payload)
@@ -262,44 +254,13 @@ def scan(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, int, Sighting |
     """Each record's offset, length and sighting, or why it has none. A damaged end has length 0."""
     size = file.seek(0, os.SEEK_END)
     while offset < size:
-        if found := _read_head(file, offset):
+        if found := members.read_head(file, offset):
             head, end = found
             if sighting := sighting_in(head):
                 yield offset, end - offset, sighting
         else:
-            end = _next_record(file, offset + 1) or offset
+            end = members.next_record(file, offset + 1) or offset
             yield offset, end - offset, DAMAGED
             if end == offset:
                 return
         offset = end
-
-
-def _read_head(file: BinaryIO, offset: int) -> tuple[bytes, int] | None:
-    """A record's WARC header and where it ends, if its length and checksum are right."""
-    file.seek(offset)
-    stream, start = zlib.decompressobj(_GZIP), b""
-    while not stream.eof:
-        if not (chunk := file.read(_CHUNK_BYTES)):
-            return None
-        try:
-            data = stream.decompress(chunk)
-        except zlib.error:
-            return None
-        if len(start) < _MAX_HEAD_BYTES and _BLANK_LINE not in start:
-            start += data
-    end = file.tell() - len(stream.unused_data)
-    return (start.partition(_BLANK_LINE)[0], end) if start.startswith(b"WARC/") else None
-
-
-def _next_record(file: BinaryIO, offset: int) -> int | None:
-    while True:
-        file.seek(offset)
-        chunk = file.read(_CHUNK_BYTES)
-        if (found := chunk.find(_GZIP_MAGIC)) >= 0:
-            if _read_head(file, offset + found):
-                return offset + found
-            offset += found + 1
-        elif len(chunk) == _CHUNK_BYTES:
-            offset += _CHUNK_BYTES - len(_GZIP_MAGIC)
-        else:
-            return None

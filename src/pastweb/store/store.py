@@ -1,7 +1,7 @@
 """The local archive. Every method blocks, and is safe beside other threads and processes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from pastweb.model.entry import Damage, EntryType, Findings, Listing, PageType, 
 from pastweb.model.query import Query
 from pastweb.model.times import Period
 from pastweb.store import documents, lookups, records
-from pastweb.store.catalogue import Catalogue
+from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.documents import Exhibit
 from pastweb.store.folder import Folder
 from pastweb.store.follower import Depth
@@ -109,6 +109,10 @@ class Store:
         """None if there is no archive yet."""
         return self._access.read(action, depth) if self._access.exists() else None
 
+    def _seek(self, find: Callable[[Catalogue], T | None], depth: Depth = Depth.NEW_FILES) -> T | None:
+        """Every file is looked at before anything is called absent."""
+        return self._read(find, depth) or self._read(find, Depth.ALL_FILES)
+
     def sweep(self) -> None:
         """Look at every file for what other programs have changed."""
         self._read(lambda catalogue: None, Depth.ALL_FILES)
@@ -120,17 +124,21 @@ class Store:
             row = lookups.sighting_or_part(catalogue, id)
             return documents.as_local(self.folder, catalogue, row, self._max_bytes) if row else None
 
-        return self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES)
+        return self._seek(find)
 
     def reading(self, id: str) -> Reading | None:
         def find(catalogue: Catalogue) -> Reading | None:
-            if not (row := lookups.sighting(catalogue, id)):
+            if not (row := lookups.sighting_or_part(catalogue, id)):
                 return None
             markdown = None if row["warc"] else documents.entry_at(self.folder, row).content
             document = documents.as_local(self.folder, catalogue, row, self._max_bytes)
-            return Reading(lookups.summary(catalogue, row), document, markdown)
+            is_part = lookups.part(catalogue, id)
+            summary = (
+                lookups.part_summary(row, document.capture) if is_part else lookups.summary(catalogue, row)
+            )
+            return Reading(summary, document, markdown)
 
-        return self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES)
+        return self._seek(find)
 
     def file(self, name: str, limit: int) -> FileStart | None:
         """The name is looked up in the catalogue and never used as a path, so it cannot lead elsewhere."""
@@ -150,7 +158,7 @@ class Store:
             )
             return FileStart(ids, total, skipped)
 
-        return self._read(find) or self._read(find, Depth.ALL_FILES)
+        return self._seek(find, Depth.RECENT_FILES)
 
     def entries(self, window: Period, after: str | None, limit: int) -> Listing:
         """The entries seen in the window, newest first, starting past the one with the id `after`."""
@@ -209,10 +217,7 @@ class Store:
         return self._read(find, Depth.ALL_FILES) or ([], Damage())
 
     def holds(self, id: str) -> bool:
-        def find(catalogue: Catalogue) -> bool:
-            return bool(lookups.sighting_or_part(catalogue, id))
-
-        return bool(self._read(find, Depth.NEW_FILES) or self._read(find, Depth.ALL_FILES))
+        return bool(self._seek(lambda catalogue: lookups.sighting_or_part(catalogue, id)))
 
     def exhibit(self, id: str) -> Exhibit | None:
         def find(catalogue: Catalogue) -> Exhibit | None:
@@ -239,12 +244,16 @@ class Store:
     def exists(self) -> bool:
         return self._access.exists()
 
-    @contextmanager
-    def reading_files(self, *, are_still: bool) -> Iterator[None]:
-        """The files alone, and if they are to be still, whole and with other writers shut out."""
-        takes_lock = are_still and self._access.is_writable()
-        with self._access.reporting("read"), self._access.locked() if takes_lock else nullcontext():
-            yield
+    def inspect(self, look: Callable[[], T], has_flaws: Callable[[T], object]) -> T:
+        """Read the files alone. A write under way looks like a flaw, so only then are writers shut out."""
+        with self._access.reporting("read"):
+            if not self._access.is_writable():
+                return look()
+            with suppress(FileNotFoundError, Outdated):
+                if not has_flaws(found := look()):
+                    return found
+            with self._access.locked():
+                return look()
 
     @contextmanager
     def rewriting(self) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """Replacing several of the archive's files, all or none.
 
-The new files are written beside the journal, and a list of them commits the change. Whoever takes the lock
-next puts them in place if the list is there, and deletes them if it is not.
+Each new file is written beside the old, since `warc/` may be on another disk. A list of them commits the
+change: whoever takes the lock next puts them in place if the list is there, or else deletes them.
 """
 
 import os
@@ -12,11 +12,12 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from pastweb.store import journal
+from pastweb.store import journal, records
 from pastweb.store.journal import open_private, size_of, sync_folder
 
 _CHUNK_BYTES = 1 << 20
 _LIST = "list"
+_DRAFT = ".swap-"
 
 
 class Edit(Struct, frozen=True, order=True):
@@ -33,27 +34,42 @@ class _Swap(Struct, frozen=True):
     new_size: int
 
 
-def _drafts(folder: Path) -> Path:
+def _marker(folder: Path) -> Path:
+    """A folder that is there for as long as any draft may be."""
     return folder / journal.FOLDER / "swap"
+
+
+def _draft_path(folder: Path, name: str, number: int) -> Path:
+    return (folder / name).with_name(f"{_DRAFT}{number}")
+
+
+def _homes(folder: Path) -> list[Path]:
+    return [path for path in (folder, folder / records.FOLDER) if path.is_dir()]
 
 
 def apply(folder: Path, edits: Mapping[str, Iterable[Edit]]) -> None:
     """A file that is left empty is deleted. The caller holds the lock."""
-    drafts = _drafts(folder)
-    drafts.mkdir(0o700)
+    marker = _marker(folder)
+    marker.mkdir(0o700)
+    sync_folder(marker.parent)
     try:
-        swaps = [_draft(folder, name, edits[name], drafts / str(number)) for number, name in enumerate(edits)]
-        with open(drafts / "new", "wb", opener=open_private) as file:
+        swaps = [
+            _draft(folder, name, edits[name], _draft_path(folder, name, number))
+            for number, name in enumerate(edits)
+        ]
+        for home in _homes(folder):
+            sync_folder(home)
+        with open(marker / "new", "wb", opener=open_private) as file:
             file.write(msgspec.json.encode(swaps))
             _sync(file)
-        (drafts / "new").replace(drafts / _LIST)
-        sync_folder(drafts)
+        (marker / "new").replace(marker / _LIST)
+        sync_folder(marker)
     finally:
         finish(folder)
 
 
 def _draft(folder: Path, name: str, edits: Iterable[Edit], draft: Path) -> _Swap:
-    with (folder / name).open("rb") as old, open(draft, "wb", opener=open_private) as new:
+    with (folder / name).open("rb") as old, open(draft, "xb", opener=open_private) as new:
         for edit in sorted(edits):
             _copy(old, new, edit.start)
             new.write(edit.new)
@@ -75,22 +91,25 @@ def _sync(file: BinaryIO) -> None:
 
 def finish(folder: Path) -> None:
     """It may be cut short and run again any number of times."""
-    drafts = _drafts(folder)
-    if not drafts.is_dir() or drafts.is_symlink():
+    marker = _marker(folder)
+    if not marker.is_dir() or marker.is_symlink():
         return
     try:
-        swaps = msgspec.json.decode((drafts / _LIST).read_bytes(), type=list[_Swap])
+        swaps = msgspec.json.decode((marker / _LIST).read_bytes(), type=list[_Swap])
     except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
         swaps = []
     for number, swap in enumerate(swaps):
-        draft = drafts / str(number)
-        if journal.is_archive_file(swap.file) and draft.is_file() and not draft.is_symlink():
-            _put_in_place(draft, folder / swap.file, swap)
-            sync_folder((folder / swap.file).parent)
-    (drafts / _LIST).unlink(missing_ok=True)
-    for path in drafts.iterdir():
+        if journal.is_archive_file(swap.file):
+            draft = _draft_path(folder, swap.file, number)
+            if draft.is_file() and not draft.is_symlink():
+                _put_in_place(draft, folder / swap.file, swap)
+    for home in _homes(folder):
+        for draft in home.glob(f"{_DRAFT}*"):
+            draft.unlink()
+        sync_folder(home)
+    for path in marker.iterdir():
         path.unlink()
-    drafts.rmdir()
+    marker.rmdir()
 
 
 def _put_in_place(draft: Path, path: Path, swap: _Swap) -> None:
