@@ -190,3 +190,13 @@ def test_a_page_that_came_as_text_alone_is_still_known_to_be_cut(archive, store,
     other.import_(tmp_path / "a.jsonl")
     for id in (ids["cut"], scan):
         assert "the rest is unknown" in other.read(id, find="missing").text()
+
+
+def test_a_row_made_from_text_alone_says_that_its_page_was_cut(archive, ids, other, tmp_path):
+    duckdb = pytest.importorskip("duckdb")
+    archive.export(tmp_path / "a.jsonl", [ids["cut"]])
+    other.import_(tmp_path / "a.jsonl")
+    other.export(tmp_path / "a.parquet")
+    assert duckdb.read_parquet(str(tmp_path / "a.parquet")).partial.fetchall() == [
+        ("truncated by the crawler",)
+    ]

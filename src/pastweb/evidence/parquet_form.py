@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.formats.duck import database, require
 from pastweb.model.capture import LOCAL
@@ -80,9 +81,8 @@ def write_parquet(exhibits: Iterable[Exhibit], path: Path) -> None:
         if entry and record:
             table.add([page_of(record.sighting, entry)])
         elif entry:
-            table.add(
-                [Page(id=id, url=entry.source, time=entry.time, title=entry.title or "", text=entry.content)]
-            )
+            page = Page(id=id, url=entry.source, time=entry.time, title=entry.title or "", text=entry.content)
+            table.add([replace(page, partial=entry.why_partial)])
     table.write(path, with_places=False)
 
 

@@ -15,7 +15,6 @@ from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
 from pastweb.store.records import Record, Sighting
-from pastweb.text.present import one_line
 
 
 class Exhibit(NamedTuple):
@@ -133,7 +132,5 @@ def _from_line(folder: Path, row: Row) -> Document:
     entry = entry_at(folder, row)
     body = (entry.markup or entry.content).encode()
     headers = (("Content-Type", f"text/{'html' if entry.markup else 'markdown'}; charset=utf-8"),)
-    partial = one_line(str(entry.partial)) if entry.is_ours and entry.partial else None
-    if not body:
-        partial = "its bytes were not kept, and no text was found in them"
+    partial = entry.why_partial if body else "its bytes were not kept, and no text was found in them"
     return Document(lookups.local_capture(row), headers, body, body, partial, entry.type != "search")

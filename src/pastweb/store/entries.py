@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from pastweb.model import times, urls
 from pastweb.model.entry import entry_id, is_entry_id
+from pastweb.text.present import one_line
 
 SUFFIX = ".jsonl"
 
@@ -77,6 +78,10 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
         if (self.is_ours or self.facts_hash) and self.facts_hash != _hash_facts(self):
             return True
         return self.has_hash and self.content_hash != hash_content(self.content)
+
+    @property
+    def why_partial(self) -> str | None:
+        return one_line(str(self.partial)) if self.is_ours and self.partial else None
 
     @property
     def loaded_for(self) -> str | None:
