@@ -9,7 +9,7 @@ from store.pages import MAX_BYTES, day, foreign_line, page
 
 from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.evidence.audit import Audit
-from pastweb.store import entries
+from pastweb.store import entries, records
 
 
 def flaws_after_each_flip(path, checked, positions, masks=(0x01, 0x80)):
@@ -144,3 +144,16 @@ def test_what_has_no_hash_is_never_called_intact(archive, saved):
         archive.verify(saved("notes.txt", b"notes"))
     with pytest.raises(NothingToRead, match="no local archive"):
         archive.verify()
+
+
+def test_the_cure_also_drops_a_record_that_was_edited_and_still_reads(world, archive, ids):
+    (warc,) = world.archive_dir.glob("warc/*.gz")
+    with warc.open("rb") as file:
+        ((start, length),) = [place for *place, found in records.scan(file) if found.id == ids["changed"]]
+    data = warc.read_bytes()
+    edited = gzip.decompress(data[start : start + length]).replace(b"HTTP/1.1 ", b"HTTP/1.0 ", 1)
+    warc.write_bytes(data[:start] + gzip.compress(edited) + data[start + length :])
+    assert "do not match their hash" in archive.verify().text()
+    archive.forget(damaged=True, yes=True)
+    assert "do not match their hash" not in archive.verify().text()
+    assert archive.read(ids["first"]).text()

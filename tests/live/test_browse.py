@@ -65,7 +65,8 @@ def test_a_page_built_from_an_api_call_is_read_kept_and_found(world, site, archi
     assert {(url, APP.encode()), (f"{site.url}/app.js", APP_JS.encode()), (f"{site.url}/api", reply)} <= {
         *kept
     }
-    assert dict(kept)[result.screenshot].startswith(b"\x89PNG")
+    assert dict(kept)[f"urn:view:{result.capture.url}"].startswith(b"\x89PNG")
+    assert "a PNG image" in archive.read(result.screenshot).text()
     assert "app.js" not in archive.list().text()
     assert "unchanged since" in archive.browse(f"{site.url}/old").text()
 

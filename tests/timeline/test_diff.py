@@ -1,14 +1,17 @@
 import hashlib
 import threading
+from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
 from support.answers import fenced, pages
 
 from pastweb.errors import InvalidArgument
+from pastweb.live.page import capture_now
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
+from pastweb.store.store import Store
 from pastweb.testing import Answer
 from pastweb.timeline.changes import compare_documents
 
@@ -159,3 +162,13 @@ def test_one_call_asks_for_a_capture_once_even_without_the_cache(archive, waybac
 def test_a_file_that_claims_a_snapshot_url_is_compared_with_the_real_capture():
     real = Document(Capture("wayback", URL, times.now(), "", "", "https://archive.example/1"), (), b"", b"10")
     assert compare_documents(real, replace(real, body=b"12"), "text", 3, words=False).is_different
+
+
+def test_an_entry_id_keeps_a_diff_local_unless_a_provider_is_named(archive, wayback, world):
+    wayback.holds(URL, "2018", page("Old"))
+    body = page("New").encode()
+    with closing(Store(world.archive_dir, 1_000)) as store:
+        own = store.keep(Document(capture_now(URL, 200, "text/html"), (), body, body), "fetch").id
+    assert "unless one is named" in archive.diff(URL, before=own).text()
+    assert not wayback.requests
+    assert archive.diff(URL, before="2018", after=own, provider="wayback").added == 1

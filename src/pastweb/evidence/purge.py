@@ -91,7 +91,9 @@ class Plan:
         with (self._folder / name).open("rb") as file, (self._folder / name).open("rb") as second:
             for start, length, found in scan(file):
                 end = start + length if length else size
-                if isinstance(found, Sighting):
+                if isinstance(found, Sighting) and not (
+                    self._subject.damage and records.is_altered(second, start, end)
+                ):
                     self._items.append(self._record_item(name, start, end, found))
                 elif isinstance(found, Entry) and not (self._subject.damage and found.is_altered):
                     self._items.append(self._line_item(name, start, end, found))

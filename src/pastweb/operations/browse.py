@@ -25,7 +25,7 @@ Steps = Annotated[tuple[str, ...], Meta(max_length=50, description=FORMS)]
 
 class Browsed(Fetched, frozen=True, kw_only=True):
     screenshot: str | None
-    """The URL of its WARC record. A file, such as a PDF, has none."""
+    """Its id. A file, such as a PDF, has none."""
     requests: list[str]
     """The ids of the API replies and frames that became entries."""
 
@@ -64,9 +64,11 @@ def _keep(
     page, screenshot, contents, resources, notes = keepsakes(recording)
     fetched = keep_and_report(ctx, page, format, find, max_chars)
     requests = [kept.id for kept in ctx.store.keep_many(contents, "request", fetched.id)]
-    ctx.store.keep_parts([screenshot, *resources] if screenshot else resources, fetched.id)
+    parts = ctx.store.keep_parts([screenshot, *resources] if screenshot else resources, fetched.id)
     if screenshot:
         replies = len(contents) + len(resources)
-        notes.append(f"also kept: a screenshot and {replies} HTTP reply(ies), {len(requests)} searchable")
+        notes.append(
+            f"also kept: a screenshot ({parts[0]}) and {replies} HTTP reply(ies), {len(requests)} searchable"
+        )
     fields: dict[str, Any] = asdict(fetched) | {"url": url, "notes": [*fetched.notes, *notes]}
-    return Browsed(**fields, screenshot=screenshot.capture.url if screenshot else None, requests=requests)
+    return Browsed(**fields, screenshot=parts[0] if screenshot else None, requests=requests)

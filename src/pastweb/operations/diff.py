@@ -132,7 +132,7 @@ async def diff(
 ) -> Diff:
     """Show what changed in a page between two captures, or between a capture and the live page."""
     from pastweb.timeline.changes import compare_documents
-    from pastweb.timeline.sides import read_sides
+    from pastweb.timeline.sides import is_entry_beside_time, read_sides
     from pastweb.timeline.subject import find_subject
 
     async def read_live(url: str) -> Document:
@@ -141,7 +141,8 @@ async def diff(
         return replace(document, capture=replace(document.capture, snapshot=kept.id, locator=kept.id))
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        subject = await find_subject(inquiry, target, provider)
+        has_entry = is_entry_beside_time(inquiry, before, after)
+        subject = await find_subject(inquiry, target, provider, has_entry=has_entry)
         sides, failures = await read_sides(inquiry, subject, before, after, read_live)
     old, new = (side.choice.document for side in sides)
     changes = await asyncio.to_thread(compare_documents, old, new, format, context, words)

@@ -3,6 +3,8 @@
 import zlib
 from typing import IO, BinaryIO
 
+from isal import isal_zlib
+
 BLANK_LINE = b"\r\n\r\n"
 
 _GZIP = zlib.MAX_WBITS | 16
@@ -15,7 +17,9 @@ _MAX_HEAD_BYTES = 1 << 20
 
 
 def pack(record: bytes, level: int) -> bytes:
-    return _sealed(zlib.compress(record, level, _GZIP)[_PLAIN_HEADER_BYTES:])
+    # ISA-L is four times as fast as zlib, but has no level that only stores.
+    compressed = isal_zlib.compress(record, level, _GZIP) if level else zlib.compress(record, 0, _GZIP)
+    return _sealed(compressed[_PLAIN_HEADER_BYTES:])
 
 
 def unpack(member: bytes) -> bytes | None:

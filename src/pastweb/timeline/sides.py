@@ -8,6 +8,7 @@ from msgspec import Struct
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.document import Document
+from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
 from pastweb.timeline.canvass import Outcome, canvass
@@ -23,6 +24,14 @@ class Side(Struct, frozen=True):
     choice: Choice
     period: Period | None
     """The time that was asked for, if one was."""
+
+
+def _is_time(inquiry: Inquiry, side: str) -> bool:
+    return side.lower() != LIVE and not is_pin(inquiry, side)
+
+
+def is_entry_beside_time(inquiry: Inquiry, *sides: str) -> bool:
+    return any(map(is_entry_id, sides)) and any(_is_time(inquiry, side) for side in sides)
 
 
 async def read_sides(
@@ -42,7 +51,7 @@ async def read_sides(
     periods = {
         name: times.parse_period(text, name) if text else None
         for name, text in asked.items()
-        if text.lower() != LIVE and not is_pin(inquiry, text)
+        if _is_time(inquiry, text)
     }
     if len(periods) == 2:
         first, second = (period or newest() for period in periods.values())

@@ -46,7 +46,10 @@ class Subject(Struct, frozen=True):
         return self.target.url
 
 
-async def find_subject(inquiry: Inquiry, target: str, provider: str, argument: str = "target") -> Subject:
+async def find_subject(
+    inquiry: Inquiry, target: str, provider: str, argument: str = "target", *, has_entry: bool = False
+) -> Subject:
+    """`has_entry` says that another argument of the call is an entry id."""
     registry = inquiry.registry
     named = registry.named(provider)
     notes: tuple[str, ...] = ()
@@ -61,6 +64,9 @@ async def find_subject(inquiry: Inquiry, target: str, provider: str, argument: s
     if not named and not (pin and pin.provider != LOCAL) and is_private(inquiry, parsed):
         providers = [registry.local]
         notes = () if pin else ("a private address is never sent to a public archive unless one is named",)
+    elif not named and not pin and has_entry:
+        providers = [registry.local]
+        notes = ("beside an entry id, no public archive is asked unless one is named",)
     if inquiry.collection and not any(provider.takes_collection for provider in providers):
         takers = ", ".join(provider.name for provider in registry if provider.takes_collection)
         raise InvalidArgument(f"collection: no provider asked takes one; those that do: {takers}")
