@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +12,14 @@ import psutil
 from bulk.crawl import CRAWL, Crawled, write_crawl
 from bulk.dask_cluster import dask_cluster
 from bulk.pulled import hold_site, replays, table
+from distributed import Client
 from support.world import COMMAND, free_port
 from warcio.archiveiterator import ArchiveIterator
 
 from pastweb.bulk import cluster as cluster_module
-from pastweb.bulk.shards import ShardFolder, ShardIndex
+from pastweb.bulk.place import Place
+from pastweb.bulk.shard_index import ShardIndex
+from pastweb.bulk.shards import ShardFolder
 from pastweb.errors import InvalidArgument, NeedsSetup, StoreError, Unavailable
 from pastweb.formats import duck
 from pastweb.testing import Answer
@@ -170,6 +174,7 @@ def test_a_scheduler_that_is_not_there_is_named(archive, wayback, out, monkeypat
     [
         ({"cluster": "local"}, "out: is required"),
         ({"cluster": "4", "out": "shards"}, "cluster: expected local"),
+        ({"cluster": "tcp://127.0.0.1:port", "out": "shards"}, "cluster: expected local"),
         ({"out": "nowhere://shards"}, "out: 'nowhere://shards' cannot be used"),
     ],
 )
@@ -182,5 +187,25 @@ def test_a_wrong_destination_is_refused_before_any_request(archive, wayback, arg
 def test_a_missing_extra_gets_install_advice(archive, out, monkeypatch):
     monkeypatch.setattr(duck, "find_spec", lambda name: None)
     for arguments in ({"out": out}, {"index": out}):
-        with pytest.raises(NeedsSetup, match=r"pip install 'pastweb\[cluster\]'"):
+        with pytest.raises(NeedsSetup, match=r'pip install "\.\[cluster\]"'):
             archive.pull("example.org/*", **arguments)
+
+
+def test_a_scheduler_is_sent_no_key_or_login(world, wayback, scheduler, out, monkeypatch):
+    hold_site(wayback, 1)
+    world.configure(web_search={"url": "http://me:hunter2@127.0.0.1:9"})
+    monkeypatch.setenv("PERMA_CC_API_KEY", "hunter2")
+    sent, submit = [], Client.submit
+
+    def watched(client, *arguments, **options):
+        sent.append(pickle.dumps(arguments))
+        return submit(client, *arguments, **options)
+
+    monkeypatch.setattr(Client, "submit", watched)
+    assert world.archive().pull("example.org/*", out=out, cluster=scheduler).read == 1
+    assert [b"hunter2" in one for one in sent] == [False]
+
+
+def test_the_password_in_a_url_stays_on_this_machine():
+    sent = pickle.dumps(Place("memory://me:hunter2@host/out", "out"))
+    assert b"memory://me@host/out" in sent

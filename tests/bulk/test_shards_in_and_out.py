@@ -7,6 +7,7 @@ from bulk.pulled import hold_site, kept, table
 from evidence.files import gzipped, record, sha1
 
 from pastweb.errors import InvalidArgument
+from pastweb.evidence import arrivals
 
 BODY = b"<title>Fees</title><p>Harbour fees</p>"
 
@@ -87,3 +88,16 @@ def test_damage_and_refusals_are_reported_by_every_run(archive, warcs, tmp_path)
 def test_a_cluster_needs_somewhere_to_write(archive, warcs):
     with pytest.raises(InvalidArgument, match="out: is required with cluster"):
         archive.import_([warcs], cluster="local")
+
+
+def test_a_file_that_is_refused_half_way_counts_nothing_as_imported(archive, warcs, tmp_path, monkeypatch):
+    read = arrivals.read
+
+    def failing(file, *arguments):
+        yield from read(file, *arguments)
+        if file.name == "a.warc.gz":
+            raise OSError("the disk went away")
+
+    monkeypatch.setattr(arrivals, "read", failing)
+    result = archive.import_([warcs], out=tmp_path / "out")
+    assert (result.added, result.exit_code) == (len(table(tmp_path / "out")), 1)

@@ -9,10 +9,13 @@ from msgspec import Struct
 
 from pastweb.bulk.cluster import run_jobs
 from pastweb.bulk.place import Place
-from pastweb.bulk.plan import Content, Plan, identity_of
+from pastweb.bulk.plan import Plan, identity_of
 from pastweb.bulk.puller import Puller, Report
 from pastweb.bulk.reader import Reader
-from pastweb.bulk.shards import ShardFolder, ShardIndex, Spot, drafting, shard_name
+from pastweb.bulk.repeats import Content
+from pastweb.bulk.shard_draft import drafting
+from pastweb.bulk.shard_index import ShardIndex
+from pastweb.bulk.shards import ShardFolder, Spot, shard_name
 from pastweb.bulk.tally import Tally
 from pastweb.model.capture import Capture
 from pastweb.net.network import Network
@@ -80,8 +83,6 @@ class Shards(ShardIndex):
 def _batches_at_once(reader: Reader) -> float:
     if not reader.per_minute:
         return math.inf
-    return (
-        1
-        if reader.provider.settings.one_at_a_time
-        else math.ceil(reader.per_minute / _PER_MINUTE_OF_ONE_BATCH)
-    )
+    if reader.provider.settings.one_at_a_time:
+        return 1
+    return math.ceil(reader.per_minute / _PER_MINUTE_OF_ONE_BATCH)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import re
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -12,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from pastweb.config import Config
+from pastweb.config import Config, WebSearchSettings
 from pastweb.errors import InvalidArgument, NeedsSetup, Unavailable
-from pastweb.formats.duck import require
+from pastweb.formats.duck import INSTALL, require
 from pastweb.net.network import Network
 from pastweb.net.pace import Pacer
 from pastweb.version import VERSION
@@ -36,7 +37,7 @@ class Job(Protocol[R]):
 
 
 def check_cluster(cluster: str, out: str) -> None:
-    if cluster and cluster != "local" and not cluster.startswith(("tcp://", "tls://")):
+    if cluster and not re.fullmatch(r"local|(tcp|tls)://[^/@\s]+:\d{1,5}/?", cluster):
         raise InvalidArgument.expected("cluster", "local, or a Dask scheduler as tcp://host:8786", cluster)
     if cluster and not out:
         raise InvalidArgument("out: is required with cluster: the folder or URL that workers write shards to")
@@ -61,6 +62,8 @@ async def run_jobs(
         return
     from pastweb.bulk import relay
 
+    # A search engine's address may hold a login.
+    config = replace(network.config, web_search=WebSearchSettings())
     async with _connect(cluster) as (client, questions):
         serving = asyncio.create_task(relay.serve(network.pacer.ledger, questions))
         running: set[asyncio.Task[Any]] = set()
@@ -68,7 +71,7 @@ async def run_jobs(
             while job or running:
                 room = min(at_once, 2 * max(sum((await client.nthreads()).values()), 1))
                 while job and len(running) < room:
-                    future = client.submit(_on_worker, job, network.config, questions.name, pure=False)
+                    future = client.submit(_on_worker, job, config, questions.name, pure=False)
                     running.add(asyncio.ensure_future(future))
                     job = await asyncio.to_thread(next, jobs, None)
                 done, _ = await asyncio.wait({serving, *running}, return_when="FIRST_COMPLETED")
@@ -136,7 +139,7 @@ async def _check_workers(client: "Client") -> None:
         return VERSION
 
     if {await client.run_on_scheduler(installed), *(await client.run(installed)).values()} != {VERSION}:
-        raise NeedsSetup(f"on the scheduler and every worker: pip install 'pastweb[cluster]=={VERSION}'")
+        raise NeedsSetup(f"the scheduler and every worker need pastweb {VERSION}; {INSTALL}")
 
 
 def _on_worker(job: Job[R], config: Config, questions: str) -> R:

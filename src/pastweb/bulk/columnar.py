@@ -12,17 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.bulk.index_files import IndexFile, Window
-from pastweb.bulk.place import Place
 from pastweb.errors import InvalidArgument, ProviderError, StoreError, Unavailable, Unsupported
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document
 from pastweb.model.target import Target
 from pastweb.providers.commoncrawl import CommonCrawlProvider
-from pastweb.providers.crawl_files import parse_record
 from pastweb.providers.crawls import CRAWL_ID
 from pastweb.providers.replay import has_userinfo
-from pastweb.providers.visit import Visit
 
 _ROWS_AT_ONCE = 2_000
 _SCHEMA = """
@@ -185,22 +181,3 @@ def _capture(
     return replace(
         located, url=url, time=time, stamp=times.stamp(time), key=key, status=status, type=type, digest=digest
     )
-
-
-class CrawlCopy(CommonCrawlProvider):
-    """Common Crawl's records from a bucket or a folder with its layout, which needs no pace."""
-
-    def __init__(self, original: CommonCrawlProvider, place: Place) -> None:
-        super().__init__(original.name, replace(original.settings, replay_per_minute=0, one_at_a_time=False))
-        self._place = place
-
-    async def record(self, file: str, offset: int, length: int, visit: Visit) -> Document:
-        def read() -> bytes:
-            with self._place.reporting(f"read {file} in"):
-                path = f"{self._place.path.rstrip('/')}/{file}"
-                return bytes(self._place.files.cat_file(path, start=offset, end=offset + length))
-
-        try:
-            return await parse_record(await asyncio.to_thread(read), visit.max_bytes)
-        except StoreError as error:
-            raise Unavailable(str(error)) from error

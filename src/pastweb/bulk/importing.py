@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from pastweb.bulk.cluster import run_jobs
-from pastweb.bulk.plan import Scratch
-from pastweb.bulk.shards import ShardDraft, ShardFolder, Spot, drafting, shard_name
+from pastweb.bulk.scratch import Scratch
+from pastweb.bulk.shard_draft import ShardDraft, drafting
+from pastweb.bulk.shards import ShardFolder, Spot, shard_name
 from pastweb.errors import StoreError
 from pastweb.evidence import arrivals, job
 from pastweb.evidence.arrivals import Arrival, Revisit
@@ -81,7 +82,9 @@ class Conversion(Struct, frozen=True):
         else:
             with drafting(name, self.folder, max_bytes) as draft:
                 self._convert(draft, account, max_bytes, progress)
-                if not account.sifted.refused.count:
+                if account.sifted.refused.count:
+                    account.sifted.added = account.sifted.parts = 0
+                else:
                     draft.publish(msgspec.json.encode(account))
         is_pending = account.pending and not account.sifted.refused.count
         return Outcome(self.file, name if is_pending else None, account.sifted)
@@ -89,9 +92,9 @@ class Conversion(Struct, frozen=True):
     def _convert(self, draft: ShardDraft, account: Account, max_bytes: int, progress: Progress) -> None:
         sifted, ids = account.sifted, set()
         reading = Sifted() if self.originals else sifted  # its damage has been reported once
-        for number, found in enumerate(
-            reading.sift(self.file, max_bytes, lambda done: progress("", 0, None))
-        ):
+        # Reporting progress is how the thread learns that it has been cancelled.
+        contents = reading.sift(self.file, max_bytes, lambda _: progress("", 0, None))
+        for number, found in enumerate(contents):
             if not (arrival := self._arrival(number, found, draft, account, max_bytes)):
                 continue
             page = draft_page(
@@ -146,7 +149,8 @@ async def import_into_shards(
     def count(outcome: Outcome) -> None:
         nonlocal done
         total.add(outcome.sifted)
-        waiting.extend([outcome] if outcome.shard else [])
+        if outcome.shard:
+            waiting.append(outcome)
         progress("importing (files)", done := done + 1, len(files) + len(waiting))
 
     await asyncio.to_thread(folder.prepare)

@@ -11,6 +11,8 @@ from msgspec import Struct
 from pastweb.errors import InvalidArgument, NeedsSetup, PastwebError, StoreError
 from pastweb.formats.duck import require
 
+_PASSWORD = r"(//[^/?#:]*):[^/?#]*@"
+
 
 class Place:
     def __init__(self, location: str, argument: str) -> None:
@@ -31,7 +33,7 @@ class Place:
         except (ValueError, OSError) as error:
             raise InvalidArgument(f"{argument}: {self.shown!r} cannot be used: {error}") from error
         self.is_local = isinstance(self.files, LocalFileSystem)
-        self._location = self.path if self.is_local else location
+        self._location = self.path if self.is_local else re.sub(_PASSWORD, r"\1@", location)
 
     def __reduce__(self) -> tuple[type["Place"], tuple[str, str]]:
         """A worker connects for itself, and with its own credentials."""

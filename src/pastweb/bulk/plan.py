@@ -2,16 +2,15 @@
 
 import hashlib
 import sqlite3
-import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import groupby
 from typing import Protocol
 
 import msgspec
 
-from pastweb.errors import StoreError
+from pastweb.bulk.repeats import content_of
+from pastweb.bulk.scratch import Scratch
 from pastweb.model.capture import Capture
 
 _SCHEMA = """
@@ -20,9 +19,6 @@ CREATE TABLE contents (content TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 _OVERSIZE = 10
 """How many times its size a batch may grow, to keep the captures of one content together."""
-
-Content = tuple[str, int]
-"""A digest and a status."""
 
 _decode = msgspec.msgpack.Decoder(Capture).decode
 
@@ -42,33 +38,6 @@ def identity(provider: str, collection: str | None, url: str, stamp: str) -> byt
 
 def identity_of(capture: Capture) -> bytes:
     return identity(capture.provider, capture.collection, capture.url, capture.stamp)
-
-
-def content_of(capture: Capture) -> Content | None:
-    """Equal for captures of which one can stand for all. A redirect's target is not in its digest."""
-    status = capture.status or 200
-    return (capture.content_digest, status) if capture.content_digest and status // 100 != 3 else None
-
-
-class Scratch:
-    """A database that the system removes when it is closed, or when its process dies."""
-
-    def __init__(self, schema: str) -> None:
-        self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.executescript(f"PRAGMA journal_mode = OFF; {schema}")
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def opened(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._database:
-                yield self._database
-        except sqlite3.OperationalError as error:
-            raise StoreError(f"cannot keep the list of captures in the temporary folder: {error}") from error
-
-    def close(self) -> None:
-        with self._lock:
-            self._database.close()
 
 
 class Plan(Scratch):
@@ -97,14 +66,15 @@ class Plan(Scratch):
                     database.execute("INSERT INTO captures VALUES (?, ?, ?, ?, ?)", row)
 
     def _sort(self, database: sqlite3.Connection, capture: Capture) -> tuple[str | None, bool | None, bytes]:
-        content = str(content_of(capture) or "") or None
+        """Count it, and give its last three columns. One that is held keeps its place, but is not read."""
+        content = " ".join(map(str, found)) if (found := content_of(capture)) else None
         if self._holdings.holds(capture):
             self.held += 1
             return content, None, b""
-        is_repeat = content is not None and (
-            not database.execute("INSERT OR IGNORE INTO contents VALUES (?)", (content,)).rowcount
-            or self._holdings.has_bytes_of(capture)
-        )
+        is_repeat = False
+        if content:
+            is_first = database.execute("INSERT OR IGNORE INTO contents VALUES (?)", (content,)).rowcount
+            is_repeat = not is_first or self._holdings.has_bytes_of(capture)
         self.repeats += is_repeat
         self.requests[capture.provider] += not is_repeat
         self.providers.add(capture.provider)

@@ -4,20 +4,16 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Protocol
 
-from msgspec.structs import replace
-
-from pastweb.bulk.plan import Holdings, Plan, content_of
-from pastweb.bulk.reader import Reader
+from pastweb.bulk.plan import Holdings, Plan
+from pastweb.bulk.reader import OwnRedirect, Reader
+from pastweb.bulk.repeats import as_repeat, can_stand_for, content_of
 from pastweb.bulk.tally import Tally
 from pastweb.errors import ProviderError
-from pastweb.model.capture import REVISIT_TYPE, Capture
-from pastweb.model.document import Document, header
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.net.network import Network
 from pastweb.store.store import Store
-
-BYTES_FROM = "x-pastweb-bytes-from"
-"""The header by which a repeat names the capture that was requested in its place."""
 
 Report = Callable[[Tally], None]
 
@@ -28,7 +24,7 @@ class Sink(Protocol):
     def keep(self, documents: list[Document]) -> None: ...
 
     def equal_to(self, capture: Capture) -> Document | None:
-        """One that it holds with the same `content_of`."""
+        """One that it holds with the same digest. Whether it `can_stand_for` the other is yet to be seen."""
 
 
 class Destination(Holdings, Protocol):
@@ -52,11 +48,12 @@ class LocalArchive:
         return self._store.kept_copy(*where) is not None
 
     def has_bytes_of(self, capture: Capture) -> bool:
-        return self.equal_to(capture) is not None
+        original = self.equal_to(capture)
+        return original is not None and can_stand_for(original, capture)
 
     def equal_to(self, capture: Capture) -> Document | None:
         content = content_of(capture)
-        return self._store.kept_with_digest(*content) if content else None
+        return self._store.kept_with_digest(content.digest, content.status) if content else None
 
     def keep(self, documents: list[Document]) -> None:
         self._store.keep_many(documents, "capture")
@@ -98,6 +95,8 @@ class Puller:
                 return
             try:
                 await (self._repeat if are_repeats else self._request)(reader, capture)
+            except OwnRedirect:
+                self._tally.own_redirects += 1
             except ProviderError as error:
                 self._tally.miss(capture.snapshot, Failure.of(capture.provider, error))
             self._report(self._tally)
@@ -106,16 +105,20 @@ class Puller:
         if document := await reader.read(capture):
             await self._keep(document)
             self._tally.read += 1
+            self._tally.partial += bool(document.partial)
 
     async def _repeat(self, reader: Reader, capture: Capture) -> None:
         """If the capture that was to bring the bytes has failed, the next with those bytes is requested."""
         async with self._network.flight(f"content {content_of(capture)}"):
-            equal = await asyncio.to_thread(self._sink.equal_to, capture)
-            if not equal or not _can_stand_for(equal.capture, capture):
-                return await self._request(reader, capture)
-        await self._keep(_as_repeat(equal, capture))
+            if not (original := await asyncio.to_thread(self._original_of, capture)):
+                await self._request(reader, capture)
+                return
+        await self._keep(as_repeat(original, capture))
         self._tally.repeated += 1
-        return None
+
+    def _original_of(self, capture: Capture) -> Document | None:
+        equal = self._sink.equal_to(capture)
+        return equal if equal and can_stand_for(equal, capture) else None
 
     async def _keep(self, document: Document) -> None:
         """Returns once it is written. Those that arrive during one write share the next."""
@@ -125,27 +128,3 @@ class Puller:
             if batch is self._unwritten:
                 self._unwritten = []
                 await asyncio.to_thread(self._sink.keep, batch)
-
-
-def _can_stand_for(equal: Capture, capture: Capture) -> bool:
-    """A row with no status is a revisit, which repeats a capture of its own URL."""
-    return capture.status is not None or capture.key == equal.key
-
-
-def _as_repeat(equal: Document, capture: Capture) -> Document:
-    """A digest says nothing of dates, tags or other headers, so only those that the bytes need are taken."""
-    kind = equal.capture.type if capture.type in (None, REVISIT_TYPE) else capture.type
-    is_same_kind = kind == equal.capture.type or capture.key == equal.capture.key
-    headers = {
-        "content-type": equal.content_type if is_same_kind else kind,
-        "content-encoding": header(equal.headers, "content-encoding"),
-        BYTES_FROM: header(equal.headers, BYTES_FROM) or equal.capture.snapshot,
-    }
-    return Document(
-        replace(capture, status=equal.capture.status, type=kind),
-        tuple((name, value) for name, value in headers.items() if value),
-        equal.received,
-        equal.body,
-        equal.partial,
-        equal.is_rendering,
-    )

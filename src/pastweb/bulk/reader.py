@@ -3,9 +3,11 @@
 import asyncio
 import time
 from contextlib import suppress
+from datetime import timedelta
 
 from msgspec.structs import replace
 
+from pastweb.bulk.repeats import has_digest
 from pastweb.errors import ProviderError, Unavailable
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
@@ -14,12 +16,17 @@ from pastweb.model.failure import Failure
 from pastweb.net.network import Network
 from pastweb.providers.base import Provider
 from pastweb.providers.visit import Visit
-from pastweb.store.records import digest
 
 LONGEST_WAIT_S = 300
 _WAITS_WITHOUT_ANSWER = 2
 _PACED_CONNECTIONS = 4
 _MAX_POINTERS = 3
+_FOLLOWED_WITHIN = timedelta(minutes=1)
+"""How soon a crawler captures the target of a redirect."""
+
+
+class OwnRedirect(Unavailable):
+    """A redirect between forms of one address. Replay would loop on it, so archives serve its target."""
 
 
 class Reader:
@@ -80,12 +87,15 @@ class Reader:
                 return await asyncio.to_thread(_as_listed, served, listed)
             if not _is_same_moment(asked := served, listed):
                 break
-        raise _another(asked)
+        raise _another(asked, listed)
+
+
+def _is_same_page(served: Capture, listed: Capture) -> bool:
+    return served.url == listed.url or urls.page_key(served.url) == urls.page_key(listed.url)
 
 
 def _is_same_moment(served: Capture, listed: Capture) -> bool:
-    is_same_page = served.url == listed.url or urls.page_key(served.url) == urls.page_key(listed.url)
-    return is_same_page and served.time == listed.time
+    return _is_same_page(served, listed) and served.time == listed.time
 
 
 def _as_listed(document: Document, listed: Capture) -> Document:
@@ -95,17 +105,16 @@ def _as_listed(document: Document, listed: Capture) -> Document:
         raise Unavailable(CUT_IN_TRANSIT)
     # One second can hold two captures of a page: `http://` redirecting, and `https://` answering.
     has_other_status = served.status and listed.status and served.status // 100 != listed.status // 100
-    has_other_bytes = (
-        served.url != listed.url
-        and listed.digest
-        and listed.digest not in map(digest, (document.received, document.body))
-    )
+    has_other_bytes = served.url != listed.url and listed.digest and not has_digest(document, listed.digest)
     if not _is_same_moment(served, listed) or has_other_status or has_other_bytes:
-        raise _another(served)
+        raise _another(served, listed)
     return replace(document, capture=replace(listed, status=served.status, type=served.type))
 
 
-def _another(served: Capture) -> Unavailable:
+def _another(served: Capture, listed: Capture) -> Unavailable:
+    is_other_form = served.url != listed.url and _is_same_page(served, listed)
+    if listed.is_redirect and is_other_form and abs(served.time - listed.time) <= _FOLLOWED_WITHIN:
+        return OwnRedirect()
     status = f" ({served.status})" if served.status else ""
     return Unavailable(
         f"it serves another capture in its place: {served.url} at {times.iso(served.time)}{status}"

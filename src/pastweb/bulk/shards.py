@@ -3,31 +3,19 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from pastweb.bulk.place import Place
-from pastweb.bulk.plan import Content, Scratch, content_of, identity, identity_of
 from pastweb.errors import StoreError
-from pastweb.evidence.parquet_form import PageTable, page_of
 from pastweb.formats.duck import database
-from pastweb.model.capture import Capture
-from pastweb.model.document import Document
-from pastweb.store import documents, records
-from pastweb.store.drafts import Draft, draft_page
 
 MARKER = "_pastweb_shards"
 RECORDS, TABLE = "records.warc.gz", "pages.parquet"
 _DRAFTS = ".drafts"
-_ACCOUNT = "import.json"
+ACCOUNT = "import.json"
 _PREFIX = "shard-"
-_SCHEMA = """
-CREATE TABLE held (identity BLOB PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE contents (digest, status, shard, offset, length, PRIMARY KEY (digest, status)) WITHOUT ROWID;
-"""
 
 
 class Spot(NamedTuple):
@@ -71,7 +59,7 @@ class ShardFolder:
             paths = self.place.files.find(self.place.path, maxdepth=2)
         found = {tuple(path.rsplit("/", 2)[-2:]) for path in paths}
         shards = (pair[0] for pair in found if pair[-1] == TABLE and pair[0].startswith(_PREFIX))
-        return sorted(name for name in shards if ((name, _ACCOUNT) in found) == imported)
+        return sorted(name for name in shards if ((name, ACCOUNT) in found) == imported)
 
     def has(self, name: str) -> bool:
         with self.place.reporting("read"):
@@ -94,7 +82,7 @@ class ShardFolder:
 
     def account_of(self, name: str) -> bytes:
         with self.place.reporting("read"):
-            return bytes(self.place.files.cat_file(self._path(name, _ACCOUNT)))
+            return bytes(self.place.files.cat_file(self._path(name, ACCOUNT)))
 
     def record_at(self, spot: Spot) -> bytes:
         with self.place.reporting("read"):
@@ -104,7 +92,7 @@ class ShardFolder:
     def publish(self, name: str, folder: Path) -> None:
         """On a disk the whole folder appears in one step; elsewhere the table comes last."""
         files, draft = self.place.files, self._path(_DRAFTS, f"{name}.{os.urandom(4).hex()}")
-        parts = [part for part in (RECORDS, _ACCOUNT, TABLE) if (folder / part).exists()]
+        parts = [part for part in (RECORDS, ACCOUNT, TABLE) if (folder / part).exists()]
         with self.place.reporting("write to"):
             files.makedirs(draft, exist_ok=True)
             for file in parts:
@@ -136,101 +124,3 @@ class ShardFolder:
                     files.rm(draft, recursive=True)
             if self.place.is_local:
                 files.rmdir(self._path(_DRAFTS))
-
-
-class ShardIndex(Scratch):
-    """Blocking. What was pulled into a folder, as `Holdings`. An import never stands in for an archive."""
-
-    def __init__(self, folder: ShardFolder) -> None:
-        super().__init__(_SCHEMA)
-        columns = "provider, collection, url, stamp, digest, status, warc_offset, warc_length"
-        for name, rows in folder.select(folder.names(imported=False), columns):
-            with self.opened() as index:
-                index.executemany("REPLACE INTO held VALUES (?)", ((identity(*row[:4]),) for row in rows))
-                index.executemany(
-                    "REPLACE INTO contents VALUES (?, ?, ?, ?, ?)",
-                    ((*row[4:6], name, *row[6:]) for row in rows if None not in row[4:6]),
-                )
-
-    def holds(self, capture: Capture) -> bool:
-        with self.opened() as index:
-            return bool(
-                index.execute("SELECT 1 FROM held WHERE identity = ?", (identity_of(capture),)).fetchone()
-            )
-
-    def has_bytes_of(self, capture: Capture) -> bool:
-        return bool(self.spots([capture]))
-
-    def spots(self, captures: list[Capture]) -> dict[Content, Spot]:
-        query = "SELECT shard, offset, length FROM contents WHERE digest = ? AND status = ?"
-        with self.opened() as index:
-            contents = filter(None, map(content_of, captures))
-            found = ((content, index.execute(query, content).fetchone()) for content in contents)
-            return {content: Spot(*row) for content, row in found if row}
-
-
-class ShardDraft:
-    """Blocking. One shard while it is written: a `Sink`, and the `Holdings` of its batch."""
-
-    def __init__(self, name: str, folder: ShardFolder, scratch: Path, max_bytes: int) -> None:
-        self.name, self._folder, self._scratch, self._max_bytes = name, folder, scratch, max_bytes
-        self.spots: dict[Content, Spot] = {}
-        """Records that can stand for others: its own, and any of earlier shards that it is told of."""
-        self.table = PageTable(scratch)
-        (scratch / RECORDS).write_bytes(records.opening())
-
-    def holds(self, capture: Capture) -> bool:
-        return False
-
-    def has_bytes_of(self, capture: Capture) -> bool:
-        return content_of(capture) in self.spots
-
-    def equal_to(self, capture: Capture) -> Document | None:
-        if not (content := content_of(capture)) or not (spot := self.spots.get(content)):
-            return None
-        return self.document_at(spot)
-
-    def document_at(self, spot: Spot) -> Document | None:
-        if spot.shard == self.name:
-            with (self._scratch / RECORDS).open("rb") as file:
-                file.seek(spot.offset)
-                member = file.read(spot.length)
-        else:
-            member = self._folder.record_at(spot)
-        return documents.as_kept(record, self._max_bytes) if (record := records.decode(member)) else None
-
-    def keep(self, documents: list[Document]) -> None:
-        spots = self.add([draft_page(document, "capture") for document in documents])
-        contents = (content_of(document.capture) for document in documents)
-        self.spots |= {content: spot for content, spot in zip(contents, spots, strict=True) if content}
-
-    def add(self, drafts: list[Draft]) -> list[Spot]:
-        pages, spots = [], []
-        with (self._scratch / RECORDS).open("ab") as file:
-            for draft in drafts:
-                assert draft.record
-                spot = Spot(self.name, file.tell(), file.write(records.encode(draft.record)))
-                spots.append(spot)
-                if draft.entry:
-                    page = page_of(draft.record.sighting, draft.entry)
-                    pages.append(replace(page, warc_offset=spot.offset, warc_length=spot.length))
-        self.table.add(pages)
-        return spots
-
-    def publish(self, account: bytes = b"") -> None:
-        """`account` is what a later run must know of how it was made."""
-        self.table.write(self._scratch / TABLE, with_places=True)
-        if account:
-            (self._scratch / _ACCOUNT).write_bytes(account)
-        self._folder.publish(self.name, self._scratch)
-
-
-@contextmanager
-def drafting(name: str, folder: ShardFolder, max_bytes: int) -> Iterator[ShardDraft]:
-    import tempfile
-
-    try:
-        with tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True) as scratch:
-            yield ShardDraft(name, folder, Path(scratch), max_bytes)
-    except OSError as error:
-        raise StoreError(f"cannot draft a shard in the temporary folder: {error}") from error

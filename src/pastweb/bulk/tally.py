@@ -16,8 +16,11 @@ class Miss(Struct, frozen=True):
 
 class Tally(Struct):
     read: int = 0
+    partial: int = 0
+    """Of those read, how many are only a part of the page."""
     repeated: int = 0
     """Recorded from the bytes of an equal capture, with no request."""
+    own_redirects: int = 0
     failed: int = 0
     misses: list[Miss] = []
     """The first of those that failed."""
@@ -26,7 +29,7 @@ class Tally(Struct):
 
     @property
     def done(self) -> int:
-        return self.read + self.repeated + self.failed
+        return self.read + self.repeated + self.own_redirects + self.failed
 
     def miss(self, what: str, failure: Failure) -> None:
         self.failed += 1
@@ -35,7 +38,9 @@ class Tally(Struct):
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
+        self.partial += other.partial
         self.repeated += other.repeated
+        self.own_redirects += other.own_redirects
         self.failed += other.failed
         self.misses += other.misses[: MAX_NAMED - len(self.misses)]
         self.halts |= other.halts

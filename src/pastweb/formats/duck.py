@@ -10,10 +10,12 @@ from pastweb.errors import NeedsSetup
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+INSTALL = 'install the cluster extra, in a clone of pastweb: pip install ".[cluster]"'
+
 
 def require(*modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise NeedsSetup("install the cluster extra: pip install 'pastweb[cluster]'")
+        raise NeedsSetup(INSTALL)
 
 
 @contextmanager

@@ -94,7 +94,9 @@ async def _pull(ctx: "Context", wanted: "Wanted", destination: "Destination", is
             Demand(one.provider.name, plan.requests[one.provider.name], one.per_minute) for one in readers
         ],
         read=tally.read,
+        partial=tally.partial,
         repeated=plan.repeats if is_dry_run else tally.repeated,
+        own_redirects=tally.own_redirects,
         failed=tally.failed,
         left=plan.wanted - tally.done,
         failures=tally.misses,

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pastweb.bulk.crawl_copy import CrawlCopy
 from pastweb.bulk.place import Place
 from pastweb.bulk.plan import Plan
 from pastweb.bulk.puller import together
@@ -115,8 +116,6 @@ class Listings:
 
     def _crawl_provider(self) -> CommonCrawlProvider:
         require("duckdb", "fsspec")
-        from pastweb.bulk.columnar import CrawlCopy
-
         registry = self._ctx.registry
         named = registry.named(self._wanted.provider)
         found = [provider for provider in named or registry if isinstance(provider, CommonCrawlProvider)]

@@ -38,8 +38,12 @@ class Pulled(Result, frozen=True, kw_only=True):
     """Kept by an earlier call, and so not requested."""
     demands: list[Demand]
     read: int = 0
+    partial: int = 0
+    """Of those read, how many were cut short by the archive or at `max_bytes`."""
     repeated: int = 0
     """Recorded from the bytes of a capture with the same digest. In a dry run, how many would be."""
+    own_redirects: int = 0
+    """Redirects between forms of one address, which the archive lists and does not replay."""
     failed: int = 0
     left: int = 0
     """Not tried, because of `halts` or a dry run."""
@@ -81,6 +85,10 @@ class Pulled(Result, frozen=True, kw_only=True):
             yield from map(str, self.demands)
             return
         yield f"{self.read} read, {spared}, {self.failed} failed, {self.left} left"
+        if self.own_redirects:
+            yield f"passed over {self.own_redirects} redirect(s) such as http to https, which replay skips"
+        if self.partial:
+            yield f"{self.partial} of those read are partial: cut by the archive, or at max_bytes"
         yield f"into: {self.into}"
         if self.exit_code:
             yield "the same command tries again what failed or is left"
