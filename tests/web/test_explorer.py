@@ -82,3 +82,18 @@ def test_the_theme_follows_the_system_until_it_is_switched(serve, page):
     page.get_by_role("button", name="Switch between light and dark").click()
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "light")
+
+
+def test_a_server_error_is_not_called_gone(wayback, serve, page):
+    wayback.holds(f"{SITE}/audit", "2018")
+    wayback.holds(f"{SITE}/audit", "2021", "Busy", status=503)
+    page.goto(serve().address("/site", url="harbour.example"))
+    expect(page.locator(".pages .badge")).to_have_text(["Error · 503"])
+
+
+def test_a_search_with_more_pages_than_are_shown_says_so(archive, wayback, serve, page):
+    for number in range(101):
+        wayback.holds(f"{SITE}/{number}", "2019", f"<p>Berth {number}</p>")
+    archive.pull("harbour.example/*")
+    page.goto(serve().address("/archive", q="berth"))
+    expect(page.locator(".results .partial")).to_contain_text("More pages match")

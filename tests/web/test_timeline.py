@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from msgspec.structs import replace
 from support import corpus
 
 from pastweb.testing import Answer
@@ -250,3 +251,47 @@ def test_a_real_history_is_compared_without_losing_a_word(shared, wayback, archi
         lines = [line[1:] for line in patch if line.startswith(sign) and line[1:].strip()]
         assert len(lines) > 50
         assert page.locator(f".comparison .{side}").all_text_contents() == lines
+
+
+def test_a_slow_archive_that_holds_nothing_is_no_longer_said_to_be_awaited(world, held, serve, page):
+    slow, may_answer = world.stand_in("slow"), threading.Event()
+    slow.handle(lambda seen: may_answer.wait(60) and None)
+    opened(page, serve(), find="free parking")
+    expect(page.locator(".phrase")).to_contain_text("slow had not answered yet")
+    may_answer.set()
+    expect(page.locator(".phrase .none")).to_contain_text("In no capture")
+    expect(page.locator(".rail .partial")).to_have_count(0)
+
+
+def test_pages_that_scripts_build_are_unknown_and_not_unchanged(wayback, serve, page):
+    for year in ("2019", "2021"):
+        shell = f'<script src="/{year}.js"></script><div id="root"></div>'
+        wayback.holds(
+            URL, year, f"{shell}<noscript>You need to enable JavaScript to run this app.</noscript>"
+        )
+    page.goto(serve().address("/timeline", url=URL, find="fees", before="2019", after="2021"))
+    expect(page.locator(".versions .partial")).to_contain_text("No version can be told")
+    expect(page.locator(".phrase .partial")).to_contain_text("No capture could be checked")
+    expect(page.locator(".panel .partial")).to_contain_text("Whether the words changed")
+    expect(page.locator(".workspace .none")).to_have_count(0)
+
+
+def test_a_phrase_is_not_called_absent_from_captures_that_were_left_out(wayback, held, serve, page):
+    wayback.holds(URL, "2023", "<p>Free parking.</p>")
+    [rows] = wayback._held.values()
+    rows[-1] = replace(rows[-1], stamp="20231399000000")
+    opened(page, serve(), find="free parking")
+    expect(page.locator(".phrase .partial")).to_contain_text("It may be in the other 1")
+
+
+def test_a_pattern_dates_each_distinct_match(held, serve, page):
+    opened(page, serve())
+    page.get_by_label("Pattern").check()
+    page.get_by_label("Phrase").fill(r"costs \d pounds")
+    page.keyboard.press("Enter")
+    page.reload()
+    expect(page.locator(".matches li")).to_have_text(
+        ["costs 4 poundsfrom 1 Jun 2014 to 1 Jun 2017", "costs 6 poundsfrom 1 Jun 2018 to 1 Jun 2022"]
+    )
+    page.get_by_label("Pattern").uncheck()
+    expect(page.locator(".phrase .none")).to_contain_text("In no capture")

@@ -87,7 +87,10 @@ function verdict({ is_one_capture: isOneCapture, is_different: isDifferent, form
       "No change shows in what could be compared. See the notes above.",
     );
   if (isDifferent)
-    return partial("The captures differ, but not in any text", "See their statuses and the notes above.");
+    return partial(
+      "The captures differ in status or bytes",
+      "Whether the words changed is not shown by that. See the notes above.",
+    );
   const what = { raw: "source", article: "main text" }[format] ?? format;
   return none(
     `No change in the ${what}`,

@@ -51,9 +51,10 @@ export class Desk {
     this.#markVersion();
   }
 
-  show({ at = this.fallback, before, after, format, find }, isNavigation) {
+  show({ at = this.fallback, before, after, format, find, regex }, isNavigation) {
+    const phrase = regex ? null : find;
     this.#setPicking(false);
-    const opened = JSON.stringify(before ? [before, after, format] : [at, format, find]);
+    const opened = JSON.stringify(before ? [before, after, format] : [at, format, phrase]);
     if (opened === this.#opened && !this.#mayFetchLive) return;
     this.#opened = opened;
     const signal = this.nextSignal();
@@ -61,7 +62,7 @@ export class Desk {
       (before ? [before, after] : [at]).map((address) => this.holdings.find(address)).filter(Boolean),
     );
     if (before) this.#compare({ before, after, format }, signal);
-    else if (at) this.#read({ address: at, format, phrase: find }, signal);
+    else if (at) this.#read({ address: at, format, phrase }, signal);
     else
       fill(
         this.#panel,

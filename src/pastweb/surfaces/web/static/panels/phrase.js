@@ -1,20 +1,34 @@
-// When a phrase was on the page.
+// When a phrase, or each match of a pattern, was on the page.
 
 import { h, withPhrase } from "../dom.js";
 import { count, duration } from "../format.js";
 import { none, partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
 
-export const phraseFindings = (history) => (history.first_seen ? sightings(history) : notFound(history));
+export function phraseFindings(history) {
+  if (history.matches.length) return h("ol.matches", history.matches.map(matchItem));
+  return history.first_seen ? sightings(history) : notFound(history);
+}
 
-function notFound({ examined, coverage, failures, left_out: leftOut }) {
-  const rest = coverage.known ? coverage.known - examined : leftOut;
+function notFound({ regex, examined, coverage, failures, left_out: leftOut }) {
+  if (regex) return partial("No match", "There is none in the captures that could be checked.");
+  const rest = coverage.known - examined + leftOut;
+  if (!examined) return partial("No capture could be checked", "Nothing can be said about these words.");
   if (!rest && !failures.length)
-    return none("In no capture", `The phrase is in none of the ${count(examined, "capture")}.`);
+    return none("In no capture", `It is in none of the ${count(examined, "capture")}.`);
   const elsewhere = rest
     ? `It may be in the other ${rest.toLocaleString("en")}.`
     : "It may be in an archive that did not answer.";
   return partial(`Not in the ${count(examined, "capture")} checked`, elsewhere);
+}
+
+function matchItem({ text, first, last, is_continuous: isContinuous }) {
+  const dates = first.time === last.time ? ["on "] : ["from ", captureLink(first), " to "];
+  return h(
+    "li",
+    h("blockquote", { dir: "auto" }, text),
+    h("p", dates, captureLink(last), !isContinuous && ", and absent at times between"),
+  );
 }
 
 function sightings({ edges, first_seen: first, last_seen: last, passage, find }) {

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { DAY_MS, count, day, facts, sentence } from "../format.js";
+import { partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
 
 const TINTS = 4;
@@ -40,8 +41,13 @@ function withoutBriefLapses(versions) {
   return kept;
 }
 
-export function versionList(versions, loss) {
-  return [loss && lossState(loss), h("ol.version-list", versions.map(item).reverse())];
+export function versionFindings({ versions, loss, coverage }) {
+  if (versions.length)
+    return [loss && lossState(loss), h("ol.version-list", numbered(versions).map(item).reverse())];
+  const why = coverage.known
+    ? "The captures that were read are cut short, or are built by scripts, so their text is unknown."
+    : "None of the captures can be used for a history.";
+  return partial("No version can be told", why);
 }
 
 function lossState({ flaw, first, last_good: lastGood }) {

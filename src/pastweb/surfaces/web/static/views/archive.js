@@ -60,6 +60,7 @@ async function hits(asked, signal) {
   return [
     damageState(found.damage),
     notesList(found.notes),
+    found.has_more && partial("More pages match", "Add words, a site or dates to reach the others."),
     found.hits.length
       ? [
           h("h2.eyebrow", `${count(found.hits.length, "page")} among ${searched}`),

@@ -30,6 +30,7 @@ export function tokenView(retry) {
   };
   const secret = input("token", "", "Token", {
     type: "password",
+    placeholder: "Token",
     autofocus: true,
     required: true,
     pattern: "[!-~]+",

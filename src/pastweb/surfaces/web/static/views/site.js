@@ -7,6 +7,7 @@ import { go, href } from "../router.js";
 import { failuresState, load, more, none, notesList, partial } from "../states.js";
 
 const FIRST_YEAR = Date.UTC(1996, 0);
+const GONE = [404, 410, 451];
 
 export function siteView({ url, type, from, to }, signal) {
   const results = h("section.results");
@@ -52,7 +53,7 @@ async function listing(asked, signal) {
     return [nothing, failuresState(failures), providersNotes];
   }
   const start = Math.max(FIRST_YEAR, Math.min(...spans.map((span) => Date.parse(span.first_seen))));
-  const years = [new Date(start).getUTCFullYear(), new Date().getUTCFullYear() + 1];
+  const firstYear = new Date(start).getUTCFullYear();
   const heading =
     count(captures.length, asked.cursor ? "more page" : "page") + (next ? ", and more to come" : "");
   return [
@@ -61,12 +62,12 @@ async function listing(asked, signal) {
     h(
       ".page-row.eyebrow",
       h("span", heading),
-      h("span.years", h("span", `${years[0]}`), h("span", "now")),
+      h("span.years", h("span", `${firstYear}`), h("span", "now")),
       h("span", "Newest capture"),
     ),
     h(
       "ul.pages",
-      captures.map((capture, index) => pageRow(capture, spans[index], Date.UTC(years[0], 0))),
+      captures.map((capture, index) => pageRow(capture, spans[index], Date.UTC(firstYear, 0))),
     ),
     next && more("List more pages", signal, () => listing(next, signal)),
   ];
@@ -81,6 +82,8 @@ function pageRow(capture, span, start) {
   };
   const fate = capture.status >= 400 ? "failed" : capture.status >= 300 ? "partial" : null;
   const lastGood = fate && span.last_good;
+  const isGone = lastGood && GONE.includes(capture.status);
+  const verdict = fate === "partial" ? "Redirects" : isGone ? "Gone" : "Error";
   // An entry id goes to no public archive, and a page that you fetched yourself may be a secret.
   const url = capture.provider === "local" && !capture.holder ? capture.locator : capture.url;
   const timeline = (at) => href("/timeline", { url, at: at && addressOf(at) });
@@ -99,10 +102,7 @@ function pageRow(capture, span, start) {
     h(
       "div",
       fate
-        ? h(
-            `span.badge.${fate}`,
-            `${fate === "partial" ? "Redirects" : lastGood ? "Gone" : "Error"} · ${capture.status}`,
-          )
+        ? h(`span.badge.${fate}`, `${verdict} · ${capture.status}`)
         : h("span.meta", capture.type ?? "type unknown"),
       lastGood && h("p.meta", h("a", { href: timeline(lastGood) }, `Last good copy, ${day(lastGood.time)}`)),
     ),

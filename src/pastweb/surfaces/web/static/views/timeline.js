@@ -104,7 +104,7 @@ class Page {
     if (holdings.total || this.pin || at || before) this.openDesk();
     if (holdings.isSettled && !holdings.total) {
       fill(this.workspace.isConnected ? this.rail : this.below, this.nothingState());
-    } else if (holdings.isSettled) this.startFinding();
+    } else if (holdings.isSettled || this.findings) this.startFinding();
     else if (holdings.lanes.some((lane) => lane.state !== "asking" && lane.captures.length)) {
       this.grace ??= setTimeout(() => this.signal.aborted || this.startFinding(), GRACE_MS);
     }
@@ -117,20 +117,8 @@ class Page {
     this.update(params());
   }
 
-  /** Draws on the listings that have ended: `history` finds them cached, and no slow archive holds it up. */
   startFinding() {
-    const { lanes } = this.holdings;
-    const ended = lanes.filter((lane) => !["asking", "failed"].includes(lane.state));
-    const holders = ended.filter((lane) => lane.captures.length).length;
-    if (holders === this.holders) return;
-    this.holders = holders;
-    // A collection is refused unless an archive that takes one is among those named.
-    const named = this.asked.collection ? lanes : ended;
-    const leftOut = lanes.filter((lane) => !named.includes(lane));
-    this.question = [
-      { ...this.asked, provider: named.map((lane) => lane.name).join() },
-      leftOut.map((lane) => ({ reason: "had not answered yet", ...lane.failures[0], provider: lane.name })),
-    ];
+    this.archives = archivesToAsk(this.holdings.lanes, this.asked.collection);
     if (!this.findings) {
       this.findings = new Findings(this.chart, (...found) => this.showVersions(...found), this.signal);
       fill(this.rail, this.findings.sections);
@@ -149,7 +137,7 @@ class Page {
   update(values, isNavigation) {
     this.chart?.showWindow(values.view);
     if (this.workspace.isConnected) this.desk.show(values, isNavigation);
-    this.findings?.show(...this.question, values);
+    this.findings?.show(this.asked, this.archives, values);
   }
 
   nothingState() {
@@ -173,6 +161,20 @@ class Page {
     const advice = ["Check the spelling, or ", this.siteLink("look through the site's other pages"), "."];
     return none(`Nothing${dates} at this address`, `Asked: ${names(lanes)}. `, advice);
   }
+}
+
+/** Those whose listings have ended: `history` finds them cached, and no slow archive holds it up. */
+function archivesToAsk(lanes, collection) {
+  const ended = lanes.filter((lane) => !["asking", "failed"].includes(lane.state));
+  // A collection is refused unless an archive that takes one is among those named.
+  const named = collection ? lanes : ended;
+  return {
+    provider: named.map((lane) => lane.name).join(),
+    holders: ended.filter((lane) => lane.captures.length).length,
+    unasked: lanes
+      .filter((lane) => !named.includes(lane))
+      .map((lane) => ({ reason: "had not answered yet", ...lane.failures[0], provider: lane.name })),
+  };
 }
 
 function headline({ total, unanswered, isUnanswered, isSettled, extent }, versions) {

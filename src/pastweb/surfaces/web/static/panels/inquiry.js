@@ -1,0 +1,71 @@
+// One question to `history`, and the part of the page that shows its answer.
+
+import { call, latestOf } from "../api.js";
+import { button, fill, h } from "../dom.js";
+import { count, days, facts } from "../format.js";
+import { failuresState, load, notesList, partial } from "../states.js";
+
+export class Inquiry {
+  element = h("div");
+  #asked;
+  #history;
+  #unasked = [];
+
+  /** `describe(history)` gives the findings. `onAnswer(history)` is told each answer, and null for none. */
+  constructor(describe, onAnswer, signal) {
+    Object.assign(this, { describe, onAnswer, nextSignal: latestOf(signal) });
+  }
+
+  /** Asks only if `question` is new. `archives.unasked` are the failures of those that it leaves out. */
+  show(question, { provider, holders, unasked }) {
+    const asked = JSON.stringify([question, holders]);
+    const hasNews = JSON.stringify(unasked) !== JSON.stringify(this.#unasked);
+    this.#unasked = unasked;
+    if (asked !== this.#asked) {
+      this.#asked = asked;
+      this.#ask(question && { ...question, provider });
+    } else if (hasNews && this.#history) {
+      fill(this.element, this.#findings());
+      this.onAnswer(this.#history);
+    }
+  }
+
+  #ask(question) {
+    const signal = this.nextSignal();
+    this.onAnswer((this.#history = null));
+    if (!question) return fill(this.element);
+    load(this.element, "Reading captures…", signal, async () => {
+      const history = (this.#history = await call("history", question, signal));
+      setTimeout(() => signal.aborted || this.onAnswer(history));
+      return this.#findings();
+    });
+  }
+
+  #findings() {
+    const history = { ...this.#history, failures: [...this.#history.failures, ...this.#unasked] };
+    return [
+      this.describe(history),
+      coverage(history, () => this.#ask(history.next)),
+      failuresState(history.failures),
+      notesList(history.notes),
+    ];
+  }
+}
+
+function coverage({ coverage: { known, read, same_digest: same, unknown, unread, ...gap }, next }, further) {
+  if (!known) return null;
+  const tally = `${read.toLocaleString("en")} of ${count(known, "capture")} read`;
+  const others = facts(
+    same && `${count(same, "other")} with the same bytes`,
+    unknown && `${unknown} unreadable or errors`,
+  );
+  if (!unread) return h("p.meta.coverage", facts(tally, others));
+  const widest =
+    gap.gap_start && `Widest gap: ${count(gap.widest_gap, "capture")}, ${days(gap.gap_start, gap.gap_end)}.`;
+  return partial(
+    tally,
+    others,
+    ["A brief change could hide among the rest. ", widest],
+    next && button("Read more captures", further),
+  );
+}
