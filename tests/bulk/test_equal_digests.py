@@ -76,3 +76,12 @@ def test_equal_bytes_of_another_type_keep_their_own(wayback, pull, url):
     wayback.holds(url, "2016", BODY, type="text/plain; charset=koi8-r")
     _, pages = pull()
     assert [pages["wayback", year][0] for year in (2015, 2016)] == ["text/html", "text/plain; charset=koi8-r"]
+
+
+def test_each_archive_is_asked_once_for_bytes_that_both_hold(world, wayback, pull):
+    city = world.stand_in("city")
+    for year in range(2010, 2015):
+        wayback.holds(PAGE, str(year), BODY)
+        city.holds(PAGE, f"{year}-06", BODY)
+    pull()
+    assert (len(replays(wayback)), len(replays(city))) == (1, 1)

@@ -133,3 +133,15 @@ def test_a_body_that_ends_early_is_partial(archive, site):
 def test_an_empty_script_shell_names_browse(archive, site):
     url = site.serve("/", '<div id="root"></div><script src="/app.js"></script>')
     assert "browse" in archive.fetch(url).text()
+
+
+@pytest.mark.parametrize(
+    "markup",
+    ["Fees <b>rose,&nbsp;</b>sadly", "Fees<em>&nbsp;rose,</em> sadly", "Fees <img alt=chart> rose, sadly"],
+)
+def test_a_phrase_is_found_whatever_markdown_puts_inside_it(archive, site, markup):
+    url = site.serve("/", f"<p>{markup}</p>")
+    assert archive.fetch(url, find="fees rose, sadly").excerpt.matches == 1
+    assert archive.history(url, find="fees rose, sadly", format="markdown").first_seen
+    assert bool(archive.search('"fees rose sadly"').hits) == ("img" not in markup)
+    assert not archive.search("strong").hits

@@ -53,7 +53,7 @@ class LocalArchive:
 
     def equal_to(self, capture: Capture) -> Document | None:
         content = content_of(capture)
-        return self._store.kept_with_digest(content.digest, content.status) if content else None
+        return self._store.kept_with_digest(*content) if content else None
 
     def keep(self, documents: list[Document]) -> None:
         self._store.keep_many(documents, "capture")

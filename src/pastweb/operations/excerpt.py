@@ -6,7 +6,7 @@ from pastweb.model.document import Document, media_type
 from pastweb.text import present
 from pastweb.text.find import Passage, find_passages
 from pastweb.text.present import Slice
-from pastweb.text.render import Format, Rendering
+from pastweb.text.render import Format, Rendering, render
 
 
 class Excerpt(Struct, frozen=True):
@@ -73,6 +73,10 @@ def take_excerpt(
         )
     piece = present.take_slice(rendering.text, offset, max_chars)
     found = find_passages(rendering.text, find, offset=offset, max_chars=max_chars) if find else None
+    if found and not found.matches and format == "markdown":
+        # Markdown puts images and list marks between words that stand side by side on the page.
+        found = find_passages(render(document, "text").text, find, offset=offset, max_chars=max_chars)
+        notes += ("these passages and offsets are those of format=text",) if found.matches else ()
     return Excerpt(
         format=format,
         title=rendering.title,

@@ -15,6 +15,7 @@ from pastweb.operations import arguments, calls
 from pastweb.operations.declare import described, operation
 from pastweb.operations.history_result import MAX_SHOWN, History
 from pastweb.text import present
+from pastweb.text.render import Format
 
 if TYPE_CHECKING:
     from pastweb.operations.context import Context
@@ -76,7 +77,7 @@ async def history(
     from pastweb.timeline.subject import find_subject, no_answer
     from pastweb.timeline.survey import Survey
 
-    window, question = times.parse_window(from_, to), _question(find, regex)
+    window, question = times.parse_window(from_, to), _question(find, regex, format)
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         subject = await find_subject(inquiry, target, provider)
         subject.page_url()
@@ -126,12 +127,12 @@ async def history(
     return await asyncio.to_thread(_with_findings, result, runs)
 
 
-def _question(find: str, regex: bool) -> "Question":
+def _question(find: str, regex: bool, format: Format) -> "Question":
     from pastweb.text.find import check_pattern
     from pastweb.timeline.observe import has_phrase, which_matches, which_version
 
     if not regex:
-        return has_phrase(find) if find else which_version
+        return has_phrase(find, format) if find else which_version
     if not find:
         raise InvalidArgument("find: is required with regex. Give the pattern there")
     check_pattern(find)

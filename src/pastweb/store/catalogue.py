@@ -19,7 +19,7 @@ from pastweb.store.journal import Span, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-6.sqlite"
+FILE = "catalogue-1.sqlite"
 
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
@@ -51,7 +51,7 @@ CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
 CREATE INDEX digests ON sightings (digest) WHERE is_revisit = 0;
 CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
 CREATE INDEX copies_by_key ON sightings (key, time) WHERE provider != 'local';
-CREATE INDEX copies_by_digest ON sightings (listed_digest, status) WHERE provider != 'local';
+CREATE INDEX copies_by_digest ON sightings (listed_digest, status, provider) WHERE provider != 'local';
 CREATE INDEX copies_by_snapshot ON sightings (snapshot) WHERE provider != 'local';
 
 -- What a browser loaded for a page.

@@ -72,9 +72,10 @@ def copy_of_snapshot(catalogue: Catalogue, snapshot: str) -> Row | None:
     return catalogue.one(_NEWEST_COPY.format("snapshot = ?"), snapshot)
 
 
-def copy_with_digest(catalogue: Catalogue, digest: str, status: int) -> Row | None:
+def copy_with_digest(catalogue: Catalogue, provider: str, digest: str, status: int) -> Row | None:
     """By the digest that an archive listed, which differs from that of bytes which replay recompressed."""
-    return catalogue.one(f"{_COPIES} AND listed_digest = ? AND status = ?", digest, status)
+    query = f"{_COPIES} AND listed_digest = ? AND status = ? AND provider = ?"
+    return catalogue.one(query, digest, status, provider)
 
 
 def run_before(catalogue: Catalogue, of: Sighting, state: str) -> tuple[datetime | None, datetime | None]:

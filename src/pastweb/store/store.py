@@ -186,8 +186,8 @@ class Store:
     def kept_snapshot(self, snapshot_url: str) -> Document | None:
         return self._copy(lambda catalogue: lookups.copy_of_snapshot(catalogue, snapshot_url))
 
-    def kept_with_digest(self, digest: str, status: int) -> Document | None:
-        return self._copy(lambda catalogue: lookups.copy_with_digest(catalogue, digest, status))
+    def kept_with_digest(self, provider: str, digest: str, status: int) -> Document | None:
+        return self._copy(lambda catalogue: lookups.copy_with_digest(catalogue, provider, digest, status))
 
     def _copy(self, look_up: Callable[[Catalogue], Row | None]) -> Document | None:
         """A document as it was kept. A damaged one is a miss, so that it is requested again."""

@@ -24,6 +24,8 @@ _ASCII_FOLD = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
 )
 _LINK_TARGET = re.compile(r'\]\(((?:[^\s()]++|\([^\s()]*+\))*+(?: "[^"\n]{0,500}+")?)\)')
+_EMPHASIS = re.compile(r"\*\*|</?(?:strong|em|del)>")
+_GAP = re.compile(r"<br>|&#160;|\n#{1,6}(?= )")
 _ESCAPE = re.compile(r"\\(?=[\[\]*_`<>#|~.+-])")
 _QUERY_PART = re.compile(r'(-?)(?:["“„«]([^"“”»]*)["“”»]?|([^\s"“„«]+))')
 
@@ -56,7 +58,7 @@ def fold(text: str) -> str:
 def prose(markdown: str) -> str:
     """The text as it is read. Link targets go to the end, where they are found but break no phrase."""
     pieces = _LINK_TARGET.split(markdown)
-    text = "]".join(pieces[::2]).replace("**", "")
+    text = _GAP.sub(" ", _EMPHASIS.sub("", "\n" + "]".join(pieces[::2]))).lstrip()
     return unicodedata.normalize("NFC", "\n".join([_ESCAPE.sub("", text), *pieces[1::2]]))
 
 

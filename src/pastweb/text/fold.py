@@ -21,12 +21,14 @@ _CJK = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
 _ESCAPES = re.compile(r"\\([!-/:-@\[-`{-~])")
 # The lookaheads that open these patterns let the engine skip ordinary letters quickly.
 _MARKS = re.compile(
-    r"""(?=[\n\]\[*_`~|<>!])(?:
+    r"""(?=[\n\]\[*_`~|<>!&\\])(?:
       (?P<gap> \n (?: [ \t]*+ (?: > | (?: \#{1,6} | [-+*] | \d{1,3}\. ) [ ] | ```\w* ) )++  # a line's opening
+             | <br> | &\#160; | \\(?=\n)                                                # breaks and hard spaces
              | \| (?: [ :]*+ -{3,}+ [ :]*+ \| )*+ )                                         # a table's rules
     | \] \( (?: <[^<>\n]*+> | (?: [^\s()\[\]\\] | \\. | \([^\s()]*+\) )*+ )          # a link's target
       (?: [ ]"(?: [^"\\\n] | \\. ){0,500}+" )? \)
     | !?\[ | \] | ~~ | `++
+    | </? (?: strong | em | del ) >                            # written where asterisks would not do
     | (?<!\d) \*++ | \*++ (?!\d) | \*\*++
     | (?<![^\W_]) _++ | _++ (?![^\W_])
     | < (?=https?:) )""",

@@ -54,9 +54,12 @@ def which_version(document: Document, rendering: Rendering) -> Observation:
     )
 
 
-def has_phrase(phrase: str) -> Question:
+def has_phrase(phrase: str, format: Format) -> Question:
     def ask(document: Document, rendering: Rendering) -> Observation:
-        if passage := first_passage(rendering.text, phrase):
+        passage = first_passage(rendering.text, phrase)
+        if not passage and format == "markdown":  # its marks can part words that stand side by side
+            passage = first_passage(render(document, "text").text, phrase)
+        if passage:
             return Observation(True, passage=passage)
         return Observation(False) if _shows_absence(document, rendering) else UNKNOWN
 
