@@ -12,9 +12,9 @@ OPENING = """# Reference
 
 <!-- Written by reference.py. Do not edit. -->
 
-An argument has one name everywhere: `--max-chars` on the command line, `maxChars` in MCP and HTTP, and `max_chars` in Python.
-Each operation's command also takes `--json`. A switch is turned off with `--no-`, as in `--no-cache`. Numbers may be sent as
-text and text as numbers; null and `""` mean unset.
+An argument has one name everywhere: `--max-chars` on the command line, `maxChars` in MCP and HTTP, and
+`max_chars` in Python. Each operation's command also takes `--json`. A switch is turned off with `--no-`, as
+in `--no-cache`. Numbers may be sent as text and text as numbers; null and `""` mean unset.
 """
 
 

@@ -1,5 +1,6 @@
 """Each parser that we wrote, as a function of bytes that may raise only our own errors."""
 
+import csv
 import io
 import tempfile
 from contextlib import closing, suppress
@@ -83,7 +84,8 @@ def links(data):
 
 
 def url_list(data):
-    parse_url_list(data, is_table=len(data) % 2 == 0)
+    with suppress(csv.Error):  # its caller names the file, and raises our own error
+        parse_url_list(data, is_table=len(data) % 2 == 0)
 
 
 def search_query(data):
