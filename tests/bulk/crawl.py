@@ -26,7 +26,7 @@ class Crawled(NamedTuple):
     status: int = 200
 
 
-def write_crawl(root, pages, crawl=CRAWL, parts=2, without=()):
+def write_crawl(root, pages, crawl=CRAWL, without=()):
     subsets = defaultdict(list)
     for number, page in enumerate(pages):
         subset = "warc" if page.status == 200 else "crawldiagnostics"
@@ -36,7 +36,7 @@ def write_crawl(root, pages, crawl=CRAWL, parts=2, without=()):
     paths = []
     for subset, rows in subsets.items():
         rows.sort(key=lambda row: row["url_surtkey"])
-        size = -(-len(rows) // parts)
+        size = -(-len(rows) // 2)
         for start in range(0, len(rows), size):
             paths.append(
                 f"cc-index/table/cc-main/warc/crawl={crawl}/subset={subset}/part-{start:05}.c000.gz.parquet"

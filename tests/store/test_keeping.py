@@ -22,8 +22,8 @@ def warc_bytes(folder):
     return b"".join(gzip.decompress(path.read_bytes()) for path in folder.glob("warc/*"))
 
 
-def archived(text, number=1, **fields):
-    return page(URL, text, day(number).replace(microsecond=0), provider="wayback", **fields)
+def archived(text, **fields):
+    return page(URL, text, day(1).replace(microsecond=0), provider="wayback", **fields)
 
 
 def test_reading_an_absent_archive_creates_nothing(store, folder):

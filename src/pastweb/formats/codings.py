@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pastweb.model.document import Headers, header, media_type
 
-_GZIP_MAGIC = b"\x1f\x8b\x08"
+GZIP_MAGIC = b"\x1f\x8b\x08"
 _TEXT_MARKERS = ("text/", "html", "xml", "json", "javascript")
 
 
@@ -22,7 +22,7 @@ def decode_body(received: bytes, headers: Headers, max_bytes: int) -> Decoded:
     declared = ",".join(value for name, value in headers if name.lower() == "content-encoding")
     codings = [name for coding in declared.lower().split(",") if (name := coding.strip()) in _DECODERS]
     kind = media_type(header(headers, "content-type")) or ""
-    if not codings and received.startswith(_GZIP_MAGIC) and any(mark in kind for mark in _TEXT_MARKERS):
+    if not codings and received.startswith(GZIP_MAGIC) and any(mark in kind for mark in _TEXT_MARKERS):
         codings = ["gzip"]
     body, is_whole = received, True
     for coding in reversed(codings[-3:]):
@@ -31,11 +31,20 @@ def decode_body(received: bytes, headers: Headers, max_bytes: int) -> Decoded:
     return Decoded(body[:max_bytes], is_whole and len(body) <= max_bytes)
 
 
+def unchunked(payload: bytes) -> bytes:
+    """Bytes that are not chunks are passed on as they are."""
+    import io
+
+    from warcio.bufferedreaders import ChunkedDataReader
+
+    return bytes(ChunkedDataReader(io.BytesIO(payload)).read())
+
+
 def _gzip(data: bytes, limit: int) -> Decoded | None:
     import gzip
     import io
 
-    if not data.startswith(_GZIP_MAGIC):
+    if not data.startswith(GZIP_MAGIC):
         return None
     body = bytearray()
     try:

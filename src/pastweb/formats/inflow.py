@@ -5,7 +5,7 @@ import zlib
 from collections import deque
 from typing import IO, NamedTuple
 
-GZIP_MAGIC = b"\x1f\x8b\x08"
+from pastweb.formats.codings import GZIP_MAGIC
 
 _GZIP = zlib.MAX_WBITS | 16
 _READ_BYTES = 1 << 15

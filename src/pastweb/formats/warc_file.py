@@ -5,12 +5,12 @@ warcio takes a torn record for a whole one and drops what follows it, so the rec
 
 import base64
 import hashlib
-import io
 import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from pastweb.formats.inflow import GZIP_MAGIC, Break, Damaged, Inflow, salvage
+from pastweb.formats.codings import GZIP_MAGIC, unchunked
+from pastweb.formats.inflow import Break, Damaged, Inflow, salvage
 from pastweb.model import times
 
 _ARC_LINE = (
@@ -214,14 +214,8 @@ def matches_digest(record: RawRecord) -> bool | None:
     if not declared or record.kind not in ("response", "resource") or "warc-truncated" in record.fields:
         return None
     payload = record.block if record.kind == "resource" else _HEAD_END.split(record.block, 1)[-1]
-    return _gives(payload, declared) or _gives(_unchunked(payload), declared)  # writers disagree on which
+    return _gives(payload, declared) or _gives(unchunked(payload), declared)  # writers disagree on which
 
 
 def _gives(data: bytes, digest: tuple[str, bytes]) -> bool:
     return hashlib.new(digest[0], data, usedforsecurity=False).digest() == digest[1]
-
-
-def _unchunked(payload: bytes) -> bytes:
-    from warcio.bufferedreaders import ChunkedDataReader
-
-    return bytes(ChunkedDataReader(io.BytesIO(payload)).read())

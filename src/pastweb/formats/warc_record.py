@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from pastweb.formats.codings import decode_body
+from pastweb.formats.codings import decode_body, unchunked
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document, Headers, header, media_type
@@ -66,15 +66,13 @@ def _documents(data: bytes, max_bytes: int, wanted: Callable[[str], bool]) -> It
 
 
 def _document(record: Any, url: str, max_bytes: int) -> Document:
-    from warcio.bufferedreaders import ChunkedDataReader
-
     http = record.http_headers
     headers: Headers = tuple(http.headers) if http else (("Content-Type", record.content_type or ""),)
     payload = record.raw_stream.read(max_bytes + 1)
     is_torn = len(payload) <= max_bytes and record.raw_stream.limit > 0
     is_capped, declared = len(payload) > max_bytes, header(headers, "content-length") or ""
     if "chunked" in (header(headers, "transfer-encoding") or "").lower():
-        payload = ChunkedDataReader(io.BytesIO(payload)).read()  # it passes on bytes that are not chunks
+        payload = unchunked(payload)
     elif payload.startswith(b"\r\n") and declared == str(len(payload) - 2):
         payload = payload[2:]  # the crawl of August 2018 has a second blank line after the headers
     body, is_whole = decode_body(payload := payload[:max_bytes], headers, max_bytes)

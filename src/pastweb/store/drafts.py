@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document, media_type
-from pastweb.model.entry import EntryType, PageType, entry_id
+from pastweb.model.entry import PageType, entry_id
 from pastweb.store import documents, records
 from pastweb.store.entries import Entry, hash_content, hashed
 from pastweb.store.records import Record, Sighting
@@ -68,16 +68,16 @@ def draft_page(
     return Draft(entry, Record(sighting, document.headers, document.received), rendering)
 
 
-def draft_text(type: EntryType, source: str, title: str, content: str, time: datetime) -> Draft:
+def draft_text(source: str, title: str, content: str, time: datetime) -> Draft:
     source, title, content = (
         _valid(_without_userinfo(source)),
         _valid(_without_userinfo(title)),
         _valid(content),
     )
     timestamp, content_hash = times.iso(time.astimezone(UTC)), hash_content(content)
-    entry = Entry(type=type, source=source, title=title, content=content, timestamp=timestamp)
+    entry = Entry(type="search", source=source, title=title, content=content, timestamp=timestamp)
     entry.content_hash = content_hash
-    entry.id = entry_id(type, source, time.astimezone(UTC), content_hash)
+    entry.id = entry_id(entry.type, source, time.astimezone(UTC), content_hash)
     return Draft(hashed(entry), None, Rendering(content, title))
 
 

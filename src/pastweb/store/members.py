@@ -5,13 +5,14 @@ from typing import IO, BinaryIO
 
 from isal import isal_zlib
 
+from pastweb.formats.codings import GZIP_MAGIC
+
 BLANK_LINE = b"\r\n\r\n"
 
 _GZIP = zlib.MAX_WBITS | 16
-_GZIP_MAGIC = b"\x1f\x8b\x08"
 _PLAIN_HEADER_BYTES = 10
 _HAS_EXTRA_FIELD = 4
-_SEALED_HEADER = _GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + b"\x08\0PW\x04\0"  # an extra field, PW, of four bytes
+_SEALED_HEADER = GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + b"\x08\0PW\x04\0"  # an extra field, PW, of four bytes
 _CHUNK_BYTES = 1 << 15
 _MAX_HEAD_BYTES = 1 << 20
 
@@ -65,11 +66,11 @@ def next_record(file: BinaryIO, offset: int) -> int | None:
     while True:
         file.seek(offset)
         chunk = file.read(_CHUNK_BYTES)
-        if (found := chunk.find(_GZIP_MAGIC)) >= 0:
+        if (found := chunk.find(GZIP_MAGIC)) >= 0:
             if read_head(file, offset + found):
                 return offset + found
             offset += found + 1
         elif len(chunk) == _CHUNK_BYTES:
-            offset += _CHUNK_BYTES - len(_GZIP_MAGIC)
+            offset += _CHUNK_BYTES - len(GZIP_MAGIC)
         else:
             return None

@@ -228,10 +228,10 @@ def decode(compressed: bytes) -> Record | None:
 def is_altered(file: BinaryIO, start: int, end: int) -> bool:
     """Whether a sighting that still reads fails one of its hashes."""
     file.seek(start)
-    head, _, block = (members.unpack(file.read(end - start)) or b"").partition(members.BLANK_LINE)
+    head, _, block = (members.unpack(file.read(end - start)) or b"").partition(BLANK_LINE)
     if not isinstance(sighting := sighting_in(head), Sighting) or sighting.id != sighting.true_id:
         return True
-    block = block.removesuffix(members.BLANK_LINE)
+    block = block.removesuffix(BLANK_LINE)
     has_its_bytes = sighting.is_revisit or record_of(sighting, block).is_intact
     return not has_its_bytes or has_altered_head(head, block) or members.has_broken_seal(file, start, end)
 

@@ -14,7 +14,7 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.model.entry import Damage, EntryType, Findings, Listing, PageType, Search, Summary, Totals
+from pastweb.model.entry import Damage, Findings, Listing, PageType, Search, Summary, Totals
 from pastweb.model.query import Query
 from pastweb.model.times import Period
 from pastweb.store import documents, lookups, records
@@ -76,19 +76,11 @@ class Store:
         drafts = (draft_page(document, "request", page_id, is_part=True) for document in documents)
         return [kept.id for kept in self.write(drafts)]
 
-    def keep_text(
-        self,
-        source: str,
-        title: str,
-        content: str,
-        *,
-        type: EntryType = "search",
-        time: datetime | None = None,
-    ) -> "Kept":
-        """An entry with no bytes behind it, such as the results for the query `source`."""
+    def keep_text(self, source: str, title: str, content: str, *, time: datetime | None = None) -> "Kept":
+        """The results for the query `source`, which have no bytes behind them."""
         from pastweb.store.drafts import draft_text
 
-        return self.write([draft_text(type, source, title, content, time or times.now())])[0]
+        return self.write([draft_text(source, title, content, time or times.now())])[0]
 
     def write(self, drafts: "Iterable[Draft]") -> "list[Kept]":
         """All or none, under one lock and with one sync of each file. The batch is held in memory."""
