@@ -1,5 +1,7 @@
 """The manual is current, and its examples work."""
 
+import glob
+import json
 import re
 import runpy
 import shlex
@@ -7,6 +9,7 @@ import socket
 from pathlib import Path
 
 import pytest
+from support.pywb import write_warc
 
 from pastweb import Archive, Config
 from pastweb.config import FetchSettings
@@ -15,8 +18,9 @@ from pastweb.surfaces.cli.parser import parse
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
-RUN_IN_FULL = ("README", "getting-started", "listing", "reading", "comparing", "configuration")
-"""The examples of the other pages need files, keys or servers of their own; their arguments are checked."""
+RUN_ELSEWHERE = ("custom-providers",)
+NEED_A_SERVICE = {"serve", "mcp", "demo", "browse", "save", "web-search", "--index", "commoncrawl"}
+"""An example with one of these words has only its arguments checked."""
 
 
 def blocks(page, language):
@@ -78,7 +82,7 @@ def test_commands_have_right_arguments(page):
 @each_page([page for page in PAGES if blocks(page, "toml") and page.stem not in ("local-archive", "agents")])
 def test_config_examples_load(world, page):
     for block in blocks(page, "toml"):
-        if "[project" not in block and "entry-points" not in block and page.stem != "custom-providers":
+        if "[project" not in block and "entry-points" not in block and page.stem not in RUN_ELSEWHERE:
             (world.folder / "config.toml").write_text(block, encoding="utf-8")
             with Archive() as archive:
                 assert archive.providers().providers
@@ -91,7 +95,8 @@ def example_com(world, wayback, site, monkeypatch):
         clause = "Disputes go to binding arbitration." if year > 2019 else ""
         wayback.holds("https://example.com/terms", f"{year}-03", f"<h1>Terms</h1><p>UA-1-{year} {clause}</p>")
     wayback.holds("https://example.com/fees.pdf", "2020", "%PDF-", type="application/pdf")
-    site.serve("http://example.com/terms", "<h1>Terms</h1><p>Disputes go to arbitration.</p>")
+    for path in ("terms", "fees", "report.pdf"):
+        site.serve(f"http://example.com/{path}", "<h1>Terms</h1><p>Disputes go to arbitration.</p>")
     resolve = socket.getaddrinfo
 
     def only_loopback(host, *arguments, **options):
@@ -103,16 +108,46 @@ def example_com(world, wayback, site, monkeypatch):
     monkeypatch.setenv("http_proxy", site.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(world.folder)
-    Path("notes.md").write_text("See [the terms](http://example.com/terms).\n")
 
 
-@each_page([page for page in PAGES if page.stem in RUN_IN_FULL])
-@pytest.mark.usefixtures("example_com")
-def test_examples_run(page, capsys):
-    for words in commands(page):
-        if words[0] not in ("serve", "mcp", "demo"):
-            # The stand-in for the live site speaks no TLS.
-            assert main([word.replace("https://", "http://") for word in words]) == 0, capsys.readouterr().err
+@pytest.fixture
+def examples_files(example_com):
+    """The files that the examples name."""
+    for folder in ("docs", "crawls", "old-archive"):
+        Path(folder).mkdir()
+    for name in ("notes.md", "README.md", "docs/guide.md", "guide.rst", "sources.csv"):
+        Path(name).write_text("http://example.com/terms\n")
+    for name in ("crawl.warc.gz", "crawls/one.warc.gz", "old-archive/one.warc.gz"):
+        write_warc(Path(name), [("https://example.com/staff/", "20240301120000", b"<p>Our pilots</p>")])
+    reply = {"status": 200, "headers": [], "content": {"mimeType": "text/html", "text": "<p>Tides</p>"}}
+    request = {"method": "GET", "url": "https://example.com/tides"}
+    exchange = {"startedDateTime": "2024-03-01T12:00:00Z", "request": request, "response": reply}
+    Path("session.har").write_text(json.dumps({"log": {"entries": [exchange]}}))
+
+
+def as_run_here(words, world):
+    """An example as a shell would pass it on, with what it makes up replaced by what is here."""
+    line = shlex.join(words).replace(" --cluster local", "").replace("~/", "")
+    line = line.replace("https://", "http://")  # the stand-in for the live site speaks no TLS
+    line = re.sub(r"^fetch (?=example)", "fetch http://", line)
+    if words[0] == "read":
+        id = world.archive().fetch("http://example.com/terms").id
+        file = next(world.archive_dir.glob("*-fetch-*.jsonl")).name
+        line = re.sub(r"\S+\.jsonl", file, re.sub(r"e-[0-9a-f]{16}", id, line))
+    if words[0] == "forget":
+        line += " --yes"
+    return [name for word in shlex.split(line) for name in glob.glob(word) or [word]]  # noqa: PTH207
+
+
+def has_examples(page):
+    return blocks(page, "python") or any(map(NEED_A_SERVICE.isdisjoint, commands(page)))
+
+
+@each_page([page for page in PAGES if has_examples(page) and page.stem not in RUN_ELSEWHERE])
+@pytest.mark.usefixtures("examples_files")
+def test_examples_run(world, page, capsys):
+    for words in filter(NEED_A_SERVICE.isdisjoint, commands(page)):
+        assert main(as_run_here(words, world)) == 0, (words, capsys.readouterr())
     for program in blocks(page, "python"):
         exec(program, {})
     assert capsys.readouterr().out
