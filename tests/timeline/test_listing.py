@@ -290,3 +290,9 @@ def test_an_at_sign_later_in_a_url_survives_into_the_continuation(archive, wayba
     for year in ("2018", "2019"):
         wayback.holds(url, year)
     assert days(pages(archive.snapshots, url, limit=1)) == ["2019-01-01", "2018-01-01"]
+
+
+def test_an_empty_filtered_listing_names_its_filters(world, wayback):
+    wayback.holds(URL, "2019")
+    text = world.archive().snapshots(URL, status="4xx", type="pdf").text()
+    assert text.splitlines()[0].endswith(f'0 snapshot(s) for "{URL}"; status=4xx; type=pdf')

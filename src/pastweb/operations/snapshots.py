@@ -124,6 +124,7 @@ class Lister(Struct, frozen=True):
     subject: "Subject"
     query: Query
     window: str
+    status: str
     per: Per
 
     @classmethod
@@ -147,7 +148,7 @@ class Lister(Struct, frozen=True):
         newest_first = order == "newest" and subject.target.scope == "exact" and per != "url"
         wanted = limit if per in ("capture", "change") else None
         query = Query(subject.target, window, newest_first, wanted, statuses, kind, STAMP_DIGITS.get(per, 0))
-        return cls(inquiry, subject, query, f"{from_}..{to}" if from_ or to else "", per)
+        return cls(inquiry, subject, query, f"{from_}..{to}" if from_ or to else "", status, per)
 
     def groups(self, merge: "Merge") -> AsyncGenerator[list[Group]]:
         return thin(merge.batches(), self.per, is_one_url=self.query.target.scope == "exact")
@@ -157,6 +158,8 @@ class Lister(Struct, frozen=True):
             target=self.subject.shown,
             provider=self.subject.label,
             window=self.window,
+            status=self.status,
+            type=self.query.type,
             per=self.per,
             captures=[group.capture for group in groups],
             spans=[_span(group) for group in groups] if self.per in ("change", "url") else [],

@@ -30,6 +30,8 @@ class Listing(Result, frozen=True, kw_only=True):
     target: str
     provider: str
     window: str
+    status: str = ""
+    type: str = ""
     per: Per
     captures: list[Capture]
     spans: list[Span] = []
@@ -56,6 +58,8 @@ class Listing(Result, frozen=True, kw_only=True):
         facts = [
             f"[provider={self.provider}] {self.count} snapshot(s) for {present.quoted(self.target)}",
             self.window and f"window={self.window}",
+            self.status and f"status={self.status}",
+            self.type and f"type={self.type}",
             self.per != "capture" and f"per={self.per}",
             self.failures and f"failed={len(self.failures)}",
             self.is_incomplete and "incomplete",
