@@ -37,6 +37,8 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
         (["snapshots", URL, "--collection", "7"], "collection: no provider asked takes one"),
         (["content", URL, "--offset", "999"], "offset: expected a position from 0 to 6"),
         (["content", URL, "--timestamp"], "argument --timestamp: expected one argument"),
+        (["search", "harbour", "fees"], "unknown argument 'fees'; put a value of several words in quotes"),
+        (["history", URL, "--re"], "unknown argument '--re'; history accepts: --help, --find, --regex,"),
         (["diff", URL], "before: is required"),
         (["diff", URL, "--before", "2020", "--after", "2019"], "before: expected a time no later than after"),
         (["history", URL, "--regex"], "find: is required with regex"),
@@ -146,3 +148,8 @@ def test_a_terminal_gets_colour_and_none_of_the_pages_own_controls(wayback):
 
 def test_help_has_fuller_words_than_the_tool_list_can_afford(world):
     assert "Seconds for the whole call" in " ".join(world.run("history", "--help").stdout.split())
+
+
+def test_what_follows_two_hyphens_is_the_query(world, capsys):
+    assert main(["search", "--max", "1", "--", "-draft"]) == 0
+    assert 'for "-draft"' in capsys.readouterr().out

@@ -1,6 +1,7 @@
 """The command line's arguments, from the operation table."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -49,10 +50,13 @@ def parse(words: list[str]) -> argparse.Namespace:
         print(f"pastweb {VERSION}")
         sys.exit()
     parser = command_parser(command)
-    options, unknown = parser.parse_known_intermixed_args(_with_values_attached(parser, rest))
+    # The intermixed parser forgets a `--`, and then takes what follows for options.
+    parse_known = parser.parse_known_args if "--" in rest else parser.parse_known_intermixed_args
+    options, unknown = parse_known(_with_values_attached(parser, rest))
     if unknown:
-        flags = ", ".join(action.option_strings[-1] for action in parser._actions if action.option_strings)
-        raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {command} accepts: {flags}")
+        flags = ", ".join(flag for flag in parser._option_string_actions if re.match("--(?!no-)", flag))
+        hint = "" if unknown[0].startswith("-") else "put a value of several words in quotes; "
+        raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {hint}{command} accepts: {flags}")
     return options
 
 
