@@ -1,7 +1,6 @@
 """The command line's arguments, from the operation table."""
 
 import argparse
-import re
 import sys
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -54,7 +53,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     parse_known = parser.parse_known_args if "--" in rest else parser.parse_known_intermixed_args
     options, unknown = parse_known(_with_values_attached(parser, rest))
     if unknown:
-        flags = ", ".join(flag for flag in parser._option_string_actions if re.match("--(?!no-)", flag))
+        flags = ", ".join(action.option_strings[0] for action in parser._actions if action.option_strings)
         hint = "" if unknown[0].startswith("-") else "put a value of several words in quotes; "
         raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {hint}{command} accepts: {flags}")
     return options
