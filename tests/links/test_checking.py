@@ -17,8 +17,9 @@ def states(report):
     return [link.state for link in report.links]
 
 
-def public_site(world, names, name="www.harbour.test"):
+def public_site(world, names):
     """A loopback site under a name that looks public."""
+    name = "www.harbour.test"
     server = world.server()
     names[name] = "127.0.0.1"
     world.configure(fetch={"allow": [*world.settings["fetch"]["allow"], name]})

@@ -4,6 +4,8 @@ import gzip
 import json
 from datetime import UTC, datetime
 
+from support.corpus import series
+
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.text.render import render
@@ -39,8 +41,7 @@ def corpus_pages(shared):
 
 def corpus_series(shared):
     """Each series of the index, with a document for each version."""
-    folder = shared / "corpus/versions"
     return [
-        (series, [document(read(folder / row["file"]), url=series["url"]) for row in series["versions"]])
-        for series in json.loads((folder / "index.json").read_bytes())["series"]
+        (one, [document(version["body"], url=one["url"]) for version in one["versions"]])
+        for one in series(shared)
     ]

@@ -28,8 +28,8 @@ CODINGS = pytest.mark.parametrize(
 )
 
 
-def decode(received, coding, type="text/html", max_bytes=100_000):
-    return decode_body(received, (("Content-Type", type), ("Content-Encoding", coding)), max_bytes)
+def decode(received, coding, type="text/html"):
+    return decode_body(received, (("Content-Type", type), ("Content-Encoding", coding)), 100_000)
 
 
 def test_gzip_under_a_blank_header_is_undone():

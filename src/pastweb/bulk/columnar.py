@@ -18,7 +18,6 @@ from pastweb.model.capture import Capture
 from pastweb.model.target import Target
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.providers.crawls import CRAWL_ID
-from pastweb.providers.replay import has_userinfo
 
 _ROWS_AT_ONCE = 2_000
 _SCHEMA = """
@@ -175,7 +174,7 @@ def _capture(
     length: int | None,
 ) -> Capture:
     time = time.replace(tzinfo=UTC)
-    url = (has_userinfo(url) and urls.clean(url)) or url  # as it will be kept
+    url = (urls.has_userinfo(url) and urls.clean(url)) or url  # as it will be kept
     located = provider.capture_at(file or "", offset or 0, length or 0)
     digest = digest and digest.removeprefix("sha1:")
     return replace(

@@ -15,7 +15,7 @@ from pastweb.formats.inflow import Damaged
 from pastweb.formats.warc_file import RawRecord
 from pastweb.model import times, urls
 from pastweb.model.capture import EMPTY_DIGEST, LOCAL, Capture
-from pastweb.model.document import Document, Neighbours, header
+from pastweb.model.document import Document, Neighbours, cut_at_limit, header
 from pastweb.model.entry import PageType
 from pastweb.store import documents, entries, records
 from pastweb.store.records import Sighting
@@ -175,7 +175,7 @@ def _from_our_record(raw: RawRecord, sighting: Sighting, max_bytes: int) -> Arri
     record = records.record_of(sighting, raw.block)
     document = replace(documents.as_kept(record, max_bytes), neighbours=Neighbours())
     if raw.is_cut:
-        document = replace(document, partial=f"cut at the limit of {max_bytes:,} bytes")
+        document = replace(document, partial=cut_at_limit(max_bytes))
     arrival = Arrival(document, sighting.type, sighting.page, sighting.is_part)
     if sighting.is_revisit:
         return Revisit(replace(arrival, names=(sighting.sha256,)), raw.place, is_ours=True)

@@ -94,6 +94,9 @@ def write(form: Form, exhibits: Iterable[Exhibit], out: Path) -> int:
             form.write(exhibits, draft := Path(scratch, "export"))
             files = [path for path in (draft, *draft.rglob("*")) if path.is_file()]
             size = sum(path.stat().st_size for path in files)
+            for path in files:  # or a power cut could leave its name without its bytes
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
             _put_in_place(draft, out)
             return size
     except OSError as error:

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import IO
 
 import msgspec
@@ -13,7 +13,7 @@ from msgspec import Struct
 from pastweb.formats.inflow import Damaged
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document, Headers, header, media_type
+from pastweb.model.document import Document, Headers, cut_at_limit, header, media_type
 
 _READ_CHARS = 1 << 18
 _ENTRIES = re.compile(r'"entries"\s*:\s*\[')
@@ -117,10 +117,9 @@ def _document(entry: _Entry, max_bytes: int) -> Document | str:
     if content_type and content_type != header(headers, "content-type"):
         others = (pair for pair in headers if pair[0].lower() != "content-type")
         headers = (*others, ("Content-Type", content_type.encode(errors="replace").decode()))
-    time = datetime.fromisoformat(entry.started_date_time)
-    time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    time = times.as_utc(datetime.fromisoformat(entry.started_date_time))
     capture = Capture(
         LOCAL, url, time, times.stamp(time), urls.surt(url), "", response.status, media_type(content_type)
     )
-    partial = f"cut at the limit of {max_bytes:,} bytes (max_bytes)" if len(body) > max_bytes else None
+    partial = cut_at_limit(max_bytes) if len(body) > max_bytes else None
     return Document(capture, headers, body[:max_bytes], body[:max_bytes], partial)

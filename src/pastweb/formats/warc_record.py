@@ -3,13 +3,13 @@
 import io
 import zlib
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from pastweb.formats.codings import decode_body, unchunked
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document, Headers, header, media_type
+from pastweb.model.document import Document, Headers, cut_at_limit, header, media_type
 
 TRUNCATED = "truncated by the crawler"
 CRAWLERS_LIMITS = frozenset({500 << 10, 1 << 20, 5 << 20})
@@ -78,7 +78,7 @@ def _document(record: Any, url: str, max_bytes: int) -> Document:
     body, is_whole = decode_body(payload := payload[:max_bytes], headers, max_bytes)
     partial = None
     if is_capped or (not is_whole and len(body) == max_bytes):
-        partial = f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
+        partial = cut_at_limit(max_bytes)
     elif record.rec_headers.get_header("WARC-Truncated") or len(payload) in CRAWLERS_LIMITS:
         partial = TRUNCATED
     elif is_torn or not is_whole or _is_shorter_than_declared(payload, declared, headers):
@@ -100,5 +100,4 @@ def _is_shorter_than_declared(payload: bytes, declared: str, headers: Headers) -
 
 
 def _time(text: str) -> datetime:
-    time = datetime.fromisoformat(text).replace(microsecond=0)
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return times.as_utc(datetime.fromisoformat(text).replace(microsecond=0))

@@ -16,6 +16,11 @@ CUT_IN_TRANSIT = "the reply ended early"
 """A reason for being partial that another try may cure, so such a body is not kept."""
 
 
+def cut_at_limit(max_bytes: int) -> str:
+    """The reason for being partial that a larger `max_bytes` would cure."""
+    return f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
+
+
 def header(headers: Iterable[tuple[str, str]], name: str) -> str | None:
     """The first value under a lower-case name that is not blank."""
     return next((value for key, value in headers if value and key.lower() == name), None)

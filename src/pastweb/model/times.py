@@ -53,6 +53,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def as_utc(time: datetime) -> datetime:
+    """A time without a zone is taken to be UTC."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def second_of(time: datetime) -> Period:
     return Period(time.replace(microsecond=0), time.replace(microsecond=999_999))
 
@@ -127,8 +132,7 @@ def parse_http_date(text: str) -> datetime | None:
             return datetime.fromisoformat(f"{usual[3]}-{month}-{usual[1]}T{usual[4]}Z")
         from email.utils import parsedate_to_datetime
 
-        time = parsedate_to_datetime(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return as_utc(parsedate_to_datetime(text))
     except (ValueError, OverflowError):
         return None
 

@@ -33,6 +33,10 @@ def has_scheme(text: str) -> bool:
     return _SCHEME.match(text) is not None
 
 
+def has_userinfo(url: str) -> bool:
+    return "@" in url and "@" in re.split(r"[/?#]", url.partition("://")[2], maxsplit=1)[0]
+
+
 def clean(url: str, base: str | None = None) -> str | None:
     """The absolute URL without credentials and fragment, or None if it is not a valid http(s) one."""
     try:

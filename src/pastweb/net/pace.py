@@ -133,7 +133,9 @@ class Ledger:
             from filelock import FileLock
 
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            connection = sqlite3.connect(self._path, 30, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self._path, timeout=30, isolation_level=None, check_same_thread=False
+            )
             # Changing the journal mode does not wait for other connections as other statements do.
             with FileLock(self._path.with_suffix(".lock")):
                 connection.executescript(_SCHEMA)

@@ -66,7 +66,7 @@ async def forget(
     ctx: "Context",
     target: Annotated[str, Meta(description="URL, example.com/docs/*, *.example.com or entry id")] = "",
     *,
-    damaged: Annotated[bool, Meta(description="Drop the lines and records that cannot be read")] = False,
+    damaged: Annotated[bool, Meta(description="Drop unreadable or altered lines and records")] = False,
     yes: Annotated[bool, Meta(description="Delete without asking")] = False,
 ) -> Forgotten:
     """Delete a page, a site or an entry from the local archive, for good. It first shows what would go, and

@@ -9,9 +9,9 @@ from typing import Any
 
 from pastweb.config import Config, check_settings
 from pastweb.errors import ConfigError, InvalidArgument
+from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.providers.base import Provider
-from pastweb.providers.replay import has_userinfo
 
 ENTRY_POINT_GROUP = "pastweb.dialects"
 _DIALECTS = {
@@ -95,7 +95,7 @@ def _build(name: str, row: dict[str, Any]) -> Provider:
         _ = provider.origins
     except ValueError as error:
         raise ConfigError(f"{where}: one of its addresses is not a valid URL") from error
-    if any(map(has_userinfo, (provider.settings.url or "", *provider.addresses, *provider.aliases))):
+    if any(map(urls.has_userinfo, (provider.settings.url or "", *provider.addresses, *provider.aliases))):
         raise ConfigError(f"{where}: take the login out of its address: it is never sent, and would be shown")
     return provider
 

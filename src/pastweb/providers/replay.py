@@ -18,6 +18,7 @@ from pastweb.model.document import (
     REDIRECT_STATUSES,
     Document,
     Neighbours,
+    cut_at_limit,
     media_type,
 )
 from pastweb.net.http import Reply
@@ -137,7 +138,7 @@ def to_document(capture: Capture, reply: Reply, max_bytes: int, location: str | 
 
 def why_partial(reply: Reply, max_bytes: int) -> str | None:
     if reply.is_capped:
-        return f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
+        return cut_at_limit(max_bytes)
     if reply.is_cut:
         return CUT_IN_TRANSIT
     # Wayback replays a cut record as a whole 200, with `Warning: 299 wayback content truncated by "length"`.
@@ -170,8 +171,4 @@ def original_url(text: str) -> str | None:
     text = re.sub(r"(?i)^(https?):/+", r"\1://", text.partition("#")[0])
     url = text if urls.has_scheme(text) else f"http://{text}"
     cleaned = urls.clean(url) if text else None
-    return cleaned if has_userinfo(url) else cleaned and url
-
-
-def has_userinfo(url: str) -> bool:
-    return "@" in url and "@" in re.split(r"[/?#]", url.partition("://")[2], maxsplit=1)[0]
+    return cleaned if urls.has_userinfo(url) else cleaned and url

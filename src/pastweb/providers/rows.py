@@ -10,7 +10,6 @@ from pastweb.model.capture import EMPTY_DIGEST, REVISIT_TYPE, Capture
 from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
-from pastweb.providers.replay import has_userinfo
 
 by_key_and_stamp = attrgetter("key", "stamp")
 _SCHEMES = ("http://", "https://")
@@ -90,7 +89,7 @@ def _unless_junk(row: Row, mend_urls: bool) -> str:
     """Crawlers took `mailto:x@host` and `"data:…` for links. Empty for those."""
     if not row.url.lower().startswith(_SCHEMES) or ')/"data:' in row.key:
         return ""
-    if has_userinfo(row.url):
+    if urls.has_userinfo(row.url):
         return (mend_urls and urls.clean(row.url)) or ""
     return row.url
 

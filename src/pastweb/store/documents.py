@@ -10,7 +10,7 @@ from pastweb.errors import StoreError
 from pastweb.formats.codings import decode_body
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
-from pastweb.model.document import Document, Neighbours
+from pastweb.model.document import Document, Neighbours, cut_at_limit
 from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
@@ -103,7 +103,7 @@ def as_kept(record: Record, max_bytes: int) -> Document:
         size = sighting.decoded_bytes
         body = decode_body(body, record.headers, min(size, max_bytes)).body
     if size > max_bytes:
-        partial = f"cut at the limit of {max_bytes:,} bytes"
+        partial = cut_at_limit(max_bytes)
     return Document(
         capture=sighting.capture,
         headers=record.headers,

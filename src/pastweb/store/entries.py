@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, BinaryIO
 
 import msgspec
@@ -53,8 +53,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def time(self) -> datetime:
-        time = datetime.fromisoformat(self.timestamp)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return times.as_utc(datetime.fromisoformat(self.timestamp))
 
     @property
     def is_ours(self) -> bool:

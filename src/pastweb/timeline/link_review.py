@@ -11,7 +11,6 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import urls
 from pastweb.model.target import Target
 from pastweb.model.times import Period
-from pastweb.providers.replay import has_userinfo
 from pastweb.timeline.inquiry import Inquiry
 from pastweb.timeline.liveness import Checker, Verdict
 from pastweb.timeline.replacement import Replacement, can_be_linked_to, find_replacement
@@ -60,7 +59,7 @@ class Reviewer:
             return Verdict("not checked", "it is a template")
         if re.search("[\ud800-\udfff]", url) or not (page := urls.clean(url)):
             return Verdict("not checked", "it is not a valid URL")
-        if has_userinfo(url):
+        if urls.has_userinfo(url):
             return Verdict("not checked", "it holds credentials")
         return (
             IN_AN_ARCHIVE if re.search(_ANY_REPLAY, page) or self._inquiry.registry.recognise(page) else page

@@ -40,9 +40,9 @@ class Subject(Struct, frozen=True):
             return times.parse_period(self.pin.stamp, "target")
         return times.second_of(self.pin.time)
 
-    def page_url(self, argument: str = "target") -> str:
+    def page_url(self) -> str:
         if self.target.scope != "exact":
-            raise InvalidArgument.expected(argument, "one page; only snapshots takes a wildcard", self.shown)
+            raise InvalidArgument.expected("target", "one page; only snapshots takes a wildcard", self.shown)
         return self.target.url
 
 

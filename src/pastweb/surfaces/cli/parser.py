@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -12,8 +11,6 @@ from pastweb.version import VERSION
 
 if TYPE_CHECKING:
     from pastweb.operations.declare import Argument
-
-Setup = Callable[[argparse.ArgumentParser], None]
 
 # Commands that start a surface: a summary, and a function that adds their options and sets `run`.
 SURFACES = {
