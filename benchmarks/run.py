@@ -14,6 +14,7 @@ import converting
 import fetching
 import interfaces
 import local
+import scaling
 import starting
 from rig import CORPUS, Rig
 
@@ -28,6 +29,8 @@ BENCHMARKS = {
     "reads": archives.reads,
     "listing": archives.listing,
     "pull": archives.pull,
+    "memory": scaling.memory,
+    "workers": scaling.workers,
     "import": local.import_,
     "search": local.search,
     "start": starting.start,

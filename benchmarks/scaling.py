@@ -1,13 +1,7 @@
-"""Measure `pull` against servers on loopback: python benchmarks/bulk.py [latency] [memory] [cores]
+"""How `pull` scales with captures and with workers. Pages are made up, at about 30 KB each."""
 
-Needs the cluster extra. Pages are made up, from a fixed seed, at about 30 KB each.
-"""
 
-# ruff: noqa: E402
-
-import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,9 +12,9 @@ from typing import NamedTuple
 
 import psutil
 import pytest
+from rig import fact
 
-del sys.path[0]  # this file would hide tests/bulk
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 from bulk.crawl import CRAWL, Crawled, serve_ranges, write_crawl
 from bulk.dask_cluster import dask_cluster
@@ -70,25 +64,19 @@ def pull(count, *words):
     return Cost(time.perf_counter() - started, cpu_s, peak / 1e6)
 
 
-def pull_site(count, latency_s=0):
+def pull_site(count):
     with new_world() as world:
         archive = world.stand_in("wayback")
-        archive.latency_s = latency_s
         for url, body in pages(count):
             archive.holds(url, "2019", body)
         return pull(count, "example.org/*")
 
 
-def latency():
-    count, latency_s = 2_000, 0.05
-    wall_s = statistics.median(pull_site(count, latency_s).wall_s for _ in range(ROUNDS))
-    print(f"{count:,} captures at 50 ms: {wall_s:.1f} s; one at a time cannot beat {count * latency_s:.0f} s")
-
-
-def memory():
+def memory(rig):
     small, large = pull_site(1_000), pull_site(10_000)
-    print(f"peak memory: {small.peak_mb:.0f} MB for 1,000 captures, {large.peak_mb:.0f} MB for 10,000")
-    print(f"into the local archive: {10_000 / large.cpu_s:.0f} pages per CPU second")
+    peaks = f"{small.peak_mb:.0f} and {large.peak_mb:.0f} MB"
+    yield fact("Peak memory of `pull` for 1,000 and 10,000 captures", peaks)
+    yield fact("`pull` into the local archive", f"{10_000 / large.cpu_s:.0f} pages per CPU second")
 
 
 def on_cluster(world, count, workers, *words):
@@ -110,29 +98,25 @@ def on_cluster(world, count, workers, *words):
         return cost, used_s() - before_s, size
 
 
-def cores():
+def workers(rig):
     count = 8_000
     with new_world() as world:
         server = world.service("commoncrawl", one_at_a_time=False)
         write_crawl(root := world.folder / "commoncrawl", [Crawled(*page) for page in pages(count)])
         serve_ranges(server, root)
         for label, words in (("range server", ()), ("folder", ("--warcs", root))):
-            runs = {1: [], 2: []}
-            for _ in range(ROUNDS):
-                for workers, results in runs.items():
-                    results.append(on_cluster(world, count, workers, "--index", root, *words))
-            middle = {workers: sorted(results)[ROUNDS // 2] for workers, results in runs.items()}
-            for workers, (cost, workers_s, size) in middle.items():
-                print(
-                    f"{label}, {workers} worker(s): {count / cost.wall_s:.0f} pages/s, "
-                    f"{count / workers_s:.0f} per CPU s of workers, {count / cost.cpu_s:.0f} of the command; "
-                    f"{size['rec'] / count:.0f} B of WARC, {size['pag'] / count:.0f} B of Parquet each"
-                )
-            print(f"{label}: two workers are {middle[1][0].wall_s / middle[2][0].wall_s:.2f}x one")
-
-
-if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (latency, memory, cores)}
-    print(f"{os.cpu_count()} cores, Python {sys.version.split()[0]}, load {psutil.getloadavg()[0]:.1f}")
-    for name in sys.argv[1:] or measures:
-        measures[name]()
+            runs = [
+                [on_cluster(world, count, n, "--index", root, *words) for n in (1, 2)] for _ in range(ROUNDS)
+            ]
+            one, two = (
+                sorted(results, key=lambda run: run[0])[ROUNDS // 2] for results in zip(*runs, strict=True)
+            )
+            rates = [f"{count / run[0].wall_s:.0f} pages/s" for run in (two, one)]
+            gain = f"{one[0].wall_s / two[0].wall_s:.2f}x as fast"
+            yield f"Two Dask workers, from a {label}", rates[0], "one worker", rates[1], gain
+            cost, workers_s, size = one
+            per_core = f"{count / workers_s:.0f} and {count / cost.cpu_s:.0f}"
+            yield fact("Pages per CPU second of the worker, and of the command", per_core)
+        yield fact(
+            "Bytes of WARC and of Parquet for each page", f"{size['rec'] // count} and {size['pag'] // count}"
+        )
