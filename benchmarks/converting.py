@@ -4,6 +4,7 @@ import difflib
 import gzip
 import multiprocessing
 import random
+import statistics
 
 from rig import CORPUS, faster, interleaved, timed
 
@@ -15,16 +16,22 @@ from pastweb.text.render import render
 DIFFLIB_LIMIT_S = 60
 
 
+def _convert_all(rig, paths, base_url):
+    """Page by page in turn. A new URL each time, since renderings are remembered."""
+    ours = theirs = 0
+    for number, path in enumerate(paths):
+        body = gzip.decompress(path.read_bytes())
+        capture = capture_now(f"{base_url}/{number}", 200, "text/html")
+        ours += timed(render, Document(capture, (("content-type", "text/html"),), body, body), "markdown")
+        theirs += rig.peer("markdown", path)
+    return ours, theirs
+
+
 def markdown(rig):
     for folder in ("pages", "versions"):
-        ours = theirs = 0
         paths = sorted((CORPUS / folder).rglob("*.html.gz"))
-        for number, path in enumerate([paths[0], *paths]):  # the first turn loads both sides' libraries
-            body = gzip.decompress(path.read_bytes())
-            capture = capture_now(f"https://example.org/{folder}/{number}", 200, "text/html")
-            document = Document(capture, (("content-type", "text/html"),), body, body)
-            ours += timed(render, document, "markdown") * bool(number)
-            theirs += rig.peer("markdown", path) * bool(number)
+        rounds = [_convert_all(rig, paths, f"https://example.org/{folder}/{number}") for number in range(5)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         yield faster(f"HTML to Markdown, {len(paths)} real {folder}", ours, "markdownify", theirs)
 
 

@@ -61,7 +61,8 @@ class Texts:
         self.queries = {
             "rare words": [f"case{self.dice.randrange(10_000)}" for _ in range(QUERIES)],
             "common words": [word for word, _ in counts.most_common(QUERIES)],
-            "phrases": [f'"{pair}"' for pair in self.dice.sample(pairs, QUERIES)],
+            "common phrases": [f'"{pair}"' for pair, _ in Counter(pairs).most_common(QUERIES)],
+            "phrases drawn at random": [f'"{pair}"' for pair in self.dice.sample(pairs, QUERIES)],
         }
 
     def entry(self, number):

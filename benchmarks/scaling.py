@@ -1,6 +1,5 @@
 """How `pull` scales with captures and with workers. Pages are made up, at about 30 KB each."""
 
-
 import random
 import subprocess
 import sys

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, islice
 
 from pastweb.store.words import Phrase, fold
@@ -13,7 +14,14 @@ _SPAN_CHARS = 240
 _BLOCK_CHARS = 512
 _MATCHES_WEIGHED = 40
 
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+
 _Range = tuple[int, int]
+
+
+@lru_cache(maxsize=10_000)
+def _folded_length(character: str) -> int:
+    return len(fold(character))
 
 
 class _Folded:
@@ -34,7 +42,13 @@ class _Folded:
         start = number * _BLOCK_CHARS
         block = self._original[start : start + _BLOCK_CHARS]
         inside = position - self._starts[number]
-        return start + bisect_right(range(len(block)), inside, key=lambda at: len(fold(block[: at + 1])))
+        # Only a character outside ASCII can fold to more or fewer than one.
+        for other in _NOT_ASCII.finditer(block):
+            length = _folded_length(other[0])
+            if inside < other.start() + length:
+                return start + min(inside, other.start())
+            inside -= length - 1
+        return start + inside
 
 
 class Highlighter:
