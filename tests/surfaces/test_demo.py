@@ -21,13 +21,25 @@ def test_the_demo_needs_no_set_up_and_leaves_your_folders_alone(world, monkeypat
     assert [path.name for path in world.folder.iterdir()] == ["config.toml"]
 
 
+def repository(folder):
+    """The source as it stands, committed."""
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    shutil.copytree(ROOT / "src", folder / "src")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        subprocess.run([*git, *words], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_runs_the_demo_outside_the_checkout(tmp_path, source):
-    if source == "git" and not (shutil.which("git") and (ROOT / ".git").exists()):
-        pytest.skip("this is not a git checkout")
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    package = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
+    if source == "git":
+        package = f"git+{repository(tmp_path / 'repository').as_uri()}"
+    else:
         subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
         (package,) = tmp_path.glob("*.whl")
     installed = tmp_path / "installed"
