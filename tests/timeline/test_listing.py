@@ -188,7 +188,7 @@ def test_per_url_shows_which_pages_went_away(archive, wayback):
     good = wayback.holds("https://example.org/report", "2018")
     wayback.holds("https://example.org/report", "2021", status=404)
     wayback.holds("https://example.org/terms", "2021-03-01T10:00")
-    wayback.holds("http://example.org/terms", "2021-03-01T11:00", "", status=301)
+    wayback.holds("http://example.org/terms", "2021-09", "", status=301)
     report, terms = [row for row in archive.snapshots("example.org/*", per="url").rows() if row[0].isdigit()]
     assert " 404 " in report
     assert report.endswith(f"2018-01-01T00:00:00Z; 2 capture(s); GONE, last good 2018-01-01T00:00:00Z {good}")

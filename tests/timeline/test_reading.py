@@ -207,6 +207,10 @@ def test_a_capture_past_the_size_limit_is_cut_and_nothing_is_called_absent(world
     text = world.archive().content(URL, find="ending").text()
     assert "partial: cut at the limit of 1,000 bytes" in text
     assert "the rest is unknown" in text
+    world.archive().content(URL)
+    assert len(wayback.bodies_served) == 1
+    world.configure(max_bytes=10_000)
+    assert "has 1 match(es)" in world.archive().content(URL, find="ending").text()
 
 
 def test_checking_a_quote_in_a_large_page_is_cheap(archive, wayback):

@@ -12,13 +12,18 @@ Headers = tuple[tuple[str, str], ...]
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20
+_CUT_AT_LIMIT = "cut at the limit of"
 CUT_IN_TRANSIT = "the reply ended early"
 """A reason for being partial that another try may cure, so such a body is not kept."""
 
 
 def cut_at_limit(max_bytes: int) -> str:
     """The reason for being partial that a larger `max_bytes` would cure."""
-    return f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
+    return f"{_CUT_AT_LIMIT} {max_bytes:,} bytes (max_bytes)"
+
+
+def is_cut_at_another_limit(partial: str | None, max_bytes: int) -> bool:
+    return partial is not None and partial.startswith(_CUT_AT_LIMIT) and partial != cut_at_limit(max_bytes)
 
 
 def header(headers: Iterable[tuple[str, str]], name: str) -> str | None:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document
+from pastweb.model.document import Document, is_cut_at_another_limit
 from pastweb.model.entry import Damage, Findings, Listing, PageType, Search, Summary, Totals
 from pastweb.model.query import Query
 from pastweb.model.times import Period
@@ -182,12 +182,16 @@ class Store:
         return self._copy(lambda catalogue: lookups.copy_with_digest(catalogue, provider, digest, status))
 
     def _copy(self, look_up: Callable[[Catalogue], Row | None]) -> Document | None:
-        """A document as it was kept. A damaged one is a miss, so that it is requested again."""
+        """A document as it was kept.
+
+        One that is damaged, or was cut at a lower limit than today's, is a miss and so is requested again.
+        """
 
         def find(catalogue: Catalogue) -> Document | None:
             row = look_up(catalogue)
             record = documents.whole_record(self.folder, catalogue, row) if row else None
-            return documents.as_kept(record, self._max_bytes) if record else None
+            copy = documents.as_kept(record, self._max_bytes) if record else None
+            return None if copy and is_cut_at_another_limit(copy.partial, self._max_bytes) else copy
 
         return self._read(find, Depth.NEW_FILES)
 

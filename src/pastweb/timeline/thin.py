@@ -67,7 +67,11 @@ def _choose(capture: Capture, group: Group, per: Per) -> None:
             good is not None
             and capture.is_redirect
             and capture.url != good.url
-            and capture.time - good.time < timedelta(days=1)
+            and (capture.time - good.time < timedelta(days=1) or _is_upgrade(capture.url, good.url))
         )
         if capture.time >= group.capture.time and not is_own_redirect:
             group.capture = capture
+
+
+def _is_upgrade(url: str, good_url: str) -> bool:
+    return url.startswith("http://") and good_url.startswith("https://")
