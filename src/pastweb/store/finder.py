@@ -28,7 +28,9 @@ T = TypeVar("T")
 _ENTRIES_PER_COMMIT = 25_000
 _ENTRIES_PER_READ = 200
 _CHARS_PER_READ = 8_000_000
-_ATTEMPTS = 4
+_ATTEMPTS = 12
+_TAKEN_AWAY = (FileNotFoundError, FileExistsError)
+"""Another process removed `.index/`. `mkdir` raises the second if that happens while it looks."""
 _IN_SCOPE = "s.time BETWEEN ? AND ? AND ? IN ('', s.type)"
 
 
@@ -71,7 +73,7 @@ class Finder:
                 except _Renumbered:
                     continue
                 except BaseException as error:
-                    if not (is_damage(error) or isinstance(error, FileNotFoundError)):
+                    if not (is_damage(error) or isinstance(error, _TAKEN_AWAY)):
                         raise
                     failure = " ".join(str(error).split())
                     if "No space left" in failure or "File too large" in failure:
@@ -93,7 +95,7 @@ class Finder:
 
     def _discard(self) -> None:
         self._index = None
-        with suppress(FileNotFoundError), file_lock(self._folder.index / "text.lock"):
+        with suppress(*_TAKEN_AWAY), file_lock(self._folder.index / "text.lock"):
             self._remove_all_but(None)
 
     def _remove_all_but(self, kept: Path | None) -> None:
