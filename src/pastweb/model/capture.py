@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 LOCAL = "local"
 REVISIT_TYPE = "warc/revisit"
@@ -31,6 +32,10 @@ class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
     collection: str | None = None
     locator: str | None = None
     """What the provider needs to find the bytes again: an entry id, a file and range, a GUID."""
+
+    def as_entry(self, id: str) -> "Capture":
+        """A page of your own, once it has been kept under this id."""
+        return replace(self, snapshot=id, locator=id)
 
     @property
     def is_redirect(self) -> bool:

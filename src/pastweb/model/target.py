@@ -1,6 +1,7 @@
 """What a question is about: one page, everything under a path, or a whole domain."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -30,11 +31,16 @@ class Target(Struct, frozen=True):
 
     def key_pattern(self) -> re.Pattern[str]:
         """Matches the keys that lie in those ranges."""
-        starts = (re.escape(start) + ("$" if end == start + "!" else "") for start, end in self.key_ranges())
-        return re.compile("|".join(starts))
+        return _key_pattern(self)
 
     def covers(self, key: str) -> bool:
         return self.key_pattern().match(key) is not None
+
+
+@lru_cache(maxsize=16)  # `covers` is asked of every record in the archive
+def _key_pattern(target: Target) -> re.Pattern[str]:
+    starts = (re.escape(start) + ("$" if end == start + "!" else "") for start, end in target.key_ranges())
+    return re.compile("|".join(starts))
 
 
 def parse_target(text: str, argument: str = "target") -> Target:

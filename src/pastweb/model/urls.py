@@ -60,6 +60,12 @@ def host_and_port(url: str) -> tuple[str, int]:
     return host, int(parsed.port or (443 if parsed.protocol == "https:" else 80))
 
 
+def endpoint(url: str) -> str:
+    """`example.com:443`, under which the pace and pauses of a host are kept."""
+    host, port = host_and_port(url)
+    return f"{host}:{port}"
+
+
 def is_public_address(address: str) -> bool:
     """Whether an IP address is on the open internet. Raises ValueError for anything but an address."""
     ip = ipaddress.ip_address(address)

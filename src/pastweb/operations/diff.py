@@ -138,7 +138,7 @@ async def diff(
     async def read_live(url: str) -> Document:
         document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
         kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
-        return replace(document, capture=replace(document.capture, snapshot=kept.id, locator=kept.id))
+        return replace(document, capture=document.capture.as_entry(kept.id))
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         has_entry = is_entry_beside_time(inquiry, before, after)

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
-from msgspec.structs import replace
 
 from pastweb.errors import NoAnswer, ProviderError, Refused
 from pastweb.model import times, urls
@@ -91,7 +90,7 @@ def keep_and_report(ctx: "Context", document: Document, format: Format, find: st
     return Fetched(
         id=kept.id,
         url=url,
-        capture=replace(document.capture, snapshot=kept.id, locator=kept.id),
+        capture=document.capture.as_entry(kept.id),
         unchanged_since=kept.unchanged_since,
         flaw=str(flaw) if flaw else None,
         excerpt=excerpt,

@@ -114,7 +114,7 @@ async def history(
     result = History(
         target=subject.shown,
         provider=subject.label,
-        window=f"{from_}..{to}" if from_ or to else "",
+        window=present.window(from_, to),
         find=find,
         regex=regex,
         loss=findings.find_loss(runs),

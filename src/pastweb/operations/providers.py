@@ -78,7 +78,7 @@ async def providers(
 
 
 def _state(ctx: "Context", provider: "Provider", check: Check | None) -> ProviderState:
-    hosts = ("{}:{}".format(*urls.host_and_port(origin)) for origin in provider.origins)
+    hosts = map(urls.endpoint, provider.origins)
     until = max(map(ctx.network.pacer.ledger.barred_until, hosts), default=0)
     return ProviderState(
         provider.name,

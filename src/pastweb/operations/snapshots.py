@@ -36,7 +36,7 @@ RowPer = Annotated[
 ]
 CursorText = Annotated[
     str,
-    described("From a continue line", "Where to go on from, as a continue line gives it", max_length=5_0000),
+    described("From a continue line", "Where to go on from, as a continue line gives it", max_length=50_000),
 ]
 
 
@@ -148,7 +148,7 @@ class Lister(Struct, frozen=True):
         newest_first = order == "newest" and subject.target.scope == "exact" and per != "url"
         wanted = limit if per in ("capture", "change") else None
         query = Query(subject.target, window, newest_first, wanted, statuses, kind, STAMP_DIGITS.get(per, 0))
-        return cls(inquiry, subject, query, f"{from_}..{to}" if from_ or to else "", status, per)
+        return cls(inquiry, subject, query, present.window(from_, to), status, per)
 
     def groups(self, merge: "Merge") -> AsyncGenerator[list[Group]]:
         return thin(merge.batches(), self.per, is_one_url=self.query.target.scope == "exact")

@@ -94,8 +94,8 @@ async def _ask(network: "Network", engine: Engine, form: Form, deadline: float) 
     from pastweb.providers.replies import requested_pause_s
 
     url, body = engine.address(form)
-    host, port = urls.host_and_port(url)
-    lane = Lane(f"{host}:{port}", "search", 0 if urls.is_private_host(host) else engine.per_minute, burst=2)
+    host, _ = urls.host_and_port(url)
+    lane = Lane(urls.endpoint(url), "search", 0 if urls.is_private_host(host) else engine.per_minute, burst=2)
     try:
         async with asyncio.timeout_at(deadline):
             for _ in range(MAX_REDIRECTS + 1):

@@ -165,13 +165,13 @@ class Visit:
         raise Unavailable(f"its redirects loop, or pass the limit of {MAX_REDIRECTS}")
 
     def lane(self, url: str, pool: Pool) -> Lane:
-        host, port = urls.host_and_port(self.provider.relocate(url))
+        url = self.provider.relocate(url)
         settings = self.provider.settings
         pool = "index" if settings.one_pool else pool
         per_minute = settings.index_per_minute if pool == "index" else settings.replay_per_minute
         if per_minute is None:
-            per_minute = 0 if urls.is_private_host(host) else _DEFAULT_PER_MINUTE[pool]
-        return Lane(f"{host}:{port}", pool, per_minute, 1 if settings.one_at_a_time else _BURST[pool])
+            per_minute = 0 if urls.is_private_host(urls.host_and_port(url)[0]) else _DEFAULT_PER_MINUTE[pool]
+        return Lane(urls.endpoint(url), pool, per_minute, 1 if settings.one_at_a_time else _BURST[pool])
 
     async def _persist(self, request: Request, pool: Pool, retries: int) -> Reply:
         pacer, lane = self.network.pacer, self.lane(request.url, pool)

@@ -54,6 +54,11 @@ def continuation(arguments: Mapping[str, object] | None, tool: str | None = None
     return f"continue with {tool}: {call}" if tool else f"continue: {call}"
 
 
+def window(start: str, end: str) -> str:
+    """Two optional times as they were typed: `2019..2020`, `2019..`, or nothing."""
+    return f"{start}..{end}" if start or end else ""
+
+
 def note_lines(notes: Iterable[str]) -> list[str]:
     return [f"note: {note}" for note in notes]
 

@@ -156,8 +156,8 @@ class Checker:
 
 
 def _lane(url: str) -> Lane:
-    host, port = urls.host_and_port(url)
-    return Lane(f"{host}:{port}", "links", 0 if urls.is_private_host(host) else _PER_MINUTE, _BURST)
+    host, _ = urls.host_and_port(url)
+    return Lane(urls.endpoint(url), "links", 0 if urls.is_private_host(host) else _PER_MINUTE, _BURST)
 
 
 def _failure(error: ProviderError, is_own_host: bool) -> Verdict:
