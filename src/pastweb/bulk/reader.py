@@ -69,7 +69,7 @@ class Reader:
         self._barred_until = max(self._barred_until, now + seconds)
         if seconds > LONGEST_WAIT_S or self._waits > _WAITS_WITHOUT_ANSWER:
             self.halt = self.halt or Failure.of(self.provider.name, error)
-            self._visit.is_over = True
+            self._visit.end()
             self._wake()
         elif not self.halt:
             with suppress(TimeoutError):  # a request that was under way may yet succeed, which ends a rest

@@ -40,7 +40,7 @@ async def save(ctx: "Context", url: LiveUrl) -> Saved:
     from pastweb.timeline.subject import is_private
 
     url = urls.parse_url(url, "url", default_scheme="https")
-    if is_private(ctx.inquire(), Target(url)):
+    if is_private(ctx.config.fetch, Target(url)):
         raise InvalidArgument(
             f"url: {urls.host_and_port(url)[0]} is private, or is named under [fetch], and saving would "
             "publish the URL. Nothing was sent; `fetch` keeps a copy of your own."

@@ -58,14 +58,9 @@ class Visit:
     def max_bytes(self) -> int:
         return self.network.config.max_bytes
 
-    @property
-    def is_over(self) -> bool:
+    def end(self) -> None:
         """The call has answered. A request under way may finish, but no other is sent."""
-        return self._over.is_set()
-
-    @is_over.setter
-    def is_over(self, is_over: bool) -> None:
-        (self._over.set if is_over else self._over.clear)()
+        self._over.set()
 
     def note(self, text: str, *, replacing: str = "") -> None:
         """Something that the reader must know to judge the answer."""
@@ -192,9 +187,9 @@ class Visit:
     async def _attempt(self, request: Request, lane: Lane, pool: Pool) -> Reply | ProviderError:
         """Returns the errors that are worth a retry, and raises the others."""
         pacer = self.network.pacer
-        if not self.is_over:
+        if not self._over.is_set():
             await pacer.wait_turn(lane, self._patience_s)
-        if self.is_over:
+        if self._over.is_set():
             raise TimedOut("the call is over")
         self._under_way.append(mark := (lane, time.monotonic()))
         try:

@@ -63,7 +63,8 @@ class Feed:
         """Take no more rows. A request under way may still finish into the cache."""
         if not self.is_done:
             self._error = error
-        self.is_done = self.visit.is_over = True
+        self.is_done = True
+        self.visit.end()
         self._drained.set()
 
     async def _produce(self) -> None:

@@ -62,7 +62,7 @@ class Inquiry:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         for visit in self._visits:
-            visit.is_over = True
+            visit.end()
         if isinstance(error, asyncio.CancelledError | GeneratorExit):
             for task in self._tasks:
                 task.cancel()

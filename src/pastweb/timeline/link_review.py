@@ -66,7 +66,9 @@ class Reviewer:
         )
 
     def _may_be_sent(self, url: str) -> bool:
-        return bool(self.providers) and (self._is_named or not is_private(self._inquiry, Target(url)))
+        return bool(self.providers) and (
+            self._is_named or not is_private(self._inquiry.network.config.fetch, Target(url))
+        )
 
     async def _replacements(self, dead: list[str], period: Period) -> dict[str, Replacement]:
         slots = asyncio.Semaphore(self._inquiry.network.config.concurrency)

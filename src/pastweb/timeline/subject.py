@@ -5,6 +5,7 @@ import re
 
 from msgspec import Struct
 
+from pastweb.config import FetchSettings
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead, ProviderError
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
@@ -61,7 +62,7 @@ async def find_subject(
     else:
         parsed = parse_target(pin.url if pin else target, argument)
     providers = named or ([registry[pin.provider]] if pin else registry.default)
-    if not named and not (pin and pin.provider != LOCAL) and is_private(inquiry, parsed):
+    if not named and not (pin and pin.provider != LOCAL) and is_private(inquiry.network.config.fetch, parsed):
         providers = [registry.local]
         notes = () if pin else ("a private address is never sent to a public archive unless one is named",)
     elif not named and not pin and has_entry:
@@ -89,10 +90,9 @@ def is_pin(inquiry: Inquiry, text: str) -> bool:
     return is_entry_id(text) or inquiry.registry.recognise(text) is not None
 
 
-def is_private(inquiry: Inquiry, target: Target) -> bool:
+def is_private(settings: FetchSettings, target: Target) -> bool:
     """Decided without DNS, as a lookup would itself tell someone about the name."""
     host, _ = urls.host_and_port(target.url)
-    settings = inquiry.network.config.fetch
     is_whole_top_level = (
         target.scope == "domain" and not urls.is_private_host(f"any.{host}") and host.isalpha()
     )
