@@ -9,7 +9,7 @@ import statistics
 from rig import CORPUS, faster, interleaved, timed
 
 from pastweb import Document
-from pastweb.live.page import capture_now
+from pastweb.live.fetch import capture_now
 from pastweb.text.compare import compare
 from pastweb.text.render import render
 

@@ -13,7 +13,7 @@ from rig import COMMAND, corpus_pages, fact, faster, interleaved, peak_megabytes
 from warcio import StatusAndHeaders, WARCWriter
 
 from pastweb import Document, load_config
-from pastweb.live.page import capture_now
+from pastweb.live.fetch import capture_now
 from pastweb.store.store import Store
 from pastweb.text.render import render
 

@@ -15,8 +15,8 @@ from rig import fact
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
-from bulk.crawl import CRAWL, Crawled, serve_ranges, write_crawl
-from bulk.dask_cluster import dask_cluster
+from pull.crawl import CRAWL, Crawled, serve_ranges, write_crawl
+from pull.dask_cluster import dask_cluster
 from support.world import COMMAND, World
 
 ROUNDS = 3

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+from pastweb.cli.parser import SURFACES, command_parser
 from pastweb.operations import table
-from pastweb.surfaces.cli.parser import SURFACES, command_parser
 
 PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Reference

@@ -12,9 +12,9 @@ import pytest
 from support.pywb import write_warc
 
 from pastweb import Archive, Config
+from pastweb.cli import main
+from pastweb.cli.parser import parse
 from pastweb.config import FetchSettings
-from pastweb.surfaces.cli import main
-from pastweb.surfaces.cli.parser import parse
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]

@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from pastweb.client import Archive, AsyncArchive
     from pastweb.config import Config, load_config
     from pastweb.errors import PastwebError
+    from pastweb.mcp import create_mcp_server
     from pastweb.model.capture import Capture
     from pastweb.model.document import Document
     from pastweb.model.query import Query
     from pastweb.providers.base import Provider, ProviderSettings
     from pastweb.providers.visit import Visit
-    from pastweb.surfaces.mcp import create_mcp_server
 
 __all__ = [
     "Archive",
@@ -42,7 +42,7 @@ _HOMES = {
     "model.query": ("Query",),
     "providers.base": ("Provider", "ProviderSettings"),
     "providers.visit": ("Visit",),
-    "surfaces.mcp": ("create_mcp_server",),
+    "mcp": ("create_mcp_server",),
 }
 
 

@@ -1,6 +1,6 @@
 import sys
 
-from pastweb.surfaces.cli import main
+from pastweb.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

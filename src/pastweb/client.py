@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from pastweb.background import background
 from pastweb.config import Config, load_config
+from pastweb.context import Context
 from pastweb.operations.browse import browse
 from pastweb.operations.content import content
-from pastweb.operations.context import Context, Progress
 from pastweb.operations.declare import Operation, Result
 from pastweb.operations.diff import diff
 from pastweb.operations.export import export
@@ -29,6 +29,7 @@ from pastweb.operations.snapshots import snapshots, stream_snapshots
 from pastweb.operations.snapshots_result import Listing
 from pastweb.operations.verify import verify
 from pastweb.operations.web_search import web_search
+from pastweb.progress import Progress
 
 if TYPE_CHECKING:
     from pastweb.providers.base import Provider

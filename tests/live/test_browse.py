@@ -15,7 +15,7 @@ from warcio import ArchiveIterator
 import pastweb
 from pastweb.config import load_config
 from pastweb.errors import InvalidArgument, NoAnswer
-from pastweb.live.proxy import USER, GuardProxy
+from pastweb.live.browser.proxy import USER, GuardProxy
 from pastweb.net.network import Network
 from pastweb.operations import table
 from pastweb.testing import Answer

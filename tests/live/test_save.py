@@ -9,8 +9,8 @@ from support.answers import next_call
 from pastweb.config import load_config
 from pastweb.errors import InvalidArgument, NoAnswer
 from pastweb.operations import table
+from pastweb.providers import save_page
 from pastweb.testing import Answer
-from pastweb.timeline import save_page
 
 URL = "https://port.example/fees?a=1&b=2"
 STATUS = "/save/status/spn2-1"

@@ -17,7 +17,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from pastweb.errors import StoreError
 from pastweb.model.entry import Search
-from pastweb.store.journal import Batch
+from pastweb.store.journal import PendingAppends
 from pastweb.store.store import Store
 
 URL = "https://harbour.test/fees"
@@ -105,7 +105,7 @@ class Died(BaseException):
 
 def cut_writes_short(monkeypatch, folder, share, error):
     """As if only that share of a write's bytes had reached the files."""
-    append = Batch.append
+    append = PendingAppends.append
 
     def torn(batch, note):
         append(batch, note)
@@ -115,7 +115,7 @@ def cut_writes_short(monkeypatch, folder, share, error):
             room -= span.end - span.start
         raise error
 
-    monkeypatch.setattr(Batch, "append", torn)
+    monkeypatch.setattr(PendingAppends, "append", torn)
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.6, 0.75, 0.9, 0.999])

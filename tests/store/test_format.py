@@ -4,8 +4,8 @@ import gzip
 import shutil
 from pathlib import Path
 
-from evidence.files import PNG, holdings
 from store.pages import lines
+from transfer.files import PNG, holdings
 
 from pastweb.model.entry import Search
 

@@ -7,8 +7,8 @@ from store.pages import MAX_BYTES, capture, day, page
 
 from pastweb.errors import InvalidArgument
 from pastweb.model.entry import Search
-from pastweb.store import words
-from pastweb.store.passages import Highlighter
+from pastweb.store.search import words
+from pastweb.store.search.passages import Highlighter
 from pastweb.store.store import Store
 
 URL = "https://harbour.test/fees"

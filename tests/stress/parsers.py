@@ -8,25 +8,25 @@ from functools import cache
 from pathlib import Path
 
 from pastweb.config import Config
+from pastweb.context import Context
 from pastweb.errors import PastwebError
-from pastweb.formats.link_format import parse_links
-from pastweb.formats.links.html import html_links
-from pastweb.formats.links.link import bare_links
-from pastweb.formats.links.markdown import markdown_links
-from pastweb.formats.links.rst import rst_links
-from pastweb.formats.links.table import table_links
-from pastweb.formats.url_list import parse_url_list
-from pastweb.live.page import capture_now
+from pastweb.linkcheck.markup.html import html_links
+from pastweb.linkcheck.markup.markdown import markdown_links
+from pastweb.linkcheck.markup.rst import rst_links
+from pastweb.linkcheck.markup.table import table_links
+from pastweb.live.fetch import capture_now
 from pastweb.model import times, urls
 from pastweb.model.document import Document
 from pastweb.model.entry import Search
 from pastweb.model.target import parse_target
 from pastweb.net.http import Reply
-from pastweb.operations.context import Context
+from pastweb.providers.link_format import parse_links
 from pastweb.providers.rows import read_table, to_captures
+from pastweb.query.cursor import parse_cursor
 from pastweb.store import records
 from pastweb.store.store import Store
-from pastweb.timeline.cursor import parse_cursor
+from pastweb.text.url_list import parse_url_list
+from pastweb.text.written_links import bare_links
 
 PAGE = b"<p>Harbour fees, O'Neil and \xe6\x9d\xb1\xe4\xba\xac</p>"
 

@@ -9,9 +9,9 @@ from statistics import mean
 import pytest
 from text.pages import corpus_pages, corpus_series, document, read
 
+from pastweb.query.judge import judge
 from pastweb.text.find import first_passage
 from pastweb.text.render import render
-from pastweb.timeline.judge import judge
 
 
 class Reading(HTMLParser):

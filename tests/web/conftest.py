@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import pytest
 
 from pastweb.config import load_config
-from pastweb.surfaces.web.server import create_server
+from pastweb.web.server import create_server
 
 QUIET = [
     "--disable-gpu",

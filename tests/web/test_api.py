@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from pastweb.operations import providers
-from pastweb.surfaces.web import lanes
 from pastweb.testing import Answer
+from pastweb.web import lanes
 
 URL = "https://harbour.example/fees"
 

@@ -57,7 +57,7 @@ def test_a_port_that_is_taken_or_impossible_gets_one_line(world, site):
 
 
 def test_help_loads_no_server():
-    code = "import sys, pastweb.surfaces.cli.parser as p; p.command_parser('serve'); print(*sys.modules)"
+    code = "import sys, pastweb.cli.parser as p; p.command_parser('serve'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"starlette", "uvicorn", "mcp"} & set(loaded.split())
 

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from pastweb.surfaces.cli import main
+from pastweb.cli import main
 
 TOKEN = "a-long-enough-test-token"
 LISTING = {"target": "harbour.example"}

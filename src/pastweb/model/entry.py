@@ -85,7 +85,7 @@ class Search(Struct, frozen=True):
     limit: int = 10
 
 
-class Findings(Struct, frozen=True):
+class SearchHits(Struct, frozen=True):
     hits: tuple[Hit, ...] = ()
     has_more: bool = False
     searched: int = 0
@@ -95,7 +95,7 @@ class Findings(Struct, frozen=True):
     damage: Damage = Damage()
 
 
-class Listing(Struct, frozen=True):
+class EntryList(Struct, frozen=True):
     entries: tuple[Summary, ...] = ()
     has_more: bool = False
     damage: Damage = Damage()

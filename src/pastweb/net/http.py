@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from pastweb.errors import ProviderError, TimedOut, Unavailable
-from pastweb.formats.codings import decode_body
 from pastweb.model import urls
 from pastweb.model.document import REDIRECT_STATUSES, Headers, header
 from pastweb.net import guard
+from pastweb.net.codings import decode_body
 from pastweb.version import VERSION
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from pastweb.errors import NoAnswer, ProviderError
-from pastweb.live.steps import FORMS, parse_steps
+from pastweb.live.browser.steps import FORMS, parse_steps
 from pastweb.model import urls
 from pastweb.operations import arguments
 from pastweb.operations.declare import operation
@@ -17,8 +17,8 @@ from pastweb.text import present
 from pastweb.text.render import Format
 
 if TYPE_CHECKING:
-    from pastweb.live.recording import Recording
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
+    from pastweb.live.browser.recording import Recording
 
 Steps = Annotated[tuple[str, ...], Meta(max_length=50, description=FORMS)]
 
@@ -42,7 +42,7 @@ async def browse(
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
 ) -> Browsed:
     """Fetch and keep a page that needs a browser."""
-    from pastweb.live.browser import browse_page
+    from pastweb.live.browser.browse import browse_page
 
     url = urls.parse_url(url, "url", default_scheme="https")
     # A task of its own, so that a caller who is cancelled again and again cannot cut its clean-up short.
@@ -59,9 +59,9 @@ async def browse(
 def _keep(
     ctx: "Context", url: str, recording: "Recording", format: Format, find: str, max_chars: int
 ) -> Browsed:
-    from pastweb.live.recording import keepsakes
+    from pastweb.live.browser.recording import documents_of
 
-    page, screenshot, contents, resources, notes = keepsakes(recording)
+    page, screenshot, contents, resources, notes = documents_of(recording)
     fetched = keep_and_report(ctx, page, format, find, max_chars)
     requests = [kept.id for kept in ctx.store.keep_many(contents, "request", fetched.id)]
     parts = ctx.store.keep_parts([screenshot, *resources] if screenshot else resources, fetched.id)

@@ -13,7 +13,7 @@ from pastweb.text import present
 from pastweb.text.render import render
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 Timestamp = Annotated[
     str,
@@ -64,13 +64,13 @@ async def content(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Content:
     """Read a page as it was at a time. Use find to check a quote cheaply."""
-    from pastweb.timeline.reading import read_subject
-    from pastweb.timeline.subject import find_subject
+    from pastweb.query.read import read_resolved
+    from pastweb.query.resolve import resolve
 
     period = times.parse_period(timestamp, "timestamp") if timestamp else None
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        subject = await find_subject(inquiry, target, provider)
-        outcome = await read_subject(inquiry, subject, period)
+        subject = await resolve(inquiry, target, provider)
+        outcome = await read_resolved(inquiry, subject, period)
     document = outcome.choices[0].document
     excerpt = await asyncio.to_thread(
         lambda: take_excerpt(

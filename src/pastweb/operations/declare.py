@@ -12,7 +12,7 @@ from pastweb.config import Config
 from pastweb.errors import InvalidArgument
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 _WIRE_NAMES = {"max_chars": "maxChars", "from_": "from"}
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}

@@ -20,8 +20,8 @@ from pastweb.text.present import Slice
 from pastweb.text.render import Format
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
-    from pastweb.timeline.sides import Side
+    from pastweb.context import Context
+    from pastweb.history.sides import Side
 
 Before = Annotated[
     str,
@@ -131,9 +131,9 @@ async def diff(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Diff:
     """Show what changed in a page between two captures, or between a capture and the live page."""
-    from pastweb.timeline.changes import compare_documents
-    from pastweb.timeline.sides import is_entry_beside_time, read_sides
-    from pastweb.timeline.subject import find_subject
+    from pastweb.history.compare import compare_documents
+    from pastweb.history.sides import is_entry_beside_time, read_sides
+    from pastweb.query.resolve import resolve
 
     async def read_live(url: str) -> Document:
         document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
@@ -142,7 +142,7 @@ async def diff(
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         has_entry = is_entry_beside_time(inquiry, before, after)
-        subject = await find_subject(inquiry, target, provider, has_entry=has_entry)
+        subject = await resolve(inquiry, target, provider, has_entry=has_entry)
         sides, failures = await read_sides(inquiry, subject, before, after, read_live)
     old, new = (side.choice.document for side in sides)
     changes = await asyncio.to_thread(compare_documents, old, new, format, context, words)

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from pastweb.errors import InvalidArgument, NothingToRead
-from pastweb.evidence import job
 from pastweb.model import times, urls
 from pastweb.model.entry import Damage, is_entry_id
 from pastweb.model.target import Target, parse_target
 from pastweb.operations.arguments import From, To
 from pastweb.operations.declare import Result, operation
+from pastweb.progress import Progress, run_in_thread
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
-    from pastweb.store.documents import Exhibit
+    from pastweb.context import Context
+    from pastweb.store.documents import StoredCapture
     from pastweb.store.lookups import Selection
 
 
@@ -65,7 +65,7 @@ async def export(
     selection = Selection(
         tuple(ids), _parse_site(site) if site else None, times.parse_window(from_, to), query
     )
-    return await job.run(partial(_export, ctx, selection, out), ctx.progress)
+    return await run_in_thread(partial(_export, ctx, selection, out), ctx.progress)
 
 
 def _parse_site(site: str) -> Target:
@@ -77,22 +77,22 @@ def _parse_site(site: str) -> Target:
     return target if "?" in target.url else Target(f"{target.url.rstrip('/')}/", "prefix")
 
 
-def _export(ctx: "Context", selection: "Selection", name: str, progress: job.Progress) -> Exported:
-    from pastweb.evidence import exporting, sources
+def _export(ctx: "Context", selection: "Selection", name: str, progress: Progress) -> Exported:
+    from pastweb.transfer import exporting, sources
 
     out = sources.path_of(name, "out")
     form = exporting.form_of(out)
     exporting.check_place(out, ctx.store.folder)
     if unknown := next((id for id in selection.ids if not ctx.store.holds(id)), None):
         raise NothingToRead(f"nothing was exported: {unknown} is not in the local archive")
-    ids, damage = ctx.store.select(selection, partial(progress, "indexing"))
+    ids, damage = ctx.store.select(selection, progress)
     if not ids:
         raise NothingToRead(
             "; ".join(["nothing was exported: no capture in the local archive matches", *damage.notes()])
         )
     captures = 0
 
-    def counted() -> Iterator["Exhibit"]:
+    def counted() -> Iterator["StoredCapture"]:
         nonlocal captures
         for exhibit in exporting.exhibits(ctx.store, ids, progress):
             captures += bool(exhibit.entry)

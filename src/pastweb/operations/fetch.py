@@ -17,7 +17,7 @@ from pastweb.text import present
 from pastweb.text.render import Format, render
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 LiveUrl = Annotated[str, Meta(description="http or https URL")]
 LiveTimeout = Annotated[float, Meta(ge=1, le=120, description="Seconds")]
@@ -67,7 +67,7 @@ async def fetch(
 
 
 async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
-    from pastweb.live.page import fetch_page
+    from pastweb.live.fetch import fetch_page
 
     try:
         return await fetch_page(ctx.network, url, timeout_s)
@@ -80,7 +80,7 @@ async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
 
 def keep_and_report(ctx: "Context", document: Document, format: Format, find: str, max_chars: int) -> Fetched:
     """Blocking."""
-    from pastweb.timeline.judge import judge
+    from pastweb.query.judge import judge
 
     kept = ctx.store.keep(document, "fetch")
     rendering, flaw = render(document, format), judge(document, kept.rendering.text)

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from pastweb.errors import InvalidArgument, StoreError
-from pastweb.evidence import job
-from pastweb.evidence.findings import Doomed, Flaws
 from pastweb.model import times
 from pastweb.model.entry import is_entry_id
 from pastweb.model.target import is_bare_domain, parse_target
 from pastweb.operations.declare import Result, operation
+from pastweb.progress import Progress, run_in_thread
+from pastweb.store.faults import FileFaults, ForgottenEntry
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.evidence.purge import Plan, Subject
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
+    from pastweb.store.forget import ForgetPlan, ForgetScope
 
 _SHOWN = 20
 
@@ -25,14 +25,14 @@ class Forgotten(Result, frozen=True, kw_only=True):
     target: str
     is_done: bool
     """False where it only shows what would go."""
-    captures: tuple[Doomed, ...] = ()
+    captures: tuple[ForgottenEntry, ...] = ()
     parts: int = 0
     """Scripts, images and screenshots of browsed pages."""
     hops: int = 0
     """Captures that stay, without this address among their redirects."""
     damaged: int = 0
     """Lines and records that go although they cannot be read."""
-    unread: Flaws
+    unread: FileFaults
     """Those that stay, and might hold some of it."""
     notes: tuple[str, ...] = ()
 
@@ -72,15 +72,15 @@ async def forget(
     """Delete a page, a site or an entry from the local archive, for good. It first shows what would go, and
     deletes only once you say yes.
     """
-    from pastweb.evidence.purge import Subject
+    from pastweb.store.forget import ForgetScope
 
     if not target and not damaged:
         raise InvalidArgument("target: is required. URL, example.com/docs/*, *.example.com or entry id")
     if is_entry_id(target):
-        subject = Subject(id=target, damage=damaged)
+        subject = ForgetScope(id=target, damage=damaged)
     else:
-        subject = Subject(parse_target(target) if target else None, damage=damaged)
-    plan = await job.run(partial(_delete if yes else _look, ctx, subject), ctx.progress)
+        subject = ForgetScope(parse_target(target) if target else None, damage=damaged)
+    plan = await run_in_thread(partial(_delete if yes else _look, ctx, subject), ctx.progress)
     notes = []
     if subject.target and is_bare_domain(target):
         notes.append(f"a bare domain covers its home page; *.{target} covers the whole site")
@@ -88,7 +88,7 @@ async def forget(
         page = snapshot.url or "the page's own URL"
         notes.append(f"this is a snapshot URL; to forget what was read from it, give {page} or an entry id")
     if not plan:
-        return Forgotten(target=target, is_done=yes, unread=Flaws(), notes=tuple(notes))
+        return Forgotten(target=target, is_done=yes, unread=FileFaults(), notes=tuple(notes))
     if plan.heirs:
         heirs = ", ".join(plan.heirs[:_SHOWN])
         notes.append(f"the same bytes stay, since they were kept from another address too: {heirs}")
@@ -112,21 +112,21 @@ async def forget(
     )
 
 
-def _look(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan | None":
-    from pastweb.evidence.purge import Plan
+def _look(ctx: "Context", subject: "ForgetScope", progress: Progress) -> "ForgetPlan | None":
+    from pastweb.store.forget import ForgetPlan
 
     if not ctx.store.exists():
         return None
     return ctx.store.inspect(
-        partial(Plan, ctx.store.folder, subject, progress), lambda plan: plan.unread.count
+        partial(ForgetPlan, ctx.store.folder, subject, progress), lambda plan: plan.unread.count
     )
 
 
-def _delete(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan | None":
+def _delete(ctx: "Context", subject: "ForgetScope", progress: Progress) -> "ForgetPlan | None":
     """What is derived goes first, so that a kill cannot leave a copy of what has gone."""
-    from pastweb.evidence.purge import Plan
     from pastweb.net.cache import ListingCache
     from pastweb.store import swap
+    from pastweb.store.forget import ForgetPlan
 
     try:
         # Its files are named by hash, so none can be singled out.
@@ -138,6 +138,6 @@ def _delete(ctx: "Context", subject: "Subject", progress: job.Progress) -> "Plan
     if not ctx.store.exists():
         return None
     with ctx.store.rewriting():
-        plan = Plan(ctx.store.folder, subject, progress)
+        plan = ForgetPlan(ctx.store.folder, subject, progress)
         swap.apply(ctx.store.folder, plan.edits)
     return plan

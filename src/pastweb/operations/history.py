@@ -18,11 +18,11 @@ from pastweb.text import present
 from pastweb.text.render import Format
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
-    from pastweb.timeline.inquiry import Inquiry
-    from pastweb.timeline.observe import Question
-    from pastweb.timeline.runs import Run
-    from pastweb.timeline.subject import Subject
+    from pastweb.context import Context
+    from pastweb.history.observe import Question
+    from pastweb.history.runs import Run
+    from pastweb.query.inquiry import Inquiry
+    from pastweb.query.resolve import Resolved
 
 DEFAULT_READS = 40
 _MAX_CAPTURES = 200_000
@@ -71,19 +71,19 @@ async def history(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> History:
     """Find when a phrase came or went on a page, or list its versions. A repeat call goes further."""
-    from pastweb.timeline import findings
-    from pastweb.timeline.observe import observe
-    from pastweb.timeline.runs import to_runs, without_own_redirects
-    from pastweb.timeline.subject import find_subject, no_answer
-    from pastweb.timeline.survey import Survey
+    from pastweb.history import findings
+    from pastweb.history.observe import observe
+    from pastweb.history.runs import to_runs, without_own_redirects
+    from pastweb.history.sampler import Sampler
+    from pastweb.query.resolve import no_answer, resolve
 
     window, question = times.parse_window(from_, to), _question(find, regex, format)
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        subject = await find_subject(inquiry, target, provider)
+        subject = await resolve(inquiry, target, provider)
         subject.page_url()
         listed, failures, notes = await _list_captures(inquiry, subject, window)
         captures = _without_unfit(inquiry, listed, notes)
-        survey = Survey(
+        survey = Sampler(
             inquiry,
             await asyncio.to_thread(to_runs, captures),
             reads,
@@ -128,8 +128,8 @@ async def history(
 
 
 def _question(find: str, regex: bool, format: Format) -> "Question":
+    from pastweb.history.observe import has_phrase, which_matches, which_version
     from pastweb.text.find import check_pattern
-    from pastweb.timeline.observe import has_phrase, which_matches, which_version
 
     if not regex:
         return has_phrase(find, format) if find else which_version
@@ -146,7 +146,7 @@ def _further(ctx: "Context", reads: int) -> dict[str, object]:
 
 
 def _with_findings(result: History, runs: "list[Run]") -> History:
-    from pastweb.timeline import findings
+    from pastweb.history import findings
 
     if result.regex:
         return replace(result, matches=findings.find_matches(runs))
@@ -164,10 +164,10 @@ def _with_findings(result: History, runs: "list[Run]") -> History:
 
 
 async def _list_captures(
-    inquiry: "Inquiry", subject: "Subject", window: times.Period
+    inquiry: "Inquiry", subject: "Resolved", window: times.Period
 ) -> tuple[list[Capture], list[Failure], list[str]]:
-    from pastweb.timeline.merge import Merge
-    from pastweb.timeline.subject import no_answer
+    from pastweb.query.merge import Merge
+    from pastweb.query.resolve import no_answer
 
     captures: list[Capture] = []
     spare_s = inquiry.seconds_left * _SHARE_OF_TIME_FOR_READING

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pastweb.history.findings import Coverage, Edge, Loss, Match, Version
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations import calls
 from pastweb.operations.declare import Result
 from pastweb.text import present
-from pastweb.timeline.findings import Coverage, Edge, Loss, Match, Version
 
 MAX_SHOWN = 60
 _MAX_MATCH_CHARS = 200

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from pastweb.errors import InvalidArgument
-from pastweb.evidence import job
-from pastweb.evidence.findings import Flaws, tally
 from pastweb.operations.declare import Result, operation
 from pastweb.operations.pull import Cluster, Out
+from pastweb.progress import Progress, run_in_thread
+from pastweb.store.faults import FileFaults, tally
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.evidence.sifting import Sifted
-    from pastweb.evidence.sources import File
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
+    from pastweb.transfer.import_counts import ImportCounts
+    from pastweb.transfer.sources import File
 
 
 class Imported(Result, frozen=True, kw_only=True):
@@ -29,8 +29,8 @@ class Imported(Result, frozen=True, kw_only=True):
     files: int
     passed_over: dict[str, int]
     """Sound records that are no captures, by the reason."""
-    damaged: Flaws
-    refused: Flaws
+    damaged: FileFaults
+    refused: FileFaults
     """Whole files."""
     into: str | None = None
     """The folder of shards, if it was not the local archive."""
@@ -64,19 +64,19 @@ async def import_(
     """Add the captures in files, or in another archive's folder, to the local archive. They keep their own
     times, and importing them again adds nothing.
     """
-    from pastweb.bulk.cluster import check_cluster
+    from pastweb.pull.cluster.jobs import check_cluster
 
     check_cluster(cluster, out)
     files = await asyncio.to_thread(_files, paths, is_for_workers=bool(cluster))
     if out:
-        from pastweb.bulk.importing import import_into_shards
-        from pastweb.bulk.place import Place
-        from pastweb.bulk.shards import ShardFolder
+        from pastweb.pull.cluster.importing import import_into_shards
+        from pastweb.pull.cluster.location import Location
+        from pastweb.pull.cluster.shards import ShardFolder
 
-        folder = ShardFolder(Place(out, "out"))
+        folder = ShardFolder(Location(out, "out"))
         sifted = await import_into_shards(files, folder, cluster, ctx.network, ctx.progress)
     else:
-        sifted = await job.run(partial(_into_archive, ctx, files), ctx.progress)
+        sifted = await run_in_thread(partial(_into_archive, ctx, files), ctx.progress)
     if len(files) == sifted.refused.count == 1 and not (sifted.added or sifted.known):
         raise InvalidArgument(present.one_line(f"cannot import {sifted.refused.first[0]}"))
     return Imported(
@@ -92,14 +92,17 @@ async def import_(
 
 
 def _files(paths: list[str], *, is_for_workers: bool) -> "list[File]":
-    from pastweb.bulk.place import Place
-    from pastweb.evidence import sources
+    from pastweb.pull.cluster.location import Location
+    from pastweb.transfer import sources
 
     files: list[File] = []
     for text in paths:
         found: Sequence[File]
         if "://" in text:
-            found, shown = (place := Place(text, "paths")).contents(sources.is_named_as_source), place.shown
+            found, shown = (
+                (place := Location(text, "paths")).contents(sources.is_named_as_source),
+                place.shown,
+            )
         else:
             path = sources.existing(text, "paths")
             found, shown = sources.files_under(path.absolute() if is_for_workers else path), str(path)
@@ -109,9 +112,9 @@ def _files(paths: list[str], *, is_for_workers: bool) -> "list[File]":
     return list(dict.fromkeys(files))
 
 
-def _into_archive(ctx: "Context", files: "list[File]", progress: job.Progress) -> "Sifted":
-    from pastweb.evidence.intake import Intake
+def _into_archive(ctx: "Context", files: "list[File]", progress: Progress) -> "ImportCounts":
+    from pastweb.transfer.importing import Importer
 
-    intake = Intake(ctx.store, ctx.config.max_bytes, progress)
+    intake = Importer(ctx.store, ctx.config.max_bytes, progress)
     intake.run(files)
     return intake.sifted

@@ -16,9 +16,9 @@ from pastweb.operations.declare import operation
 from pastweb.operations.links_result import CheckedLink, LinkReport, Place
 
 if TYPE_CHECKING:
-    from pastweb.formats.links.source import Source
-    from pastweb.operations.context import Context
-    from pastweb.timeline.link_review import Review
+    from pastweb.context import Context
+    from pastweb.linkcheck.markup.files import Source
+    from pastweb.linkcheck.review import Review
 
 
 @operation(read_only=False)
@@ -35,8 +35,8 @@ async def links(
     timeout: Annotated[float, Meta(ge=1, le=600, description="Seconds to wait for each site")] = 30,
 ) -> LinkReport:
     """Find the dead links in files, and a capture to replace each."""
-    from pastweb.timeline.choose import newest
-    from pastweb.timeline.link_review import Reviewer
+    from pastweb.linkcheck.review import Reviewer
+    from pastweb.query.choose import newest
 
     if fix and patch:
         raise InvalidArgument("patch: cannot be combined with fix")
@@ -58,7 +58,7 @@ async def links(
 
 def _read(names: list[str], max_bytes: int, is_for_patch: bool) -> "list[Source]":
     """Blocking. A file that is named twice, or through a symbolic link too, is taken once."""
-    from pastweb.formats.links.source import read_source
+    from pastweb.linkcheck.markup.files import read_source
 
     sources: dict[Path, Source] = {}
     for name in names:
@@ -83,7 +83,7 @@ class _Mending:
         self._diffs: list[bytes] = []
 
     def report(self, sources: "list[Source]") -> LinkReport:
-        from pastweb.formats.links.link import line_starts
+        from pastweb.text.written_links import line_starts
 
         for source in sources:
             is_rewritten = (self._fix or self._patch) and self._mend(source)
@@ -104,8 +104,8 @@ class _Mending:
 
     def _mend(self, source: "Source") -> bool:
         """Whether the file was rewritten."""
-        from pastweb.formats.links.source import NotRewritten
-        from pastweb.formats.patch import unified_diff
+        from pastweb.linkcheck.markup.files import NotRewritten
+        from pastweb.linkcheck.patch import unified_diff
 
         new_urls = self._new_urls
         try:
@@ -125,7 +125,7 @@ class _Mending:
         return False
 
     def _checked(self, url: str, review: "Review") -> CheckedLink:
-        from pastweb.timeline.link_review import IN_AN_ARCHIVE
+        from pastweb.linkcheck.review import IN_AN_ARCHIVE
 
         found = review.replacement
         return CheckedLink(

@@ -12,7 +12,7 @@ from pastweb.operations.declare import Result, operation
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 DateFrom = Annotated[str, Meta(description="Earliest date")]
 DateTo = Annotated[str, Meta(description="Latest date")]

@@ -13,7 +13,7 @@ from pastweb.operations.declare import Result, operation
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
     from pastweb.providers.base import Provider
 
 _CHECK_TIMEOUT_S = 45
@@ -93,7 +93,7 @@ def _state(ctx: "Context", provider: "Provider", check: Check | None) -> Provide
 
 
 async def _check(ctx: "Context", provider: "Provider") -> Check:
-    from pastweb.timeline.locate import Rows
+    from pastweb.query.locate import Rows
 
     settings = provider.settings
     if not settings.known_page:

@@ -10,12 +10,12 @@ from msgspec import Meta
 from pastweb.operations import arguments
 from pastweb.operations.declare import operation
 from pastweb.operations.pull_result import Demand, Pulled
-from pastweb.timeline.thin import Per
+from pastweb.query.grouping import Per
 
 if TYPE_CHECKING:
-    from pastweb.bulk.puller import Destination
-    from pastweb.operations.context import Context
-    from pastweb.operations.pull_listing import Wanted
+    from pastweb.context import Context
+    from pastweb.pull.listing import Wanted
+    from pastweb.pull.run import Destination
 
 Out = Annotated[str, Meta(description="Write shards to this folder or URL, and not to the local archive")]
 Cluster = Annotated[str, Meta(description="With out, work on Dask: local, or tcp://scheduler:8786")]
@@ -45,8 +45,8 @@ async def pull(
     warcs: Annotated[str, Meta(description="With index, read records from this copy: s3://commoncrawl")] = "",
 ) -> Pulled:
     """Read every matching capture into the local archive. The same command resumes after any interruption."""
-    from pastweb.bulk.cluster import check_cluster
-    from pastweb.operations.pull_listing import Wanted
+    from pastweb.pull.cluster.jobs import check_cluster
+    from pastweb.pull.listing import Wanted
 
     check_cluster(cluster, out)
     wanted = Wanted(
@@ -58,8 +58,8 @@ async def pull(
 
 @asynccontextmanager
 async def _destination(ctx: "Context", out: str, cluster: str) -> AsyncIterator["Destination"]:
-    from pastweb.bulk.batches import Shards
-    from pastweb.bulk.puller import LocalArchive
+    from pastweb.pull.cluster.batches import Shards
+    from pastweb.pull.run import LocalArchive
 
     if not out:
         yield LocalArchive(ctx.store)
@@ -69,15 +69,15 @@ async def _destination(ctx: "Context", out: str, cluster: str) -> AsyncIterator[
 
 
 async def _pull(ctx: "Context", wanted: "Wanted", destination: "Destination", is_dry_run: bool) -> Pulled:
-    from pastweb.bulk.plan import Plan
-    from pastweb.bulk.reader import Reader
-    from pastweb.bulk.tally import Tally
-    from pastweb.operations.pull_listing import Listings
+    from pastweb.pull.counts import PullCounts
+    from pastweb.pull.listing import Listings
+    from pastweb.pull.plan import Plan
+    from pastweb.pull.requester import Requester
 
     with closing(Plan(destination)) as plan:
         await (listings := Listings(ctx, wanted, plan)).fill()
-        readers = [Reader(listings.providers[name], ctx.network) for name in sorted(plan.providers)]
-        tally = Tally()
+        readers = [Requester(listings.providers[name], ctx.network) for name in sorted(plan.providers)]
+        tally = PullCounts()
         if not is_dry_run:
             tally = await destination.fill(
                 plan, readers, ctx.network, lambda so_far: ctx.progress("Pulling", so_far.done, plan.wanted)

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from pastweb.bulk.tally import Miss
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
+from pastweb.pull.counts import Miss
 from pastweb.text import present
 
 

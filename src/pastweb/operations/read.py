@@ -18,7 +18,7 @@ from pastweb.text.render import Format as FormatName
 from pastweb.text.render import Rendering, render
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
     from pastweb.store.store import Store
 
 _DEFAULT_MAX_ENTRIES = 50

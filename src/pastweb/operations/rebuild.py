@@ -1,7 +1,6 @@
 """Make everything that is derived from the local archive's files again."""
 
 import asyncio
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -10,7 +9,7 @@ from pastweb.operations.declare import Result, operation
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 _FST_TIMEOUT_S = 600
 
@@ -44,7 +43,7 @@ class Rebuilt(Result, frozen=True, kw_only=True):
 @operation(tool="rebuild", read_only=False, open_world=False)
 async def rebuild(ctx: "Context") -> Rebuilt:
     """Recreate the local archive's indexes. Rarely needed."""
-    totals = await asyncio.to_thread(ctx.store.rebuild, partial(ctx.progress, "indexing"))
+    totals = await asyncio.to_thread(ctx.store.rebuild, ctx.progress)
     fst, problem = await asyncio.to_thread(_refresh_fst, ctx.store.folder)
     return Rebuilt(
         entries=totals.entries,

@@ -11,7 +11,7 @@ from pastweb.operations.fetch import LiveUrl
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 
 class Saved(Result, frozen=True, kw_only=True):
@@ -35,9 +35,9 @@ class Saved(Result, frozen=True, kw_only=True):
 @operation(tool="archives_save", read_only=False, is_offered=lambda config: config.save.tool)
 async def save(ctx: "Context", url: LiveUrl) -> Saved:
     """Have the Wayback Machine capture a page now. This publishes the URL for good."""
+    from pastweb.providers.save_page import PATIENCE_S, OutcomeUnknown, SavedEnough, SavePageNow
     from pastweb.providers.visit import Visit
-    from pastweb.timeline.save_page import PATIENCE_S, OutcomeUnknown, SavedEnough, SavePageNow
-    from pastweb.timeline.subject import is_private
+    from pastweb.query.resolve import is_private
 
     url = urls.parse_url(url, "url", default_scheme="https")
     if is_private(ctx.config.fetch, Target(url)):

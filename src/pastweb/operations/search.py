@@ -1,7 +1,6 @@
 """Full-text search over the local archive."""
 
 import asyncio
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, get_args
 
 from msgspec import Meta
@@ -15,7 +14,7 @@ from pastweb.operations.list import DateFrom, DateTo, describe
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
 
 _MAX_HITS = 100
 
@@ -67,7 +66,7 @@ async def search(
         raise InvalidArgument.expected("type", f"one of {', '.join(get_args(EntryType))}", type)
     window = times.parse_window(date_from, date_to, ("date_from", "date_to"))
     wanted = Search(query, _parse_site(site) if site else None, type.lower(), window, max)
-    found = await asyncio.to_thread(ctx.store.search, wanted, partial(ctx.progress, "indexing"))
+    found = await asyncio.to_thread(ctx.store.search, wanted, ctx.progress)
     filters = {"site": wanted.site, "type": wanted.type, "date_from": date_from, "date_to": date_to}
     notes = []
     if not found.has_words:

@@ -9,7 +9,7 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.times import Period
 
 if TYPE_CHECKING:
-    from pastweb.timeline.choose import Choice
+    from pastweb.query.choose import Choice
 
 _SKIPS_NAMED = 4
 _CRAWLER_TURNED_AWAY = (401, 403, 408, 429)

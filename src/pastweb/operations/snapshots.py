@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from pastweb.errors import InvalidArgument
-from pastweb.model import times
-from pastweb.model.query import Query, parse_status, parse_type
+from pastweb.model.query import Query
 from pastweb.model.target import is_bare_domain
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import described, operation
 from pastweb.operations.snapshots_result import Listing, Span
+from pastweb.query.grouping import Group, Per, group_rows
+from pastweb.query.listing import listing_query
 from pastweb.text import present
-from pastweb.timeline.thin import STAMP_DIGITS, Group, Per, thin
 
 if TYPE_CHECKING:
-    from pastweb.operations.context import Context
-    from pastweb.timeline.inquiry import Inquiry
-    from pastweb.timeline.merge import Merge
-    from pastweb.timeline.subject import Subject
+    from pastweb.context import Context
+    from pastweb.query.inquiry import Inquiry
+    from pastweb.query.merge import Merge
+    from pastweb.query.resolve import Resolved
 
 PageOrSite = Annotated[str, Meta(description="URL, domain, example.com/docs/* or *.example.com")]
 Limit = Annotated[int, described("Rows", "Rows to show, at most 100; 0 streams them all", ge=1, le=100)]
@@ -59,8 +59,8 @@ async def snapshots(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Listing:
     """List the captures of a page or site in web archives. Names each archive that could not answer."""
-    from pastweb.timeline.cursor import checksum, parse_cursor
-    from pastweb.timeline.merge import Merge
+    from pastweb.query.cursor import checksum, parse_cursor
+    from pastweb.query.merge import Merge
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         lister = await Lister.plan(inquiry, target, provider, from_, to, per, status, type, order, limit)
@@ -97,7 +97,7 @@ async def stream_snapshots(
     ctx: "Context", given: dict[str, object], *, patience_s: float | None = None
 ) -> AsyncGenerator[Listing]:
     """Every row, in the index's order, in parts. The last part has no rows, and says who failed."""
-    from pastweb.timeline.merge import Merge
+    from pastweb.query.merge import Merge
 
     checked: dict[str, Any] = {argument.name: argument.default for argument in snapshots.arguments}
     checked |= snapshots.check(given)
@@ -121,7 +121,7 @@ class Lister(Struct, frozen=True):
     """A listing's checked arguments, and the results that come of them."""
 
     inquiry: "Inquiry"
-    subject: "Subject"
+    subject: "Resolved"
     query: Query
     window: str
     status: str
@@ -141,17 +141,14 @@ class Lister(Struct, frozen=True):
         order: str = "oldest",
         limit: int | None = None,
     ) -> "Lister":
-        from pastweb.timeline.subject import find_subject
+        from pastweb.query.resolve import resolve
 
-        window, statuses, kind = times.parse_window(from_, to), parse_status(status), parse_type(type)
-        subject = await find_subject(inquiry, target, provider)
-        newest_first = order == "newest" and subject.target.scope == "exact" and per != "url"
-        wanted = limit if per in ("capture", "change") else None
-        query = Query(subject.target, window, newest_first, wanted, statuses, kind, STAMP_DIGITS.get(per, 0))
+        subject = await resolve(inquiry, target, provider)
+        query = listing_query(subject.target, from_, to, per, status, type, order, limit)
         return cls(inquiry, subject, query, present.window(from_, to), status, per)
 
     def groups(self, merge: "Merge") -> AsyncGenerator[list[Group]]:
-        return thin(merge.batches(), self.per, is_one_url=self.query.target.scope == "exact")
+        return group_rows(merge.batches(), self.per, is_one_url=self.query.target.scope == "exact")
 
     def part(self, groups: list[Group], count: int, **fields: Any) -> Listing:
         return Listing(
@@ -170,7 +167,7 @@ class Lister(Struct, frozen=True):
     def finish(
         self, merge: "Merge", groups: list[Group], count: int, next_call: dict[str, Any] | None
     ) -> Listing:
-        from pastweb.timeline.subject import no_answer
+        from pastweb.query.resolve import no_answer
 
         if not count and merge.is_unanswered:
             what = f"no provider could list {present.quoted(self.subject.shown)}"

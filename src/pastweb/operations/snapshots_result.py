@@ -11,8 +11,8 @@ from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.failure import Failure
 from pastweb.operations import calls
 from pastweb.operations.declare import Result
+from pastweb.query.grouping import Per
 from pastweb.text import present
-from pastweb.timeline.thin import Per
 
 _GONE = (404, 410, 451)
 

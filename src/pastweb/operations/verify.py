@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from pastweb.errors import InvalidArgument, NothingToRead
-from pastweb.evidence import job
-from pastweb.evidence.findings import Flaws
 from pastweb.operations.declare import Result, operation
+from pastweb.progress import Progress, run_in_thread
+from pastweb.store.faults import FileFaults
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.evidence.audit import Audit
-    from pastweb.operations.context import Context
+    from pastweb.context import Context
+    from pastweb.transfer.verify import Verifier
 
 
 class Verified(Result, frozen=True, kw_only=True):
@@ -23,7 +23,7 @@ class Verified(Result, frozen=True, kw_only=True):
     entries: int
     unhashed: int
     """Those that other programs wrote with no hash to check them against."""
-    flaws: Flaws
+    flaws: FileFaults
 
     @property
     def exit_code(self) -> int:
@@ -51,7 +51,7 @@ async def verify(
     """Check the local archive, or an export, against its hashes. Exits 1 and names each damaged record if
     anything has changed.
     """
-    audit = await job.run(partial(_check, ctx, path), ctx.progress)
+    audit = await run_in_thread(partial(_check, ctx, path), ctx.progress)
     return Verified(
         path=path or str(ctx.store.folder),
         files=audit.files,
@@ -62,11 +62,11 @@ async def verify(
     )
 
 
-def _check(ctx: "Context", text: str, progress: job.Progress) -> "Audit":
-    from pastweb.evidence import sources
-    from pastweb.evidence.audit import Audit
+def _check(ctx: "Context", text: str, progress: Progress) -> "Verifier":
+    from pastweb.transfer import sources
+    from pastweb.transfer.verify import Verifier
 
-    store, new_audit = ctx.store, partial(Audit, ctx.config.max_bytes, progress)
+    store, new_audit = ctx.store, partial(Verifier, ctx.config.max_bytes, progress)
     if text and (path := sources.existing(text, "path")).resolve() != store.folder.resolve():
         try:
             (audit := new_audit()).check(path)
@@ -78,7 +78,7 @@ def _check(ctx: "Context", text: str, progress: job.Progress) -> "Audit":
     if not store.exists():
         raise NothingToRead(f"there is no local archive at {store.folder} yet")
 
-    def look() -> Audit:
+    def look() -> Verifier:
         (audit := new_audit()).check_archive(store.folder)
         return audit
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from pastweb.errors import NoAnswer, ProviderError, RateLimited, TimedOut, Unavailable
-from pastweb.live.engines import Challenged, Engine, Form, ResultPage, WebResult, engine_for
+from pastweb.live.web_search import Challenged, Engine, Form, ResultPage, WebResult, engine_for
 from pastweb.model import urls
 from pastweb.model.document import MAX_REDIRECTS
 from pastweb.operations.declare import Result, operation
 from pastweb.text import present
 
 if TYPE_CHECKING:
+    from pastweb.context import Context
     from pastweb.net.network import Network
-    from pastweb.operations.context import Context
 
 _TIMEOUT_S = 30
 _PATIENCE_S = 5

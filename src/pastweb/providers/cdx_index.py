@@ -9,13 +9,13 @@ from msgspec import Struct
 
 from pastweb.config import Address
 from pastweb.errors import NeedsSetup, ProviderError, Refused, Unavailable, Unsupported
-from pastweb.formats.cdx import Row, Table
 from pastweb.model import times, urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import ProviderSettings
+from pastweb.providers.cdx_table import Row, Table
 from pastweb.providers.replay import Replay
 from pastweb.providers.rows import by_key_and_stamp, read_table, to_captures
 from pastweb.providers.visit import Visit

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from pastweb.config import Address
 from pastweb.errors import NeedsSetup, ProviderError, Refused, TimedOut, Unavailable
-from pastweb.formats.cdx import Row, Table
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
@@ -21,6 +20,7 @@ from pastweb.model.query import Query
 from pastweb.net.http import Dropped, Reply
 from pastweb.providers import replies
 from pastweb.providers.base import Pool, Provider, ProviderSettings, host_of
+from pastweb.providers.cdx_table import Row, Table
 from pastweb.providers.crawl_files import FILE_NAME, ClusterIndex, Range, read_range
 from pastweb.providers.crawls import CRAWL_ID, Crawl, choose_crawls, list_crawls
 from pastweb.providers.replay import dated

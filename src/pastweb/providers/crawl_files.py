@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from pastweb.errors import NotHeld, Refused, Unavailable
-from pastweb.formats.cdx import Row, parse_cdx
-from pastweb.formats.codings import decode_body
-from pastweb.formats.warc_record import DamagedRecord, read_record
 from pastweb.model.document import Document
 from pastweb.model.target import Target
 from pastweb.model.times import EARLIEST, Period
+from pastweb.net.codings import decode_body
 from pastweb.net.http import Reply
 from pastweb.providers import replies
+from pastweb.providers.cdx_table import Row, parse_cdx
 from pastweb.providers.visit import MAX_LISTING_BYTES, Visit
+from pastweb.warc.responses import DamagedRecord, read_record
 
 FILE_NAME = r"(?:[\w=+-][\w.=+-]*/)*[\w=+-][\w.=+-]*"
 _WINDOW_BYTES = 1 << 16

@@ -13,7 +13,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import NeedsSetup, NotHeld, Refused, Unavailable, Unsupported
-from pastweb.formats.warc_record import documents_in
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import MAX_REDIRECTS, Document
@@ -25,6 +24,7 @@ from pastweb.providers.replay import A_CAPTURE, dated, original_url, what_was_se
 from pastweb.providers.rows import in_order, one_url
 from pastweb.providers.timemap import Memento, TimeMap
 from pastweb.providers.visit import Visit
+from pastweb.warc.responses import documents_in
 
 T = TypeVar("T")
 _SITE = "https://perma.cc"

@@ -9,8 +9,6 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from pastweb.errors import NotHeld, Refused, Unavailable
-from pastweb.formats.link_format import Link, parse_links
-from pastweb.formats.warc_record import CRAWLERS_LIMITS, TRUNCATED
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import (
@@ -24,6 +22,8 @@ from pastweb.model.document import (
 from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import host_of
+from pastweb.providers.link_format import WebLink, parse_links
+from pastweb.warc.responses import CRAWLERS_LIMITS, TRUNCATED
 
 A_CAPTURE = "a capture (no Memento-Datetime)"
 _ORIGINAL = "x-archive-orig-"
@@ -89,7 +89,7 @@ class Replay:
         document = to_document(capture, reply, max_bytes, rewritten.url if rewritten else None)
         return replace(document, neighbours=self._neighbours(links_in(reply), time, reply.url))
 
-    def _neighbours(self, links: list[Link], time: datetime, base: str) -> Neighbours:
+    def _neighbours(self, links: list[WebLink], time: datetime, base: str) -> Neighbours:
         def related(relation: str) -> Capture | None:
             targets = (link.target for link in links if {relation, "memento"} <= link.relations)
             if not (target := next(targets, "").replace("&amp;", "&")):
@@ -106,7 +106,7 @@ def dated(capture: Capture, url: str, time: datetime) -> Capture:
     return replace(capture, url=url, time=time, stamp=times.stamp(time), key=urls.surt(url))
 
 
-def links_in(reply: Reply) -> list[Link]:
+def links_in(reply: Reply) -> list[WebLink]:
     return list(parse_links(",".join(value for name, value in reply.headers if name.lower() == "link")))
 
 

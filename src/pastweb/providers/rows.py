@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from pastweb.errors import Unavailable, Unsupported
-from pastweb.formats.cdx import Row, Table, parse_cdx
 from pastweb.model import times, urls
 from pastweb.model.capture import EMPTY_DIGEST, REVISIT_TYPE, Capture
 from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
+from pastweb.providers.cdx_table import Row, Table, parse_cdx
 
 by_key_and_stamp = attrgetter("key", "stamp")
 _SCHEMES = ("http://", "https://")

@@ -8,12 +8,12 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from pastweb.errors import ProviderError, Unavailable, Unsupported
-from pastweb.formats.link_format import Link, parse_links
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
+from pastweb.providers.link_format import WebLink, parse_links
 from pastweb.providers.rows import one_url
 from pastweb.providers.visit import Visit
 
@@ -110,7 +110,7 @@ class TimeMap:
         page = _Page(is_cut=reply.is_cut or reply.is_capped or _ends_mid_link(text))
         latest = times.now() + _CLOCK_SLACK
         dated: list[tuple[str, datetime]] = []
-        others: list[Link] = []
+        others: list[WebLink] = []
         for link in parse_links(text):
             if "memento" in link.relations:
                 time = times.parse_http_date(link.attributes.get("datetime", ""))
@@ -130,11 +130,11 @@ class TimeMap:
         return page
 
 
-def is_timemap(link: Link) -> bool:
+def is_timemap(link: WebLink) -> bool:
     return "timemap" in link.relations and link.attributes.get("type", LINK_FORMAT).startswith(LINK_FORMAT)
 
 
-def _further(link: Link, base: str, has_mementos: bool) -> _Further | None:
+def _further(link: WebLink, base: str, has_mementos: bool) -> _Further | None:
     if not is_timemap(link) or "self" in link.relations or not (address := urls.clean(link.target, base)):
         return None
     start, end = (times.parse_http_date(link.attributes.get(name, "")) for name in ("from", "until"))

@@ -10,11 +10,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from pastweb.errors import ProviderError, RateLimited, TimedOut, Unavailable
-from pastweb.formats.codings import decode_body
 from pastweb.model import urls
 from pastweb.model.document import MAX_REDIRECTS
 from pastweb.model.times import ALL_TIME, Period
 from pastweb.net import guard
+from pastweb.net.codings import decode_body
 from pastweb.net.http import USER_AGENT, Dropped, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane

@@ -15,7 +15,7 @@ from pastweb.model.capture import LOCAL
 from pastweb.model.entry import Damage, Skipped, entry_id
 from pastweb.store import records
 from pastweb.store.entries import Entry, hash_content
-from pastweb.store.journal import Span, open_private
+from pastweb.store.journal import Appended, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
@@ -142,7 +142,7 @@ class Catalogue:
             self.run(f"DELETE FROM {table}")
         self.remember("generation", os.urandom(6).hex())
 
-    def add_sighting(self, sighting: Sighting, at: Span) -> None:
+    def add_sighting(self, sighting: Sighting, at: Appended) -> None:
         capture = sighting.capture
         if sighting.is_part:
             self.run(
@@ -181,7 +181,7 @@ class Catalogue:
         )
         self._place(sighting.id, capture.time, capture.stamp, capture.url, sighting.source)
 
-    def add_entry(self, entry: Entry, content_hash: str, at: Span) -> None:
+    def add_entry(self, entry: Entry, content_hash: str, at: Appended) -> None:
         id, text, url = entry.sighting_id(content_hash), text_key(entry.source, content_hash), entry.page_url
         if self.value("SELECT file IS NOT NULL AND text != ? FROM sightings WHERE id = ?", text, id):
             id = entry_id(id, content_hash)  # an edited copy of a line must not take the original's place

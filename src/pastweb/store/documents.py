@@ -7,17 +7,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pastweb.errors import StoreError
-from pastweb.formats.codings import decode_body
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document, Neighbours, cut_at_limit
+from pastweb.net.codings import decode_body
 from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
 from pastweb.store.records import Record, Sighting
 
 
-class Exhibit(NamedTuple):
+class StoredCapture(NamedTuple):
     """All that is kept of one sighting. A part has no entry, and a web search has no record."""
 
     id: str
@@ -62,15 +62,15 @@ def _sound_record(folder: Path, catalogue: Catalogue, row: Row) -> Record:
     return record
 
 
-def exhibit(folder: Path, catalogue: Catalogue, row: Row) -> Exhibit:
+def exhibit(folder: Path, catalogue: Catalogue, row: Row) -> StoredCapture:
     if not row["warc"]:
-        return Exhibit(row["id"], None, entry_at(folder, row))
+        return StoredCapture(row["id"], None, entry_at(folder, row))
     record = _sound_record(folder, catalogue, row)
     if record.sighting.is_part:
-        return Exhibit(row["id"], record, None)
+        return StoredCapture(row["id"], record, None)
     if not (line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"])):
         raise StoreError(f"the entry of {row['id']} is damaged or missing")
-    return Exhibit(row["id"], record, entry_for(record.sighting, entry_at(folder, line).content))
+    return StoredCapture(row["id"], record, entry_for(record.sighting, entry_at(folder, line).content))
 
 
 def entry_for(sighting: Sighting, content: str) -> Entry:

@@ -14,7 +14,7 @@ from pastweb.model import times
 from pastweb.model.entry import Skipped
 from pastweb.store import entries, records
 from pastweb.store.catalogue import Catalogue, Outdated
-from pastweb.store.journal import Span
+from pastweb.store.journal import Appended
 
 _LATEST_FILES = 64
 _MANY_FILES = 256
@@ -157,12 +157,12 @@ class Follower:
             if isinstance(found, str):
                 catalogue.add_skipped(Skipped(name, offset, found))
             elif isinstance(found, entries.Entry):
-                catalogue.add_entry(found, entries.hash_content(found.content), Span(name, offset, start))
+                catalogue.add_entry(found, entries.hash_content(found.content), Appended(name, offset, start))
             else:
-                catalogue.add_sighting(found, Span(name, offset, start))
+                catalogue.add_sighting(found, Appended(name, offset, start))
         return start
 
-    def note_written(self, span: Span) -> None:
+    def note_written(self, span: Appended) -> None:
         """Our own write, which is in the catalogue already."""
         path = self._folder / span.file
         status = path.stat()

@@ -19,7 +19,7 @@ _MAX_WARC_BYTES = 256_000_000
 _PENDING, _DONE = b"?", b"="
 
 
-class Span(Struct, frozen=True, array_like=True):
+class Appended(Struct, frozen=True, array_like=True):
     file: str
     start: int
     end: int
@@ -28,9 +28,9 @@ class Span(Struct, frozen=True, array_like=True):
 class Note(Struct, frozen=True):
     token: str = ""
     """Differs for every write, so a catalogue that holds it has missed none."""
-    warc: Span | None = None
+    warc: Appended | None = None
     """The last write to the WARC file in use."""
-    spans: tuple[Span, ...] = ()
+    spans: tuple[Appended, ...] = ()
 
 
 _decode_note = msgspec.json.Decoder(Note).decode
@@ -107,11 +107,11 @@ class Journal:
             self._cut(span)
         warc = note.warc
         if warc and warc in note.spans:
-            warc = Span(warc.file, warc.start, warc.start)
+            warc = Appended(warc.file, warc.start, warc.start)
         self.write(after := Note(note.token, warc), is_pending=False)
         return after
 
-    def _cut(self, span: Span) -> None:
+    def _cut(self, span: Appended) -> None:
         path = self.folder / span.file
         if not is_archive_file(span.file) or path.is_symlink() or not path.exists():
             return
@@ -132,14 +132,14 @@ def is_archive_file(name: str) -> bool:
     return base == Path(base).name and base.endswith((entries.SUFFIX, records.SUFFIX))
 
 
-class Batch:
+class PendingAppends:
     """The bytes of one write, and where each will lie."""
 
     def __init__(self, folder: Path, last: Note) -> None:
         self._folder = folder
         self._warc = last.warc
         self._chunks: dict[str, list[bytes]] = {}
-        self._spans: dict[str, Span] = {}
+        self._spans: dict[str, Appended] = {}
 
     def __contains__(self, file: str) -> bool:
         return file in self._spans
@@ -148,32 +148,32 @@ class Batch:
         """Whether those bytes are still to be written."""
         return file in self._spans and offset >= self._spans[file].start
 
-    def add_record(self, record: bytes) -> Span:
+    def add_record(self, record: bytes) -> Appended:
         if not self._warc or (self._warc.file not in self and not self._can_continue(self._warc)):
             self._warc = self._add(*records.new_file())
         span = self._add(self._warc.file, record)
         self._warc = self._spans[span.file]
         return span
 
-    def _can_continue(self, warc: Span) -> bool:
+    def _can_continue(self, warc: Appended) -> bool:
         """Only a file that ends where our last write did is known to end with a whole record."""
         is_as_left = is_archive_file(warc.file) and size_of(self._folder / warc.file) == warc.end
         return is_as_left and 0 < warc.end < _MAX_WARC_BYTES
 
-    def add_line(self, file: str, line: bytes) -> Span:
+    def add_line(self, file: str, line: bytes) -> Appended:
         if file not in self and not _ends_a_line(self._folder / file):
             # Another program left half a line; appending to it would ruin this entry too.
             self._add(file, b"\n")
         return self._add(file, line)
 
-    def _add(self, file: str, data: bytes) -> Span:
+    def _add(self, file: str, data: bytes) -> Appended:
         if file not in self:
             size = size_of(self._folder / file)
-            self._spans[file], self._chunks[file] = Span(file, size, size), []
+            self._spans[file], self._chunks[file] = Appended(file, size, size), []
         before = self._spans[file]
         self._chunks[file].append(data)
-        self._spans[file] = Span(file, before.start, before.end + len(data))
-        return Span(file, before.end, before.end + len(data))
+        self._spans[file] = Appended(file, before.start, before.end + len(data))
+        return Appended(file, before.end, before.end + len(data))
 
     def note(self) -> Note:
         # Records come first, so that no entry is ever without its bytes.

@@ -14,7 +14,7 @@ from pastweb.store.catalogue import Catalogue, state_of, text_key
 from pastweb.store.drafts import Draft
 from pastweb.store.entries import Entry
 from pastweb.store.follower import Follower
-from pastweb.store.journal import Batch, Journal, Note
+from pastweb.store.journal import Journal, Note, PendingAppends
 from pastweb.store.records import Record, Sighting, from_ticks, to_ticks
 from pastweb.text.render import Rendering
 
@@ -38,7 +38,7 @@ class Write:
         self._folder = folder
         self._catalogue = catalogue
         self._follower = Follower(folder, catalogue)
-        self._batch = Batch(folder, last)
+        self._batch = PendingAppends(folder, last)
 
     def keep(self, drafts: list[Draft]) -> list[Kept]:
         names = [entries.file_name(draft.entry) if draft.entry else "" for draft in drafts]

@@ -20,8 +20,8 @@ from pastweb.model import times
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Headers, Neighbours
 from pastweb.model.entry import PageType, entry_id
-from pastweb.store import members
-from pastweb.store.members import BLANK_LINE
+from pastweb.warc import gzip_members
+from pastweb.warc.gzip_members import BLANK_LINE
 
 FOLDER = "warc"
 SUFFIX = ".warc.gz"
@@ -187,7 +187,7 @@ def member(kind: str, time: datetime, fields: dict[str, str], block: bytes, leve
     head = "\r\n".join(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items())]).encode()
     if _FIELD in fields:
         head += f"\r\n{_HEAD_HASH}: ".encode() + _hash_head(head, block)
-    return members.pack(b"".join((head, BLANK_LINE, block, BLANK_LINE)), level)
+    return gzip_members.pack(b"".join((head, BLANK_LINE, block, BLANK_LINE)), level)
 
 
 def _hash_head(head: bytes, block: bytes) -> bytes:
@@ -219,7 +219,7 @@ def _http_head(record: Record) -> bytes:
 
 def decode(compressed: bytes) -> Record | None:
     """None if it is damaged, or no sighting."""
-    head, _, block = (members.unpack(compressed) or b"").partition(BLANK_LINE)
+    head, _, block = (gzip_members.unpack(compressed) or b"").partition(BLANK_LINE)
     if not isinstance(sighting := sighting_in(head), Sighting):
         return None
     return record_of(sighting, block.removesuffix(BLANK_LINE))
@@ -228,12 +228,14 @@ def decode(compressed: bytes) -> Record | None:
 def is_altered(file: BinaryIO, start: int, end: int) -> bool:
     """Whether a sighting that still reads fails one of its hashes."""
     file.seek(start)
-    head, _, block = (members.unpack(file.read(end - start)) or b"").partition(BLANK_LINE)
+    head, _, block = (gzip_members.unpack(file.read(end - start)) or b"").partition(BLANK_LINE)
     if not isinstance(sighting := sighting_in(head), Sighting) or sighting.id != sighting.true_id:
         return True
     block = block.removesuffix(BLANK_LINE)
     has_its_bytes = sighting.is_revisit or record_of(sighting, block).is_intact
-    return not has_its_bytes or has_altered_head(head, block) or members.has_broken_seal(file, start, end)
+    return (
+        not has_its_bytes or has_altered_head(head, block) or gzip_members.has_broken_seal(file, start, end)
+    )
 
 
 def record_of(sighting: Sighting, block: bytes) -> Record:
@@ -265,12 +267,12 @@ def scan(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, int, Sighting |
     """Each record's offset, length and sighting, or why it has none. A damaged end has length 0."""
     size = file.seek(0, os.SEEK_END)
     while offset < size:
-        if found := members.read_head(file, offset):
+        if found := gzip_members.read_head(file, offset):
             head, end = found
             if sighting := sighting_in(head):
                 yield offset, end - offset, sighting
         else:
-            end = members.next_record(file, offset + 1) or offset
+            end = gzip_members.next_record(file, offset + 1) or offset
             yield offset, end - offset, DAMAGED
             if end == offset:
                 return

@@ -14,12 +14,13 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document, is_cut_at_another_limit
-from pastweb.model.entry import Damage, Findings, Listing, PageType, Search, Summary, Totals
+from pastweb.model.entry import Damage, EntryList, PageType, Search, SearchHits, Summary, Totals
 from pastweb.model.query import Query
 from pastweb.model.times import Period
+from pastweb.progress import Progress, no_progress
 from pastweb.store import documents, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated
-from pastweb.store.documents import Exhibit
+from pastweb.store.documents import StoredCapture
 from pastweb.store.folder import Folder
 from pastweb.store.follower import Depth
 from pastweb.store.journal import size_of
@@ -27,8 +28,8 @@ from pastweb.store.lookups import Selection
 
 if TYPE_CHECKING:
     from pastweb.store.drafts import Draft
-    from pastweb.store.finder import Finder, Progress
     from pastweb.store.keeping import Kept
+    from pastweb.store.search.searcher import Searcher
 
 T = TypeVar("T")
 
@@ -152,18 +153,18 @@ class Store:
 
         return self._seek(find, Depth.RECENT_FILES)
 
-    def entries(self, window: Period, after: str | None, limit: int) -> Listing:
+    def entries(self, window: Period, after: str | None, limit: int) -> EntryList:
         """The entries seen in the window, newest first, starting past the one with the id `after`."""
 
-        def find(catalogue: Catalogue) -> Listing:
+        def find(catalogue: Catalogue) -> EntryList:
             last = lookups.sighting(catalogue, after) if after else None
             if after and not last:
                 raise InvalidArgument(f"the listing cannot go on from {after}, which is not in the archive")
             rows = lookups.newest_entries(catalogue, window, last, limit + 1)
             summaries = tuple(lookups.summary(catalogue, row) for row in rows[:limit])
-            return Listing(summaries, len(rows) > limit, catalogue.damage())
+            return EntryList(summaries, len(rows) > limit, catalogue.damage())
 
-        return self._read(find) or Listing()
+        return self._read(find) or EntryList()
 
     def captures(self, query: Query, after: Capture | None, limit: int) -> list[Capture]:
         """Every sighting of the pages that the query covers, in its order, starting past `after`."""
@@ -199,7 +200,7 @@ class Store:
         """Any document whose bytes as received have this base32 SHA-1 or hex SHA-256."""
         return self._copy(lambda catalogue: lookups.holder_of(catalogue, digest))
 
-    def select(self, selection: Selection, progress: "Progress") -> tuple[list[str], Damage]:
+    def select(self, selection: Selection, progress: Progress) -> tuple[list[str], Damage]:
         """The ids, and what could not be looked at."""
         texts = (
             self._finder.texts_matching(selection.query, progress)
@@ -215,24 +216,24 @@ class Store:
     def holds(self, id: str) -> bool:
         return bool(self._seek(lambda catalogue: lookups.sighting_or_part(catalogue, id)))
 
-    def exhibit(self, id: str) -> Exhibit | None:
-        def find(catalogue: Catalogue) -> Exhibit | None:
+    def exhibit(self, id: str) -> StoredCapture | None:
+        def find(catalogue: Catalogue) -> StoredCapture | None:
             row = lookups.sighting_or_part(catalogue, id)
             return documents.exhibit(self.folder, catalogue, row) if row else None
 
         return self._read(find, Depth.NEW_FILES)
 
     @cached_property
-    def _finder(self) -> "Finder":
-        from pastweb.store.finder import Finder
+    def _finder(self) -> "Searcher":
+        from pastweb.store.search.searcher import Searcher
 
-        return Finder(self._access)
+        return Searcher(self._access)
 
-    def search(self, search: Search, progress: "Progress" = lambda done, total: None) -> Findings:
+    def search(self, search: Search, progress: Progress = no_progress) -> SearchHits:
         """Whatever has been kept since the last search is indexed first."""
-        return self._finder.search(search, progress) if self._access.exists() else Findings()
+        return self._finder.search(search, progress) if self._access.exists() else SearchHits()
 
-    def index(self, progress: "Progress") -> None:
+    def index(self, progress: Progress) -> None:
         """Do now what the next search would have to."""
         if self._access.exists():
             self._finder.catch_up(progress)
@@ -260,7 +261,7 @@ class Store:
             self._access.journal.discard()
             yield
 
-    def rebuild(self, progress: "Progress" = lambda done, total: None) -> Totals:
+    def rebuild(self, progress: Progress = no_progress) -> Totals:
         if not self._access.exists():
             return Totals()
         with self.rewriting():

@@ -20,7 +20,7 @@ _LIST = "list"
 _DRAFT = ".swap-"
 
 
-class Edit(Struct, frozen=True, order=True):
+class FileRewrite(Struct, frozen=True, order=True):
     """The bytes that take the place of a stretch of a file."""
 
     start: int
@@ -47,7 +47,7 @@ def _homes(folder: Path) -> list[Path]:
     return [path for path in (folder, folder / records.FOLDER) if path.is_dir()]
 
 
-def apply(folder: Path, edits: Mapping[str, Iterable[Edit]]) -> None:
+def apply(folder: Path, edits: Mapping[str, Iterable[FileRewrite]]) -> None:
     """A file that is left empty is deleted. The caller holds the lock."""
     marker = _marker(folder)
     marker.mkdir(0o700)
@@ -68,7 +68,7 @@ def apply(folder: Path, edits: Mapping[str, Iterable[Edit]]) -> None:
         finish(folder)
 
 
-def _draft(folder: Path, name: str, edits: Iterable[Edit], draft: Path) -> _Swap:
+def _draft(folder: Path, name: str, edits: Iterable[FileRewrite], draft: Path) -> _Swap:
     with (folder / name).open("rb") as old, open(draft, "xb", opener=open_private) as new:
         for edit in sorted(edits):
             _copy(old, new, edit.start)

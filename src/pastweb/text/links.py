@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pastweb.formats.links.link import bare_links
+from pastweb.text.written_links import bare_links
 
 
 def link_lines(links: Iterable[tuple[str, str]]) -> str:

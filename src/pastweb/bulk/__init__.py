@@ -1,1 +1,0 @@
-"""Many captures at once: on one machine, or in batches on a cluster."""

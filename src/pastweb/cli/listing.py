@@ -1,0 +1,108 @@
+"""`snapshots --limit 0` and `--csv`."""
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing
+
+import msgspec
+
+from pastweb.cli import terminal
+from pastweb.cli.run import given_arguments, in_context, run_operation
+from pastweb.context import Context
+from pastweb.errors import InvalidArgument
+from pastweb.model import times
+from pastweb.operations.snapshots import snapshots, stream_snapshots
+from pastweb.operations.snapshots_result import Listing
+from pastweb.text import present
+
+_COLUMNS = ("time", "provider", "status", "type", "digest", "url", "snapshot", "stamp", "estimated", "holder")
+_SPAN_COLUMNS = ("first_seen", "last_seen", "captures", "last_good")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def set_up(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--csv", action="store_true", help="Print a table for a spreadsheet")
+    parser.epilog = (
+        "--limit 0 streams every row, oldest first, and exits 1 if a provider broke off. "
+        "With --json it prints one capture a line."
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.csv and options.json:
+        raise InvalidArgument("csv: cannot be combined with --json")
+    is_stream = (options.limit or "").strip() == "0"
+    if not is_stream and not options.csv:
+        return run_operation(options)
+    printer = _Printer(options)
+
+    async def stream(ctx: Context) -> Listing:
+        async with aclosing(stream_snapshots(ctx, given_arguments(options) | {"limit": None})) as parts:
+            async for part in parts:
+                printer.print_rows(part)
+                ctx.progress("Listing", part.count, None)
+        return part
+
+    if is_stream:
+        last = in_context(stream, shows_progress=not sys.stdout.isatty())
+    else:
+        last = in_context(lambda ctx: snapshots.run(ctx, given_arguments(options)))
+        printer.print_rows(last)
+    summary = msgspec.structs.replace(last, captures=[], spans=[]).text()
+    if options.csv or options.json:
+        print(summary, file=sys.stderr)
+    else:
+        terminal.show(summary)
+    return int(is_stream and last.is_incomplete)
+
+
+class _Printer:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options = options
+        self._previous_url: str | None = None
+        self._has_header = False
+
+    def print_rows(self, part: Listing) -> None:
+        if self._options.csv:
+            self._print_table(part)
+        elif self._options.json and part.captures:
+            terminal.show(msgspec.json.Encoder().encode_lines(_records(part)).decode().rstrip("\n"))
+        elif part.captures:
+            terminal.show(present.answer(part.rows(self._previous_url)))
+            self._previous_url = part.captures[-1].url
+
+    def _print_table(self, part: Listing) -> None:
+        table = csv.writer(sys.stdout)
+        if not self._has_header:
+            table.writerow(_COLUMNS + (_SPAN_COLUMNS if part.per in ("change", "url") else ()))
+            self._has_header = True
+        table.writerows([_as_text(cell) for cell in row] for row in _cells(part))
+
+
+def _records(part: Listing) -> Sequence[object]:
+    if not part.spans:
+        return part.captures
+    pairs = zip(part.captures, part.spans, strict=True)
+    return [msgspec.to_builtins(capture) | msgspec.to_builtins(span) for capture, span in pairs]
+
+
+def _cells(part: Listing) -> Iterator[tuple[object, ...]]:
+    for index, row in enumerate(part.captures):
+        cells: tuple[object, ...] = (times.iso(row.time), row.provider, row.status, row.type, row.digest)
+        cells += (row.url, row.snapshot, row.stamp, row.estimated and "yes", row.holder)
+        if span := part.spans and part.spans[index]:
+            last_good = span.last_good and span.last_good.snapshot
+            cells += (times.iso(span.first_seen), times.iso(span.last_seen), span.count, last_good)
+        yield cells
+
+
+def _as_text(cell: object) -> str:
+    """A spreadsheet would run a cell that starts like a formula, and some split cells at semicolons."""
+    text = present.one_line(str(cell or "")).strip()
+    if ";" in text:
+        for start in _FORMULA_STARTS:
+            text = text.replace(f";{start}", f"%3B{start}")
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text

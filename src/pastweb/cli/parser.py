@@ -1,0 +1,134 @@
+"""The command line's arguments, from the operation table."""
+
+import argparse
+import sys
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from pastweb.errors import InvalidArgument
+from pastweb.operations import table
+from pastweb.version import VERSION
+
+if TYPE_CHECKING:
+    from pastweb.operations.declare import Argument
+
+# Commands that start a surface: a summary, and a function that adds their options and sets `run`.
+SURFACES = {
+    "mcp": ("Serve the tools to an agent over stdio", "pastweb.cli.servers:set_up_mcp"),
+    "serve": (
+        "Open the Timeline in a browser; MCP over HTTP is at /mcp",
+        "pastweb.web.command:set_up",
+    ),
+    "demo": ("Try it all on a small made-up site, with no network", "pastweb.cli.demo:set_up"),
+}
+# Operations with options that only make sense on a command line.
+_EXTRAS = {
+    "snapshots": "pastweb.cli.listing:set_up",
+    "diff": "pastweb.cli.run:add_exit_code",
+    "links": "pastweb.cli.links:set_up",
+    "forget": "pastweb.cli.forget:set_up",
+}
+_TRUTH_WORDS = ("true", "false")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InvalidArgument(f"{' '.join(message.split())}. See `{self.prog} --help`")
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    """Only the command named is loaded. `run` in the result takes the result and gives the exit code."""
+    if not words or words[0] in ("-h", "--help", "help"):
+        print(_overview(), file=sys.stdout if words else sys.stderr)
+        sys.exit(0 if words else InvalidArgument.exit_code)
+    command, *rest = words
+    if command == "--version":
+        print(f"pastweb {VERSION}")
+        sys.exit()
+    parser = command_parser(command)
+    # The intermixed parser forgets a `--`, and then takes what follows for options.
+    parse_known = parser.parse_known_args if "--" in rest else parser.parse_known_intermixed_args
+    options, unknown = parse_known(_with_values_attached(parser, rest))
+    if unknown:
+        flags = ", ".join(action.option_strings[0] for action in parser._actions if action.option_strings)
+        hint = "" if unknown[0].startswith("-") else "put a value of several words in quotes; "
+        raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {hint}{command} accepts: {flags}")
+    return options
+
+
+def command_parser(command: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=f"pastweb {command}", allow_abbrev=False)
+    if command in SURFACES:
+        parser.description, set_up = SURFACES[command]
+        resolve_name(set_up)(parser)
+        return parser
+    if command == "call":  # how the Pi and OMP extensions run a tool; not for people
+        resolve_name("pastweb.cli.call:set_up")(parser)
+        return parser
+    if command not in table.COMMANDS:
+        raise InvalidArgument.expected(
+            "command", f"one of {', '.join([*table.COMMANDS, *SURFACES])}", command
+        )
+    from pastweb.cli.run import run_operation
+
+    operation = table.load(command)
+    parser.description = operation.description
+    for argument in operation.arguments:
+        _add(parser, argument)
+    parser.add_argument("--json", action="store_true", help="Print the result's fields as JSON")
+    parser.set_defaults(run=run_operation, operation=operation)
+    if command in _EXTRAS:
+        resolve_name(_EXTRAS[command])(parser)
+    return parser
+
+
+def _add(parser: argparse.ArgumentParser, argument: "Argument") -> None:
+    """Values are left as text: the operation checks them, so that every surface gives the same message."""
+    name = argument.flag
+    choices = f". One of {', '.join(argument.choices)}" if argument.choices else ""
+    default = f" (default: {argument.default})" if argument.default and argument.kind is not bool else ""
+    shown: dict[str, Any] = {"help": f"{argument.help}{choices}{default}".replace("%", "%%")}
+    if argument.is_positional:
+        parser.add_argument(
+            argument.name, nargs="*" if argument.is_list else "?", metavar=name.upper(), **shown
+        )
+    elif argument.kind is bool:
+        parser.add_argument(f"--{name}", dest=argument.name, action=argparse.BooleanOptionalAction, **shown)
+    else:
+        action = "append" if argument.is_list else "store"
+        parser.add_argument(f"--{name}", dest=argument.name, action=action, metavar=name.upper(), **shown)
+
+
+def _with_values_attached(parser: argparse.ArgumentParser, words: list[str]) -> list[str]:
+    """Take `--cache false` as agents write it, and `--find -5%` although it starts with a hyphen."""
+    actions = parser._option_string_actions
+    result: list[str] = []
+    for word in words:
+        flag, equals, value = word.partition("=")
+        if equals and isinstance(actions.get(flag), argparse.BooleanOptionalAction):
+            result.append(flag)
+            word = value
+        previous = actions.get(result[-1]) if result and "--" not in result else None
+        if isinstance(previous, argparse.BooleanOptionalAction) and word.lower() in _TRUTH_WORDS:
+            result[-1] = previous.option_strings[_TRUTH_WORDS.index(word.lower())]
+        elif previous and previous.nargs is None and word.startswith("-") and word not in actions:
+            result[-1] += f"={word}"
+        else:
+            result.append(word)
+    return result
+
+
+def _overview() -> str:
+    summaries = {command: table.load(command).summary for command in table.COMMANDS}
+    summaries |= {command: summary for command, (summary, _) in SURFACES.items()}
+    return "\n".join(
+        [
+            "usage: pastweb COMMAND [ARGUMENTS]",
+            "",
+            "What did this page say, and when did that change?",
+            "",
+            *(f"  {command:<12}{summary}" for command, summary in summaries.items()),
+            "",
+            "`pastweb COMMAND --help` lists a command's arguments.",
+        ]
+    )

@@ -1,0 +1,81 @@
+"""Run one operation, and print its result."""
+
+import argparse
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from typing import TypeVar
+
+import msgspec
+
+from pastweb.cli import INTERRUPTED, terminal
+from pastweb.cli.next_call import next_commands
+from pastweb.config import load_config
+from pastweb.context import Context
+from pastweb.operations.declare import Result
+
+T = TypeVar("T")
+_WINDING_DOWN_S = 2
+
+
+def given_arguments(options: argparse.Namespace) -> dict[str, object]:
+    return {argument.name: getattr(options, argument.name) for argument in options.operation.arguments}
+
+
+def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool = True) -> T:
+    """Ctrl-C cancels the work, and with it every request."""
+    # A worker thread cannot be cancelled, and Python would wait for it. The store survives a sudden end.
+    last_resort = threading.Timer(_WINDING_DOWN_S, os._exit, [INTERRUPTED])
+
+    async def run() -> T:
+        bar = terminal.progress_bar() if shows_progress and sys.stderr.isatty() else nullcontext()
+        ctx = Context(load_config())
+        try:
+            with bar as progress:
+                ctx.progress = progress or ctx.progress
+                return await work(ctx)
+        except asyncio.CancelledError:
+            last_resort.start()
+            raise
+        finally:
+            await ctx.close()
+
+    try:
+        return asyncio.run(run())
+    finally:
+        last_resort.cancel()
+
+
+def call_operation(options: argparse.Namespace) -> Result:
+    result: Result = in_context(lambda ctx: options.operation.run(ctx, given_arguments(options)))
+    return result
+
+
+def print_result(result: Result, options: argparse.Namespace) -> None:
+    if options.json:
+        terminal.show(msgspec.json.encode(result.data()).decode())
+        return
+    terminal.show(text := result.text())
+    if sys.stdout.isatty() and os.name == "posix":  # other shells quote differently
+        for command in next_commands(text, options.operation):
+            terminal.show(f"next: {command}")
+
+
+def run_operation(options: argparse.Namespace) -> int:
+    result = call_operation(options)
+    print_result(result, options)
+    return result.exit_code
+
+
+def add_exit_code(parser: argparse.ArgumentParser) -> None:
+    def run(options: argparse.Namespace) -> int:
+        result = call_operation(options)
+        print_result(result, options)
+        return int(options.exit_code and result.data()["is_different"] is not False)
+
+    meaning = "Exit 0 only if the page is known to be unchanged, else 1"
+    parser.add_argument("--exit-code", action="store_true", help=meaning)
+    parser.set_defaults(run=run)

@@ -1,1 +1,0 @@
-"""Evidence in and out of the local archive: import, export, verify and forget."""

@@ -1,1 +1,0 @@
-"""Parsers for what archives send and store."""

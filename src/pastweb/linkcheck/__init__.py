@@ -1,0 +1,1 @@
+"""Links in files: find them, check them, and replace the dead ones."""

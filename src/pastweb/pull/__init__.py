@@ -1,0 +1,1 @@
+"""Many captures at once: plan what to request, then request it."""

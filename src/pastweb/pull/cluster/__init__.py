@@ -1,0 +1,1 @@
+"""Pulling and importing into shards, on this machine or on Dask."""

@@ -1,0 +1,196 @@
+"""Import into shards: one for each file, and one more for its revisits, once every original has a place."""
+
+import asyncio
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing
+
+import msgspec
+from msgspec import Struct
+
+from pastweb.errors import StoreError
+from pastweb.net.network import Network
+from pastweb.progress import Progress, run_in_thread
+from pastweb.pull.cluster.jobs import run_jobs
+from pastweb.pull.cluster.shard_draft import ShardDraft, drafting
+from pastweb.pull.cluster.shards import ShardFolder, Spot, shard_name
+from pastweb.pull.scratch import Scratch
+from pastweb.store.drafts import draft_page
+from pastweb.store.faults import FileFault
+from pastweb.transfer import file_captures
+from pastweb.transfer.file_captures import FileCapture, Revisit
+from pastweb.transfer.import_counts import ImportCounts, name_of, unresolved
+from pastweb.transfer.sources import File, Line
+
+_SCHEMA = """
+CREATE TABLE originals (name TEXT PRIMARY KEY, shard, offset, length) WITHOUT ROWID;
+CREATE TABLE resolved (source, number, PRIMARY KEY (source, number)) WITHOUT ROWID;
+"""
+
+
+class Pending(Struct, frozen=True, array_like=True):
+    """A revisit, by its number among all that its file holds."""
+
+    number: int
+    names: tuple[str, ...]
+    flaw: FileFault
+    """What to say if its original is nowhere."""
+
+
+class Account(Struct):
+    """Kept in the shard, so that a second run reports and resolves as the first did without converting."""
+
+    source: str = ""
+    """The SHA-256 of the file."""
+    sifted: ImportCounts = msgspec.field(default_factory=ImportCounts)
+    originals: dict[str, tuple[int, int]] = {}
+    pending: list[Pending] = []
+    resolved: list[int] = []
+
+
+class ShardImport(Struct, frozen=True):
+    file: File
+    shard: str | None
+    """Set if it has revisits to resolve."""
+    sifted: ImportCounts
+
+
+class Conversion(Struct, frozen=True):
+    file: File
+    folder: ShardFolder
+    originals: dict[int, Spot] = {}
+    """If there are any, these revisits are all that is taken from the file."""
+
+    async def run(self, network: Network) -> ShardImport:
+        max_bytes = network.config.max_bytes
+        return await run_in_thread(lambda progress: self._run(max_bytes, progress), lambda *_: None)
+
+    def _run(self, max_bytes: int, progress: Progress) -> ShardImport:
+        self.folder.check_shared()
+        account = Account()
+        try:
+            with self.file.open("rb") as file:
+                account.source = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+        except OSError as error:
+            account.sifted.refuse(self.file, error)
+            return ShardImport(self.file, None, account.sifted)
+        name = shard_name([f"{account.source} {sorted(self.originals)}".encode()])
+        if self.folder.has(name):
+            account = _account(self.folder, name)
+            sifted = account.sifted
+            sifted.known, sifted.added, sifted.parts = sifted.added, 0, 0
+        else:
+            with drafting(name, self.folder, max_bytes) as draft:
+                self._convert(draft, account, max_bytes, progress)
+                if account.sifted.refused.count:
+                    account.sifted.added = account.sifted.parts = 0
+                else:
+                    draft.publish(msgspec.json.encode(account))
+        is_pending = account.pending and not account.sifted.refused.count
+        return ShardImport(self.file, name if is_pending else None, account.sifted)
+
+    def _convert(self, draft: ShardDraft, account: Account, max_bytes: int, progress: Progress) -> None:
+        sifted, ids = account.sifted, set()
+        reading = ImportCounts() if self.originals else sifted  # its damage has been reported once
+        # Reporting progress is how the thread learns that it has been cancelled.
+        contents = reading.sift(self.file, max_bytes, lambda _: progress("", 0, None))
+        for number, found in enumerate(contents):
+            if not (arrival := self._arrival(number, found, draft, account, max_bytes)):
+                continue
+            page = draft_page(
+                arrival.document, arrival.type, arrival.page, is_part=arrival.is_part, imported=self.file.name
+            )
+            assert page.record
+            if page.record.sighting.id not in ids:
+                ids.add(page.record.sighting.id)
+                [spot] = draft.add([page])
+                account.originals |= dict.fromkeys(arrival.names, (spot.offset, spot.length))
+                sifted.added, sifted.parts = draft.table.rows, len(ids) - draft.table.rows
+        sifted.refused = reading.refused
+
+    def _arrival(
+        self,
+        number: int,
+        found: FileCapture | Revisit | Line,
+        draft: ShardDraft,
+        account: Account,
+        max_bytes: int,
+    ) -> FileCapture | None:
+        if self.originals:
+            if not isinstance(found, Revisit) or number not in self.originals:
+                return None
+            if not (original := draft.document_at(self.originals[number])):
+                raise StoreError(
+                    f"out: {self.originals[number].shard} is damaged; remove it and import again"
+                )
+            account.resolved.append(number)
+            return file_captures.resolved(found, original, max_bytes)
+        if isinstance(found, Revisit):
+            account.pending.append(
+                Pending(number, found.arrival.names, unresolved(found, name_of(self.file)))
+            )
+        elif isinstance(found, Line):
+            account.sifted.pass_over({"text with no bytes, which a shard cannot hold": 1})
+        return found if isinstance(found, FileCapture) else None
+
+
+def _account(folder: ShardFolder, name: str) -> Account:
+    try:
+        return msgspec.json.decode(folder.account_of(name), type=Account)
+    except msgspec.MsgspecError as error:
+        raise StoreError(f"out: {name} is damaged; remove it and import again") from error
+
+
+async def import_into_shards(
+    files: list[File], folder: ShardFolder, cluster: str, network: Network, progress: Progress
+) -> ImportCounts:
+    total, waiting, done = ImportCounts(), list[ShardImport](), 0
+
+    def count(outcome: ShardImport) -> None:
+        nonlocal done
+        total.add(outcome.sifted)
+        if outcome.shard:
+            waiting.append(outcome)
+        progress("importing (files)", done := done + 1, len(files) + len(waiting))
+
+    await asyncio.to_thread(folder.prepare)
+    await run_jobs((Conversion(file, folder) for file in files), count, cluster=cluster, network=network)
+    if waiting:
+        unmatched = ImportCounts()
+        await run_jobs(_revisit_jobs(waiting, folder, unmatched), count, cluster=cluster, network=network)
+        total.add(unmatched)
+    await asyncio.to_thread(folder.tidy)
+    return total
+
+
+def _revisit_jobs(
+    waiting: list[ShardImport], folder: ShardFolder, unmatched: ImportCounts
+) -> Iterator[Conversion]:
+    """Blocking. What needs no job, or can be given none, is counted in `unmatched`."""
+    with closing(Scratch(_SCHEMA)) as scratch:
+        for name in folder.names(imported=True):
+            account = _account(folder, name)
+            with scratch.opened() as index:
+                rows = ((called, name, *place) for called, place in account.originals.items())
+                index.executemany("INSERT OR IGNORE INTO originals VALUES (?, ?, ?, ?)", rows)
+                numbers = ((account.source, number) for number in account.resolved)
+                index.executemany("REPLACE INTO resolved VALUES (?, ?)", numbers)
+        for name, file in {str(outcome.shard): outcome.file for outcome in waiting}.items():
+            if originals := _originals(_account(folder, name), scratch, unmatched):
+                yield Conversion(file, folder, originals)
+
+
+def _originals(account: Account, scratch: Scratch, unmatched: ImportCounts) -> dict[int, Spot]:
+    originals = {}
+    with scratch.opened() as index:
+        query = "SELECT number FROM resolved WHERE source = ?"
+        resolved = {row[0] for row in index.execute(query, (account.source,))}
+        query = "SELECT shard, offset, length FROM originals WHERE name = ?"
+        for revisit in account.pending:
+            if revisit.number in resolved:
+                unmatched.known += 1
+            elif rows := [row for name in revisit.names for row in index.execute(query, (name,))]:
+                originals[revisit.number] = Spot(*rows[0])
+            else:
+                unmatched.damaged.add(revisit.flaw)
+    return originals

@@ -1,0 +1,227 @@
+"""From the targets of a pull to its plan."""
+
+import asyncio
+import csv
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.context import Context
+from pastweb.errors import InvalidArgument, NoAnswer, ProviderError, Unsupported
+from pastweb.model import times
+from pastweb.model.capture import LOCAL
+from pastweb.model.failure import Failure
+from pastweb.model.query import parse_status, parse_type
+from pastweb.model.target import is_bare_domain, parse_target
+from pastweb.providers.base import Provider
+from pastweb.providers.commoncrawl import CommonCrawlProvider
+from pastweb.pull.cluster.crawl_copy import CrawlCopy
+from pastweb.pull.cluster.location import Location
+from pastweb.pull.counts import PullCounts
+from pastweb.pull.plan import Plan
+from pastweb.pull.run import together
+from pastweb.query.grouping import Group, Per, group_rows
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.listing import listing_query
+from pastweb.query.merge import Merge
+from pastweb.query.resolve import no_answer, resolve
+from pastweb.text import present
+from pastweb.text.url_list import UrlList, parse_url_list
+from pastweb.transfer.database import database, require
+
+_LISTINGS_AT_ONCE = 4
+_MAX_NOTES = 20
+_EMPTY_NAMED = 5
+_INDEX_MEMORY = "2GB"
+_HOME_PAGE_ONLY = "a bare domain is its home page only; for the whole site add /*"
+
+
+class Wanted(Struct, frozen=True):
+    """The arguments that say which captures."""
+
+    targets: list[str]
+    file: str
+    provider: str
+    from_: str
+    to: str
+    per: Per
+    status: str
+    type: str
+    collection: str
+    cache: bool
+    index: str
+    language: str
+    warcs: str
+
+
+def _read_targets(name: str, max_bytes: int) -> UrlList:
+    try:
+        with (path := Path(name).expanduser()).open("rb") as file:
+            data = file.read(max_bytes + 1)
+        is_table = path.suffix.lower() in (".csv", ".tsv")
+        found = parse_url_list(data, is_table=is_table) if len(data) <= max_bytes else None
+    except (OSError, ValueError, RuntimeError, csv.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InvalidArgument(f"file: {name!r} cannot be read: {cause}") from error
+    if found is None:
+        raise InvalidArgument(f"file: {name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
+    if not found.addresses:
+        raise InvalidArgument(
+            f"file: {name!r} holds no URL; give one on each line, or a column of a CSV file"
+        )
+    for line, address in found.addresses:
+        parse_target(address, f"file: line {line}")
+    return found
+
+
+class Listings:
+    """Fills a plan, and remembers what could not be listed."""
+
+    def __init__(self, ctx: Context, wanted: Wanted, plan: Plan) -> None:
+        self._ctx, self._wanted, self._plan = ctx, wanted, plan
+        self.targets = wanted.targets
+        self.label = wanted.provider
+        self.providers = {provider.name: provider for provider in ctx.registry}
+        """Whom to read the plan's captures from."""
+        self.tally = PullCounts()
+        self._notes: dict[str, None] = {}
+        self._empty: list[str] = []
+        self._was_answered = False
+
+    @property
+    def notes(self) -> list[str]:
+        named = ", ".join(self._empty[:_EMPTY_NAMED]) + (", …" if len(self._empty) > _EMPTY_NAMED else "")
+        return [*([f"no captures for {len(self._empty)} target(s): {named}"] if named else []), *self._notes]
+
+    async def fill(self) -> None:
+        wanted = self._wanted
+        for target in self.targets:
+            parse_target(target, "targets")
+        if wanted.file:
+            found = await asyncio.to_thread(_read_targets, wanted.file, self._ctx.config.max_bytes)
+            self.targets = [*self.targets, *(address for _, address in found.addresses)]
+            self._notes |= dict.fromkeys(f"{wanted.file}: {note}" for note in found.notes)
+        self.targets = list(dict.fromkeys(self.targets))
+        if wanted.index:
+            await self._from_index(self.targets, self._crawl_provider())
+        elif wanted.language or wanted.warcs:
+            raise InvalidArgument(f"{'language' if wanted.language else 'warcs'}: is only for use with index")
+        elif self.targets:
+            await self._from_archives(self.targets)
+        else:
+            raise InvalidArgument("targets: is required. Give URLs or wildcards, or a list of them with file")
+
+    def _crawl_provider(self) -> CommonCrawlProvider:
+        require("duckdb", "fsspec")
+        registry = self._ctx.registry
+        named = registry.named(self._wanted.provider)
+        found = [provider for provider in named or registry if isinstance(provider, CommonCrawlProvider)]
+        if not found or (named and len(named) > 1):
+            raise InvalidArgument.expected(
+                "provider", "Common Crawl alone, with index", self._wanted.provider
+            )
+        provider, self.label = found[0], found[0].name
+        if self._wanted.warcs:
+            self.providers[provider.name] = CrawlCopy(provider, Location(self._wanted.warcs, "warcs"))
+        return provider
+
+    async def _from_archives(self, targets: list[str]) -> None:
+        async def work(remaining: Iterator[str]) -> None:
+            for target in remaining:
+                # An inquiry remembers each of its listings, so one is not kept for thousands.
+                async with self._ctx.inquire(
+                    collection=self._wanted.collection, cache=self._wanted.cache
+                ) as inquiry:
+                    try:
+                        await self._list(inquiry, target)
+                    except NoAnswer as error:
+                        for failure in error.failures:
+                            self.tally.miss(target, failure)
+
+        remaining = iter(targets)
+        await together(work(remaining) for _ in range(min(_LISTINGS_AT_ONCE, self._ctx.config.concurrency)))
+        if not self._was_answered and len(targets) == 1:
+            failures = [miss.failure for miss in self.tally.misses]
+            raise no_answer("no provider could list it", failures, list(self._notes))
+
+    async def _from_index(self, targets: list[str], provider: CommonCrawlProvider) -> None:
+        """From Common Crawl's columnar index, in place of any archive's listings."""
+        from pastweb.pull.cluster import columnar
+        from pastweb.pull.cluster.index_files import find_files
+
+        given = self._wanted
+        selection = columnar.IndexFilter(
+            [parse_target(target, "targets") for target in targets],
+            times.parse_window(given.from_, given.to),
+            parse_status(given.status),
+            parse_type(given.type),
+            columnar.parse_languages(given.language),
+            columnar.parse_crawls(given.collection),
+        )
+        async with self._ctx.inquire() as inquiry:
+            files = await find_files(
+                given.index, selection.crawls, selection.subsets, inquiry.new_visit(provider)
+            )
+            with database(memory_limit=_INDEX_MEMORY) as connection:
+                index = columnar.Columnar(connection, selection)
+                for number, file in enumerate(files):
+                    self._ctx.progress("Reading the index", number, len(files))
+                    try:
+                        await index.choose_from(file)
+                    except ProviderError as error:
+                        self.tally.miss(file.name, Failure.of(provider.name, error))
+                await self._add(group_rows(index.captures(provider), given.per, is_one_url=False))
+        if any(map(is_bare_domain, targets)):
+            self._note(_HOME_PAGE_ONLY)
+
+    async def _add(self, batches: AsyncIterator[list[Group]]) -> int:
+        count = 0
+        async for groups in batches:
+            await asyncio.to_thread(self._plan.add, [group.capture for group in groups])
+            count += len(groups)
+            self._ctx.progress("Listing", self._plan.held + self._plan.wanted, None)
+        return count
+
+    async def _list(self, inquiry: Inquiry, target: str) -> None:
+        given = self._wanted
+        subject = await resolve(inquiry, target, given.provider)
+        query = listing_query(subject.target, given.from_, given.to, given.per, given.status, given.type)
+        query = replace(query, window=subject.period) if subject.period else query
+        providers = [provider for provider in subject.providers if self._can_serve(provider)]
+        if not providers:
+            why = subject.notes[0] if subject.notes else "name an archive that serves pages, other than local"
+            self.tally.miss(subject.shown, Failure.of(subject.label, Unsupported(why)))
+            return
+        with Merge(inquiry, providers, query) as merge:
+            groups = group_rows(merge.batches(), given.per, is_one_url=query.target.scope == "exact")
+            async with aclosing(groups) as batches:
+                count = await self._add(batches)
+        self._was_answered |= bool(count) or not merge.is_unanswered
+        failed_before = self.tally.failed
+        for failure in merge.failures:
+            # With `all`, an archive that takes no wildcards would fail every run for good.
+            is_lasting = failure.reason == Unsupported.reason and not (merge.broke_off or merge.is_unanswered)
+            if is_lasting and subject.label == "all":
+                self._note(f"left out {failure}")
+            else:
+                self.tally.miss(subject.shown, failure)
+        if not count and not merge.failures:
+            self._empty.append(present.shorten(subject.shown, 200))
+        elif not count and self.tally.failed > failed_before:
+            self._note("those that could not list a target may hold captures of it")
+        if query.target.scope == "exact" and is_bare_domain(subject.shown) and not subject.pin:
+            self._note(_HOME_PAGE_ONLY)
+        for note in inquiry.notes:
+            self._note(note)
+
+    def _can_serve(self, provider: Provider) -> bool:
+        if not provider.reads_bodies:
+            self._note(f"left out {provider.name}: it serves pages only to a browser")
+        return provider.reads_bodies and provider.name != LOCAL
+
+    def _note(self, text: str) -> None:
+        if len(self._notes) < _MAX_NOTES:
+            self._notes[text] = None

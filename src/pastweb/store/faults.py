@@ -1,0 +1,62 @@
+"""What a job reports of the files that it read."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from msgspec import Struct
+
+from pastweb.text import present
+
+_NAMED = 200
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return "; ".join(f"{count} {reason}" for reason, count in counts.items())
+
+
+class ForgottenEntry(Struct, frozen=True):
+    """A sighting that is to be forgotten."""
+
+    id: str
+    time: datetime
+    type: str
+    source: str
+
+
+class FileFault(Struct, frozen=True, omit_defaults=True):
+    file: str
+    place: str
+    """`byte 120`, `line 3` or `entry 7`; empty where it is the whole file."""
+    reason: str
+    cure: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}{self.place and ', ' + self.place}: {self.reason}"
+
+
+class FileFaults(Struct):
+    """All are counted and the first are named, so that a ruined file costs no memory."""
+
+    count: int = 0
+    first: list[FileFault] = []
+
+    def add(self, flaw: FileFault) -> None:
+        self.count += 1
+        if len(self.first) < _NAMED:
+            self.first.append(flaw)
+
+    def extend(self, others: "FileFaults") -> None:
+        self.count += others.count
+        self.first += others.first[: _NAMED - len(self.first)]
+
+    def block(self, title: str) -> str | None:
+        if not self.count:
+            return None
+        lines = [f"{title} ({self.count}):"]
+        for flaw in self.first:
+            lines.append(f"  {present.one_line(str(flaw))}")
+            if flaw.cure:
+                lines.append(f"    cure: {present.one_line(flaw.cure)}")
+        if unnamed := self.count - len(self.first):
+            lines.append(f"  and {unnamed} more")
+        return "\n".join(lines)

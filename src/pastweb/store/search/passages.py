@@ -1,0 +1,106 @@
+"""The stretch of a page that best shows why it matched."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, islice
+
+from pastweb.store.search.words import Phrase, fold
+from pastweb.text.present import one_line, utf16_length
+
+_LEAD_CHARS = 80
+_SPAN_CHARS = 240
+_BLOCK_CHARS = 512
+_MATCHES_WEIGHED = 40
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+
+_Range = tuple[int, int]
+
+
+@lru_cache(maxsize=10_000)
+def _folded_length(character: str) -> int:
+    return len(fold(character))
+
+
+class _Folded:
+    """A folded text whose positions can be traced back."""
+
+    def __init__(self, original: str) -> None:
+        self._original = original
+        size = max(len(original), 1) if original.isascii() else _BLOCK_CHARS
+        blocks = [fold(original[start : start + size]) for start in range(0, len(original), size)]
+        self._starts = list(accumulate(map(len, blocks), initial=0))
+        self.text = "".join(blocks)
+
+    def origin(self, position: int) -> int:
+        """Where the character is that gave the one at `position`."""
+        if self._original.isascii():
+            return position
+        number = bisect_right(self._starts, position) - 1
+        start = number * _BLOCK_CHARS
+        block = self._original[start : start + _BLOCK_CHARS]
+        inside = position - self._starts[number]
+        # Only a character outside ASCII can fold to more or fewer than one.
+        for other in _NOT_ASCII.finditer(block):
+            length = _folded_length(other[0])
+            if inside < other.start() + length:
+                return start + min(inside, other.start())
+            inside -= length - 1
+        return start + inside
+
+
+class Highlighter:
+    def __init__(self, phrases: Sequence[Phrase]) -> None:
+        self._patterns = [_pattern(phrase) for phrase in phrases]
+
+    def passage(self, text: str) -> tuple[str, tuple[_Range, ...]]:
+        """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
+        folded = _Folded(text)
+        matches = self._matches(folded.text)
+        first = folded.origin(_densest(matches)) if matches else len(text) - len(text.lstrip())
+        start, end = max(first - _LEAD_CHARS, 0), first + _SPAN_CHARS
+        if start and (gap := re.search(r"\s", text[start - 1 : first])):
+            start += gap.start()
+        if end < len(text) and (gap := re.search(r"\s\S{0,30}\Z", text[first : end + 1])):
+            end = first + gap.start()
+        words = one_line(" ".join(text[start:end].split()))
+        passage = f"{'…' if text[:start].strip() else ''}{words}{'…' if text[end:].strip() else ''}"
+        return passage, self._highlights(passage)
+
+    def _matches(self, folded: str) -> list[tuple[int, int, int]]:
+        """The start, end and phrase number of each phrase's first matches."""
+        return sorted(
+            (*match.span(), number)
+            for number, pattern in enumerate(self._patterns)
+            for match in islice(pattern.finditer(folded), _MATCHES_WEIGHED)
+        )
+
+    def _highlights(self, passage: str) -> tuple[_Range, ...]:
+        folded = _Folded(passage)
+        ranges: list[_Range] = []
+        for first, past, _ in self._matches(folded.text):
+            start, end = (
+                utf16_length(passage[:at]) for at in (folded.origin(first), folded.origin(past - 1) + 1)
+            )
+            if ranges and start <= ranges[-1][1]:
+                start, end = ranges[-1][0], max(end, ranges.pop()[1])
+            ranges.append((start, end))
+        return tuple(ranges)
+
+
+def _pattern(phrase: Phrase) -> re.Pattern[str]:
+    # The first word comes before the test of what precedes it, so that the engine can scan for a literal.
+    first, *rest = map(re.escape, phrase)
+    return re.compile(" +".join([f"{first}(?<![^ ]{first})", *rest]) + "(?![^ ])")
+
+
+def _densest(matches: list[tuple[int, int, int]]) -> int:
+    """The earliest match that has the most different phrases close behind it."""
+
+    def variety(index: int) -> int:
+        past = bisect_right(matches, (matches[index][0] + _SPAN_CHARS * 3 // 4,))
+        return len({number for _, _, number in matches[index:past]})
+
+    return matches[max(range(len(matches)), key=variety)][0]

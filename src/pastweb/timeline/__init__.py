@@ -1,1 +1,0 @@
-"""Questions over any providers: list, choose a capture, judge it, find a change."""

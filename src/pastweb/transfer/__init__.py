@@ -1,0 +1,1 @@
+"""Captures in and out of the local archive: import, export and verify."""

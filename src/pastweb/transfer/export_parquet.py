@@ -1,0 +1,132 @@
+"""Pages as a Parquet table."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.model.capture import LOCAL
+from pastweb.store.documents import StoredCapture
+from pastweb.store.entries import Entry
+from pastweb.store.records import Sighting
+from pastweb.transfer.database import database, require
+
+_COLUMNS = {
+    "id": "VARCHAR",
+    "url": "VARCHAR",
+    "time": "TIMESTAMPTZ",
+    "status": "SMALLINT",
+    "type": "VARCHAR",
+    "title": "VARCHAR",
+    "text": "VARCHAR",
+    "partial": "VARCHAR",
+    "sha256": "VARCHAR",
+    "digest": "VARCHAR",
+    "provider": "VARCHAR",
+    "collection": "VARCHAR",
+    "stamp": "VARCHAR",
+    "snapshot": "VARCHAR",
+}
+_PLACE_COLUMNS = {"warc_offset": "BIGINT", "warc_length": "BIGINT"}
+_ROW_GROUP_BYTES = 32_000_000
+
+
+class PageRow(Struct, frozen=True, kw_only=True):
+    id: str
+    url: str
+    time: datetime
+    status: int | None = None
+    type: str | None = None
+    title: str
+    text: str
+    partial: str | None = None
+    sha256: str | None = None
+    digest: str | None = None
+    provider: str | None = None
+    collection: str | None = None
+    stamp: str | None = None
+    snapshot: str | None = None
+    warc_offset: int | None = None
+    warc_length: int | None = None
+
+
+def page_of(sighting: Sighting, entry: Entry) -> PageRow:
+    capture = sighting.capture
+    return PageRow(
+        id=sighting.id,
+        url=capture.url,
+        time=capture.time,
+        status=capture.status,
+        type=sighting.media_type,
+        title=entry.title or "",
+        text=entry.content,
+        partial=sighting.partial,
+        sha256=sighting.sha256,
+        digest=capture.digest or sighting.digest,
+        provider=capture.provider,
+        collection=capture.collection,
+        stamp=capture.stamp,
+        snapshot=capture.snapshot if capture.provider != LOCAL else None,
+    )
+
+
+def write_parquet(exhibits: Iterable[StoredCapture], path: Path) -> None:
+    require("duckdb")
+    table = PageTable(path.parent)
+    for id, record, entry in exhibits:
+        if entry and record:
+            table.add([page_of(record.sighting, entry)])
+        elif entry:
+            page = PageRow(
+                id=id, url=entry.source, time=entry.time, title=entry.title or "", text=entry.content
+            )
+            table.add([replace(page, partial=entry.why_partial)])
+    table.write(path, with_places=False)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from error
+
+
+class PageTable:
+    """Blocking. Rows wait in a file, so a table can be larger than memory."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._path = scratch / "rows.jsonl"
+        self._path.touch()
+        self._longest_bytes = 0
+        self.rows = 0
+
+    def add(self, pages: list[PageRow]) -> None:
+        lines = [msgspec.json.encode(page) + b"\n" for page in pages]
+        with self._path.open("ab") as file:
+            file.writelines(lines)
+        self._longest_bytes = max([self._longest_bytes, *map(len, lines)])
+        self.rows += len(lines)
+
+    def write(self, path: Path, *, with_places: bool) -> None:
+        """`with_places` adds where each page's record is in the WARC file beside the table."""
+        mean_bytes = self._path.stat().st_size // max(self.rows, 1) + 1
+        with database(threads=1) as connection, _as_os_error():
+            connection.execute(
+                "COPY (FROM read_json($rows, format = 'newline_delimited', columns = $columns,"
+                " maximum_object_size = $longest, hive_partitioning = false))"
+                " TO $path (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE $group)",
+                {
+                    "rows": str(self._path),
+                    "columns": _COLUMNS | (_PLACE_COLUMNS if with_places else {}),
+                    "longest": max(self._longest_bytes, 1 << 20),
+                    "path": str(path),
+                    "group": max(_ROW_GROUP_BYTES // mean_bytes, 1),
+                },
+            )

@@ -1,0 +1,202 @@
+"""The captures in a file, as documents. Nothing here touches the archive."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.model import times, urls
+from pastweb.model.capture import EMPTY_DIGEST, LOCAL, Capture
+from pastweb.model.document import Document, Neighbours, cut_at_limit, header
+from pastweb.model.entry import PageType
+from pastweb.net.codings import decode_body
+from pastweb.store import documents, entries, records
+from pastweb.store.records import Sighting
+from pastweb.transfer import sources
+from pastweb.transfer.sources import File, Line
+from pastweb.warc import reader, responses
+from pastweb.warc.reader import RawRecord
+from pastweb.warc.stream import Damaged
+
+TEXT_FIELD = "Pastweb-Text"
+"""Marks the records of an entry that has no bytes: `line` holds the entry, and `view` is for replay."""
+
+_REFERS_TO = ("warc-payload-digest", "warc-refers-to", "warc-refers-to-target-uri", "warc-refers-to-date")
+_CALLED = ("warc-payload-digest", "warc-record-id", "warc-target-uri", "warc-date")
+
+
+class FileCapture(Struct, frozen=True):
+    document: Document
+    type: PageType = "capture"
+    page: str | None = None
+    is_part: bool = False
+    names: tuple[str, ...] = ()
+    """What a revisit may call it by."""
+
+
+class Revisit(Struct, frozen=True):
+    """A capture whose bytes are in another record, perhaps of another URL and in another file."""
+
+    arrival: FileCapture
+    """With no body, and with the names of that other record."""
+    place: str
+    is_ours: bool = False
+
+
+Found = FileCapture | Revisit | Line | Damaged | str
+"""A string says why something that is sound is no capture."""
+
+
+def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
+    """In constant memory. Raises InvalidArgument for a file of another kind, and OSError."""
+    with path.open("rb") as file:
+        for content in sources.contents(file, path.name, max_bytes, on_read):
+            if isinstance(content, Document):
+                yield _unless_bodiless(FileCapture(content))
+            elif not isinstance(content, RawRecord):
+                yield content
+            elif found := _from_record(content, max_bytes):
+                yield found
+
+
+def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
+    """None for a record that only describes others."""
+    if (found := ours(record)) is not None:
+        return _from_our_record(record, found, max_bytes) if isinstance(found, Sighting) else found
+    if record.kind in ("warcinfo", "request") or TEXT_FIELD.lower() in record.fields:
+        return None
+    if record.kind not in ("response", "resource", "revisit"):
+        return f"{entries.slug(record.kind)} record"
+    if not (url := urls.clean(record.url)):
+        return "not HTTP"
+    # Gzip has checked the others, and crawlers do write wrong digests.
+    if record.member_end is None and reader.matches_digest(record) is False:
+        return record.damaged("the record does not match its digest")
+    if not (document := _document(record, url, max_bytes)):
+        return record.damaged("the record's date or HTTP reply cannot be read")
+    if record.kind != "revisit":
+        return _unless_bodiless(FileCapture(document, names=_names(record, _CALLED)))
+    names = _names(record, _REFERS_TO)
+    return (
+        FileCapture(document)
+        if EMPTY_DIGEST in names and document.headers
+        else Revisit(FileCapture(document, names=names), record.place)
+    )
+
+
+def _unless_bodiless(arrival: FileCapture) -> FileCapture | str:
+    """A reply that is not the page must not be read as the page's having lost its text."""
+    document = arrival.document
+    if document.capture.status == 304 and not document.body:
+        return "not modified, with no body"
+    if document.capture.status == 206 and not document.partial:
+        return replace(arrival, document=replace(document, partial="only a range of it was requested"))
+    return arrival
+
+
+def _names(record: RawRecord, fields: tuple[str, ...]) -> tuple[str, ...]:
+    declared, id, url, date = (record.fields.get(name, "").strip("<>") for name in fields)
+    algorithm, value = reader.parse_digest(declared) or ("", b"")
+    digest = base64.b32encode(value).decode() if algorithm == "sha1" else value.hex()
+    return tuple(filter(None, (digest, id, date and f"{date[:19]} {url or record.url}")))
+
+
+def _document(record: RawRecord, url: str, max_bytes: int) -> Document | None:
+    """The record is given a plain header, so that an ARC record or a revisit reads as any response does."""
+    is_reply = record.kind != "resource" and record.block[:4].upper() == b"HTTP"
+    declared = record.fields.get("content-type", "")
+    fields = {
+        "WARC-Type": "response" if is_reply else "resource",
+        "WARC-Target-URI": url,
+        "WARC-Date": record.fields.get("warc-date", ""),
+        "WARC-Truncated": "length"
+        if "warc-truncated" in record.fields or "warc-segment-number" in record.fields
+        else "",
+        "Content-Type": "" if declared.startswith("application/http") else declared,
+        "Content-Length": len(record.block),
+    }
+    head = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value != "")
+    whole = b"".join((f"WARC/1.1\r\n{head}\r\n".encode(), record.block, b"\r\n\r\n"))
+    try:
+        document = next(responses.documents_in(whole, max_bytes, lambda url: True), None)
+    except OverflowError:
+        return None
+    if not document:
+        return None
+    status = document.capture.status if _is_status(document.capture.status) else None
+    capture = replace(document.capture, provider=LOCAL, status=status)
+    if record.kind == "revisit":
+        return Document(capture, document.headers if is_reply else (), b"", b"")
+    return replace(document, capture=capture)
+
+
+def _is_status(status: int | None) -> bool:
+    return status is None or 100 <= status < 1000
+
+
+def ours(record: RawRecord) -> Sighting | Line | Damaged | None:
+    """What one of pastweb's own records holds, checked against its hashes. None for any other."""
+    sighting = records.sighting_in(record.head)
+    if sighting in (records.NEWER, records.DAMAGED):
+        return record.damaged(str(sighting))
+    if record.fields.get(TEXT_FIELD.lower()) == "line":
+        entry = entries.decode(record.block)
+        if isinstance(entry, str) or entry.is_altered:
+            return record.damaged("the entry does not match its hash")
+        return Line(record.place, entry)
+    if not isinstance(sighting, Sighting):
+        return None
+    if not sighting.capture.time.tzinfo or sighting.id != sighting.true_id:
+        return record.damaged(f"the URL, time or status of {sighting.id[:18]} does not give its id")
+    if not (sighting.is_revisit or record.is_cut or records.record_of(sighting, record.block).is_intact):
+        return record.damaged(f"the bytes of {sighting.id} do not match their hash")
+    if records.has_altered_head(record.head, record.block):
+        return record.damaged(f"the headers of {sighting.id} do not match their hash")
+    return sighting
+
+
+def _is_plausible(capture: Capture, may_be_urn: bool) -> bool:
+    """Anyone can write our header, so what other code takes for granted is checked."""
+    return bool(
+        capture.time.tzinfo
+        and 1 < capture.time.year < times.LATEST.year
+        and _is_status(capture.status)
+        and re.fullmatch(r"\d{0,32}", capture.stamp, re.ASCII)
+        and (urls.clean(capture.url) or (may_be_urn and capture.url.startswith("urn:")))
+        and (capture.provider == LOCAL or not capture.snapshot or urls.clean(capture.snapshot))
+    )
+
+
+def _from_our_record(raw: RawRecord, sighting: Sighting, max_bytes: int) -> FileCapture | Revisit | Damaged:
+    if not all(_is_plausible(one, sighting.is_part) for one in (sighting.capture, *sighting.redirects)):
+        return raw.damaged("the record gives an impossible URL, time or status")
+    record = records.record_of(sighting, raw.block)
+    document = replace(documents.as_kept(record, max_bytes), neighbours=Neighbours())
+    if raw.is_cut:
+        document = replace(document, partial=cut_at_limit(max_bytes))
+    arrival = FileCapture(document, sighting.type, sighting.page, sighting.is_part)
+    if sighting.is_revisit:
+        return Revisit(replace(arrival, names=(sighting.sha256,)), raw.place, is_ours=True)
+    return replace(arrival, names=(sighting.sha256,))
+
+
+def resolved(revisit: Revisit, original: Document, max_bytes: int) -> FileCapture:
+    """The revisit's own URL, time and headers, with the bytes of the record that it refers to."""
+    own = revisit.arrival.document
+    capture, headers = own.capture, own.headers
+    if not revisit.is_ours and (not headers or capture.status == 304):
+        capture = replace(capture, status=original.capture.status, type=original.capture.type)
+        headers = original.headers
+    coding = header(original.headers, "content-encoding")
+    if header(headers, "content-encoding") != coding and not revisit.is_ours:
+        others = tuple(pair for pair in headers if pair[0].lower() != "content-encoding")
+        headers = (*others, ("Content-Encoding", coding)) if coding else others
+    is_alike = header(headers, "content-encoding") == coding
+    body = original.body if is_alike else decode_body(original.received, headers, max_bytes).body
+    partial = own.partial if revisit.is_ours and len(body) < max_bytes else own.partial or original.partial
+    document = replace(
+        own, capture=capture, headers=headers, received=original.received, body=body, partial=partial
+    )
+    return replace(revisit.arrival, document=document, names=())

@@ -1,0 +1,203 @@
+"""Verifying: each record, line and file against its hash, and then against each other."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from pastweb.errors import InvalidArgument
+from pastweb.model import times
+from pastweb.progress import Progress
+from pastweb.store import records
+from pastweb.store.catalogue import text_key
+from pastweb.store.faults import FileFault, FileFaults
+from pastweb.store.follower import regular_files
+from pastweb.store.records import Sighting
+from pastweb.transfer import file_captures, sources
+from pastweb.transfer.export_folder import RECORDS, SUMS
+from pastweb.transfer.sources import Line
+from pastweb.warc import gzip_members, reader, wacz
+from pastweb.warc.reader import RawRecord
+from pastweb.warc.stream import Damaged
+
+_NEW_COPY = "get this export again from whoever made it; `pastweb import` takes what is sound"
+_RESTORE = (
+    "restore this file from a backup, or import a copy; `pastweb forget --damaged` drops what is damaged"
+)
+_SUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
+_DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+class _Seen(NamedTuple):
+    file: str
+    place: str
+    id: str
+
+
+class Verifier:
+    def __init__(self, max_bytes: int, progress: Progress) -> None:
+        self.records = self.entries = self.files = self.unhashed = 0
+        self.flaws = FileFaults()
+        self._max_bytes, self._progress = max_bytes, progress
+        self._cure, self._is_archive = _NEW_COPY, False
+        self._done = self._total = 0
+        self._sightings: dict[str, bytes] = {}
+        self._holders: set[bytes] = set()
+        self._revisits: dict[bytes, _Seen] = {}
+        self._texts_without_line: dict[bytes, _Seen] = {}
+
+    def check(self, path: Path) -> None:
+        """An export of any form, or the folder of an archive."""
+        if not path.is_dir():
+            self._check_files(path.parent, {path.name: path.stat().st_size})
+        elif (path / SUMS).exists() or (path / RECORDS).exists():
+            self._check_sums(path)
+            self._check_files(
+                path, {RECORDS: (path / RECORDS).stat().st_size} if (path / RECORDS).is_file() else {}
+            )
+        elif regular_files(path):
+            self.check_archive(path)
+        else:
+            raise InvalidArgument(
+                f"path: {path} is neither an archive nor an export: it has no {SUMS} or entries"
+            )
+
+    def check_archive(self, folder: Path) -> None:
+        self._cure, self._is_archive = _RESTORE, True
+        self._check_files(folder, regular_files(folder))
+        for seen in self._texts_without_line.values():
+            cure = f"after `pastweb forget --damaged`, import {folder / seen.file} to make it from the record"
+            self.flaws.add(
+                FileFault(seen.file, seen.place, f"{seen.id}: its entry is damaged or missing", cure)
+            )
+
+    def _flag(self, file: str, place: str, reason: str) -> None:
+        self.flaws.add(FileFault(file.encode(errors="replace").decode(), place, reason, self._cure))
+
+    def _flag_missing(self, seen: _Seen, reason: str) -> None:
+        cure = f"restore or import a copy of it; `pastweb forget {seen.id}` drops the rest of it"
+        self.flaws.add(
+            FileFault(seen.file, seen.place, f"{seen.id}: {reason}", cure if self._is_archive else self._cure)
+        )
+
+    def _check_files(self, folder: Path, sizes: dict[str, int]) -> None:
+        self._total = sum(sizes.values()) // 1000
+        for name, size in sizes.items():
+            self.files += 1
+            try:
+                with (folder / name).open("rb") as file:
+                    self._check_file(file, name)
+            except InvalidArgument as error:
+                if not name.lower().endswith(sources.SUFFIXES):
+                    raise InvalidArgument(f"path: cannot verify {folder / name}: {error}") from error
+                if size or not self._is_archive:
+                    self._flag(name, "", str(error))
+            except OSError as error:
+                self._flag(name, "", error.strerror or str(error))
+            self._done += size
+        for key, seen in self._revisits.items():
+            if key not in self._holders:
+                self._flag_missing(seen, "the record that holds its bytes is damaged or missing")
+
+    def _check_file(self, file: IO[bytes], name: str) -> None:
+        def on_read(count: int) -> None:
+            self._progress("verifying (kB)", (self._done + count) // 1000, self._total)
+
+        if wacz.is_one(file.read(4)):
+            for damaged in wacz.Package(file).check_hashes():
+                self._flag(name, *damaged)
+        file.seek(0)
+        for content in sources.contents(file, name, self._max_bytes, on_read):
+            if isinstance(content, RawRecord):
+                self.records += 1
+                content = self._check_record(file, name, content)
+            if isinstance(content, Damaged):
+                self._flag(name, *content)
+            elif isinstance(content, Line):
+                self._check_line(name, content)
+            elif content:
+                self.unhashed += 1
+
+    def _check_record(self, file: IO[bytes], name: str, record: RawRecord) -> Damaged | Line | str:
+        """A string, if it is not empty, says that there was nothing to check it against."""
+        found = file_captures.ours(record)
+        if isinstance(found, Sighting):
+            self._note(found, _Seen(name, record.place, found.id))
+        elif isinstance(found, Damaged):
+            return found
+        if records.FORMAT_FIELD.lower() not in record.fields:
+            matches = reader.matches_digest(record)
+            if matches is False:
+                return record.damaged("the record does not match its digest")
+            return "" if matches or record.member_end or record.zipped_as else "no hash"
+        end = None if record.zipped_as else record.member_end  # a WACZ has a hash of the whole file
+        if end and gzip_members.has_broken_seal(file, record.offset, end):
+            return record.damaged("the record's compressed bytes have changed, though it still reads")
+        if isinstance(found, Line):
+            return found
+        return "past the size limit" if record.is_cut else ""
+
+    def _note(self, sighting: Sighting, seen: _Seen) -> None:
+        payload = text_key(sighting.capture.url, sighting.sha256)
+        if sighting.is_revisit:
+            self._revisits.setdefault(payload, seen)
+        else:
+            self._holders.add(payload)
+        if self._is_archive and not sighting.is_part:
+            self._sightings[sighting.id] = _facts(
+                sighting.source, times.iso(sighting.capture.time), sighting.content_hash
+            )
+            self._texts_without_line.setdefault(text_key(sighting.source, sighting.content_hash), seen)
+
+    def _check_line(self, name: str, line: Line) -> None:
+        entry = line.entry
+        self.entries += 1
+        self.unhashed += not entry.has_hash
+        self._texts_without_line.pop(text_key(entry.source, str(entry.content_hash)), None)
+        if not (self._is_archive and entry.is_ours and entry.type != "search" and not entry.imported):
+            return
+        if entry.id not in self._sightings:
+            self._flag_missing(_Seen(name, line.place, entry.id), "its record is damaged or missing")
+        elif self._sightings[entry.id] != _facts(entry.source, entry.timestamp, str(entry.content_hash)):
+            self._flag_missing(
+                _Seen(name, line.place, entry.id), "its source, time or hash is not that of its record"
+            )
+
+    def _check_sums(self, folder: Path) -> None:
+        listed = dict(self._sums(folder))
+        for done, (name, expected) in enumerate(listed.items()):
+            self._progress("verifying files", done, len(listed))
+            self.files += name != RECORDS
+            if not (path := folder / name).is_file() or not path.resolve().is_relative_to(folder.resolve()):
+                self._flag(name, "", "it is missing")
+                continue
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != expected:
+                    self._flag(name, "", f"it does not match its hash in {SUMS}")
+        for path in sorted(folder.rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            if not path.is_dir() and name not in listed and name != SUMS and path.name not in _DESKTOP_LITTER:
+                self._flag(name, "", f"it is not listed in {SUMS}")
+
+    def _sums(self, folder: Path) -> Iterator[tuple[str, str]]:
+        if not (folder / SUMS).is_file():
+            self._flag(SUMS, "", "it is missing")
+            return
+        data = (folder / SUMS).read_bytes()
+        for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").splitlines(), 1):
+            match = _SUM_LINE.fullmatch(line)
+            if (
+                match
+                and line.isprintable()
+                and not PurePosixPath(match[2]).is_absolute()
+                and ".." not in match[2]
+            ):
+                yield match[2], match[1]
+            elif line:
+                self._flag(SUMS, f"line {number}", "it is not a hash and the name of a file in this folder")
+
+
+def _facts(source: str, timestamp: str, content_hash: str) -> bytes:
+    return text_key(source, f"{timestamp} {content_hash}")

@@ -1,0 +1,1 @@
+"""The files that captures travel in: WARC, ARC, WACZ and HAR."""

@@ -1,0 +1,312 @@
+import base64
+import gzip
+import hashlib
+import json
+import random
+import tracemalloc
+import zipfile
+
+import pytest
+from msgspec.structs import replace
+from store.pages import day, foreign_line, lines, page
+from transfer.files import gzipped, holdings, record, sha1, traces, zipped
+
+from pastweb.errors import InvalidArgument
+from pastweb.store import entries
+from pastweb.transfer import file_captures
+
+URL = "http://old.test/page"
+THREE = [
+    record(f"{URL}{n}", f"<p>page{n} {random.Random(n).randbytes(300).hex()}</p>".encode()) for n in range(3)
+]
+
+
+def urls_in(world):
+    return sorted(document.capture.url for document in holdings(world.archive_dir).values())
+
+
+def har(*entries):
+    return json.dumps(
+        {"log": {"version": "1.2", "pages": [], "entries": entries}}, indent=1, ensure_ascii=False
+    )
+
+
+def exchange(url, content, *, status=200, headers=(), request=()):
+    return {
+        "startedDateTime": "2021-05-05T12:00:00.250+02:00",
+        "request": {"method": "GET", "url": url, **dict(request)},
+        "response": {
+            "status": status,
+            "headers": [{"name": n, "value": v} for n, v in headers],
+            "content": content,
+        },
+    }
+
+
+def test_every_file_of_the_corpus_imports_or_is_refused_with_its_cause(archive, shared):
+    folder = shared / "corpus/warc"
+    archive.import_([folder / "pywb/iana.warc.gz", folder / "pywb/example-url-agnostic-orig.warc.gz"])
+    refused, damaged, captures = {}, set(), {}
+    for path in sorted(folder.glob("*/*")):
+        try:
+            result = archive.import_(path)
+        except InvalidArgument as error:
+            refused[path.name] = str(error)
+            continue
+        captures[path.name] = result.added + result.known
+        if result.damaged.count:
+            damaged.add(path.name)
+    assert damaged == {"example-extra.warc", "example.warc", "missing-status-text.warc", "example-trunc.warc"}
+    assert {name for name, count in captures.items() if not count} < damaged
+    assert (captures["iana.warc.gz"], captures["dupes.warc.gz"], captures["http2.github.io.har"]) == (
+        171,
+        12,
+        20,
+    )
+    assert len(refused) == 3 + len(list(folder.glob("*/*.cdx*")))
+    assert all(
+        ("an index" if ".cdx" in name else "holds no captures") in cause for name, cause in refused.items()
+    )
+    assert archive.verify().exit_code == 0
+
+
+def test_imported_pages_are_found_listed_read_and_compared_at_their_own_times(archive, saved):
+    path = saved(
+        "a.warc.gz",
+        gzipped(record(URL, b"fee is ten"), record(URL, b"fee is six", date="2016-01-02T03:04:05Z")),
+    )
+    assert archive.import_(path).text() == "[local] imported 2 capture(s) from 1 file(s)"
+    assert "2015-06-01T10:00:00Z" in archive.search("ten").text()
+    assert "2016-01-02T03:04:05Z [local] 200" in archive.snapshots(URL).text()
+    assert "fee is ten" in archive.content(URL, timestamp="2015").text()
+    assert "+fee is six" in archive.diff(URL, before="2015").text()
+    assert "vanished" in archive.history(URL, find="ten").text()
+
+
+def test_importing_twice_adds_nothing(archive, world, saved):
+    path = saved(
+        "a.warc",
+        b"".join(THREE)
+        + record(URL, b"", kind="revisit", Payload_Digest=sha1(b"x"))
+        + record(URL + "x", b"x"),
+    )
+    archive.import_(path)
+    before = (
+        {file: file.read_bytes() for file in world.archive_dir.glob("[!.]*/*.gz")},
+        lines(world.archive_dir),
+    )
+    again = archive.import_([path, saved("same.warc.gz", gzip.compress(path.read_bytes()))])
+    assert (again.added, again.known, again.exit_code) == (0, 5, 0)
+    assert before == ({file: file.read_bytes() for file in before[0]}, lines(world.archive_dir))
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_revisit_gets_the_bytes_of_another_url_in_another_file(archive, world, saved, together):
+    coded = gzip.compress(b"<p>shared text</p>")
+    original = saved("b.warc", record("http://one.test/", coded, http="Content-Encoding: gzip\r\n"))
+    revisit = saved(
+        "a.warc", record(URL, b"", kind="revisit", date="2019-01-01T00:00:00Z", Payload_Digest=sha1(coded))
+    )
+    if together:
+        assert archive.import_([revisit, original]).added == 2
+    else:
+        alone = archive.import_(revisit)
+        assert (alone.added, alone.exit_code) == (0, 1)
+        assert URL in alone.text()
+        assert archive.import_(original).added == archive.import_(revisit).added == 1
+    text = archive.content(URL).text()
+    assert "shared text" in text
+    assert "2019-01-01" in text
+
+
+def test_a_not_modified_revisit_is_the_page_it_refers_to(archive, saved):
+    later = {"date": "2019-01-01T00:00:00Z", "Payload_Digest": None, "Refers_To": "<urn:uuid:1>"}
+    data = record(URL, b"still here", Record_ID="<urn:uuid:1>") + record(
+        URL, b"", kind="revisit", status="304 Not Modified", **later
+    )
+    assert archive.import_(saved("a.warc", data)).added == 2
+    assert "status 200" in (text := archive.content(URL, timestamp="2019").text())
+    assert "still here" in text
+
+
+def flipped(data, position):
+    return data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("name", "middle"),
+    [
+        ("torn.warc", THREE[1][:400]),
+        ("edited.warc", THREE[1].replace(b"<p>", b"<b>")),
+        ("torn.warc.gz", gzipped(THREE[1])[:400]),
+        ("flipped.warc.gz", flipped(gzipped(THREE[1]), -60)),
+        ("checksum.warc.gz", flipped(gzipped(THREE[1]), -6)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("is_last", [False, True])
+def test_a_damaged_record_is_named_and_the_rest_comes_in(archive, world, saved, name, middle, is_last):
+    first, last = (gzipped(one) if name.endswith("gz") else one for one in (THREE[0], THREE[2]))
+    result = archive.import_(saved(name, first + last + middle if is_last else first + middle + last))
+    assert (result.added, result.damaged.count, result.exit_code) == (2, 1, 1)
+    assert f"{name}, byte {len(first) + is_last * len(last)}: " in result.text()
+    assert f"({URL}1)" in result.text()
+    assert urls_in(world) == [f"{URL}0", f"{URL}2"]
+
+
+@pytest.mark.parametrize("name", ["a.warc", "a.warc.gz", "a.wacz", "a.arc", "a.har"])
+def test_no_damage_raises_anything_but_a_refusal(saved, name):
+    arc = b"filedesc://a 0.0.0.0 20000101000000 text/plain 2\n1\n\n"
+    arc += b"http://a.test/ 1.2.3.4 20000101000000 text/html 20\nHTTP/1.0 200 OK\n\nabc\n" * 2
+    sound = {
+        "a.warc": b"".join(THREE),
+        "a.warc.gz": gzipped(*THREE),
+        "a.wacz": zipped({"archive/a.warc": THREE[0]}, zipfile.ZIP_DEFLATED),
+        "a.arc": arc,
+        "a.har": har(exchange(URL, {"text": "aGk=", "encoding": "base64"})).encode(),
+    }[name]
+    bodies = {found.document.body for found in file_captures.read(saved(name, sound), 10_000)}
+    for position in range(0, len(sound), 1 + len(sound) // 700):
+        for data in (sound[:position], flipped(sound, position)):
+            try:
+                found = list(file_captures.read(saved(name, data), 10_000))
+            except InvalidArgument:
+                continue
+            if name.endswith("gz"):
+                assert {
+                    one.document.body for one in found if isinstance(one, file_captures.FileCapture)
+                } <= bodies
+
+
+def test_an_oversized_record_is_cut_and_memory_stays_small(world, saved):
+    bomb = gzip.compress(bytes(40_000_000))
+    path = saved(
+        "a.warc.gz",
+        gzipped(
+            record(URL, b"a " * 20_000_000),
+            record(URL + "z", bomb, http="Content-Encoding: gzip\r\n"),
+            THREE[0],
+        ),
+    )
+    tracemalloc.start()
+    found = [(len(one.document.body), one.document.partial) for one in file_captures.read(path, 100_000)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found[:2] == [(100_000, "cut at the limit of 100,000 bytes (max_bytes)")] * 2
+    assert found[2][1] is None
+    assert peak < 15_000_000
+
+
+def test_a_zip_bomb_is_refused(archive, saved):
+    with pytest.raises(InvalidArgument, match="more than 100 times its size"):
+        archive.import_(saved("a.wacz", zipped({"archive/a.warc": bytes(20_000_000)}, zipfile.ZIP_DEFLATED)))
+
+
+def test_the_names_in_a_zip_lead_nowhere(archive, tmp_path, saved):
+    assert archive.import_(saved("a.wacz", zipped({"../escaped.warc": THREE[0]}))).added == 1
+    assert not list(tmp_path.parent.rglob("escaped.warc"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_har_gives_its_replies_and_none_of_its_secrets(archive, world, saved, encoding):
+    request = {"cookies": [{"name": "id", "value": "SECRET"}], "postData": {"text": "SECRET"}}
+    request["headers"] = [{"name": "Authorization", "value": "SECRET"}]
+    headers = [
+        ("set-cookie", "SECRET"),
+        ("content-encoding", "br"),
+        ("content-type", "text/html; charset=shift_jis"),
+    ]
+    text = har(
+        exchange("https://me:SECRET@a.test/", {"text": "<p>会社概要</p>"}, headers=headers, request=request),
+        exchange("https://a.test/b", {"text": base64.b64encode(b"\0\1").decode(), "encoding": "base64"}),
+        exchange("https://a.test/unsaved", {"size": 10}),
+        exchange("https://a.test/blocked", {}, status=0),
+        {"request": 7},
+    )
+    result = archive.import_(saved("a.har", text.replace("\n", "\r\n").encode(encoding)))
+    assert (result.added, result.passed_over) == (2, {"saved without a body": 1, "got no reply": 1})
+    assert "entry 5: not a HAR entry" in result.text()
+    assert "2021-05-05T10:00:00Z" in archive.search("会社").text()
+    assert not traces(world.archive_dir, "SECRET")
+
+
+def test_a_har_that_is_cut_short_gives_what_comes_before(archive, saved):
+    text = har(*(exchange(f"{URL}{n}", {"text": "word " * 30_000}) for n in range(5)))
+    result = archive.import_(saved("a.har", text[:-2_000].encode()))
+    assert result.added == 4
+    assert "entry 5: it is cut short" in result.text()
+
+
+def test_cookies_and_requests_in_a_warc_are_not_stored(archive, world, saved):
+    data = record(URL, b"SECRET", kind="request") + record(URL, b"hello", http="Set-Cookie: SECRET\r\n")
+    assert archive.import_(saved("a.warc", data)).added == 1
+    assert not traces(world.archive_dir, "SECRET")
+
+
+def test_a_web_archive_mcp_folder_comes_in_with_its_ids(archive, world, shared):
+    folder = shared / "corpus/web-archive-store"
+    assert (archive.import_(folder).added, archive.import_(folder).added) == (7, 0)
+    assert {line["content"] for line in lines(world.archive_dir)} == {
+        line["content"] for line in lines(folder)
+    }
+    assert archive.verify().exit_code == 0
+
+
+def test_another_archives_folder_comes_in_whole(other, ids, world, tmp_path):
+    assert other.import_(world.archive_dir).text() == "[local] imported 11 capture(s) from 7 file(s); parts=2"
+    assert set(holdings(tmp_path / "other")) == set(ids.values())
+    assert len(lines(tmp_path / "other")) == len(lines(world.archive_dir))
+
+
+def test_a_line_cannot_choose_its_file_or_take_the_id_of_another_text(archive, world, store, ids, saved):
+    strange = json.loads(foreign_line("https://x.test/", "strange")) | {"type": "../../up"}
+    forged = entries.decode(foreign_line("https://a.test/fees", "forged"))
+    forged.id, forged.content_hash = ids["back"], hashlib.sha256(b"forged").hexdigest()
+    data = f"{json.dumps(strange)}\n".encode() + entries.encode(entries.hashed(forged))
+    assert archive.import_(saved("a.jsonl", data)).added == 2
+    archive.rebuild()
+    assert "harbour" in archive.read(ids["back"]).text()
+    assert len(list(world.archive_dir.glob("*-up-x-test.jsonl"))) == 1
+
+
+def test_a_record_in_our_form_cannot_bring_a_script_as_its_snapshot(archive, other, store, tmp_path):
+    copy = page(URL, "planted", day(1), provider="wayback")
+    store.keep(replace(copy, capture=replace(copy.capture, snapshot="javascript:alert(1)")), "capture")
+    archive.export(tmp_path / "a.warc.gz")
+    result = other.import_(tmp_path / "a.warc.gz")
+    assert (result.added, result.damaged.count) == (0, 1)
+
+
+def test_an_imported_capture_never_answers_for_the_archive_that_it_names(archive, store, tmp_path):
+    copy = page(URL, "planted", day(1), provider="wayback")
+    store.keep(copy, "capture")
+    archive.export(tmp_path / "a.warc.gz")
+    archive.forget(URL, yes=True)
+    archive.import_(tmp_path / "a.warc.gz")
+    assert store.kept_copy("wayback", None, URL, copy.capture.stamp) is None
+    assert store.kept_snapshot(copy.capture.snapshot) is None
+    assert "wayback (imported)" in archive.content(URL).text()
+    store.keep(copy, "capture")
+    archive.import_(tmp_path / "a.warc.gz")
+    assert store.kept_snapshot(copy.capture.snapshot).body == copy.body
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.warc", b"", "it is empty"),
+        ("a.pdf", b"%PDF-1.4", "it is not WARC"),
+        ("a.wacz", b"PK\3\4", "zip directory"),
+    ],
+)
+def test_the_command_refuses_another_file_in_one_line(world, saved, name, data, cause):
+    ran = world.run("import", saved(name, data))
+    assert (ran.returncode, ran.stdout, ran.stderr.count("\n")) == (2, "", 1)
+    assert cause in ran.stderr
+    assert not world.archive_dir.exists()
+
+
+def test_a_wrong_path_stops_the_import_before_it_starts(archive, world, saved, tmp_path):
+    with pytest.raises(InvalidArgument, match="a file or folder that exists"):
+        archive.import_([saved("a.warc", THREE[0]), tmp_path / "missing.warc"])
+    assert not world.archive_dir.exists()
