@@ -261,12 +261,12 @@ def test_killed_three_times_it_ends_with_every_capture_once(world, wayback):
     assert world.archive().rebuild().sightings == total
 
 
-@pytest.mark.parametrize(("served", "passed_over"), [("20190101000001", 1), ("20200101000000", 0)])
+@pytest.mark.parametrize(("served", "passed_over"), [("fees", 1), ("other", 0)])
 def test_a_redirect_to_the_same_page_that_replay_skips_is_counted_and_is_no_failure(
     archive, wayback, served, passed_over
 ):
     wayback.holds(PAGE, "2019", "Moved", status=301)
-    skip = Answer("", 302, {"Location": f"/web/{served}id_/https://example.org/fees"})
+    skip = Answer("", 302, {"Location": f"/web/20190101000001id_/https://example.org/{served}"})
     wayback.answers(skip, under="/web/")
     result = archive.pull(PAGE)
     assert (result.exit_code, result.left, kept(archive)) == (1 - passed_over, 0, [])

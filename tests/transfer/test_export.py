@@ -32,7 +32,9 @@ def test_export_then_import_gives_the_same_captures_and_bytes(archive, other, wo
     assert (exported.captures, exported.parts) == (imported.added, imported.parts) == (12, 2)
     expected = holdings(world.archive_dir)
     copy = expected[ids["copy"]]
-    expected[ids["copy"]] = replace(copy, capture=replace(copy.capture, holder="wayback (imported)"))
+    expected[ids["copy"]] = replace(
+        copy, capture=replace(copy.capture, holder="wayback (imported)", imported_from="wayback")
+    )
     assert holdings(tmp_path / "other") == expected
     assert other.verify().exit_code == archive.verify(tmp_path / name).exit_code == 0
 

@@ -1,14 +1,17 @@
 """A capture: one archive's record that it saw one URL at one time."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from pastweb.model import urls
 
 LOCAL = "local"
 REVISIT_TYPE = "warc/revisit"
 EMPTY_DIGEST = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 """The digest of no bytes. Redirects to different places share it, so it proves no two captures equal."""
+_ONE_CRAWL = timedelta(days=1)
 
 
 class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -32,10 +35,28 @@ class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
     collection: str | None = None
     locator: str | None = None
     """What the provider needs to find the bytes again: an entry id, a file and range, a GUID."""
+    imported_from: str | None = None
+    """The archive that an imported file names as its source, which is only that file's word."""
 
     def as_entry(self, id: str) -> "Capture":
         """A page of your own, once it has been kept under this id."""
         return replace(self, snapshot=id, locator=id)
+
+    @property
+    def archive(self) -> str:
+        """Whose capture it is, whoever lists it or keeps a copy."""
+        return self.imported_from or self.holder or self.provider
+
+    def is_own_redirect(self, page: "Capture") -> bool:
+        """Whether it only leads to another form of its address, at which `page` was taken.
+
+        Archives file `http://x`, which redirects, together with `https://www.x`, the page. An index does not
+        say where a redirect leads, so it is presumed harmless while that other form still answers.
+        """
+        if not self.is_redirect or self.url == page.url or not urls.is_same_page(self.url, page.url):
+            return False
+        is_upgrade = self.url.startswith("http://") and page.url.startswith("https://")
+        return is_upgrade or self.time - page.time <= _ONE_CRAWL
 
     @property
     def is_redirect(self) -> bool:

@@ -78,3 +78,9 @@ class Document(Struct, frozen=True):
         if self.capture.status not in REDIRECT_STATUSES or not location:
             return None
         return urls.clean(location, self.capture.url)
+
+    @property
+    def is_own_redirect(self) -> bool:
+        """It leads to another form of its own address, as from http to https."""
+        target = self.redirect_target
+        return target is not None and urls.is_same_page(target, self.capture.url)

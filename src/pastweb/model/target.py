@@ -1,6 +1,7 @@
 """What a question is about: one page, everything under a path, or a whole domain."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal
 
@@ -16,9 +17,9 @@ class Target(Struct, frozen=True):
     url: str
     scope: Scope = "exact"
 
-    def key_ranges(self) -> list[tuple[str, str]]:
+    def key_ranges(self, key_of: Callable[[str], str] = urls.surt) -> list[tuple[str, str]]:
         """The SURT keys that it covers, as ascending half-open ranges."""
-        key = urls.surt(self.url)
+        key = key_of(self.url)
         if self.scope == "exact":
             return [(key, key + "!")]
         if self.scope == "domain":
@@ -31,16 +32,25 @@ class Target(Struct, frozen=True):
 
     def key_pattern(self) -> re.Pattern[str]:
         """Matches the keys that lie in those ranges."""
-        return _key_pattern(self)
+        return _key_pattern(self, urls.surt)
 
     def covers(self, key: str) -> bool:
+        """Whether archives file this key under it, as they do other pages that differ only in spelling."""
         return self.key_pattern().match(key) is not None
 
+    def holds(self, url: str) -> bool:
+        """Whether this very page is meant: `/Docs/*` does not hold `/docs/a`."""
+        if self.scope == "domain":
+            return self.covers(urls.surt(url))
+        return _key_pattern(self, urls.page_key).match(urls.page_key(url)) is not None
 
-@lru_cache(maxsize=16)  # `covers` is asked of every record in the archive
-def _key_pattern(target: Target) -> re.Pattern[str]:
-    starts = (re.escape(start) + ("$" if end == start + "!" else "") for start, end in target.key_ranges())
-    return re.compile("|".join(starts))
+
+@lru_cache(maxsize=16)  # asked of every record in the archive
+def _key_pattern(target: Target, key_of: Callable[[str], str]) -> re.Pattern[str]:
+    ranges = target.key_ranges(key_of)
+    return re.compile(
+        "|".join(re.escape(start) + ("$" if end == start + "!" else "") for start, end in ranges)
+    )
 
 
 def parse_target(text: str, argument: str = "target") -> Target:

@@ -2,6 +2,8 @@
 
 import ipaddress
 import re
+from functools import cache
+from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 import ada_url
@@ -13,7 +15,23 @@ MAX_URL_CHARS = 2_048
 # `example.com:8080/a` has a port where `mailto:a` has a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _WWW = re.compile(r"^www\d*\.(?=.*\.)")
-_PRIVATE_SUFFIXES = (".local", ".internal", ".localhost", ".home.arpa", ".lan")
+_CREDENTIALS = re.compile(r"(^(?://)?|://|https?:/)[^/?#]*@", re.IGNORECASE)
+# Unescaped, these would part a path or a query in another place.
+_PATH_DELIMITERS, _QUERY_DELIMITERS = "(?i)(%2F|%3F|%3B)", "(?i)(%26|%3D|%2B|%3B)"
+_PRIVATE_SUFFIXES = (
+    ".local",
+    ".internal",
+    ".localhost",
+    ".home.arpa",
+    ".lan",
+    ".corp",
+    ".intranet",
+    ".home",
+    ".private",
+    ".localdomain",
+    ".onion",
+    ".i2p",
+)
 _IPV4_CARRIERS = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
 _UNESCAPED_IN_KEYS = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
@@ -24,8 +42,9 @@ def parse_url(text: str, argument: str, default_scheme: str = "http") -> str:
         raise InvalidArgument(f"{argument}: {len(text):,} characters is past the limit of {MAX_URL_CHARS:,}")
     url = clean(text if has_scheme(text) else f"{default_scheme}://{text.removeprefix('//')}")
     if url is None or text.startswith("/") != text.startswith("//"):
-        shown = re.sub(r"[^/@]*@", "", text)
-        raise InvalidArgument.expected(argument, "an http or https URL, or a domain", shown)
+        raise InvalidArgument.expected(
+            argument, "an http or https URL, or a domain", without_credentials(text)
+        )
     return url
 
 
@@ -35,6 +54,14 @@ def has_scheme(text: str) -> bool:
 
 def has_userinfo(url: str) -> bool:
     return "@" in url and "@" in re.split(r"[/?#]", url.partition("://")[2], maxsplit=1)[0]
+
+
+def without_credentials(address: str) -> str:
+    """An address as written, less any `user:password@`: its own, or that of the page in a snapshot URL."""
+    if "@" not in address:
+        return address
+    start, *rest = re.split("([?#])", address, maxsplit=1)
+    return _CREDENTIALS.sub(r"\1", start) + "".join(rest)
 
 
 def clean(url: str, base: str | None = None) -> str | None:
@@ -87,29 +114,68 @@ def is_private_host(host: str) -> bool:
         return "." not in host or host.endswith(_PRIVATE_SUFFIXES)
 
 
+def is_same_site(host: str, other: str) -> bool:
+    """Whether one owner has both. `alice.github.io` and `bob.github.io` have two."""
+    if host.removeprefix("www.") == other.removeprefix("www."):
+        return True
+    is_address = ":" in host or host.rpartition(".")[2].isdigit()
+    site = None if is_address else _public_suffixes().privatesuffix(host)
+    return site is not None and site == _public_suffixes().privatesuffix(other)
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
+
+
 def surt(url: str) -> str:
-    """The key that archives sort by: `https://www.Example.com/A/?b&a` is `com,example)/a?a&b`."""
-    return _key(url, fold_case=True)
+    """The key that archives sort by: `https://www.Example.com/A/?b&a` is `com,example)/a?a&b`.
 
-
-def page_key(url: str) -> str:
-    """Like `surt`, but `/A` and `/a` stay two pages."""
-    return _key(url, fold_case=False)
-
-
-def _key(url: str, *, fold_case: bool) -> str:
+    Different pages can share it, so it orders rows, and `page_key` tells pages apart.
+    """
     try:
         parsed = ada_url.URL(url)
     except ValueError:
         return url
-    host = ",".join(reversed(_WWW.sub("", parsed.hostname.removesuffix(".")).split(".")))
-    path = re.sub("//+", "/", _escaped_once(parsed.pathname)).rstrip("/") or "/"
-    query = _escaped_once(parsed.search[1:])
-    if fold_case:
-        path, query = path.lower(), query.lower()
-    query = "&".join(sorted(query.split("&"), key=lambda pair: pair.split("=", 1)))
-    return f"{host}{':' + parsed.port if parsed.port else ''}){path}{'?' + query if query else ''}"
+    path, query = _escaped_once(parsed.pathname).lower(), _escaped_once(parsed.search[1:]).lower()
+    pairs = sorted(query.split("&"), key=lambda pair: pair.split("=", 1))
+    return _key(_WWW.sub("", parsed.hostname), parsed.port, path, pairs)
+
+
+def page_key(url: str) -> str:
+    """Equal for the forms of one page's address: either scheme, with `www.` or a final slash or without.
+
+    Unlike `surt`, it keeps `/A` from `/a`, `?q=c%2B%2B` from `?q=c++`, and `www2.` from `www.`.
+    """
+    try:
+        parsed = ada_url.URL(url)
+    except ValueError:
+        return url
+    path = _escaped_alike(parsed.pathname, _PATH_DELIMITERS)
+    query = _escaped_alike(parsed.search[1:].replace("+", "%20"), _QUERY_DELIMITERS)
+    pairs = sorted(query.split("&"), key=lambda pair: pair.partition("=")[0])
+    host = parsed.hostname
+    return _key(host.removeprefix("www.") if _WWW.match(host) else host, parsed.port, path, pairs)
+
+
+def is_same_page(url: str, other: str) -> bool:
+    return url == other or page_key(url) == page_key(other)
+
+
+def _key(host: str, port: str, path: str, pairs: list[str]) -> str:
+    host, query = ",".join(reversed(host.removesuffix(".").split("."))), "&".join(pairs)
+    path = re.sub("//+", "/", path).rstrip("/") or "/"
+    return f"{host}{':' + port if port else ''}){path}{'?' + query if query else ''}"
 
 
 def _escaped_once(part: str) -> str:
     return quote(unquote_to_bytes(part), safe=_UNESCAPED_IN_KEYS) if "%" in part else part
+
+
+def _escaped_alike(part: str, delimiters: str) -> str:
+    if "%" not in part:
+        return part
+    pieces = re.split(delimiters, part)
+    return "".join(piece.upper() if index % 2 else _escaped_once(piece) for index, piece in enumerate(pieces))

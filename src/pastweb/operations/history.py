@@ -202,11 +202,7 @@ def _without_unfit(inquiry: "Inquiry", captures: list[Capture], notes: list[str]
     captures = keep(
         [row for row in captures if row.provider not in listers], "in archives that serve no bodies"
     )
-    originals = [row for row in captures if _origin(row) not in renderers]
+    originals = [row for row in captures if row.archive not in renderers]
     return keep(
         originals or captures, "that are an archive's own rendering (name that provider alone to use them)"
     )
-
-
-def _origin(capture: Capture) -> str:
-    return (capture.holder or capture.provider).removesuffix(" (imported)")

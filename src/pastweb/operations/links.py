@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from pastweb.errors import InvalidArgument
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.operations import arguments
 from pastweb.operations.declare import operation
 from pastweb.operations.links_result import CheckedLink, LinkReport, Place
@@ -129,7 +129,7 @@ class _Mending:
 
         found = review.replacement
         return CheckedLink(
-            url=re.sub("[\ud800-\udfff]", "\ufffd", re.sub(r"//[^/?#]*@", "//", url, count=1)),
+            url=re.sub("[\ud800-\udfff]", "\ufffd", urls.without_credentials(url)),
             state="archived" if review.verdict == IN_AN_ARCHIVE else review.verdict.state,
             reason=review.verdict.reason,
             places=self._places[url],

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import suppress
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -21,8 +20,6 @@ LONGEST_WAIT_S = 300
 _WAITS_WITHOUT_ANSWER = 2
 _PACED_CONNECTIONS = 4
 _MAX_POINTERS = 3
-_FOLLOWED_WITHIN = timedelta(minutes=1)
-"""How soon a crawler captures the target of a redirect."""
 
 
 class OwnRedirect(Unavailable):
@@ -90,12 +87,8 @@ class Requester:
         raise _another(asked, listed)
 
 
-def _is_same_page(served: Capture, listed: Capture) -> bool:
-    return served.url == listed.url or urls.page_key(served.url) == urls.page_key(listed.url)
-
-
 def _is_same_moment(served: Capture, listed: Capture) -> bool:
-    return _is_same_page(served, listed) and served.time == listed.time
+    return urls.is_same_page(served.url, listed.url) and served.time == listed.time
 
 
 def _as_listed(document: Document, listed: Capture) -> Document:
@@ -112,8 +105,7 @@ def _as_listed(document: Document, listed: Capture) -> Document:
 
 
 def _another(served: Capture, listed: Capture) -> Unavailable:
-    is_other_form = served.url != listed.url and _is_same_page(served, listed)
-    if listed.is_redirect and is_other_form and abs(served.time - listed.time) <= _FOLLOWED_WITHIN:
+    if listed.is_own_redirect(served):
         return OwnRedirect()
     status = f" ({served.status})" if served.status else ""
     return Unavailable(

@@ -1,7 +1,6 @@
 """One row for each change, period or URL."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
-from datetime import timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -62,16 +61,5 @@ def _choose(capture: Capture, group: Group, per: Per) -> None:
         good = group.last_good
         if capture.status and capture.status < 300 and (not good or capture.time >= good.time):
             group.last_good = good = capture
-        # `http://` redirecting to `https://` is filed under the same key, and says nothing of the page.
-        is_own_redirect = (
-            good is not None
-            and capture.is_redirect
-            and capture.url != good.url
-            and (capture.time - good.time < timedelta(days=1) or _is_upgrade(capture.url, good.url))
-        )
-        if capture.time >= group.capture.time and not is_own_redirect:
+        if capture.time >= group.capture.time and not (good and capture.is_own_redirect(good)):
             group.capture = capture
-
-
-def _is_upgrade(url: str, good_url: str) -> bool:
-    return url.startswith("http://") and good_url.startswith("https://")

@@ -128,7 +128,7 @@ def elsewhere(asked_url: str, served_url: str) -> Detour | None:
     if re.search(_ERROR_PATH, served.path) and not re.search(_ERROR_PATH, asked.path):
         return "an error page"
     was_home = _is_home(asked)
-    if not _is_one_site(asked.hostname or "", served.hostname or ""):
+    if not urls.is_same_site(asked.hostname or "", served.hostname or ""):
         keeps_its_name = not was_home and _page_name(asked.path) == _page_name(served.path)
         return None if keeps_its_name else "another site"
     # `/docs` to `docs.example.com/` is a move.
@@ -144,15 +144,6 @@ def elsewhere(asked_url: str, served_url: str) -> Detour | None:
 def _is_home(url: SplitResult) -> bool:
     names_a_page = re.search(r"(?:^|&)(?:p|q|id|page|title|(?:page|post|article)_?id)=", url.query)
     return re.fullmatch(_HOME_PATH, url.path) is not None and not names_a_page
-
-
-def _is_one_site(host: str, other: str) -> bool:
-    def site(name: str) -> str:
-        # Without the public suffix list: `co.uk` and its like are told by their shape.
-        match = re.search(r"[^.]+\.(?:(?:com?|org?|net?|gov?|edu|ac)\.[a-z]{2}|[a-z][^.]*)$", name)
-        return match[0] if match else name
-
-    return site(host) == site(other)
 
 
 def _page_name(path: str) -> str:

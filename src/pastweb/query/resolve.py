@@ -1,7 +1,6 @@
 """What a `target` and a `provider` argument come to: which URL, and whom to ask."""
 
 import asyncio
-import re
 
 from msgspec import Struct
 
@@ -12,6 +11,7 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
+from pastweb.model.secrets import has_secret
 from pastweb.model.target import Target, parse_target
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
@@ -75,15 +75,7 @@ async def resolve(
         inquiry.collection = pin.collection
     is_all = providers is registry.default
     label = "all" if is_all else ",".join(provider.name for provider in providers)
-    return Resolved(
-        parsed, providers, label, _without_credentials(target, is_pin=bool(pin)), pin, document, notes
-    )
-
-
-def _without_credentials(target: str, *, is_pin: bool) -> str:
-    """In a snapshot URL they are those of the page. A later `@` is part of the page's address."""
-    start = r"[^?#]*?/https?://" if is_pin else r"(?:https?:/*|//)?"
-    return re.sub(rf"(?i)^({start})[^/?#]*@", r"\1", target)
+    return Resolved(parsed, providers, label, urls.without_credentials(target), pin, document, notes)
 
 
 def is_pin(inquiry: Inquiry, text: str) -> bool:
@@ -99,7 +91,7 @@ def is_private(settings: FetchSettings, target: Target) -> bool:
     # Whatever the port: archives take `http://` and `https://` as one page.
     entries = (*settings.allow, *settings.authorization)
     is_named = any(host == urls.host_and_port(f"http://{entry}")[0] for entry in entries)
-    return is_named or (urls.is_private_host(host) and not is_whole_top_level)
+    return is_named or has_secret(target.url) or (urls.is_private_host(host) and not is_whole_top_level)
 
 
 async def _pinned(inquiry: Inquiry, target: str, argument: str) -> tuple[Capture | None, Document | None]:
@@ -120,7 +112,7 @@ async def _pinned(inquiry: Inquiry, target: str, argument: str) -> tuple[Capture
             raise inquiry.timed_out
         return reading.result().capture, reading.result()
     except ProviderError as error:
-        shown = present.quoted(_without_credentials(target, is_pin=True))
+        shown = present.quoted(urls.without_credentials(target))
         raise no_answer(f"could not read {shown}", [Failure.of(pin.provider, error)]) from error
 
 

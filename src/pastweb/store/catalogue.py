@@ -19,7 +19,7 @@ from pastweb.store.journal import Appended, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-1.sqlite"
+FILE = "catalogue-2.sqlite"
 
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20

@@ -20,7 +20,7 @@ _SECRET_HEADER = re.compile(
     r"(?:^|-)(?:cookie2?|authorization|authentication-info|token|api-?key)$", re.IGNORECASE
 )
 _URL_HEADERS = frozenset({"location", "content-location", "refresh", "link"})
-_USERINFO = re.compile(r"(?:^|(?<=[\s<=]))((?:https?:)?//)[^/?#\s]*@", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:^|(?<=[\s<=]))(?:https?:)?//[^\s/?#]*", re.IGNORECASE)
 
 
 class Draft(Struct, frozen=True):
@@ -110,7 +110,7 @@ def _valid(text: str) -> str:
 
 
 def _without_userinfo(text: str) -> str:
-    return _USERINFO.sub(r"\1", text) if "@" in text else text
+    return _ADDRESS.sub(lambda found: urls.without_credentials(found[0]), text) if "@" in text else text
 
 
 def _without_secrets(document: Document) -> Document:
@@ -118,7 +118,7 @@ def _without_secrets(document: Document) -> Document:
         return replace(
             capture,
             url=_valid(_without_userinfo(capture.url)),
-            snapshot=_valid(re.sub(r"(https?://)[^/?#\s]*@", r"\1", capture.snapshot)),
+            snapshot=_valid(urls.without_credentials(capture.snapshot)),
             type=capture.type and _valid(capture.type),
             time=capture.time.astimezone(UTC),
         )

@@ -116,6 +116,7 @@ def local_capture(row: Row, url: str | None = None, key: str | None = None) -> C
         estimated=bool(row["estimated"]),
         holder=_holder(row),
         locator=row["id"],
+        imported_from=row["provider"] if is_copy and row["imported"] else None,
     )
 
 

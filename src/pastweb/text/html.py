@@ -103,9 +103,9 @@ def _refresh_target(page: Document, base: str) -> str | None:
 
 def _whole_page(page: Document, base: str, format: Format) -> tuple[str, int]:
     """The text, and how many links are missing from it."""
-    _set_out_blocks(page)
+    set_out_blocks(page)
     if format == "text":
-        return _plain_text(page), 0
+        return plain_text(page), 0
     links, unlinked = _resolve_links(page, base)
     if format == "links":
         return link_lines((url, _label(element)) for url, element in links), unlinked
@@ -134,7 +134,7 @@ def _is_shell(page: Document) -> bool:
     return bool(_WAITING.match(words)) or any(not mount.text.strip() for mount in page.select(_MOUNT_POINTS))
 
 
-def _set_out_blocks(page: Document) -> None:
+def set_out_blocks(page: Document) -> None:
     for element in page.select(_RETAGGED):
         if element.tag in _BOXES:
             element.insert_before(Text(" "))
@@ -146,7 +146,7 @@ def _set_out_blocks(page: Document) -> None:
     flatten_layout_tables(page)
 
 
-def _plain_text(page: Document) -> str:
+def plain_text(page: Document) -> str:
     """One block a line with single spaces, so that markup alone changes nothing. Code keeps its layout."""
     code = []
     for block in page.select("pre:not(pre *)"):

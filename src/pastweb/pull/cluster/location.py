@@ -9,6 +9,7 @@ from typing import IO, Any
 from msgspec import Struct
 
 from pastweb.errors import InvalidArgument, NeedsSetup, PastwebError, StoreError
+from pastweb.model import urls
 from pastweb.transfer.database import require
 
 _PASSWORD = r"(//[^/?#:]*):[^/?#]*@"
@@ -21,7 +22,7 @@ class Location:
         from fsspec.implementations.local import LocalFileSystem
 
         self._argument = argument
-        self.shown = re.sub(r"//[^/?#]*@", "//", location)
+        self.shown = urls.without_credentials(location) if "://" in location else location
         if re.match(r"(?i)https?://", location):
             raise InvalidArgument.expected(
                 argument, "a folder, or a URL such as s3://bucket/folder", self.shown
