@@ -1,6 +1,6 @@
 """What an operation has to work with."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,8 @@ class Context:
     ) -> None:
         self.config = config
         self.progress: Progress = progress or no_progress
+        self.found: Callable[[str], None] = lambda text: None
+        """Told each finding, in one line, as soon as it is known. It may be called from any thread."""
         self._extra_providers = tuple(providers)
 
     @cached_property

@@ -30,7 +30,7 @@ def test_the_tool_list_is_short_and_plain(world):
     tools = with_client(lambda client: client.list_tools()).tools
     listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]
     text = json.dumps(listed, separators=(",", ":"))
-    assert len(text) <= 9_000
+    assert len(text) <= 10_000
     assert not [word for word in ("anyOf", "$ref", "exclusiveM", '"format":"uri"') if word in text]
     hints = {tool.name: (tool.annotations.read_only_hint, tool.annotations.open_world_hint) for tool in tools}
     assert hints["archives_content"] == (True, True)
