@@ -79,6 +79,16 @@ def render_html(source: str, url: str, format: Format) -> Rendering:
     )
 
 
+def visible_page(source: str) -> Document:
+    """The tree whose `plain_text` is format=text. Selectors work on it as on the page."""
+    page = _parse(source)
+    if page.select_one("frameset") is not None:
+        page = _frames_as_page(page, _base(page, ""))
+    page.strip_tags("template[shadowrootmode]").remove(_UNSEEN)
+    set_out_blocks(page)
+    return page
+
+
 def _parse(source: str) -> Document:
     page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
     # `<iframe/>` does not close itself, so it takes the rest of the page for its fallback text.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.text.links import written_links
 from pastweb.text.present import shorten
@@ -22,6 +23,7 @@ class _Facts(Struct):
     title: str = ""
     pages: int = 0
     fault: str = ""
+    is_interrupted: bool = False
 
 
 def render_pdf(body: bytes, format: Format) -> Rendering:
@@ -29,7 +31,8 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
         return unreadable(f"the body is a PDF of {len(body):,} bytes; format=text gives its text")
     facts, pages = _extract(body)
     if facts.fault:
-        return unreadable(f"this PDF {facts.fault}, so its text cannot be read")
+        rendering = unreadable(f"this PDF {facts.fault}, so its text cannot be read")
+        return replace(rendering, is_interrupted=facts.is_interrupted)
     text = "\n\n".join(f"[page {number}]\n{page}" for number, page in enumerate(pages, 1) if page)
     unread = facts.pages - len(pages) + pages.count(None)
     notes = []
@@ -46,6 +49,7 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
         title=as_title(facts.title),
         notes=tuple(notes),
         is_readable=bool(text) and not unread,
+        is_interrupted=facts.is_interrupted,
     )
 
 
@@ -55,10 +59,13 @@ def _extract(body: bytes) -> tuple[_Facts, list[str | None]]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("pdf_worker.py")), str(TIMEOUT_S)]
     try:
         with _workers:
-            output = subprocess.run(command, input=body, capture_output=True, check=False).stdout
+            worker = subprocess.run(command, input=body, capture_output=True, check=False)
     except OSError as error:
-        return _Facts(fault=f"needs a process that could not be started ({error.strerror})"), []
-    if not (lines := output.split(b"\n")[:-1]):
-        return _Facts(fault="could not be opened within the limits of time and memory"), []
+        fault = f"needs a process that could not be started ({error.strerror})"
+        return _Facts(fault=fault, is_interrupted=True), []
+    if not (lines := worker.stdout.split(b"\n")[:-1]):
+        return _Facts(
+            fault="could not be opened within the limits of time and memory", is_interrupted=True
+        ), []
     pages: list[str | None] = [msgspec.json.decode(line) for line in lines[1:]]
-    return msgspec.json.decode(lines[0], type=_Facts), pages
+    return replace(msgspec.json.decode(lines[0], type=_Facts), is_interrupted=worker.returncode != 0), pages

@@ -2,8 +2,10 @@
 
 import sys
 import threading
-from collections import OrderedDict
+from contextlib import suppress
 
+from cachetools import LRUCache
+from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.model.document import Document, media_type
@@ -11,43 +13,25 @@ from pastweb.text import sniff
 from pastweb.text.links import written_links
 from pastweb.text.rendering import Format, Rendering, unreadable
 
-__all__ = ["Format", "Rendering", "render"]
-
-_MAX_REMEMBERED = 256
-
-_Key = tuple[int, str | None, str, Format]
+__all__ = ["Format", "Rendering", "Source", "render", "source_of"]
 
 
-class _Memo:
-    """The latest renderings, so that a continuation, or judging a page and then showing it, converts once.
+class Source(Struct, frozen=True):
+    text: str
+    syntax: sniff.Syntax
+    encoding: str
 
-    It keeps each body, since comparing bytes is far quicker than hashing them.
-    """
-
-    def __init__(self, max_bytes: int) -> None:
-        self._free_bytes = max_bytes
-        self._kept: OrderedDict[_Key, tuple[bytes, Rendering, int]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: _Key, body: bytes) -> Rendering | None:
-        with self._lock:
-            if key not in self._kept or self._kept[key][0] != body:
-                return None
-            self._kept.move_to_end(key)
-            return self._kept[key][1]
-
-    def put(self, key: _Key, body: bytes, rendering: Rendering) -> None:
-        size_bytes = 1_000 + sum(map(sys.getsizeof, (body, rendering.text, *key)))
-        with self._lock:
-            if key in self._kept:
-                self._free_bytes += self._kept.pop(key)[2]
-            self._kept[key] = body, rendering, size_bytes
-            self._free_bytes -= size_bytes
-            while self._free_bytes < 0 or len(self._kept) > _MAX_REMEMBERED:
-                self._free_bytes += self._kept.popitem(last=False)[1][2]
+    @property
+    def is_html(self) -> bool:
+        return self.syntax == "html"
 
 
-_memo = _Memo(max_bytes=48_000_000)
+def source_of(document: Document) -> Source | None:
+    """The decoded body, or None for one that is not text, such as a PDF."""
+    body, content_type = document.body, document.content_type
+    if sniff.is_pdf(body) or sniff.describe_binary(body, content_type):
+        return None
+    return _decode(body, content_type, document.capture.url)
 
 
 def render(document: Document, format: Format) -> Rendering:
@@ -55,16 +39,35 @@ def render(document: Document, format: Format) -> Rendering:
     body, content_type, url = document.body, document.content_type, document.capture.url
     if format in ("markdown", "article") and sniff.is_pdf(body):
         format = "text"  # they are one text, which is costly to extract
+    # The body is kept and compared, which is far quicker than hashing it.
     key = (len(body), content_type, url, format)
-    if (rendering := _memo.get(key, body)) is None:
+    with _lock:
+        known_body, rendering = _recent.get(key, (None, None))
+    if rendering is None or known_body != body:
         rendering = _convert(body, content_type, url, format)
-        _memo.put(key, body, rendering)
+        if not rendering.is_interrupted:
+            with _lock, suppress(ValueError):  # too large to keep
+                _recent[key] = body, rendering
     return rendering
 
 
-def _convert(body: bytes, content_type: str | None, url: str, format: Format) -> Rendering:
+def _size_bytes(kept: tuple[bytes, Rendering]) -> int:
+    return 50_000 + len(kept[0]) + sys.getsizeof(kept[1].text)
+
+
+# So that a continuation, or judging a page and then showing it, converts once.
+_recent: LRUCache[object, tuple[bytes, Rendering]] = LRUCache(48_000_000, _size_bytes)
+_lock = threading.Lock()
+
+
+def _decode(body: bytes, content_type: str | None, url: str) -> Source:
     from w3lib.encoding import html_to_unicode
 
+    encoding, text = html_to_unicode(content_type, body, url=url)
+    return Source(text, sniff.syntax_of(text, media_type(content_type)), encoding)
+
+
+def _convert(body: bytes, content_type: str | None, url: str, format: Format) -> Rendering:
     if not body:
         return Rendering("", notes=("the body is empty",))
     if sniff.is_pdf(body):
@@ -73,19 +76,19 @@ def _convert(body: bytes, content_type: str | None, url: str, format: Format) ->
         return render_pdf(body, format)
     if description := sniff.describe_binary(body, content_type):
         return unreadable(f"the body is {description} of {len(body):,} bytes, with no text to show")
-    encoding, source = html_to_unicode(content_type, body, url=url)
-    rendering = Rendering(source) if format == "raw" else _from_source(source, content_type, url, format)
-    return replace(rendering, encoding=encoding)
+    source = _decode(body, content_type, url)
+    rendering = Rendering(source.text) if format == "raw" else _from_source(source, url, format)
+    return replace(rendering, encoding=source.encoding)
 
 
-def _from_source(source: str, content_type: str | None, url: str, format: Format) -> Rendering:
+def _from_source(source: Source, url: str, format: Format) -> Rendering:
     from pastweb.text.html import render_html
     from pastweb.text.structured import indent_json, render_xml
 
-    syntax = sniff.syntax_of(source, media_type(content_type))
-    if syntax == "html":
-        return render_html(source, url, format)
-    if syntax == "xml":
-        return render_xml(source, url, format)
-    text = indent_json(source) if syntax == "json" else source.replace("\r\n", "\n").replace("\r", "\n")
+    text = source.text
+    if source.is_html:
+        return render_html(text, url, format)
+    if source.syntax == "xml":
+        return render_xml(text, url, format)
+    text = indent_json(text) if source.syntax == "json" else text.replace("\r\n", "\n").replace("\r", "\n")
     return Rendering(written_links(text) if format == "links" else text)

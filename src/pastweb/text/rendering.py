@@ -21,6 +21,8 @@ class Rendering(Struct, frozen=True):
     """What the reader must know, in our own words: a frameset, a scan, no main text found."""
     is_readable: bool = True
     """False when the body's words could not be got at, so that nothing may be called absent from it."""
+    is_interrupted: bool = False
+    """Extraction stopped for a passing cause, such as the time limit, so another try may read more."""
     is_script_shell: bool = False
     """The page looks like an empty shell that scripts would fill."""
     forwards_to: str | None = None

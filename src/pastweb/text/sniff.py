@@ -5,6 +5,8 @@ from typing import Literal
 
 import msgspec
 
+Syntax = Literal["html", "xml", "json", "plain"]
+
 _SIGNATURES = {
     "a PNG image": rb"\x89PNG\r\n",
     "a JPEG image": rb"\xff\xd8\xff",
@@ -51,7 +53,7 @@ def describe_binary(body: bytes, content_type: str | None) -> str | None:
     return "binary data"
 
 
-def syntax_of(source: str, declared: str | None) -> Literal["html", "xml", "json", "plain"]:
+def syntax_of(source: str, declared: str | None) -> Syntax:
     prologue = _PROLOGUE.match(source)
     start = prologue.end() if prologue else 0
     head = source[start : start + _HEAD_SIZE]
