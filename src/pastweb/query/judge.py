@@ -1,7 +1,10 @@
 """Whether a capture is the page, or something that was served in its place."""
 
+import heapq
 import re
-from collections.abc import Iterable
+import zlib
+from array import array
+from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 from typing import Literal
 from urllib.parse import SplitResult, urlsplit
@@ -10,9 +13,10 @@ from msgspec import Struct
 
 from pastweb.model import urls
 from pastweb.model.document import Document
+from pastweb.text import present
 from pastweb.text.render import Rendering, render
 
-Kind = Literal["error", "redirect", "soft 404", "parked", "bot check"]
+Kind = Literal["error", "redirect", "soft 404", "parked", "bot check", "replaced"]
 Detour = Literal["an error page", "another site", "the home page"]
 
 _SHORT_PAGE_CHARS = 1_000
@@ -23,6 +27,10 @@ _PROSE_LINE_CHARS = 60
 _NOTICE_LINE_CHARS = 200
 _OPENING_LINES = 5
 """A challenge comes first; the same words further down belong to a form."""
+_CRAWLER_TURNED_AWAY = (401, 403, 408, 429)
+_LITTLE_PROSE_CHARS = 1_500
+_SKETCH_SIZE = 256
+_OPENING_CHARS = 120
 
 # Patterns are matched against lower-case text, and compiled on first use.
 _MISSING = (
@@ -86,21 +94,64 @@ class Flaw(Struct, frozen=True):
     kind: Kind
     detail: str
     """In our own words, so it can stand outside a fence."""
+    may_be_passing: bool = False
+    """The site was down or turned the crawler away, which does not show that the page was gone."""
+    opening: str = ""
+    """The first words of what replaced the page. They are others' text: show them quoted or fenced."""
+
+    @classmethod
+    def of_status(cls, status: int | None) -> "Flaw | None":
+        """What an index row tells, without the capture being read."""
+        if not status or status < 300:
+            return None
+        if status < 400:
+            return cls("redirect", _status_name(status))
+        return cls("error", _status_name(status), status >= 500 or status in _CRAWLER_TURNED_AWAY)
 
     def __str__(self) -> str:
-        return f"{self.kind} ({self.detail})"
+        opening = f"; it opens {present.quoted(self.opening)}" if self.opening else ""
+        return f"{self.kind} ({self.detail}{opening})"
+
+
+class Profile(Struct, frozen=True, gc=False):
+    """Enough of a capture to tell whether another is the same page, in about a kilobyte."""
+
+    prose_chars: int
+    sketch: "array[int]"
+    """The least hashes of its runs of three words: a sample that any two captures take alike."""
+    opening: str
+
+
+def profile(document: Document) -> Profile:
+    text = render(document, "text").text
+    prose = " ".join(line for line in text.split("\n") if len(line) > _PROSE_LINE_CHARS)
+    words = prose.encode().split()
+    hashes = set(map(zlib.crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False))))
+    opening = present.shorten(" ".join(text[: 4 * _OPENING_CHARS].split()), _OPENING_CHARS)
+    return Profile(len(prose), array("I", heapq.nsmallest(_SKETCH_SIZE, hashes)), opening)
+
+
+def replaced(capture: Profile, around: Sequence[Profile]) -> Flaw | None:
+    """Whether it has little prose, and shares almost nothing with good captures of the page near it."""
+
+    def replaces(page: Profile) -> bool:
+        is_fuller = page.prose_chars > max(2 * capture.prose_chars, 200)
+        return is_fuller and len(set(page.sketch) & set(capture.sketch)) < len(page.sketch) / 5
+
+    if capture.prose_chars > _LITTLE_PROSE_CHARS or not around or not all(map(replaces, around)):
+        return None
+    detail = "it has little text, and almost none of what the page's other captures say"
+    return Flaw("replaced", detail, may_be_passing=True, opening=capture.opening)
 
 
 def judge(document: Document, markdown: str = "") -> Flaw | None:
-    """None for a good capture. Its Markdown, if that is at hand, can spare a second conversion."""
-    status = document.capture.status or 200
-    if status >= 400:
+    """What a capture shows by itself. Its Markdown, if that is at hand, can spare a second conversion."""
+    status = document.capture.status
+    if flaw := Flaw.of_status(status):
+        if flaw.kind == "redirect":
+            return Flaw("redirect", f"{flaw.detail}, with no page of its own")
         challenge = status in (403, 429, 503) and _notice(render(document, "text"))
-        return (
-            challenge if challenge and challenge.kind == "bot check" else Flaw("error", _status_name(status))
-        )
-    if status >= 300:
-        return Flaw("redirect", f"{_status_name(status)}, with no page of its own")
+        return challenge if challenge and challenge.kind == "bot check" else flaw
     if where := elsewhere(document.entrance.url, document.capture.url):
         return Flaw("redirect", f"led to {where}")
     if _has_long_prose(line for line in markdown.split("\n") if "](" not in line and "|" not in line):
@@ -173,7 +224,7 @@ def _notice(rendering: Rendering) -> Flaw | None:
     if is_short and (
         says(_CHALLENGE, titles + lines[:_OPENING_LINES]) or says(rf"(?:{_CHALLENGE_TITLE})\W*$", titles)
     ):
-        return Flaw("bot check", "a challenge was served in place of the page")
+        return Flaw("bot check", "a challenge was served in place of the page", may_be_passing=True)
     if says(_PARKED, titles + sentences):
         return Flaw("parked", "the domain is parked or for sale")
     missing = rf"{_APOLOGY}(?:{_MISSING})"
