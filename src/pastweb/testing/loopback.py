@@ -54,6 +54,9 @@ class LoopbackServer:
     def __init__(self) -> None:
         self.requests: list[Seen] = []
         self.latency_s = 0.0
+        self.connections_opened = 0
+        self.max_connections: int | None = None
+        """Once so many have been opened, new ones are closed unanswered. Those kept alive still work."""
         self._handlers: list[Handler] = []
         self._server = _Server(self)
         self.host = f"127.0.0.1:{self._server.server_port}"
@@ -91,6 +94,9 @@ class LoopbackServer:
     def hangs(self, *, under: str = "/") -> None:
         self.answers(Answer(status=0, delay_s=3_600), under=under)
 
+    def delay_s(self, seen: Seen) -> float:
+        return self.latency_s
+
     def respond(self, seen: Seen) -> Answer:
         self.requests.append(seen)
         answers = (handler(seen) for handler in list(self._handlers))
@@ -110,6 +116,11 @@ class _Server(ThreadingHTTPServer):
         # The base class would look up its own name in DNS.
         self.socket.bind(self.server_address)
         self.server_port = self.socket.getsockname()[1]
+
+    def verify_request(self, *_: object) -> bool:
+        owner = self.owner
+        owner.connections_opened += 1
+        return owner.max_connections is None or owner.connections_opened <= owner.max_connections
 
     def stop(self) -> None:
         if not self.stopped.is_set():
@@ -137,7 +148,7 @@ class _Connection(BaseHTTPRequestHandler):
         target = self.requestline.split()[1]  # `path` has had its leading slashes merged
         seen = Seen(self.command, target, {name.lower(): value for name, value in self.headers.items()}, body)
         answer = self.server.owner.respond(seen)
-        if self.server.stopped.wait(answer.delay_s + self.server.owner.latency_s) or not answer.status:
+        if self.server.stopped.wait(answer.delay_s + self.server.owner.delay_s(seen)) or not answer.status:
             self.close_connection = True
         else:
             self._send(answer)

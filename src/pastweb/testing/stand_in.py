@@ -4,21 +4,25 @@ import base64
 import bisect
 import hashlib
 import re
-from collections.abc import Mapping
-from datetime import datetime
-from itertools import groupby
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import groupby, islice
 from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 
 from pastweb.model import times, urls
+from pastweb.model.capture import REVISIT_TYPE
 from pastweb.model.target import Target
 from pastweb.testing.loopback import Answer, LoopbackServer, Seen
 
 INDEX_PATH = "/cdx/search/cdx"
 REPLAY_PATH = "/web/"
-_by_time = attrgetter("time")
+_HTML = "text/html; charset=utf-8"
+_COLUMNS = "urlkey,timestamp,original,mimetype,statuscode,digest,length"
+_by_time, _by_stamp = attrgetter("time"), attrgetter("stamp")
 
 
 class Held(Struct, frozen=True):
@@ -31,6 +35,7 @@ class Held(Struct, frozen=True):
     body: bytes
     digest: str
     headers: Mapping[str, str]
+    is_revisit: bool = False
 
     @property
     def columns(self) -> dict[str, str]:
@@ -38,11 +43,29 @@ class Held(Struct, frozen=True):
             "urlkey": self.key,
             "timestamp": self.stamp,
             "original": self.url,
-            "mimetype": self.type.partition(";")[0],
-            "statuscode": str(self.status),
+            "mimetype": REVISIT_TYPE if self.is_revisit else self.type.partition(";")[0],
+            "statuscode": "-" if self.is_revisit else str(self.status),
             "digest": self.digest,
             "length": str(len(self.body)),
         }
+
+
+def _bytes_and_digest(body: str | bytes) -> tuple[bytes, str]:
+    data = body.encode() if isinstance(body, str) else body
+    return data, base64.b32encode(hashlib.sha1(data).digest()).decode()
+
+
+class _Series(Sequence[Held]):
+    """Captures that are made only when they are looked at."""
+
+    def __init__(self, count: int, make: Callable[[int], Held]) -> None:
+        self._numbers, self._make = range(count), make
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._make(self._numbers[number])
 
 
 class StandInArchive(LoopbackServer):
@@ -51,7 +74,14 @@ class StandInArchive(LoopbackServer):
         self.rows_per_page: int | None = None
         """A cap of its own on each reply, below whatever limit is asked."""
         self.links_neighbours = True
-        self._held: dict[str, list[Held]] = {}
+        self.index_delay_s = 0.0
+        self.replay_delay_s = 0.0
+        """For each hop: a redirect to the nearest capture takes as long as the capture."""
+        self.max_scan_rows = 150_000
+        """Past so many rows, `limit=-N` stops looking and says nothing, and a wildcard gives 504."""
+        self.rows_per_block = 3_000
+        """What `page` and `showNumPages` count in."""
+        self._held: dict[str, Sequence[Held]] = {}
         self.handle(self._index)
         self.handle(self._replay)
 
@@ -83,16 +113,46 @@ class StandInArchive(LoopbackServer):
         body: str | bytes = "<p>A page.</p>",
         *,
         status: int = 200,
-        type: str = "text/html; charset=utf-8",
+        type: str = _HTML,
         headers: Mapping[str, str] = {},
+        revisit: bool = False,
     ) -> str:
-        """Add a capture at the start of the period `at`, and give its snapshot URL."""
-        data = body.encode() if isinstance(body, str) else body
-        time = times.parse_period(at, "at").start
-        digest = base64.b32encode(hashlib.sha1(data).digest()).decode()
-        held = Held(url, urls.surt(url), times.stamp(time), time, status, type, data, digest, headers)
-        bisect.insort(self._held.setdefault(held.key, []), held, key=_by_time)
+        """Add a capture at the start of the period `at`, and give its snapshot URL.
+
+        A revisit replays like any other, but its index row has no status and no type.
+        """
+        time, key = times.parse_period(at, "at").start, urls.surt(url)
+        held = Held(
+            url, key, times.stamp(time), time, status, type, *_bytes_and_digest(body), headers, revisit
+        )
+        series = self._held.setdefault(key, [])
+        assert isinstance(series, list), "holds_many gave this page all its captures"
+        bisect.insort(series, held, key=_by_time)
         return self._address(held, "")
+
+    def holds_many(
+        self,
+        url: str,
+        count: int,
+        body: Callable[[int], str | bytes] = lambda number: "<p>A page.</p>",
+        *,
+        start: str = "2005",
+        every_s: int = 1_000,
+        status: Callable[[int], int] = lambda number: 200,
+    ) -> Sequence[Held]:
+        """Give a page all its captures, numbered from 0, at no cost however many they are."""
+        first, key = times.parse_period(start, "start").start, urls.surt(url)
+
+        def make(number: int) -> Held:
+            time = first + timedelta(seconds=number * every_s)
+            data, digest = _bytes_and_digest(body(number))
+            return Held(url, key, times.stamp(time), time, status(number), _HTML, data, digest, {})
+
+        self._held[key] = _Series(count, make)
+        return self._held[key]
+
+    def delay_s(self, seen: Seen) -> float:
+        return self.latency_s + (self.index_delay_s if seen.path == INDEX_PATH else self.replay_delay_s)
 
     def _address(self, held: Held, modifier: str) -> str:
         return f"{self.url}{REPLAY_PATH}{held.stamp}{modifier}/{held.url}"
@@ -100,30 +160,39 @@ class StandInArchive(LoopbackServer):
     def _index(self, seen: Seen) -> Answer | None:
         if seen.path != INDEX_PATH:
             return None
-        rows, limit = self._select(seen), int(seen.parameter("limit") or 10**9)
-        start, key = int(seen.parameter("resumeKey") or 0), ""
-        if limit < 0:
-            rows = rows[limit:]
-        end = start + min(abs(limit), self.rows_per_page or 10**9)
-        if end < len(rows) and seen.parameter("showResumeKey"):
-            key = f"\n{end}\n"
-        lines = "".join(" ".join(row.columns.values()) + "\n" for row in rows[start:end])
-        return Answer(lines + key, headers={"Content-Type": "text/plain"})
-
-    def _select(self, seen: Seen) -> list[Held]:
         scope: Any = seen.parameter("matchType") or "exact"
-        ranges = Target(urls.parse_url(seen.parameter("url"), "url"), scope).key_ranges()
-        keys = sorted(key for key in self._held if any(start <= key < end for start, end in ranges))
-        start, end = seen.parameter("from"), seen.parameter("to").ljust(14, "9")
-        rows = [row for key in keys for row in self._held[key] if start <= row.stamp <= end]
-        for condition in seen.query.get("filter", []):
-            field, _, pattern = condition.partition(":")
-            rows = [row for row in rows if re.fullmatch(pattern, row.columns[field])]
-        if digits := seen.parameter("collapse").removeprefix("timestamp:"):
-            rows = [next(run) for _, run in groupby(rows, key=lambda row: row.stamp[: int(digits)])]
-        return rows
+        covers = Target(urls.parse_url(seen.parameter("url"), "url"), scope).covers
+        pages = [self._held[key] for key in sorted(filter(covers, self._held))]
+        scan = range(sum(map(len, pages)))
+        page_rows = self.rows_per_block * int(seen.parameter("pageSize") or 1)
+        if seen.parameter("showNumPages"):
+            return _plain(f"{-(-len(scan) // page_rows)}\n")
+        if page := seen.parameter("page"):
+            scan = scan[int(page) * page_rows :][:page_rows]
+            if not scan:
+                return _plain("", 400)
+        scan = range(max(scan.start, int(seen.parameter("resumeKey") or 0)), scan.stop)
+        limit = int(seen.parameter("limit") or 10**9)
+        size = min(abs(limit), self.rows_per_page or 10**9)
+        if limit < 0:
+            return _plain(_lines(self._last_rows(seen, pages, scan, -limit)[:size], seen))
+        rows = list(islice(_select(seen, pages, scan), size + 1))
+        end = rows.pop()[0] if len(rows) > size else scan.stop
+        if scope != "exact" and end - scan.start > self.max_scan_rows:
+            return Answer("<h1>504 Gateway Time-out</h1>", 504)
+        key = f"\n{end}\n" if end < scan.stop and seen.parameter("showResumeKey") else ""
+        return _plain(_lines(rows, seen) + key)
 
-    def _nearest(self, seen: Seen) -> tuple[Held, list[Held], int] | None:
+    def _last_rows(self, seen: Seen, pages: list[Sequence[Held]], scan: range, count: int) -> list["_Row"]:
+        if len(pages) == 1 and (count == 1 or seen.parameter("fastLatest")) and not seen.parameter("to"):
+            # Only the index's last block is read, so there may be fewer rows than were asked for.
+            scan = scan[(len(scan) - 1) // self.rows_per_block * self.rows_per_block :]
+        elif len(pages) == 1:
+            first = bisect.bisect_left(pages[0], seen.parameter("from"), key=_by_stamp)
+            scan = range(max(first, scan.start), scan.stop)[: self.max_scan_rows]
+        return list(deque(_select(seen, pages, scan), count))
+
+    def _nearest(self, seen: Seen) -> tuple[Held, Sequence[Held], int] | None:
         asked = re.fullmatch(rf"{REPLAY_PATH}(\d{{14}})(?:id_)?/(.+)", seen.target)
         if not asked or not (held := self._held.get(urls.surt(asked[2]))):
             return None
@@ -144,7 +213,8 @@ class StandInArchive(LoopbackServer):
         if not self._exactly(seen):
             return Answer(status=302, headers={"Location": self._address(held, "id_")})
         links = [f'<{held.url}>; rel="original"']
-        for relation, index in (("first", 0), ("prev", place - 1), ("next", place + 1)):
+        neighbours = {"first": 0, "prev": place - 1, "next": place + 1, "last": len(series) - 1}
+        for relation, index in neighbours.items():
             if self.links_neighbours and 0 <= index < len(series):
                 address, date = self._address(series[index], ""), times.http_date(series[index].time)
                 links.append(f'<{address}>; rel="{relation} memento"; datetime="{date}"')
@@ -152,3 +222,46 @@ class StandInArchive(LoopbackServer):
         if location := headers.get("Location"):
             headers["Location"] = f"{REPLAY_PATH}{held.stamp}id_/{urls.clean(location, held.url)}"
         return Answer(held.body, held.status, headers | {"Link": ", ".join(links)})
+
+
+_Row = tuple[int, dict[str, str]]
+"""A row's number in the scan, and its columns."""
+
+
+def _plain(text: str, status: int = 200) -> Answer:
+    return Answer(text, status, {"Content-Type": "text/plain"})
+
+
+def _lines(rows: list[_Row], seen: Seen) -> str:
+    names = (seen.parameter("fl") or _COLUMNS).split(",")
+    return "".join(" ".join([columns.get(name, "-") for name in names]) + "\n" for _, columns in rows)
+
+
+def _select(seen: Seen, pages: list[Sequence[Held]], scan: range) -> Iterator[_Row]:
+    field, _, digits = seen.parameter("collapse").partition(":")
+    filters = [condition.split(":", 1) for condition in seen.query.get("filter", [])]
+    skips = int(digits) if field == "timestamp" and digits and not filters else 0
+    rows = (
+        (number, columns)
+        for number, columns in _in_dates(seen, pages, scan, skips)
+        if all(
+            bool(re.fullmatch(test, columns[name.lstrip("!")])) != (name[0] == "!") for name, test in filters
+        )
+    )
+    if not field:
+        return rows
+    return (next(run) for _, run in groupby(rows, key=lambda row: row[1][field][: int(digits or 10**6)]))
+
+
+def _in_dates(seen: Seen, pages: list[Sequence[Held]], scan: range, skips: int) -> Iterator[_Row]:
+    """With `skips`, rows whose stamps share so many digits with the last one are passed over unmade."""
+    start, end, offset = seen.parameter("from"), seen.parameter("to").ljust(14, "9"), 0
+    for series in pages:
+        place = max(bisect.bisect_left(series, start, key=_by_stamp), scan.start - offset)
+        stop = min(bisect.bisect_right(series, end, key=_by_stamp), scan.stop - offset)
+        while place < stop:
+            held = series[place]
+            yield offset + place, held.columns
+            last_alike = held.stamp[:skips].ljust(14, "9")
+            place = bisect.bisect_right(series, last_alike, place, key=_by_stamp) if skips else place + 1
+        offset += len(series)
