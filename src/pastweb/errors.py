@@ -13,6 +13,7 @@ PastwebError
 
 import math
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Any, ClassVar, Self
 
 
@@ -50,10 +51,22 @@ class StoreError(PastwebError):
     pass
 
 
+class Reason(StrEnum):
+    """The kinds of ProviderError, as results carry them."""
+
+    EXCLUDED = "excluded"
+    REFUSED = "refused"
+    RATE_LIMITED = "rate limited"
+    TIMED_OUT = "timed out"
+    UNAVAILABLE = "unavailable"
+    UNSUPPORTED = "unsupported"
+    NEEDS_SETUP = "needs set-up"
+
+
 class ProviderError(PastwebError):
     """Raised with the detail; `reason` is the fixed word that answers put before it."""
 
-    reason: ClassVar[str] = "unavailable"
+    reason: ClassVar[Reason] = Reason.UNAVAILABLE
     retry_in_s: float | None = None
     """Set when the host is only barred for a while, through no fault of this request."""
 
@@ -68,31 +81,31 @@ class ProviderError(PastwebError):
         return str(self.args[0]) if self.args else ""
 
     def __str__(self) -> str:
-        return f"{self.reason}; {self.detail}" if self.detail else self.reason
+        return f"{self.reason}; {self.detail}" if self.detail else self.reason.value
 
 
 class Excluded(ProviderError):
     """The archive withholds this site. It may well hold captures."""
 
-    reason = "excluded"
+    reason = Reason.EXCLUDED
 
 
 class Refused(ProviderError):
     """A bot check, a missing permission, or one of our own limits."""
 
-    reason = "refused"
+    reason = Reason.REFUSED
 
 
 class RateLimited(ProviderError):
-    reason = "rate limited"
+    reason = Reason.RATE_LIMITED
 
 
 class TimedOut(ProviderError):
-    reason = "timed out"
+    reason = Reason.TIMED_OUT
 
 
 class Unavailable(ProviderError):
-    reason = "unavailable"
+    reason = Reason.UNAVAILABLE
 
 
 class NotHeld(Unavailable):
@@ -103,8 +116,8 @@ class NotHeld(Unavailable):
 
 
 class Unsupported(ProviderError):
-    reason = "unsupported"
+    reason = Reason.UNSUPPORTED
 
 
 class NeedsSetup(ProviderError):
-    reason = "needs set-up"
+    reason = Reason.NEEDS_SETUP

@@ -1,176 +1,74 @@
-"""Web search engines: what each is asked, and what its reply means."""
+"""Ask a web search engine for page after page of results."""
 
-from typing import TYPE_CHECKING, Protocol
-from urllib.parse import parse_qs, urlencode, urlsplit
+import asyncio
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
-from pastweb.config import WebSearchSettings
-from pastweb.errors import NeedsSetup, Refused, Unavailable
+from pastweb.errors import ProviderError, TimedOut, Unavailable
+from pastweb.live.engines import Challenged, Engine, Form, ResultPage, WebResult, engine_for
 from pastweb.model import urls
-from pastweb.text import present
+from pastweb.net.http import Reply, Request
+from pastweb.net.network import Network
+from pastweb.net.pace import Lane
+from pastweb.net.sender import Sender, lane_for
 
-if TYPE_CHECKING:
-    from pastweb.net.http import Reply
-
-Form = dict[str, str]
-
-_MAX_TITLE_CHARS = 200
-_MAX_SNIPPET_CHARS = 500
-
-
-class WebResult(Struct, frozen=True):
-    title: str
-    url: str
-    snippet: str
-    date: str | None
-    """When the engine says that the page was published."""
+_TIMEOUT_S = 30
+_PATIENCE_S = 5
+_BLOCK_S = 3_600
+_MAX_REPLY_BYTES = 5_000_000
 
 
-class ResultPage(Struct, frozen=True):
-    results: list[WebResult]
-    next: Form | None = None
-    """What to send for the page after it."""
-    gap: str | None = None
-    """Why results may be missing from it."""
-
-
-class Challenged(Refused):
-    def __init__(self) -> None:
-        super().__init__("it answered with a bot check, which pastweb does not evade")
-
-
-class Engine(Protocol):
-    per_minute: float
-
-    def first(self, query: str) -> Form: ...
-
-    def address(self, form: Form) -> tuple[str, Form | None]:
-        """The URL to ask, and the form to post to it, if any."""
-
-    def read(self, reply: "Reply", form: Form) -> ResultPage:
-        """Raises ProviderError for anything but results or the engine's own word that there are none."""
-
-
-def engine_for(settings: WebSearchSettings) -> Engine:
-    base = urls.clean(settings.url) if settings.url else None
-    if not base and (settings.url or settings.engine == "searxng"):
-        raise NeedsSetup("set `url` under [web_search] to the engine's address")
-    if base and settings.engine == "searxng":
-        return Searxng(base)
-    return DuckDuckGo(base or "https://html.duckduckgo.com")
-
-
-class DuckDuckGo:
-    per_minute: float = 20
-
-    def __init__(self, base: str) -> None:
-        self._url = base.rstrip("/").removesuffix("/html") + "/html/"
-
-    def first(self, query: str) -> Form:
-        # Unquoted, `!word` would send the search to another site.
-        words = (f"'{word}'" if word.startswith("!") and word.strip("!") else word for word in query.split())
-        return {"q": " ".join(words), "b": "", "kl": "wt-wt"}
-
-    def address(self, form: Form) -> tuple[str, Form | None]:
-        return self._url, form
-
-    def read(self, reply: "Reply", form: Form) -> ResultPage:
-        import turbohtml
-
-        page = turbohtml.parse(reply.body.decode(errors="replace"), positions=False)
-        if reply.status in (202, 403) or page.select_one("#challenge-form, [class*=anomaly-modal]"):
-            raise Challenged
-
-        def text(within: turbohtml.Element, selector: str) -> str:
-            return found.text if (found := within.select_one(selector)) else ""
-
-        results = [
-            _result(
-                link.text,
-                _unwrapped(str(link.attrs["href"])),
-                text(row, ".result__snippet"),
-                text(row, ".result__extras__url > span:not([class])"),
-            )
-            for row in page.select(".web-result:not(.result--ad, .result--no-result)")
-            if (link := row.select_one("a.result__a[href]"))
-        ]
-        found = [result for result in results if result]
-        if reply.status != 200 or not (found or page.select_one(".result--no-result, .no-results")):
-            raise Unavailable(f"HTTP {reply.status} with neither results nor word that there are none")
-        fields = page.select(".nav-link form:has([type=submit][value=Next]) input[type=hidden][name]")
-        following = {str(field.attrs["name"]): str(field.attrs.get("value") or "") for field in fields}
-        return ResultPage(found, following or None)
-
-
-def _unwrapped(link: str) -> str:
-    """Where a result leads. Empty for an advert."""
-    parts = urlsplit(urls.clean(link, "https://duckduckgo.com/") or "")
-    if not f".{parts.hostname}".endswith(".duckduckgo.com"):
-        return link
-    if parts.path == "/l/":
-        target = parse_qs(parts.query).get("uddg", [""])[0]
-        return target and _unwrapped(target)
-    return "" if parts.path == "/y.js" else parts.geturl()
-
-
-class _SearxngResult(Struct, rename="camel"):
-    url: str | None = None
-    title: str | None = None
-    content: str | None = None
-    published_date: str | None = None
-
-
-class _SearxngReply(Struct):
-    results: list[_SearxngResult]
-    unresponsive_engines: list[list[str]] = []
-
-
-class Searxng:
-    per_minute: float = 60
-
-    def __init__(self, base: str) -> None:
-        self._url = base.rstrip("/").removesuffix("/search") + "/search"
-
-    def first(self, query: str) -> Form:
-        return {"q": query, "format": "json", "pageno": "1"}
-
-    def address(self, form: Form) -> tuple[str, Form | None]:
-        return f"{self._url}?{urlencode(form)}", None
-
-    def read(self, reply: "Reply", form: Form) -> ResultPage:
-        if reply.status == 403:
-            raise NeedsSetup("HTTP 403; add `json` to `search.formats` in the instance's settings.yml")
-        if reply.status != 200:
-            raise Unavailable(f"HTTP {reply.status} instead of results")
+async def search(network: Network, query: str, wanted: int) -> tuple[list[WebResult], str | None]:
+    """The results, and why some may be missing. A failure after the first page costs only the rest."""
+    engine = engine_for(network.config.web_search)
+    sender = _EngineSender(network, engine)
+    found: dict[str, WebResult] = {}
+    form: Form | None = engine.first(query)
+    gap = None
+    while form and len(found) < wanted:
         try:
-            answer = msgspec.json.decode(reply.body, type=_SearxngReply)
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise Unavailable("its reply is not SearXNG's JSON; check `url` under [web_search]") from error
-        results = [
-            result
-            for row in answer.results
-            if (result := _result(row.title, row.url, row.content, row.published_date))
-        ]
-        failed = "; ".join(": ".join(engine) for engine in answer.unresponsive_engines)
-        gap = f"engines failed: {_line(failed, _MAX_TITLE_CHARS)}" if failed else None
-        if gap and not results:
-            raise Unavailable(gap)
-        return ResultPage(results, form | {"pageno": str(int(form["pageno"]) + 1)} if results else None, gap)
+            page = await sender.ask(form)
+        except ProviderError as error:
+            if not found:
+                raise
+            gap = f"further results could not be had: {error}"
+            break
+        fresh = {result.url: result for result in page.results if result.url not in found}
+        found |= fresh
+        form, gap = page.next if fresh else None, gap or page.gap
+    return list(found.values())[:wanted], gap
 
 
-def _result(title: str | None, link: str | None, snippet: str | None, date: str | None) -> WebResult | None:
-    if not (url := urls.clean(link or "")):
-        return None
-    day = (date or "").strip()[:10]
-    return WebResult(
-        _line(title or url, _MAX_TITLE_CHARS),
-        url,
-        _line(snippet or "", _MAX_SNIPPET_CHARS),
-        day if day.replace("-", "").isdigit() else None,
-    )
+class _EngineSender(Sender):
+    def __init__(self, network: Network, engine: Engine) -> None:
+        super().__init__(network, patience_s=_PATIENCE_S)
+        self._engine = engine
+        self._deadline = asyncio.get_running_loop().time() + _TIMEOUT_S
 
+    async def ask(self, form: Form) -> ResultPage:
+        url, body = self._engine.address(form)
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                *_, reply = await self.send(Request(url, _MAX_REPLY_BYTES, _TIMEOUT_S, form=body))
+        except TimeoutError as error:
+            raise TimedOut(f"no answer within {_TIMEOUT_S} s") from error
+        if reply.is_cut or reply.is_capped:
+            raise Unavailable("its reply was cut short")
+        try:
+            return await asyncio.to_thread(self._engine.read, reply, form)
+        except Challenged:
+            await self.network.pacer.pause(self.lane(url), _BLOCK_S)  # only silence lifts the block
+            raise
 
-def _line(text: str, max_chars: int) -> str:
-    return present.shorten(present.one_line(" ".join(text.split())), max_chars)
+    def prepare(self, request: Request) -> Request:
+        return replace(request, is_trusted=True)
+
+    def lane(self, url: str) -> Lane:
+        return lane_for(url, "search", self._engine.per_minute, burst=2)
+
+    def redirected(self, request: Request, reply: Reply) -> Request | None:
+        """The query goes to the configured engine and to nobody else."""
+        target = reply.redirect_target
+        return (
+            replace(request, url=target) if target and urls.origin(target) == urls.origin(reply.url) else None
+        )

@@ -8,7 +8,6 @@ from pastweb.errors import ProviderError
 class Failure(Struct, frozen=True):
     provider: str
     reason: str
-    """excluded, refused, rate limited, timed out, unavailable, unsupported or needs set-up"""
     detail: str
 
     @classmethod

@@ -1,14 +1,16 @@
-"""The one HTTP client. It sends a single request; redirects, retries and pace are its callers' business."""
+"""The one HTTP client. It sends a single request; redirects, retries and pace are the sender's business."""
 
 import asyncio
 import os
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pastweb.errors import ProviderError, TimedOut, Unavailable
-from pastweb.model import urls
+from pastweb.errors import ProviderError, Refused, TimedOut, Unavailable
+from pastweb.model import times, urls
 from pastweb.model.document import REDIRECT_STATUSES, Headers, header
 from pastweb.net import guard
 from pastweb.net.codings import decode_body
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 USER_AGENT = f"pastweb/{VERSION} (web archive reader)"
 _DECODE_IN_THREAD_BYTES = 32_000
 _MAX_HEADER_BYTES = 65_536  # a replay's Link header repeats a long URL eight times
+_MAX_HEADERS = 1_000
+DEFAULT_PAUSE_S = 60
+_LONGEST_PAUSE_S = 86_400
 
 
 class Unreachable(Unavailable):
@@ -34,6 +39,10 @@ class Dropped(Unavailable):
     """The connection was made, and then broke."""
 
 
+class Malformed(Unavailable):
+    """The reply breaks HTTP's rules, though a browser may forgive that."""
+
+
 class Request(Struct, frozen=True):
     url: str
     max_bytes: int
@@ -42,6 +51,7 @@ class Request(Struct, frozen=True):
     is_trusted: bool = False
     """The user's config names this host, so it need not be public."""
     method: str = "GET"
+    """With a form it is POST."""
     headers: Mapping[str, str] = {}
     form: Mapping[str, str] | None = None
     max_lines: int | None = None
@@ -67,6 +77,45 @@ class Reply(Struct, frozen=True):
     def redirect_target(self) -> str | None:
         location = self.header("location")
         return urls.clean(location, self.url) if location and self.status in REDIRECT_STATUSES else None
+
+    @property
+    def pause_s(self) -> float:
+        """How long the host asks to be left alone. 0 if it does not."""
+        if self.status != 429 and not (self.status == 503 and self.header("retry-after")):
+            return 0
+        asked = (self.header("retry-after") or "").strip()
+        if re.fullmatch(r"[0-9]{1,9}", asked):
+            seconds = float(asked)
+        elif until := times.parse_http_date(asked):
+            # By the server's clock, since ours may be wrong.
+            seconds = (
+                until - (times.parse_http_date(self.header("date") or "") or times.now())
+            ).total_seconds()
+        else:
+            seconds = DEFAULT_PAUSE_S
+        return min(max(seconds, 1), _LONGEST_PAUSE_S)
+
+
+class Cookies:
+    """Those of one chain of redirects, in memory."""
+
+    _jar: "aiohttp.CookieJar | None" = None
+
+    def take_from(self, reply: Reply) -> None:
+        import aiohttp
+        from yarl import URL
+
+        if lines := [value for name, value in reply.headers if name.lower() == "set-cookie"]:
+            self._jar = self._jar or aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+            self._jar.update_cookies_from_headers(lines, URL(reply.url, encoded=True))
+
+    def added_to(self, request: Request) -> Request:
+        from yarl import URL
+
+        if not (self._jar and (cookies := self._jar.filter_cookies(URL(request.url, encoded=True)))):
+            return request
+        line = "; ".join(f"{name}={cookie.coded_value}" for name, cookie in cookies.items())
+        return replace(request, headers={**request.headers, "Cookie": line})
 
 
 class Http:
@@ -98,7 +147,7 @@ class Http:
         if proxy and not request.is_trusted:
             await guard.check_host(host)
         async with self._session(is_guarded=not (proxy or request.is_trusted)).request(
-            request.method,
+            "POST" if request.form else request.method,
             URL(urls.clean(request.url) or "", encoded=True),
             headers={**({"Accept-Encoding": "identity"} if request.max_lines else {}), **request.headers},
             data=request.form,
@@ -106,9 +155,7 @@ class Http:
             allow_redirects=False,
         ) as response:
             received, is_cut, is_capped = await _receive(response, request)
-        headers = tuple(
-            (name.decode("latin-1"), value.decode(errors="replace")) for name, value in response.raw_headers
-        )
+        headers = tuple(_decoded(name, value) for name, value in response.raw_headers)
         if len(received) > _DECODE_IN_THREAD_BYTES and header(headers, "content-encoding"):
             body, is_whole = await asyncio.to_thread(decode_body, received, headers, request.max_bytes)
         else:
@@ -131,7 +178,9 @@ class Http:
             if len(self._proxies) > 1_000:
                 self._proxies.clear()
             self._proxies[origin] = proxy if proxy and not proxy_bypass(authority) else None
-        return self._proxies[origin]
+        if (proxy := self._proxies[origin]) and not proxy.lower().startswith(("http://", "https://")):
+            raise Refused("SOCKS proxies are not supported; name an HTTP proxy in http_proxy and https_proxy")
+        return proxy
 
     def _session(self, *, is_guarded: bool) -> "aiohttp.ClientSession":
         # Two pools, so that a connection opened on trust is never reused for an address that has none.
@@ -148,12 +197,21 @@ class Http:
                 auto_decompress=False,
                 max_line_size=_MAX_HEADER_BYTES,
                 max_field_size=_MAX_HEADER_BYTES,
+                max_headers=_MAX_HEADERS,
             )
         return self._sessions[is_guarded]
 
     async def close(self) -> None:
         while self._sessions:
             await self._sessions.popitem()[1].close()
+
+
+def _decoded(name: bytes, value: bytes) -> tuple[str, str]:
+    """In an address, bytes that are not UTF-8 are escaped, as browsers send them back."""
+    if not name.lower().endswith((b"location", b"link", b"refresh")):
+        return name.decode("latin-1"), value.decode(errors="replace")
+    text = value.decode(errors="surrogateescape")
+    return name.decode("latin-1"), re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", text)
 
 
 async def _receive(response: "aiohttp.ClientResponse", request: Request) -> tuple[bytes, bool, bool]:
@@ -192,7 +250,7 @@ def _our_error(error: Exception, host: str) -> ProviderError:
             cause = os.strerror(error.errno) if error.errno else "the connection failed"
             return Unreachable(f"cannot connect to {host}: {cause.lower()}")
         case aiohttp.ClientResponseError():
-            return Unavailable(f"{host} sent something that is not HTTP")
+            return Malformed(f"{host} sent a reply that is not valid HTTP")
         case ValueError():
             return Unavailable(
                 f"the request to {host} could not be formed: check its address, headers and proxy"

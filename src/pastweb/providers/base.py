@@ -131,7 +131,7 @@ class Provider(ABC):
         has_left = url and host_of(url) not in declared
         return self.rebase(address) if has_left and host_of(address) in declared else address
 
-    @property
+    @cached_property
     def origins(self) -> frozenset[str]:
         return frozenset(urls.origin(self.rebase(address)) for address in self.addresses)
 

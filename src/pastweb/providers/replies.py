@@ -6,13 +6,12 @@ from typing import TypeVar
 import msgspec
 
 from pastweb.errors import Excluded, ProviderError, Refused, Unavailable
-from pastweb.model import times
+from pastweb.net import http
 from pastweb.net.http import Reply
 
 T = TypeVar("T")
 
-DEFAULT_PAUSE_S = 60
-_LONGEST_PAUSE_S = 86_400
+DEFAULT_PAUSE_S = http.DEFAULT_PAUSE_S
 _TRANSIENT_STATUSES = frozenset({408, 413, 421, 500, 502, 503, 504, 599})
 _BOT_CHECK = re.compile(
     rb"captcha|human verification|_incapsula_|just a moment|cf-chl"
@@ -58,18 +57,8 @@ def outage(reply: Reply) -> Unavailable | None:
     return Unavailable(f"HTTP {reply.status}") if reply.status in _TRANSIENT_STATUSES else None
 
 
-def requested_pause_s(reply: Reply) -> float | None:
-    """How long the host asks to be left alone, if it does."""
-    asked = (reply.header("retry-after") or "").strip()
-    if reply.status != 429 and not (reply.status == 503 and asked):
-        return None
-    if re.fullmatch(r"[0-9]{1,9}", asked):
-        seconds = float(asked)
-    elif until := times.parse_http_date(asked):
-        seconds = (until - times.now()).total_seconds()
-    else:
-        seconds = DEFAULT_PAUSE_S
-    return min(max(seconds, 1), _LONGEST_PAUSE_S)
+def requested_pause_s(reply: Reply) -> float:
+    return reply.pause_s
 
 
 def says_none(reply: Reply, words: str) -> bool:

@@ -9,15 +9,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from pastweb.errors import ProviderError, RateLimited, TimedOut, Unavailable
+from pastweb.errors import ProviderError, TimedOut, Unavailable
 from pastweb.model import urls
-from pastweb.model.document import MAX_REDIRECTS
 from pastweb.model.times import ALL_TIME, Period
-from pastweb.net import guard
 from pastweb.net.codings import decode_body
-from pastweb.net.http import USER_AGENT, Dropped, Reply, Request
+from pastweb.net.http import USER_AGENT, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
+from pastweb.net.sender import Sender, lane_for
 from pastweb.providers import replies
 from pastweb.providers.base import Pool, Provider, host_of
 
@@ -26,7 +25,6 @@ T = TypeVar("T")
 MAX_LISTING_BYTES = 64_000_000
 _DEFAULT_PER_MINUTE = {"index": 30, "replay": 60}
 _BURST = {"index": 2, "replay": 8}
-_FIRST_RETRY_S = 0.5
 
 
 class Visit:
@@ -51,7 +49,6 @@ class Visit:
         self._cache = cache
         self._over = asyncio.Event()  # not a bool, so that the copies made by `at` share it
         self._patience_s = patience_s
-        self._origins = provider.origins
         self._under_way: list[tuple[Lane, float]] = []
 
     @property
@@ -72,7 +69,7 @@ class Visit:
     def at(self, holder: Provider) -> "Visit":
         """The same call's dealings with another archive, at that archive's pace and addresses."""
         visit = copy.copy(self)
-        visit.provider, visit._origins = holder, holder.origins
+        visit.provider = holder
         return visit
 
     async def listing(
@@ -134,88 +131,92 @@ class Visit:
         Only the archive's own redirects are followed, never archived ones, and no key follows them elsewhere.
         With `stay`, a redirect out of the archive is returned and not followed.
         """
-        provider = self.provider
-        url, visited = provider.relocate(url), set[str]()
-        if contact := self.network.config.contact:
-            headers = {**headers, "User-Agent": f"{USER_AGENT} ({contact})"}
-        while url not in visited and len(visited) <= MAX_REDIRECTS:
-            visited |= set() if form else {url}
-            is_trusted = urls.origin(url) in self._origins or guard.is_allowed(
-                url, self.network.config.fetch.allow
-            )
-            method = "POST" if form else "GET"
-            limit = max_bytes or self.max_bytes
-            timeout_s = provider.settings.timeout_s
-            request = Request(url, limit, timeout_s, is_trusted, method, headers, form, max_lines)
-            reply = await self._persist(
-                request, pool, self.network.config.retries if retry and not form else 0
-            )
-            if not follow or replies.is_capture(reply) or not (target := reply.redirect_target):
-                return reply
-            if stay and host_of(target) not in provider.hosts:
-                return reply
-            if urls.origin(target := provider.relocate(target)) != urls.origin(url):
-                headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
-            url, form = target, None
-        raise Unavailable(f"its redirects loop, or pass the limit of {MAX_REDIRECTS}")
+        config = self.network.config
+        if config.contact:
+            headers = {**headers, "User-Agent": f"{USER_AGENT} ({config.contact})"}
+        limits = max_bytes or self.max_bytes, self.provider.settings.timeout_s
+        request = Request(
+            self.provider.relocate(url), *limits, headers=headers, form=form, max_lines=max_lines
+        )
+        sender = _ArchiveSender(self, pool, follow=follow, stay=stay, retries=config.retries if retry else 0)
+        return (await sender.send(request))[-1]
 
     def lane(self, url: str, pool: Pool) -> Lane:
         url = self.provider.relocate(url)
         settings = self.provider.settings
         pool = "index" if settings.one_pool else pool
         per_minute = settings.index_per_minute if pool == "index" else settings.replay_per_minute
+        burst = 1 if settings.one_at_a_time else _BURST[pool]
         if per_minute is None:
-            per_minute = 0 if urls.is_private_host(urls.host_and_port(url)[0]) else _DEFAULT_PER_MINUTE[pool]
-        return Lane(urls.endpoint(url), pool, per_minute, 1 if settings.one_at_a_time else _BURST[pool])
-
-    async def _persist(self, request: Request, pool: Pool, retries: int) -> Reply:
-        pacer, lane = self.network.pacer, self.lane(request.url, pool)
-        is_serial = self.provider.settings.one_at_a_time and lane.per_minute
-        for attempt in range(retries + 1):
-            async with self.network.flight(f"host {lane.host}") if is_serial else nullcontext():
-                outcome = await self._attempt(request, lane, pool)
-            if isinstance(outcome, Reply) and not (outcome.is_cut and attempt < retries):
-                await pacer.record(lane, has_failed=False)
-                return outcome
-            if attempt < retries and not isinstance(outcome, RateLimited):
-                await asyncio.sleep(_FIRST_RETRY_S * 2**attempt)
-        assert isinstance(outcome, ProviderError)
-        if not isinstance(outcome, RateLimited):
-            await pacer.record(lane, has_failed=True)
-        raise outcome
-
-    async def _attempt(self, request: Request, lane: Lane, pool: Pool) -> Reply | ProviderError:
-        """Returns the errors that are worth a retry, and raises the others."""
-        pacer = self.network.pacer
-        if not self._over.is_set():
-            await pacer.wait_turn(lane, self._patience_s)
-        if self._over.is_set():
-            raise TimedOut("the call is over")
-        self._under_way.append(mark := (lane, time.monotonic()))
-        try:
-            reply = await self.network.http.send(request)
-        except Dropped as error:
-            return error
-        except (Unavailable, TimedOut):
-            # A refused connection is often a firewall's block, which quick retries prolong.
-            await pacer.record(lane, has_failed=True)
-            raise
-        finally:
-            self._under_way.remove(mark)
-        if replies.is_capture(reply):
-            return reply
-        if excluded := replies.exclusion(reply):
-            raise excluded
-        if pause_s := replies.requested_pause_s(reply) or self.provider.throttle_s(reply, pool):
-            await pacer.pause(lane, pause_s)
-            return RateLimited.for_seconds(pause_s)
-        return replies.outage(reply) or reply
+            return lane_for(url, pool, _DEFAULT_PER_MINUTE[pool], burst)
+        return Lane(urls.endpoint(url), pool, per_minute, burst)
 
     async def count_hangs(self, longer_than_s: float) -> None:
         """Hold it against the archive that a request has been under way for so long."""
         now = time.monotonic()
         for lane in {lane for lane, started in self._under_way if now - started >= longer_than_s}:
             await self.network.pacer.record(lane, has_failed=True)
+
+
+class _ArchiveSender(Sender):
+    def __init__(self, visit: Visit, pool: Pool, *, follow: bool, stay: bool, retries: int) -> None:
+        super().__init__(visit.network, patience_s=visit._patience_s, retries=retries)
+        self._visit, self._provider, self._pool = visit, visit.provider, pool
+        self._follows, self._stays = follow, stay
+
+    def prepare(self, request: Request) -> Request:
+        is_own = urls.origin(request.url) in self._provider.origins
+        return replace(request, is_trusted=True) if is_own else super().prepare(request)
+
+    def lane(self, url: str) -> Lane:
+        return self._visit.lane(url, self._pool)
+
+    async def hop(self, request: Request) -> Reply:
+        pacer, lane = self.network.pacer, self.lane(request.url)
+        is_serial = self._provider.settings.one_at_a_time and lane.per_minute
+        async with self.network.flight(f"host {lane.host}") if is_serial else nullcontext():
+            self._stop_if_over()
+            try:
+                reply = await super().hop(request)
+            except (Unavailable, TimedOut) as error:
+                if error.retry_in_s is None and not isinstance(error, _CallOver):
+                    await pacer.record(lane, has_failed=True)
+                raise
+        await pacer.record(lane, has_failed=False)
+        return reply
+
+    async def exchange(self, request: Request, lane: Lane) -> Reply:
+        self._stop_if_over()
+        self._visit._under_way.append(mark := (lane, time.monotonic()))
+        try:
+            return await super().exchange(request, lane)
+        finally:
+            self._visit._under_way.remove(mark)
+
+    async def trouble(self, reply: Reply, lane: Lane) -> ProviderError | None:
+        if replies.is_capture(reply):
+            return None
+        if excluded := replies.exclusion(reply):
+            raise excluded
+        return await super().trouble(reply, lane) or replies.outage(reply)
+
+    def pause_s(self, reply: Reply) -> float:
+        return reply.pause_s or self._provider.throttle_s(reply, self._pool)
+
+    def redirected(self, request: Request, reply: Reply) -> Request | None:
+        if not self._follows or replies.is_capture(reply) or not (target := reply.redirect_target):
+            return None
+        if self._stays and host_of(target) not in self._provider.hosts:
+            return None
+        return replace(request, url=self._provider.relocate(target), form=None)
+
+    def _stop_if_over(self) -> None:
+        if self._visit._over.is_set():
+            raise _CallOver("the call is over")
+
+
+class _CallOver(TimedOut):
+    """Nothing was sent, so it is not held against the archive."""
 
 
 def _for_cache(reply: Reply) -> Reply:
