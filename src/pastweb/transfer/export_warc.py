@@ -13,7 +13,7 @@ from pastweb.store.entries import Entry
 from pastweb.store.records import Record
 from pastweb.transfer.file_captures import TEXT_FIELD
 from pastweb.version import VERSION
-from pastweb.warc import wacz
+from pastweb.warc import wacz, writer
 
 
 class Members:
@@ -61,7 +61,7 @@ class Members:
         return line + self._indexed(view, url, entry.time, {"mime": kind, "status": "200", "digest": digest})
 
     def _indexed(self, member: bytes, url: str, time: datetime, fields: Mapping[str, str | None]) -> bytes:
-        url = records.target_uri(url)
+        url = writer.target_uri(url)
         place = {"length": str(len(member)), "offset": str(self._offset), "filename": Path(wacz.WARC).name}
         key = url if url.startswith("urn:") else urls.surt(url)
         self.index.append(

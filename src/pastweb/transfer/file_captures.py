@@ -74,8 +74,9 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
     # Gzip has checked the others, and crawlers do write wrong digests.
     if record.member_end is None and reader.matches_digest(record) is False:
         return record.damaged("the record does not match its digest")
-    if not (document := _document(record, url, max_bytes)):
-        return record.damaged("the record's date or HTTP reply cannot be read")
+    if not (document := responses.document_of(record, max_bytes)):
+        return record.damaged("the record's date cannot be read")
+    document = replace(document, capture=replace(document.capture, provider=LOCAL, url=url))
     if record.kind != "revisit":
         return _unless_bodiless(FileCapture(document, names=_names(record, _CALLED)))
     names = _names(record, _REFERS_TO)
@@ -101,35 +102,6 @@ def _names(record: RawRecord, fields: tuple[str, ...]) -> tuple[str, ...]:
     algorithm, value = reader.parse_digest(declared) or ("", b"")
     digest = base64.b32encode(value).decode() if algorithm == "sha1" else value.hex()
     return tuple(filter(None, (digest, id, date and f"{date[:19]} {url or record.url}")))
-
-
-def _document(record: RawRecord, url: str, max_bytes: int) -> Document | None:
-    """The record is given a plain header, so that an ARC record or a revisit reads as any response does."""
-    is_reply = record.kind != "resource" and record.block[:4].upper() == b"HTTP"
-    declared = record.fields.get("content-type", "")
-    fields = {
-        "WARC-Type": "response" if is_reply else "resource",
-        "WARC-Target-URI": url,
-        "WARC-Date": record.fields.get("warc-date", ""),
-        "WARC-Truncated": "length"
-        if "warc-truncated" in record.fields or "warc-segment-number" in record.fields
-        else "",
-        "Content-Type": "" if declared.startswith("application/http") else declared,
-        "Content-Length": len(record.block),
-    }
-    head = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value != "")
-    whole = b"".join((f"WARC/1.1\r\n{head}\r\n".encode(), record.block, b"\r\n\r\n"))
-    try:
-        document = next(responses.documents_in(whole, max_bytes, lambda url: True), None)
-    except OverflowError:
-        return None
-    if not document:
-        return None
-    status = document.capture.status if _is_status(document.capture.status) else None
-    capture = replace(document.capture, provider=LOCAL, status=status)
-    if record.kind == "revisit":
-        return Document(capture, document.headers if is_reply else (), b"", b"")
-    return replace(document, capture=capture)
 
 
 def _is_status(status: int | None) -> bool:

@@ -18,7 +18,7 @@ from pastweb.warc.stream import Damaged
 
 ACCEPTED = "WARC, ARC, WACZ, HAR or JSONL"
 
-_WARC_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
+_WARC_SUFFIXES = (".warc", ".warc.gz", ".warc.zst", ".arc", ".arc.gz")
 SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", entries.SUFFIX)
 _LINE_CHARS_PER_BYTE = 8
 """A line holds a page as Markdown, and perhaps as escaped HTML too."""
@@ -85,8 +85,8 @@ def contents(file: IO[bytes], name: str, max_bytes: int, on_read: Callable[[int]
     if wacz.is_one(start):
         yield from _in_package(wacz.Package(file), max_bytes, on_read)
     elif reader.is_one(start) or name.lower().endswith(_WARC_SUFFIXES):
-        for found in (warc := WarcFile(file, name, max_bytes)):
-            on_read(warc.inflow.bytes_read)
+        for offset, found in WarcFile(file, name, max_bytes).with_offsets():
+            on_read(offset)
             yield found
     elif har.is_one(text) or text.startswith('{"') or name.lower().endswith((".har", entries.SUFFIX)):
         file.seek(0)
@@ -109,8 +109,8 @@ def _in_package(package: wacz.Package, max_bytes: int, on_read: Callable[[int], 
     for member in package.warcs:
         try:
             with package.open(member) as file:
-                for found in (warc := WarcFile(file, member.filename, max_bytes)):
-                    share = warc.inflow.bytes_read / (member.file_size or 1)
+                for offset, found in WarcFile(file, member.filename, max_bytes).with_offsets():
+                    share = offset / (member.file_size or 1)
                     on_read(member.header_offset + int(share * member.compress_size))
                     if isinstance(found, Damaged):
                         yield found._replace(place=f"{member.filename}, {found.place}")

@@ -18,7 +18,7 @@ from pastweb.store.records import Sighting
 from pastweb.transfer import file_captures, sources
 from pastweb.transfer.export_folder import RECORDS, SUMS
 from pastweb.transfer.sources import Line
-from pastweb.warc import gzip_members, reader, wacz
+from pastweb.warc import reader, wacz, writer
 from pastweb.warc.reader import RawRecord
 from pastweb.warc.stream import Damaged
 
@@ -133,7 +133,7 @@ class Verifier:
                 return record.damaged("the record does not match its digest")
             return "" if matches or record.member_end or record.zipped_as else "no hash"
         end = None if record.zipped_as else record.member_end  # a WACZ has a hash of the whole file
-        if end and gzip_members.has_broken_seal(file, record.offset, end):
+        if end and writer.has_broken_seal(file, record.offset, end):
             return record.damaged("the record's compressed bytes have changed, though it still reads")
         if isinstance(found, Line):
             return found

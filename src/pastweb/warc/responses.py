@@ -1,19 +1,24 @@
 """Other programs' WARC and ARC records, as documents."""
 
 import io
-import zlib
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Any
 
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document, Headers, cut_at_limit, header, media_type
 from pastweb.net.codings import decode_body, unchunked
+from pastweb.warc.reader import HEAD_END, RawRecord, WarcFile
+from pastweb.warc.stream import Damaged
 
 TRUNCATED = "truncated by the crawler"
+ENDS_EARLY = "the record ends before the page does"
 CRAWLERS_LIMITS = frozenset({500 << 10, 1 << 20, 5 << 20})
 """Common Crawl has cut payloads at each of these sizes, and in older crawls without saying so."""
+
+_WITH_PAYLOAD = ("response", "resource")
+_LAST_CHUNK = re.compile(rb"(?:^|\n)0+[ \t]*(?:;.*)?(?:\r?\n[\w-]+:.*)*\s*\Z")
 
 
 class DamagedRecord(ValueError):
@@ -22,82 +27,75 @@ class DamagedRecord(ValueError):
 
 def read_record(member: bytes, max_bytes: int) -> Document | None:
     """One gzipped record, such as an index points to. None if it has no payload, as a revisit has not."""
-    # warcio takes a torn record for a whole one, so the length and the checksum are checked here.
-    limit = max_bytes + (1 << 20)
-    record, is_whole = decode_body(member, (("content-encoding", "gzip"),), limit)
-    if not is_whole and len(record) < limit:
-        raise DamagedRecord("its compression is damaged")
-    try:
-        return next(_documents(record, max_bytes, lambda url: True), None)
-    except _faults() as error:
-        raise DamagedRecord("it is neither a WARC nor an ARC record") from error
+    first = None
+    for record in WarcFile(io.BytesIO(member), "record.gz", max_bytes):
+        if isinstance(record, Damaged):
+            raise DamagedRecord("its compression is damaged, or it is neither a WARC nor an ARC record")
+        if not first and record.kind in _WITH_PAYLOAD and not (first := document_of(record, max_bytes)):
+            raise DamagedRecord("its date or HTTP reply is malformed")
+    return first
 
 
 def documents_in(file: bytes, max_bytes: int, wanted: Callable[[str], bool]) -> Iterator[Document]:
     """The captures of the wanted URLs in a whole file, as far as it can be read."""
+    for record in WarcFile(io.BytesIO(file), "", max_bytes):
+        if isinstance(record, Damaged) or record.kind not in _WITH_PAYLOAD or not wanted(record.url):
+            continue
+        if document := document_of(record, max_bytes):
+            yield document
+
+
+def document_of(record: RawRecord, max_bytes: int) -> Document | None:
+    """None if its date cannot be read. The capture's `provider` and `snapshot` are for the caller to say."""
     try:
-        yield from _documents(file, max_bytes, wanted)
-    except _faults():
-        return
-
-
-def _faults() -> tuple[type[Exception], ...]:
-    from warcio.exceptions import ArchiveLoadFailed
-    from warcio.statusandheaders import StatusAndHeadersParserException
-
-    return (
-        ArchiveLoadFailed,
-        StatusAndHeadersParserException,
-        ValueError,
-        EOFError,
-        AttributeError,
-        zlib.error,
-    )
-
-
-def _documents(data: bytes, max_bytes: int, wanted: Callable[[str], bool]) -> Iterator[Document]:
-    """A capture has no `provider` or `snapshot` yet: those are for the caller to say."""
-    from warcio.archiveiterator import ArchiveIterator
-
-    for record in ArchiveIterator(io.BytesIO(data), arc2warc=True):
-        url = record.rec_headers.get_header("WARC-Target-URI") or ""
-        if record.rec_type in ("response", "resource") and wanted(url):
-            yield _document(record, url, max_bytes)
-
-
-def _document(record: Any, url: str, max_bytes: int) -> Document:
-    http = record.http_headers
-    headers: Headers = tuple(http.headers) if http else (("Content-Type", record.content_type or ""),)
-    payload = record.raw_stream.read(max_bytes + 1)
-    is_torn = len(payload) <= max_bytes and record.raw_stream.limit > 0
-    is_capped, declared = len(payload) > max_bytes, header(headers, "content-length") or ""
+        time = times.as_utc(datetime.fromisoformat(record.fields.get("warc-date", "")).replace(microsecond=0))
+    except (ValueError, OverflowError):
+        return None
+    status, headers, sent = _reply(record)
+    url, kind = record.url, media_type(header(headers, "content-type"))
+    capture = Capture("", url, time, times.stamp(time), urls.surt(url), "", status, kind)
+    if record.kind == "revisit":
+        return Document(capture, headers, b"", b"")
+    payload, is_short = sent, False
     if "chunked" in (header(headers, "transfer-encoding") or "").lower():
-        payload = unchunked(payload)
-    elif payload.startswith(b"\r\n") and declared == str(len(payload) - 2):
-        payload = payload[2:]  # the crawl of August 2018 has a second blank line after the headers
+        payload = unchunked(sent)
+        is_short = payload != sent and not _LAST_CHUNK.search(sent[-1024:])
+    elif sent.startswith(b"\r\n") and header(headers, "content-length") == str(len(sent) - 2):
+        payload = sent[2:]  # the crawl of August 2018 has a second blank line after the headers
     body, is_whole = decode_body(payload := payload[:max_bytes], headers, max_bytes)
     partial = None
-    if is_capped or (not is_whole and len(body) == max_bytes):
+    if len(sent) > max_bytes or (not is_whole and len(body) == max_bytes):
         partial = cut_at_limit(max_bytes)
-    elif record.rec_headers.get_header("WARC-Truncated") or len(payload) in CRAWLERS_LIMITS:
+    elif record.fields.keys() & {"warc-truncated", "warc-segment-number"} or len(payload) in CRAWLERS_LIMITS:
         partial = TRUNCATED
-    elif is_torn or not is_whole or _is_shorter_than_declared(payload, declared, headers):
-        partial = "the record ends before the page does"
-    time = _time(record.rec_headers.get_header("WARC-Date") or "")
-    status = http.get_statuscode() if http else "200"
-    capture = Capture(
-        *("", url, time, times.stamp(time), urls.surt(url), ""),
-        status=int(status) if status.isascii() and status.isdigit() else None,
-        type=media_type(header(headers, "content-type")),
-    )
+    elif is_short or not is_whole or is_shorter_than_declared(payload, status, headers):
+        partial = ENDS_EARLY
     return Document(capture, headers, payload, body, partial)
 
 
-def _is_shorter_than_declared(payload: bytes, declared: str, headers: Headers) -> bool:
-    """Under a coding the length may be that of bytes which the crawler has since decoded."""
+def _reply(record: RawRecord) -> tuple[int | None, Headers, bytes]:
+    if record.kind == "resource" or record.block[:4].upper() != b"HTTP":
+        declared = record.fields.get("content-type", "")
+        is_typed = record.kind != "revisit" and not declared.startswith("application/http")
+        return 200, (("Content-Type", declared),) if is_typed else (), record.block
+    head, *payload = HEAD_END.split(record.block, 1)
+    first, *lines = map(_text, re.sub(rb"\r?\n[ \t]+", b" ", head).split(b"\n"))
+    status = re.match(r"\S+\s+([1-9]\d\d)\b", first, re.ASCII)
+    pairs = (line.partition(":") for line in lines)
+    headers = tuple((name.strip(), value.strip()) for name, colon, value in pairs if colon)
+    return int(status[1]) if status else None, headers, b"".join(payload)
+
+
+def _text(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeError:
+        return line.decode("latin-1")
+
+
+def is_shorter_than_declared(payload: bytes, status: int | None, headers: Headers) -> bool:
+    """Under a coding the length may be that of bytes which have since been decoded."""
+    declared = header(headers, "content-length") or ""
     is_coded = header(headers, "content-encoding") or header(headers, "transfer-encoding")
-    return bool(payload) and not is_coded and declared.isdecimal() and len(payload) < int(declared[:18])
-
-
-def _time(text: str) -> datetime:
-    return times.as_utc(datetime.fromisoformat(text).replace(microsecond=0))
+    is_comparable = not is_coded if payload else status == 200
+    return is_comparable and declared.isdecimal() and len(payload) < int(declared[:18])

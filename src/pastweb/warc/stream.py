@@ -1,13 +1,20 @@
-"""A plain or gzipped file as a stream of bytes that goes on after damage."""
+"""A plain, gzipped or Zstandard file as a stream of bytes that goes on after damage."""
 
 import re
+import sys
 import zlib
 from collections import deque
-from typing import IO, NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import IO, Any, NamedTuple
 
 from pastweb.net.codings import GZIP_MAGIC
 
-_GZIP = zlib.MAX_WBITS | 16
+GZIP_WINDOW = zlib.MAX_WBITS | 16
+_ZSTD_FRAME, _ZSTD_DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x5d\x2a\x4d\x18"
+ZSTD_STARTS = (_ZSTD_FRAME, _ZSTD_DICTIONARY)
+_MAX_DICTIONARY_BYTES = 8 << 20
 _READ_BYTES = 1 << 15
 _MAX_INFLATED_BYTES = 1 << 20
 _SALVAGE_BYTES = 1 << 16
@@ -21,7 +28,7 @@ class Damaged(NamedTuple):
 
 
 class Break(NamedTuple):
-    """A gzip member that failed."""
+    """A compressed member that failed."""
 
     offset: int
     start: bytes
@@ -30,16 +37,43 @@ class Break(NamedTuple):
     """The file ends inside it, so what it gave is good as far as it goes."""
 
 
-def salvage(compressed: bytes) -> bytes:
-    """The beginning of a gzip member, up to its damage."""
-    stream, start = zlib.decompressobj(_GZIP), b""
-    try:
+class Compression(NamedTuple):
+    magic: bytes
+    decompressor: Callable[[], Any]
+    error: type[Exception]
+    opening_bytes: int
+    """How much of a member it may take to give any bytes."""
+
+
+GZIP = Compression(GZIP_MAGIC, partial(zlib.decompressobj, GZIP_WINDOW), zlib.error, 2048)
+
+
+def zstandard(file: IO[bytes]) -> Compression:
+    """With the dictionary that may open the file, itself perhaps compressed."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    file.seek(0)
+    dictionary = None
+    if file.read(4) == _ZSTD_DICTIONARY:
+        data = file.read(min(int.from_bytes(file.read(4), "little"), _MAX_DICTIONARY_BYTES))
+        with suppress(zstd.ZstdError, ValueError):  # each record that needs it is then reported
+            if data.startswith(_ZSTD_FRAME):
+                data = zstd.ZstdDecompressor().decompress(data, _MAX_DICTIONARY_BYTES)
+            dictionary = zstd.ZstdDict(data)
+    return Compression(_ZSTD_FRAME, partial(zstd.ZstdDecompressor, dictionary), zstd.ZstdError, 1 << 18)
+
+
+def salvage(compressed: bytes, compression: Compression = GZIP) -> bytes:
+    """The beginning of a member, up to its damage."""
+    stream, start = compression.decompressor(), b""
+    with suppress(compression.error):
         for offset in range(0, len(compressed), 64):  # an error loses all that its call inflated
-            start += stream.decompress(compressed[offset : offset + 64])
-            if stream.eof or len(start) > _SALVAGE_BYTES:
+            start += stream.decompress(compressed[offset : offset + 64], _SALVAGE_BYTES)
+            if stream.eof or len(start) >= _SALVAGE_BYTES:
                 break
-    except zlib.error:
-        pass
     return start
 
 
@@ -49,38 +83,43 @@ class ByteStream:
     The file is sought before each read, so the caller may read from it too.
     """
 
-    def __init__(self, file: IO[bytes], record_start: re.Pattern[bytes], *, is_gzipped: bool) -> None:
+    def __init__(
+        self, file: IO[bytes], offset: int, record_start: re.Pattern[bytes], compression: Compression | None
+    ) -> None:
         self.data = bytearray()
         self.broken: Break | None = None
-        self.bytes_read = 0
-        self.is_gzipped = is_gzipped
+        self.compression = compression
         self._file, self._record_start = file, record_start
-        self._dropped = 0
+        self._dropped = self.position = offset
         self._unread = b""
-        self._stream: zlib._Decompress | None = None
+        self._stream: Any = None
         self._members: deque[tuple[int, int]] = deque()
         """Where each begins: in the stream, and in the file."""
 
     @property
     def offset(self) -> int:
-        """Where `data` begins in the file; under gzip, where its member does."""
+        """Where `data` begins in the file; under compression, where its member does."""
         return self._members[0][1] if self._members else self._dropped
 
     @property
     def member_end(self) -> int:
         """Where that member ends, once it has been read through."""
-        return self._members[1][1] if len(self._members) > 1 else self.bytes_read - len(self._unread)
+        if len(self._members) > 1:
+            return self._members[1][1]
+        return self.position - len(self._unread)
 
     def fill(self, size: int) -> None:
         while len(self.data) < size and not self.broken:
-            if not (chunk := self._unread or self._read()):
-                if self._stream:
-                    self._fail(is_at_end=True)
-                return
-            if self.is_gzipped:
-                self._inflate(chunk)
-            else:
+            has_more = not getattr(self._stream, "needs_input", True)  # Zstandard keeps what it has not used
+            chunk = b"" if has_more else self._unread or self._read()
+            if not self.compression:
                 self.data += chunk
+            elif chunk or has_more:
+                self._inflate(chunk, self.compression)
+            elif self._stream:
+                self._fail(self.compression, is_at_end=True)
+            if not (chunk or has_more):
+                return
 
     def drop(self, size: int) -> int:
         """Returns how many bytes there were to drop."""
@@ -91,8 +130,7 @@ class ByteStream:
                 break
             del self.data[:count]
             self._dropped, left = self._dropped + count, left - count
-            while len(self._members) > 1 and self._members[1][0] <= self._dropped:
-                self._members.popleft()
+            self._leave_members()
         return size - left
 
     def resume(self) -> None:
@@ -100,41 +138,48 @@ class ByteStream:
         self._members.clear()
         self.broken = None
 
+    def _leave_members(self) -> None:
+        while len(self._members) > 1 and self._members[1][0] <= self._dropped:
+            self._members.popleft()
+
     def _read(self) -> bytes:
-        chunk = self._read_at(self.bytes_read)
-        self.bytes_read += len(chunk)
+        chunk = self._read_at(self.position)
+        self.position += len(chunk)
         return chunk
 
-    def _read_at(self, offset: int) -> bytes:
+    def _read_at(self, offset: int, size: int = _READ_BYTES) -> bytes:
         self._file.seek(offset)
-        return self._file.read(_READ_BYTES)
+        return self._file.read(size)
 
-    def _inflate(self, chunk: bytes) -> None:
+    def _inflate(self, chunk: bytes, compression: Compression) -> None:
         if not self._stream:
-            self._stream = zlib.decompressobj(_GZIP)
-            self._members.append((self._dropped + len(self.data), self.bytes_read - len(chunk)))
+            self._stream = compression.decompressor()
+            self._members.append((self._dropped + len(self.data), self.position - len(chunk)))
+            self._leave_members()
         try:
             self.data += self._stream.decompress(chunk, _MAX_INFLATED_BYTES)
-        except zlib.error:
-            self._fail(is_at_end=False)
+        except compression.error:
+            self._fail(compression, is_at_end=False)
             return
-        self._unread = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
         if self._stream.eof:
-            self._stream = None
+            self._unread, self._stream = self._stream.unused_data, None
+        else:
+            self._unread = getattr(self._stream, "unconsumed_tail", b"")
 
-    def _fail(self, *, is_at_end: bool) -> None:
+    def _fail(self, compression: Compression, *, is_at_end: bool) -> None:
         position, offset = self._members[-1]
-        self.bytes_read, self._unread, self._stream = self._next_member(offset + 1), b"", None
-        is_torn = is_at_end and not self._read_at(self.bytes_read)
+        self.position, self._unread, self._stream = self._next_member(offset + 1, compression), b"", None
+        is_torn = is_at_end and not self._read_at(self.position)
         if not is_torn:
             del self.data[max(position - self._dropped, 0) :]
-        self.broken = Break(offset, salvage(self._read_at(offset)), is_torn)
+        self.broken = Break(offset, salvage(self._read_at(offset), compression), is_torn)
 
-    def _next_member(self, offset: int) -> int:
+    def _next_member(self, offset: int, compression: Compression) -> int:
         """The next that begins with a record, or else the end of the file."""
         while chunk := self._read_at(offset):
-            for magic in re.finditer(GZIP_MAGIC, chunk):
-                if self._record_start.match(salvage(self._read_at(offset + magic.start())[:2048])):
+            for magic in re.finditer(re.escape(compression.magic), chunk):
+                opening = self._read_at(offset + magic.start(), compression.opening_bytes)
+                if self._record_start.match(salvage(opening, compression)):
                     return offset + magic.start()
-            offset += max(len(chunk) - len(GZIP_MAGIC), 1)
+            offset += max(len(chunk) - len(compression.magic), 1)
         return offset
