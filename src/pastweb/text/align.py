@@ -53,6 +53,17 @@ def align(before: Sequence[str], after: Sequence[str], max_cells: int) -> tuple[
     return changes, not is_exact and matched < (Counter(old) & Counter(new)).total()
 
 
+def group_changes(changes: Iterable[Change], max_gap: int) -> list[list[Change]]:
+    """Those with at most this many equal items between them are one group."""
+    groups: list[list[Change]] = []
+    for change in changes:
+        if groups and change.start - groups[-1][-1].end <= max_gap:
+            groups[-1].append(change)
+        else:
+            groups.append([change])
+    return groups
+
+
 def _common_length(one: Iterable[str], other: Iterable[str], at_most: int) -> int:
     return next((place for place, a, b in zip(range(at_most), one, other, strict=False) if a != b), at_most)
 

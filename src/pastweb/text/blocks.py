@@ -1,0 +1,183 @@
+"""All of a page's text as blocks, each of which remembers its heading and its place in the page."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from msgspec import Struct
+from turbohtml import Document, Element, Text
+
+from pastweb.text.html import plain_text
+
+_PROSE_BYTES = 80
+_MIN_BODY_BYTES = 500
+"""With less prose, a page is a list or a front page, and its links are what it says."""
+_BODY_SHARE = 0.9
+_MAX_SURROUNDINGS_SHARE = 0.3
+_MAX_HEADING_CHARS = 120
+_MAX_DEPTH = 60
+
+_MENUS = "nav, [role=navigation], [role=menu], [role=menubar], [role=search]"
+_LANDMARKS = (
+    "header:not(main *, article *)",
+    "footer:not(article *), [role=contentinfo]",
+    "aside, noscript, [role=banner], [role=complementary]",
+    "[role=dialog], [role=alertdialog], [aria-modal=true]",
+)
+_NAMES = re.compile(
+    r"(?<![a-z])(nav|navbar|navigation|menu|footer|sidebar|breadcrumb|banner|cookie|consent|modal|popup"
+    r"|newsletter|subscribe|share|social|related|recommended|trending|promo|advertisement|ad|toc|cta)s?(?![a-z])"
+)
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode sets these aside for a program's own use
+_MARK = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
+
+
+class Block(Struct, frozen=True, array_like=True, gc=False):
+    """A paragraph, heading, list item or table row."""
+
+    text: str
+    section: str = ""
+    """The nearest heading above it, or its own text if it is one."""
+    is_around: bool = False
+    """It belongs to the page's surroundings: a menu, footer, banner, notice or teaser."""
+
+
+class _Line(Struct):
+    text: str
+    path: tuple[Element, ...]
+    """The elements that hold it, outermost first."""
+    prose: int
+    """Its bytes outside links, if there are enough of them to be prose."""
+    is_link: bool
+    is_heading: bool
+
+    def is_in(self, elements: set[Element]) -> bool:
+        return not elements.isdisjoint(self.path)
+
+
+def page_blocks(page: Document, select: str = "") -> list[Block]:
+    """With a selector, the blocks inside what it matches, all taken as the page's own. The tree is used up."""
+    selected = set(page.select(select)) if select else set()
+    layout = None if select else _Layout(page)
+    lines = _lines(page, selected if select else None)
+    blocks, section = [], ""
+    for line, is_around in zip(lines, layout.surroundings(lines) if layout else [False] * len(lines), strict=True):
+        if line.is_heading and not is_around:
+            section = line.text
+        blocks.append(Block(line.text, section, is_around))
+    return blocks
+
+
+class _Layout:
+    """What a page's markup says of its parts. It is believed only as far as the page's prose bears it out."""
+
+    def __init__(self, page: Document) -> None:
+        self._main, self._titles = set(page.select("main, [role=main]")), set(page.select("h1"))
+        self._menus = set(page.select(_MENUS))
+        self._kinds: defaultdict[str, set[Element]] = defaultdict(set)
+        self._kinds.update({selector: set(page.select(selector)) for selector in _LANDMARKS})
+        for element in page.select("body [class], body [id]"):
+            for name in _names_in(f"{element.attr('class')} {element.attr('id')}"):
+                self._kinds[name].add(element)
+
+    def surroundings(self, lines: list[_Line]) -> Iterator[bool]:
+        menus, *kinds = self._believed(lines, [self._menus, *self._kinds.values()])
+        marked = menus.union(*kinds)
+        free = [number for number, line in enumerate(lines) if not line.is_in(marked)]
+        body = _body([lines[number] for number in free])
+        prose = [number for number in free if lines[number].prose and body in lines[number].path]
+        first, last = (prose[0], prose[-1]) if prose else (0, 0)
+        title = max((n for n, line in enumerate(lines[: first + 1]) if line.is_in(self._titles)), default=-1)
+        footers = marked & (self._kinds["footer"] | self._kinds[_LANDMARKS[1]])
+        end = max((n for n in range(last, len(lines)) if lines[n].is_in(footers)), default=len(lines))
+        regions = _regions_of_links(lines, lines[first].path[: lines[first].path.index(body)]) if body else set()
+        for number, line in enumerate(lines):
+            if line.is_in(menus):
+                yield True
+            elif line.is_in(marked):
+                is_within = (body in line.path and first < number < last) or 0 <= title <= number < first
+                yield line.is_link or not is_within
+            elif body is None or body in line.path or number == title:
+                yield False
+            elif line.is_in(self._main):
+                yield line.is_link
+            else:
+                yield number < title or number > end or line.is_link or (not line.prose and line.is_in(regions))
+
+    def _believed(self, lines: list[_Line], kinds: list[set[Element]]) -> Iterator[set[Element]]:
+        """`class="has-sidebar"` is no sidebar, and the sections of a cookie policy are no cookie notice."""
+        prose = _prose_by_element(lines)
+        main = sum(line.prose for line in lines if line.is_in(self._main))
+        limit = _MAX_SURROUNDINGS_SHARE * sum(line.prose for line in lines)
+        beside_main = (
+            set(prose).difference(*(line.path for line in lines if line.is_in(self._main)))
+            if main >= _MIN_BODY_BYTES
+            else set()
+        )
+        for kind in kinds:
+            small = {element for element in kind if prose[element] <= limit}
+            if sum(line.prose for line in lines if line.prose and line.is_in(small)) > limit:
+                small = {element for element in small if not prose[element]}
+            yield small | (kind & beside_main)
+
+
+@lru_cache(maxsize=4_096)
+def _names_in(attributes: str) -> list[str]:
+    return _NAMES.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", attributes).lower())
+
+
+def _prose_by_element(lines: Iterable[_Line]) -> Counter[Element]:
+    prose: Counter[Element] = Counter()
+    for line in lines:
+        for element in line.path if line.prose else ():
+            prose[element] += line.prose
+    return prose
+
+
+def _body(lines: list[_Line]) -> Element | None:
+    """The innermost element that holds nearly all the prose."""
+    total = sum(line.prose for line in lines)
+    holders = [element for element, size in _prose_by_element(lines).items() if size >= _BODY_SHARE * total]
+    return holders[-1] if total >= _MIN_BODY_BYTES else None
+
+
+def _regions_of_links(lines: list[_Line], above_body: tuple[Element, ...]) -> set[Element]:
+    """The parts beside the body in which most lines are links: the menus and footers that are not named so."""
+    votes: Counter[Element] = Counter()
+    above = set(above_body)
+    for line in lines:
+        if region := next((element for element in line.path if element not in above), None):
+            votes[region] += 1 if line.is_link else -1
+    return set(+votes)
+
+
+def _lines(page: Document, only: set[Element] | None) -> list[_Line]:
+    """Each run of text is numbered where it stands, so that a line of the plain text tells its elements."""
+    paths: dict[object, tuple[Element, ...]] = {}
+    for element in page.select("*"):
+        above = paths.get(element.parent, ())
+        paths[element] = (*above, element) if len(above) < _MAX_DEPTH or element in (only or ()) else above
+    links, bold, headings = (
+        set(page.select(f":is({selector}), :is({selector}) *"))
+        for selector in ("a[href], button", "b, strong", "h1, h2, h3, h4, h5, h6, summary")
+    )
+    runs: list[tuple[int, object]] = []
+    for node in [node for node in page.descendants if isinstance(node, Text)]:
+        if only is not None and only.isdisjoint(paths[node.parent]):
+            node.data = " "
+        elif words := node.data.strip():
+            text = node.data.replace(_OPEN, "")
+            node.data = text.replace(words[0], f"{_OPEN}{len(runs)}{_CLOSE}{words[0]}", 1)
+            runs.append((len("".join(words.split()).encode()), node.parent))  # a Chinese character says more
+    lines: list[_Line] = []
+    found: list[tuple[int, object]] = []
+    for marked in plain_text(page).split("\n"):
+        found = [runs[int(number)] for number in _MARK.findall(marked)] or found[-1:]
+        if found and (text := _MARK.sub("", marked)).strip():
+            size, longest = sum(size for size, _ in found), max(found, key=lambda run: run[0])[1]
+            unlinked, unbold = (sum(n for n, parent in found if parent not in kind) for kind in (links, bold))
+            is_heading = len(text) <= _MAX_HEADING_CHARS and (longest in headings or (unbold <= 6 < size and " | " not in text))
+            prose = unlinked if unlinked >= _PROSE_BYTES else 0
+            lines.append(_Line(text, paths[longest], prose, 5 * unlinked <= size, is_heading))
+    return lines

@@ -1,0 +1,104 @@
+"""Which passages became which, and their changed words, marked as `[-old-]{+new+}`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from pastweb.text.align import Change, align, group_changes
+
+_MAX_WORD_CELLS = 400_000_000
+_CONTEXT_CHARS = 40
+_MIN_SURVIVING = 0.5
+"""Where less of two passages is shared, marks among their words cannot be followed."""
+_SHORT_CHARS = 60
+_MAX_BRIDGE_CHARS = 8
+# Scripts written without spaces are compared by character; `1,250.50` and `don't` are one word each.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[^\W{_UNSPACED}]++(?:[.,'’][^\W{_UNSPACED}]++)*+|\w"
+_TOKEN = rf"(?s){_WORD}|[^\S\n]+|."
+_QUOTES = str.maketrans("‘’‚“”„«»", "'''\"\"\"\"\"")
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(_WORD, text.lower().replace("’", "'"))
+
+
+def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
+    """A stretch that changed, cut into passages that were reworded, split or joined, and those between them."""
+    old_words, new_words = [list(map(words_of, side)) for side in (old, new)]
+    old_at, new_at = ([n for n, words in enumerate(side) for _ in words] for side in (old_words, new_words))
+    flat = [[word for words in side for word in words] for side in (old_words, new_words)]
+    shared: Counter[tuple[int, int]] = Counter()
+    i = j = 0
+    for change in (*align(*flat, _MAX_WORD_CELLS)[0], Change(len(old_at), 0, len(new_at), 0)):
+        run = Counter(zip(old_at[i : change.start], new_at[j : change.new_start], strict=True))
+        # Any two texts share a `the` here and an `of` there.
+        shared.update({(a, b): n for (a, b), n in run.items() if n > 1 or len(old_words[a]) + len(new_words[b]) <= 8})
+        i, j = change.end, change.new_end
+    pairs: list[Change] = []
+    for (a, b), count in shared.items():
+        if count < _MIN_SURVIVING * min(len(old_words[a]), len(new_words[b])):
+            continue
+        is_joined = pairs and (a < pairs[-1].end or b < pairs[-1].new_end)
+        start, _, new_start, _ = pairs.pop() if is_joined else (a, 0, b, 0)
+        pairs.append(Change(start, a + 1, new_start, b + 1))
+    i = j = 0
+    for pair in (*pairs, Change(len(old), len(old), len(new), len(new))):
+        if pair.start - i == pair.new_start - j == 1:
+            yield Change(i, i + 1, j, j + 1)
+        else:
+            yield from (Change(n, n + 1, j, j) for n in range(i, pair.start))
+            yield from (Change(pair.start, pair.start, n, n + 1) for n in range(j, pair.new_start))
+        if pair.start < pair.end:
+            yield pair
+        i, j = pair.end, pair.new_end
+
+
+def redline(before: str, after: str) -> str:
+    """Each change among a few words of its line. Passages with little in common are shown whole, old then new."""
+    edits = _edits(before, after) if before and after else []
+    kept = len(before) - sum(edit.end - edit.start for edit in edits)
+    shorter = min(len(before), len(after))
+    if not edits or (len(edits) > 1 and shorter > _SHORT_CHARS and kept < _MIN_SURVIVING * shorter):
+        return "\n".join(filter(None, (_marked("[-", before, "-]"), _marked("{+", after, "+}"))))
+    return "\n".join(_among_words(before, after, group) for group in group_changes(edits, 2 * _CONTEXT_CHARS))
+
+
+def _edits(before: str, after: str) -> list[Change]:
+    """Changes of whole words, by character position. Those that only a short word or two part are one."""
+    old, new = re.findall(_TOKEN, before), re.findall(_TOKEN, after)
+    old_at, new_at = ([0, *accumulate(map(len, side))] for side in (old, new))
+    changes = align(*([token.translate(_QUOTES) for token in side] for side in (old, new)), _MAX_WORD_CELLS)[0]
+    edits = [
+        Change(old_at[change.start], old_at[change.end], new_at[change.new_start], new_at[change.new_end])
+        for change in changes or align(old, new, _MAX_WORD_CELLS)[0]
+    ]
+    return [
+        Change(group[0].start, group[-1].end, group[0].new_start, group[-1].new_end)
+        for group in group_changes(edits, _MAX_BRIDGE_CHARS)
+    ]
+
+
+def _among_words(before: str, after: str, group: list[Change]) -> str:
+    position = group[0].start
+    parts = [_nearby(before[max(0, position - _CONTEXT_CHARS - 1) : position][::-1])[::-1]]
+    for edit in group:
+        removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
+        parts += before[position : edit.start], _marked("[-", removed, "-]"), _marked("{+", added, "+}")
+        position = edit.end
+    parts.append(_nearby(before[position : position + _CONTEXT_CHARS + 1]))
+    return "".join(parts)
+
+
+def _nearby(text: str) -> str:
+    """The rest of the line, or its first few words and an ellipsis."""
+    line = text.partition("\n")[0]
+    return line if len(line) <= _CONTEXT_CHARS else (line.rpartition(" ")[0] or line) + "…"
+
+
+def _marked(opening: str, text: str, closing: str) -> str:
+    """Each line has its own marks, so that it reads alone. A lone line break is shown as `↵`."""
+    if text and not text.strip("\n"):
+        return opening + "↵" * len(text) + closing
+    return "\n".join(line and opening + line + closing for line in text.split("\n"))
