@@ -208,7 +208,7 @@ def test_a_page_whose_title_alone_has_changed_is_not_unchanged(store):
     store.keep(page(URL, "story", day(1), title="Minister resigns"), "fetch")
     second = store.keep(page(URL, "story", day(2), title="Minister sacked"), "fetch")
     assert second.unchanged_since is None
-    assert store.exhibit(second.id).entry.title == "Minister sacked"
+    assert store.stored_capture(second.id).entry.title == "Minister sacked"
 
 
 def test_tokens_and_keys_in_a_replys_headers_are_not_kept(store):

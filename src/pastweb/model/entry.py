@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pastweb.model.target import Target
 from pastweb.model.times import Period
 
 PageType = Literal["fetch", "capture", "request"]
@@ -53,6 +54,12 @@ class Hit(Summary, frozen=True, kw_only=True):
     """How many versions of the page match."""
 
 
+class KeptText(Summary, frozen=True, kw_only=True):
+    """An entry with its text."""
+
+    markdown: str
+
+
 class Skipped(Struct, frozen=True):
     """A line or record that could not be used."""
 
@@ -78,8 +85,7 @@ class Damage(Struct, frozen=True):
 
 class Search(Struct, frozen=True):
     query: str
-    site: str | None = None
-    """A URL: pages under its host, subdomains included, or under its path if it has one."""
+    site: Target | None = None
     type: str = ""
     window: Period = Period()
     limit: int = 10
@@ -98,6 +104,7 @@ class SearchHits(Struct, frozen=True):
 class EntryList(Struct, frozen=True):
     entries: tuple[Summary, ...] = ()
     has_more: bool = False
+    total: int = 0
     damage: Damage = Damage()
 
 

@@ -40,8 +40,6 @@ class Target(Struct, frozen=True):
 
     def holds(self, url: str) -> bool:
         """Whether this very page is meant: `/Docs/*` does not hold `/docs/a`."""
-        if self.scope == "domain":
-            return self.covers(urls.surt(url))
         return _key_pattern(self, urls.page_key).match(urls.page_key(url)) is not None
 
 
@@ -62,6 +60,16 @@ def parse_target(text: str, argument: str = "target") -> Target:
     if "*" in urls.origin(url):
         raise InvalidArgument.expected(argument, "a wildcard like example.com/docs/* or *.example.com", text)
     return Target(url, "prefix" if is_prefix else "exact")
+
+
+def parse_site(text: str, argument: str = "site") -> Target:
+    """A filter on kept pages. With no wildcard, a domain includes its subdomains and a path is a folder."""
+    target = parse_target(text, argument)
+    if target.scope != "exact" or "?" in target.url:
+        return target
+    if target.url == f"{urls.origin(target.url)}/":
+        return Target(target.url, "domain")
+    return Target(f"{target.url.rstrip('/')}/", "prefix")
 
 
 def is_bare_domain(text: str) -> bool:

@@ -64,10 +64,12 @@ async def list_(
     max: Annotated[int, Meta(ge=1, le=1_000, description="Entries")] = 50,
 ) -> Entries:
     """List local archive entries, newest first."""
+    from pastweb.store.lookups import Selection
+
     # Many entries can share a second, so a continuation gives an id where a date would stand.
     after = date_to if is_entry_id(date_to) else None
     window = times.parse_window(date_from, "" if after else date_to, ("date_from", "date_to"))
-    listing = await asyncio.to_thread(ctx.store.entries, window, after, max)
+    listing = await asyncio.to_thread(ctx.store.entries, Selection(window=window), after, max)
     start = {"date_from": date_from} if date_from else {}
     return Entries(
         date_from=date_from,

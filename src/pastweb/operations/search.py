@@ -8,7 +8,7 @@ from msgspec import Meta
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.entry import Damage, EntryType, Hit, Search
-from pastweb.model.target import parse_target
+from pastweb.model.target import parse_site
 from pastweb.operations.declare import Result, operation
 from pastweb.operations.list import DateFrom, DateTo, describe
 from pastweb.text import present
@@ -65,9 +65,14 @@ async def search(
     if type and type.lower() not in get_args(EntryType):
         raise InvalidArgument.expected("type", f"one of {', '.join(get_args(EntryType))}", type)
     window = times.parse_window(date_from, date_to, ("date_from", "date_to"))
-    wanted = Search(query, _parse_site(site) if site else None, type.lower(), window, max)
+    wanted = Search(query, parse_site(site) if site else None, type.lower(), window, max)
     found = await asyncio.to_thread(ctx.store.search, wanted, ctx.progress)
-    filters = {"site": wanted.site, "type": wanted.type, "date_from": date_from, "date_to": date_to}
+    filters = {
+        "site": wanted.site.url if wanted.site else "",
+        "type": wanted.type,
+        "date_from": date_from,
+        "date_to": date_to,
+    }
     notes = []
     if not found.has_words:
         notes.append("only letters and digits are indexed, and the query has none")
@@ -82,10 +87,3 @@ async def search(
         notes=tuple(notes),
         damage=found.damage,
     )
-
-
-def _parse_site(site: str) -> str:
-    target = parse_target(site, "site")
-    if target.scope == "prefix" and not target.url.endswith("/"):
-        raise InvalidArgument.expected("site", "a domain or a whole folder, such as example.com/docs", site)
-    return target.url

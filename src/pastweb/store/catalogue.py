@@ -19,7 +19,7 @@ from pastweb.store.journal import Appended, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-2.sqlite"
+FILE = "catalogue-3.sqlite"
 
 _NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
@@ -65,6 +65,7 @@ CREATE INDEX part_payloads ON parts (sha256, url) WHERE is_revisit = 0;
 CREATE TABLE places (
     key, stamp, time, id, page_key, url, PRIMARY KEY (key, stamp, time, id, page_key)
 ) WITHOUT ROWID;
+CREATE INDEX places_by_page ON places (page_key, stamp, time, id);
 """
 
 

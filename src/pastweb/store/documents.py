@@ -62,7 +62,7 @@ def _sound_record(folder: Path, catalogue: Catalogue, row: Row) -> Record:
     return record
 
 
-def exhibit(folder: Path, catalogue: Catalogue, row: Row) -> StoredCapture:
+def stored_capture(folder: Path, catalogue: Catalogue, row: Row) -> StoredCapture:
     if not row["warc"]:
         return StoredCapture(row["id"], None, entry_at(folder, row))
     record = _sound_record(folder, catalogue, row)
@@ -71,6 +71,15 @@ def exhibit(folder: Path, catalogue: Catalogue, row: Row) -> StoredCapture:
     if not (line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"])):
         raise StoreError(f"the entry of {row['id']} is damaged or missing")
     return StoredCapture(row["id"], record, entry_for(record.sighting, entry_at(folder, line).content))
+
+
+def text_of(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> str:
+    """The fullest conversion that was kept of a sighting's text; a new one, if its line is lost."""
+    if line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"]):
+        return entry_at(folder, line).content
+    from pastweb.text.render import render
+
+    return render(as_local(folder, catalogue, row, max_bytes), "markdown").text
 
 
 def entry_for(sighting: Sighting, content: str) -> Entry:

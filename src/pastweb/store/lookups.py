@@ -1,5 +1,6 @@
 """The questions that the catalogue answers."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from sqlite3 import Row
 from typing import NamedTuple
@@ -28,6 +29,35 @@ class Selection(NamedTuple):
     site: Target | None = None
     window: Period = ALL_TIME
     query: str = ""
+    type: str = ""
+
+    def condition(self, table: str) -> tuple[str, list[object]]:
+        """SQL and its values, for all but the query."""
+        conditions = [f"{table}.time BETWEEN ? AND ?"]
+        values: list[object] = [*map(to_ticks, self.window)]
+        if self.type:
+            conditions.append(f"{table}.type = ?")
+            values.append(self.type)
+        if self.ids:
+            conditions.append(f"{table}.id IN (SELECT value FROM json_each(?))")
+            values.append(as_json(self.ids))
+        if self.site:
+            held, bounds = _held_by(self.site)
+            conditions.append(f"{table}.id IN (SELECT id FROM places WHERE {held})")
+            values += bounds
+        return " AND ".join(conditions), values
+
+
+def as_json(values: Iterable[object]) -> str:
+    """A list, as `json_each` takes it."""
+    return msgspec.json.encode(list(values)).decode()
+
+
+def _held_by(target: Target) -> tuple[str, list[str]]:
+    """`Target.holds` in SQL, for a row of `places`."""
+    ranges = target.key_ranges(urls.page_key)
+    held = " OR ".join(["(page_key >= ? AND page_key < ?)"] * len(ranges))
+    return f"({held})", [bound for bounds in ranges for bound in bounds]
 
 
 def sighting(catalogue: Catalogue, id: str) -> Row | None:
@@ -124,12 +154,10 @@ def captures(catalogue: Catalogue, query: Query, after: Capture | None, limit: i
     """Of two copies of one capture, the one kept later counts as the newer."""
     columns = ("p.key", "p.stamp", "p.time", "s.kept", "p.id", "p.page_key")
     beyond, direction = ("<", "DESC") if query.newest_first else (">", "ASC")
-    conditions = ["p.time BETWEEN ? AND ?"]
-    values: list[object] = [*map(to_ticks, query.window)]
+    held, bounds = _held_by(query.target)
+    conditions = ["p.time BETWEEN ? AND ?", held.replace("page_key", "+page_key")]
+    values: list[object] = [*map(to_ticks, query.window), *bounds]
     ranges = query.target.key_ranges()
-    if query.target.scope == "exact":
-        conditions.append("p.page_key = ?")
-        values.append(urls.page_key(query.target.url))
     if after:
         kept = catalogue.value("SELECT kept FROM sightings WHERE id = ?", after.locator) or 0
         conditions.append(f"({', '.join(columns)}) {beyond} (?, ?, ?, ?, ?, ?)")
@@ -154,34 +182,30 @@ def captures(catalogue: Catalogue, query: Query, after: Capture | None, limit: i
     return found
 
 
-def newest_entries(catalogue: Catalogue, window: Period, after: Row | None, limit: int) -> list[Row]:
-    """Each entry that was seen in the window, at its first sighting there."""
-    start, end = map(to_ticks, window)
+def _seen_before(selection: Selection) -> tuple[str, list[object]]:
+    """That a listing has the entry of the sighting `s` already. A line without a record is always listed."""
+    # The unary plus keeps SQLite from going through a whole site for each sighting.
+    condition, values = selection.condition("+o")
+    earlier = "SELECT 1 FROM sightings o WHERE o.text = s.text AND (o.time, o.id) < (s.time, s.id)"
+    return f"(s.warc IS NOT NULL AND EXISTS ({earlier} AND {condition}))", values
+
+
+def newest_entries(catalogue: Catalogue, selection: Selection, after: Row | None, limit: int) -> list[Row]:
+    """Each entry that has a selected sighting, at the first of them."""
+    (condition, values), (seen, more) = selection.condition("s"), _seen_before(selection)
     return catalogue.run(
-        "SELECT * FROM sightings s WHERE time >= ?1 AND (time, id) < (?2, ?3)"
-        " AND (warc IS NULL OR NOT EXISTS (SELECT 1 FROM sightings o"
-        "   WHERE o.text = s.text AND o.time >= ?1 AND (o.time, o.id) < (s.time, s.id)))"
-        " ORDER BY time DESC, id DESC LIMIT ?4",
-        start,
-        *((after["time"], after["id"]) if after else (end + 1, "")),
-        limit,
+        f"SELECT * FROM sightings s WHERE (time, id) < (?, ?) AND {condition} AND NOT {seen}"
+        " ORDER BY time DESC, id DESC LIMIT ?",
+        *((after["time"], after["id"]) if after else (to_ticks(selection.window.end) + 1, "")),
+        *(*values, *more, limit),
     ).fetchall()
 
 
 def selected(catalogue: Catalogue, selection: Selection, texts: set[bytes] | None) -> list[str]:
     """Oldest first, each page followed by what a browser loaded for it."""
-    conditions = ["time BETWEEN ? AND ?"]
-    values: list[object] = [*map(to_ticks, selection.window)]
-    if selection.ids:
-        conditions.append("id IN (SELECT value FROM json_each(?))")
-        values.append(msgspec.json.encode(selection.ids).decode())
-    if selection.site:
-        ranges = selection.site.key_ranges()
-        under = " OR ".join(["(key >= ? AND key < ?)"] * len(ranges))
-        conditions.append(f"id IN (SELECT id FROM places WHERE {under})")
-        values += [bound for bounds in ranges for bound in bounds]
+    condition, values = selection.condition("s")
     ids = {id: None for id in selection.ids if part(catalogue, id)}
-    pages = f"SELECT id, text FROM sightings WHERE {' AND '.join(conditions)} ORDER BY time, kept, id"
+    pages = f"SELECT id, text FROM sightings s WHERE {condition} ORDER BY time, kept, id"
     loaded = "SELECT id, time FROM sightings WHERE page = ?1 UNION SELECT id, time FROM parts WHERE page = ?1"
     for id, text in catalogue.run(pages, *values):
         if texts is None or text in texts:

@@ -3,20 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document, is_cut_at_another_limit
-from pastweb.model.entry import Damage, EntryList, PageType, Search, SearchHits, Summary, Totals
+from pastweb.model.entry import Damage, EntryList, KeptText, PageType, Search, SearchHits, Summary, Totals
 from pastweb.model.query import Query
-from pastweb.model.times import Period
 from pastweb.progress import Progress, no_progress
 from pastweb.store import documents, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated
@@ -32,6 +31,8 @@ if TYPE_CHECKING:
     from pastweb.store.search.searcher import Searcher
 
 T = TypeVar("T")
+
+_ROWS_AT_ONCE = 1_000
 
 
 class Reading(NamedTuple):
@@ -153,18 +154,34 @@ class Store:
 
         return self._seek(find, Depth.RECENT_FILES)
 
-    def entries(self, window: Period, after: str | None, limit: int) -> EntryList:
-        """The entries seen in the window, newest first, starting past the one with the id `after`."""
+    def entries(self, selection: Selection, after: str | None, limit: int) -> EntryList:
+        """The entries selected, newest first, starting past the one with the id `after`."""
 
         def find(catalogue: Catalogue) -> EntryList:
             last = lookups.sighting(catalogue, after) if after else None
             if after and not last:
                 raise InvalidArgument(f"the listing cannot go on from {after}, which is not in the archive")
-            rows = lookups.newest_entries(catalogue, window, last, limit + 1)
+            rows = lookups.newest_entries(catalogue, selection, last, limit + 1)
             summaries = tuple(lookups.summary(catalogue, row) for row in rows[:limit])
-            return EntryList(summaries, len(rows) > limit, catalogue.damage())
+            return EntryList(summaries, len(rows) > limit, damage=catalogue.damage())
 
         return self._read(find) or EntryList()
+
+    def texts(self, selection: Selection) -> Iterator[KeptText]:
+        """The entries that `entries` lists, with their text. Only one text is in memory at a time."""
+
+        def with_text(row: Row, catalogue: Catalogue) -> KeptText | None:
+            if not (current := lookups.sighting(catalogue, row["id"])):
+                return None  # forgotten meanwhile
+            markdown = documents.text_of(self.folder, catalogue, current, self._max_bytes)
+            return KeptText(**asdict(lookups.summary(catalogue, current)), markdown=markdown)
+
+        last, depth = None, Depth.ALL_FILES
+        while rows := self._read(
+            partial(lookups.newest_entries, selection=selection, after=last, limit=_ROWS_AT_ONCE), depth
+        ):
+            yield from filter(None, (self._read(partial(with_text, row), Depth.NEW_FILES) for row in rows))
+            last, depth = rows[-1], Depth.NEW_FILES
 
     def captures(self, query: Query, after: Capture | None, limit: int) -> list[Capture]:
         """Every sighting of the pages that the query covers, in its order, starting past `after`."""
@@ -216,12 +233,14 @@ class Store:
     def holds(self, id: str) -> bool:
         return bool(self._seek(lambda catalogue: lookups.sighting_or_part(catalogue, id)))
 
-    def exhibit(self, id: str) -> StoredCapture | None:
+    def stored_capture(self, id: str) -> StoredCapture | None:
         def find(catalogue: Catalogue) -> StoredCapture | None:
             row = lookups.sighting_or_part(catalogue, id)
-            return documents.exhibit(self.folder, catalogue, row) if row else None
+            return documents.stored_capture(self.folder, catalogue, row) if row else None
 
         return self._read(find, Depth.NEW_FILES)
+
+    exhibit = stored_capture
 
     @cached_property
     def _finder(self) -> "Searcher":

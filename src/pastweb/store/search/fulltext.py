@@ -1,21 +1,17 @@
 """The full-text index. It holds the catalogue's first N entries, so its size says how far it has got."""
 
-import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
 from tantivy import Occur, Query
 
-from pastweb.model import urls
 from pastweb.store.search import words
 from pastweb.store.search.words import Phrase, Terms
 
 _TITLE_BOOST = 2.0
 _HEAP_BYTES = 96_000_000
-_MAX_SITE_DEPTH = 8
 
 
 class Text(NamedTuple):
@@ -34,32 +30,21 @@ class Text(NamedTuple):
 class Scope(NamedTuple):
     """Which sightings count."""
 
-    site: str | None
-    type: str
-    ticks: tuple[int, int] | None
-    repeated_rows: Sequence[int]
-    """Entries that meet the type and time through a sighting other than their first."""
+    rows: Sequence[int] | None = None
+    """Entries that count whatever their first sighting was. None if all count."""
+    type: str = ""
+    ticks: tuple[int, int] | None = None
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in ("title", "text"):
         builder.add_text_field(name, tokenizer_name="whitespace")
-    for name in ("site", "type"):
-        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("type", tokenizer_name="raw", index_option="basic")
     for name in ("row", "page"):
         builder.add_unsigned_field(name, indexed=True, fast=True)
     builder.add_integer_field("time", fast=True)
     return builder.build()
-
-
-def _site_terms(url: str) -> list[str]:
-    """Each domain and folder that the URL lies under, ending with the URL's own term."""
-    key = urls.surt(url).removesuffix(")/")
-    host, _, path = key.partition(")")
-    domains = accumulate(re.split("(?=[,:])", host))
-    folders = accumulate(re.split("(?=[/?])", path)[1:_MAX_SITE_DEPTH], initial=f"{host})")
-    return [*domains, *folders, key]
 
 
 def is_damage(error: BaseException) -> bool:
@@ -112,7 +97,7 @@ class FullText:
         return _values(self._index.searcher(), query, "row", limit)
 
     def all_rows(self, terms: Terms) -> list[int]:
-        query = self._query(terms, Scope(None, "", None, ()))
+        query = self._query(terms, Scope())
         return _values(self._index.searcher(), query, "row", self.size() or 1)
 
     def _query(self, terms: Terms, scope: Scope) -> Query:
@@ -133,19 +118,16 @@ class FullText:
         )
 
     def _conditions(self, scope: Scope) -> list[Query]:
+        if scope.rows is None:
+            return []
         schema, of_first = self._schema, []
         if scope.type:
             of_first.append(Query.term_query(schema, "type", scope.type, "basic"))
         if scope.ticks:
             of_first.append(Query.range_query(schema, "time", tantivy.FieldType.Integer, *scope.ticks))
-        conditions = []
-        if of_first:
-            first = Query.boolean_query([(Occur.Must, query) for query in of_first])
-            repeated = Query.term_set_query(schema, "row", scope.repeated_rows)
-            conditions.append(Query.boolean_query([(Occur.Should, first), (Occur.Should, repeated)]))
-        if scope.site:
-            conditions.append(Query.term_query(schema, "site", _site_terms(scope.site)[-1], "basic"))
-        return conditions
+        first = Query.boolean_query([(Occur.Must, query) for query in of_first])
+        listed = Query.term_set_query(schema, "row", scope.rows)
+        return [Query.boolean_query([(Occur.Should, first), (Occur.Should, listed)])]
 
 
 def _values(searcher: tantivy.Searcher, query: Query, field: str, limit: int) -> list[int]:
@@ -163,6 +145,4 @@ def _document(text: Text) -> tantivy.Document:
     document.add_text("text", words.fold(words.prose(text.content)))
     for address in {text.source, text.url}:
         document.add_text("title", words.fold(address))
-        for term in _site_terms(address) if text.type != "search" else ():
-            document.add_text("site", term)
     return document

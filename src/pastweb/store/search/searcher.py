@@ -8,7 +8,6 @@ from pathlib import Path
 from sqlite3 import Row
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import asdict
 
 from pastweb.errors import StoreError
@@ -32,7 +31,6 @@ _CHARS_PER_READ = 8_000_000
 _ATTEMPTS = 12
 _TAKEN_AWAY = (FileNotFoundError, FileExistsError)
 """Another process removed `.index/`. `mkdir` raises the second if that happens while it looks."""
-_IN_SCOPE = "s.time BETWEEN ? AND ? AND ? IN ('', s.type)"
 
 
 class _Renumbered(Exception):
@@ -180,23 +178,30 @@ class Searcher:
         return SearchHits(tuple(hits), len(pages) > search.limit, index.size(), has_words, catalogue.damage())
 
 
+def _selection(search: Search) -> lookups.Selection:
+    return lookups.Selection(site=search.site, window=search.window, type=search.type)
+
+
 def _scope(catalogue: Catalogue, search: Search) -> Scope:
+    """The index knows the type and time of each entry's first sighting, and the catalogue all the rest."""
+    if not (search.site or search.type or search.window != Period()):
+        return Scope()
+    condition, values = _selection(search).condition("s")
+    rows = f"SELECT DISTINCT row FROM sightings s {{}} CROSS JOIN entries USING (text) WHERE {condition}"
+    if search.site:
+        return Scope([row[0] for row in catalogue.run(rows.format(""), *values)])
+    repeats = catalogue.run(f"{rows.format('INDEXED BY repeats')} AND is_first IS NULL", *values)
     start, end = map(to_ticks, search.window)
-    ticks = None if search.window == Period() else (start, end)
-    repeats = (
-        "SELECT DISTINCT row FROM sightings s INDEXED BY repeats CROSS JOIN entries USING (text)"
-        f" WHERE is_first IS NULL AND {_IN_SCOPE}"
-    )
-    rows = catalogue.run(repeats, start, end, search.type) if ticks or search.type else ()
-    return Scope(search.site, search.type, ticks, [row[0] for row in rows])
+    return Scope([row[0] for row in repeats], search.type, (start, end))
 
 
 def _newest(catalogue: Catalogue, rows: list[int], search: Search) -> tuple[Row, Row]:
     """The newest sighting of these entries that the search covers, and its entry."""
+    condition, values = _selection(search).condition("+s")
     sighting = catalogue.one(
         "SELECT s.*, e.row FROM json_each(?) CROSS JOIN entries e ON e.row = value"
-        f" CROSS JOIN sightings s USING (text) ORDER BY {_IN_SCOPE} DESC, s.time DESC, s.kept DESC",
-        *(msgspec.json.encode(rows).decode(), *map(to_ticks, search.window), search.type),
+        f" CROSS JOIN sightings s USING (text) ORDER BY ({condition}) DESC, s.time DESC, s.kept DESC",
+        *(lookups.as_json(rows), *values),
     )
     entry = sighting and catalogue.one("SELECT * FROM entries WHERE row = ?", sighting["row"])
     if not sighting or not entry:
