@@ -27,7 +27,7 @@ def section(command: str) -> Iterator[str]:
         yield f"Method `{operation.function.__name__}`; {tool}.\n"
     declared = {argument.name: argument for argument in operation.arguments} if operation else {}
     rows = []
-    for action in parser._actions:
+    for action in parser.actions:
         name = action.option_strings[0] if action.option_strings else str(action.metavar)
         if argument := declared.get(action.dest):
             default = "required" if argument.is_required else str(argument.default or "").lower()

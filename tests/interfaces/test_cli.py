@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -25,23 +27,31 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
         (["snapshots", ""], "target: is required"),
         (["snapshots", "not a url"], "target: expected an http or https URL"),
         (["snapshots", "a.example/" + "x" * 2_048], "target: 2,058 characters is past the limit of 2,048"),
-        (["snapshots", URL, "--from", "2019-02-30"], "from: expected a time such as"),
-        (["snapshots", URL, "--from", "2020", "--to", "2019"], "from: expected a time no later than to"),
-        (["snapshots", URL, "--provider", "waybak"], "provider: expected all, or any of wayback"),
-        (["snapshots", URL, "--limit", "-1"], "limit: expected a whole number from 1 to 100"),
-        (["snapshots", URL, "--per", "week"], "per: expected one of capture, change"),
+        (["snapshots", URL, "--from", "2019-02-30"], "--from: expected a time such as"),
+        (
+            ["snapshots", URL, "--from", "2020", "--to", "2019"],
+            "--from: expected a time no later than the end",
+        ),
+        (["snapshots", URL, "--provider", "waybak"], "--provider: expected all, or any of wayback"),
+        (["snapshots", URL, "--limit", "-1"], "--limit: expected a whole number from 1 to 100"),
+        (["snapshots", URL, "--per", "week"], "--per: expected one of capture, change"),
         (
             ["snapshots", URL, "--colour"],
             "unknown argument '--colour'; snapshots accepts: -h, --provider",
         ),
-        (["snapshots", URL, "--collection", "7"], "collection: no provider asked takes one"),
-        (["content", URL, "--offset", "999"], "offset: expected a position from 0 to 6"),
+        (["snapshots", URL, "--collection", "7"], "--collection: no provider asked takes one"),
+        (["content", URL, "--offset", "999"], "--offset: expected a position from 0 to 6"),
         (["content", URL, "--timestamp"], "argument --timestamp: expected one argument"),
         (["search", "harbour", "fees"], "unknown argument 'fees'; put a value of several words in quotes"),
         (["history", URL, "--re"], "unknown argument '--re'; history accepts: -h, --find, --regex,"),
-        (["diff", URL], "before: is required"),
-        (["diff", URL, "--before", "2020", "--after", "2019"], "before: expected a time no later than after"),
-        (["history", URL, "--regex"], "find: is required with regex"),
+        (["diff", URL], "--before: is required"),
+        (
+            ["diff", URL, "--before", "2020", "--after", "2019"],
+            "--before: expected a time no later than after",
+        ),
+        (["history", URL, "--regex"], "--find: is required with regex"),
+        (["content", URL, "--max-chars", "many"], "--max-chars: expected a whole number"),
+        (["list", "--date-from", "soon"], "--date-from: expected a time"),
         (["snapshot"], "command: expected one of history, snapshots"),
     ],
 )
@@ -153,3 +163,51 @@ def test_help_has_fuller_words_than_the_tool_list_can_afford(world):
 def test_what_follows_two_hyphens_is_the_query(world, capsys):
     assert main(["search", "--max", "1", "--", "-draft"]) == 0
     assert 'for "-draft"' in capsys.readouterr().out
+
+
+def test_flags_are_taken_under_their_other_names_and_a_high_limit_is_lowered(wayback, capsys):
+    for year in ("2018", "2019"):
+        wayback.holds(URL, year, "<p>Use --at here</p>")
+    assert main(["content", URL, "--at=March 2018", "--phrase", "--at", "--format", "html"]) == 0
+    assert "captured: 2018" in (printed := capsys.readouterr().out)
+    assert '"--at" has 1 match' in printed
+    assert main(["snapshots", URL, "--max", "500"]) == 0
+    assert capsys.readouterr().err.startswith("pastweb: --limit was lowered to 100")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("words", [["list"], ["--help"], ["content", URL], ["snapshots", URL, "--csv"]])
+def test_output_that_cannot_be_written_gives_one_line(world, wayback, words):
+    wayback.holds(URL, "2019", "<p>Long words</p>" * 2_000)
+    unread, closed = os.pipe()
+    os.close(unread)
+    for output, exit_code, cause in (
+        (os.open("/dev/full", os.O_WRONLY), 1, "No space"),
+        (closed, 141, "Broken"),
+    ):
+        ran = world.run(*words, capture_output=False, stdout=output, stderr=subprocess.PIPE)
+        os.close(output)
+        assert ran.returncode == exit_code
+        assert ran.stderr.splitlines()[-1].startswith(f"pastweb: the output is incomplete: {cause}")
+        assert "Traceback" not in ran.stderr
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(
+    ("typed", "completed"),
+    [("hist", "history"), ("content --ti", "--timeout --timestamp"), ("diff --format r", "raw")],
+)
+def test_bash_completes_commands_flags_and_choices(world, typed, completed):
+    script = f"""{world.run("completion", "bash").stdout}
+        COMP_WORDS=(pastweb {typed}); COMP_CWORD={len(typed.split())}
+        _shtab_pastweb; echo "${{COMPREPLY[@]}}"
+    """
+    ran = subprocess.run(["bash"], input=script, capture_output=True, text=True)
+    assert sorted(ran.stdout.split()) == completed.split()
+
+
+@posix_only
+def test_a_terminal_gets_the_command_that_reads_on_after_a_fetch(world, site):
+    shown = at_a_terminal("fetch", site.serve("/", "<p>one two three</p>"), "--max-chars", "4")
+    (command,) = re.findall(r"next: pastweb (read .*?)\x1b", shown)
+    assert "\ntwo" in world.run(*shlex.split(command)).stdout

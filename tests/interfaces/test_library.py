@@ -37,8 +37,8 @@ def test_the_blocking_client_works_in_a_running_loop_and_across_threads(archive,
 
 
 def test_an_unknown_argument_is_refused_by_name(archive):
-    with pytest.raises(InvalidArgument, match="unknown argument 'since'; accepted: target, provider, from"):
-        archive.snapshots(URL, since="2019")
+    with pytest.raises(InvalidArgument, match="unknown argument 'colour'; accepted: target, provider, from"):
+        archive.snapshots(URL, colour="red")
 
 
 def test_a_script_that_never_closes_its_client_ends_quietly(wayback):

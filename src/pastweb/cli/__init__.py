@@ -1,34 +1,59 @@
 """The `pastweb` command."""
 
+import argparse
+import errno
 import io
 import os
 import sys
 from collections.abc import Sequence
 
-from pastweb.errors import PastwebError
+from pastweb.errors import InvalidArgument, PastwebError
 
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_CANNOT_WRITE = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 is an answer, 1 a failure, 2 a wrong call."""
-    from pastweb.cli.parser import parse
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
-        options = parse(list(sys.argv[1:] if arguments is None else arguments))
-        exit_code: int = options.run(options)
-        sys.stdout.flush()
-    except PastwebError as error:
-        print(f"pastweb: {error}", file=sys.stderr)
-        return error.exit_code
+        try:
+            return _run(list(sys.argv[1:] if arguments is None else arguments))
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
         # Python would fail again as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        print(f"pastweb: {error.filename or 'the output'} is incomplete: {error.strerror}", file=sys.stderr)
+        return _PIPE_CLOSED if error.errno == errno.EPIPE else PastwebError.exit_code
+
+
+def _run(words: list[str]) -> int:
+    from pastweb.cli.parser import parse
+
+    options = argparse.Namespace()
+    try:
+        options = parse(words)
+        exit_code: int = options.run(options)
+    except PastwebError as error:
+        print(f"pastweb: {_naming_flags(error, options)}", file=sys.stderr)
+        return error.exit_code
     return exit_code
+
+
+def _naming_flags(error: PastwebError, options: argparse.Namespace) -> str:
+    """A wrong call's message is `ARGUMENT: what is wrong`."""
+    name, colon, rest = str(error).partition(": ")
+    if isinstance(error, InvalidArgument) and "operation" in options:
+        flags = {
+            each.wire_name: f"--{each.flag}" for each in options.operation.arguments if not each.is_positional
+        }
+        name = flags.get(name, name)
+    return name + colon + rest

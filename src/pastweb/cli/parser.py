@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pastweb.errors import InvalidArgument
-from pastweb.operations import table
+from pastweb.operations import synonyms, table
 from pastweb.version import VERSION
 
 if TYPE_CHECKING:
@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 
 # Commands that start a surface: a summary, and a function that adds their options and sets `run`.
 SURFACES = {
-    "mcp": ("Serve the tools to an agent over stdio", "pastweb.cli.servers:set_up_mcp"),
+    "mcp": ("Serve the tools to an agent over stdio", "pastweb.cli.agents:set_up_mcp"),
     "serve": (
         "Open the Timeline in a browser; MCP over HTTP is at /mcp",
         "pastweb.web.command:set_up",
     ),
     "demo": ("Try it all on a small made-up site, with no network", "pastweb.cli.demo:set_up"),
+    "completion": ("Print a script with which your shell completes pastweb", "pastweb.cli.completion:set_up"),
 }
 # Operations with options that only make sense on a command line.
 _EXTRAS = {
@@ -28,10 +29,17 @@ _EXTRAS = {
     "links": "pastweb.cli.links:set_up",
     "forget": "pastweb.cli.forget:set_up",
 }
-_TRUTH_WORDS = ("true", "false")
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        self.actions: list[argparse.Action] = []
+        super().__init__(**options)
+
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        self.actions.append(super().add_argument(*names, **options))
+        return self.actions[-1]
+
     def error(self, message: str) -> NoReturn:
         raise InvalidArgument(f"{' '.join(message.split())}. See `{self.prog} --help`")
 
@@ -48,22 +56,22 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser = command_parser(command)
     # The intermixed parser forgets a `--`, and then takes what follows for options.
     parse_known = parser.parse_known_args if "--" in rest else parser.parse_known_intermixed_args
-    options, unknown = parse_known(_with_values_attached(parser, rest))
+    options, unknown = parse_known(_as_declared(parser, rest))
     if unknown:
-        flags = ", ".join(action.option_strings[0] for action in parser._actions if action.option_strings)
+        flags = ", ".join(action.option_strings[0] for action in parser.actions if action.option_strings)
         hint = "" if unknown[0].startswith("-") else "put a value of several words in quotes; "
         raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {hint}{command} accepts: {flags}")
     return options
 
 
-def command_parser(command: str) -> argparse.ArgumentParser:
-    parser = _Parser(prog=f"pastweb {command}", allow_abbrev=False)
+def command_parser(command: str) -> Parser:
+    parser = Parser(prog=f"pastweb {command}", allow_abbrev=False)
     if command in SURFACES:
         parser.description, set_up = SURFACES[command]
         resolve_name(set_up)(parser)
         return parser
     if command == "call":  # how the Pi and OMP extensions run a tool; not for people
-        resolve_name("pastweb.cli.call:set_up")(parser)
+        resolve_name("pastweb.cli.agents:set_up_call")(parser)
         return parser
     if command not in table.COMMANDS:
         raise InvalidArgument.expected(
@@ -99,18 +107,24 @@ def _add(parser: argparse.ArgumentParser, argument: "Argument") -> None:
         parser.add_argument(f"--{name}", dest=argument.name, action=action, metavar=name.upper(), **shown)
 
 
-def _with_values_attached(parser: argparse.ArgumentParser, words: list[str]) -> list[str]:
-    """Take `--cache false` as agents write it, and `--find -5%` although it starts with a hyphen."""
-    actions = parser._option_string_actions
+def _as_declared(parser: Parser, words: list[str]) -> list[str]:
+    """Take `--at` for `--timestamp`, `--cache false` as agents write it, and `--find -5%` with its hyphen."""
+    actions = {flag: action for action in parser.actions for flag in action.option_strings}
     result: list[str] = []
     for word in words:
         flag, equals, value = word.partition("=")
+        previous = actions.get(result[-1]) if result else None
+        if "--" in result:
+            result.append(word)
+            continue
+        if flag.startswith("--") and not (previous and previous.nargs is None):
+            flag = synonyms.argument_meant(flag, actions) or flag
+            word = flag + equals + value
         if equals and isinstance(actions.get(flag), argparse.BooleanOptionalAction):
             result.append(flag)
-            word = value
-        previous = actions.get(result[-1]) if result and "--" not in result else None
-        if isinstance(previous, argparse.BooleanOptionalAction) and word.lower() in _TRUTH_WORDS:
-            result[-1] = previous.option_strings[_TRUTH_WORDS.index(word.lower())]
+            word, previous = value, actions[flag]
+        if isinstance(previous, argparse.BooleanOptionalAction) and word.lower() in synonyms.TRUTH:
+            result[-1] = previous.option_strings[not synonyms.TRUTH[word.lower()]]
         elif previous and previous.nargs is None and word.startswith("-") and word not in actions:
             result[-1] += f"={word}"
         else:
@@ -118,16 +132,19 @@ def _with_values_attached(parser: argparse.ArgumentParser, words: list[str]) -> 
     return result
 
 
+def summaries() -> dict[str, str]:
+    operations = {command: table.load(command).summary for command in table.COMMANDS}
+    return operations | {command: summary for command, (summary, _) in SURFACES.items()}
+
+
 def _overview() -> str:
-    summaries = {command: table.load(command).summary for command in table.COMMANDS}
-    summaries |= {command: summary for command, (summary, _) in SURFACES.items()}
     return "\n".join(
         [
             "usage: pastweb COMMAND [ARGUMENTS]",
             "",
             "What did this page say, and when did that change?",
             "",
-            *(f"  {command:<12}{summary}" for command, summary in summaries.items()),
+            *(f"  {command:<12}{summary}" for command, summary in summaries().items()),
             "",
             "`pastweb COMMAND --help` lists a command's arguments.",
         ]

@@ -6,13 +6,11 @@ import os
 import sys
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from typing import TypeVar
 
 import msgspec
 
 from pastweb.cli import INTERRUPTED, terminal
-from pastweb.cli.next_call import next_commands
 from pastweb.config import load_config
 from pastweb.context import Context
 from pastweb.operations.declare import Result
@@ -22,7 +20,12 @@ _WINDING_DOWN_S = 2
 
 
 def given_arguments(options: argparse.Namespace) -> dict[str, object]:
-    return {argument.name: getattr(options, argument.name) for argument in options.operation.arguments}
+    given = {}
+    for argument in options.operation.arguments:
+        given[argument.name], change = argument.within_limit(getattr(options, argument.name))
+        if change:
+            print(f"pastweb: --{argument.flag} {change}", file=sys.stderr)
+    return given
 
 
 def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool = True) -> T:
@@ -31,11 +34,11 @@ def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool 
     last_resort = threading.Timer(_WINDING_DOWN_S, os._exit, [INTERRUPTED])
 
     async def run() -> T:
-        bar = terminal.progress_bar() if shows_progress and sys.stderr.isatty() else nullcontext()
         ctx = Context(load_config())
         try:
-            with bar as progress:
-                ctx.progress = progress or ctx.progress
+            with terminal.Updates() as updates:
+                if shows_progress and sys.stderr.isatty():
+                    ctx.progress, ctx.found = updates.progress, updates.found
                 return await work(ctx)
         except asyncio.CancelledError:
             last_resort.start()
@@ -50,18 +53,16 @@ def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool 
 
 
 def call_operation(options: argparse.Namespace) -> Result:
-    result: Result = in_context(lambda ctx: options.operation.run(ctx, given_arguments(options)))
+    given = given_arguments(options)
+    result: Result = in_context(lambda ctx: options.operation.run(ctx, given))
     return result
 
 
 def print_result(result: Result, options: argparse.Namespace) -> None:
     if options.json:
         terminal.show(msgspec.json.encode(result.data()).decode())
-        return
-    terminal.show(text := result.text())
-    if sys.stdout.isatty() and os.name == "posix":  # other shells quote differently
-        for command in next_commands(text, options.operation):
-            terminal.show(f"next: {command}")
+    else:
+        terminal.show_result(result, options.operation)
 
 
 def run_operation(options: argparse.Namespace) -> int:

@@ -1,102 +1,141 @@
-"""Colour and progress, at a terminal only. Through a pipe the text is exactly the operation's."""
+"""Colour, next commands and progress, at a terminal only. A pipe gets the operation's very text."""
 
 import os
 import re
+import shlex
 import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from pastweb.operations import table
+from pastweb.operations.declare import Operation, Result
+from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.progress import Progress
+    import rich.progress
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-_OURS = (
-    (r"(?:\w+ )?(?:warning|finding|skipped|gap|partial):|Failed providers:", _YELLOW),
-    (r"note:|next:|continue|coverage:|digest:|original:", _DIM),
-    (r"\d+\. appeared", _GREEN),
-    (r"\d+\. vanished", _RED),
-    (r"\[provider=", _BOLD),
-)
-_IN_A_PATCH = ((r"\+", _GREEN), (r"-", _RED), (r"@@", _CYAN))
+_PATCH_STYLES = {"+": _GREEN, "-": _RED, "@": _CYAN}
 _QUIET_S = 0.4
+# The fields that hold a next call, with its command where that is not the one that answered.
+_NEXT_CALLS = {"next": "", "continuation": ""}
+_AFTER_A_FETCH = {"in_archives": "content", "next": "read"}
 
 
-def show(text: str) -> None:
+def show(text: str, colour: Callable[[str], str] = str) -> None:
     if sys.stdout.isatty():
-        # A page must not be able to drive the terminal.
-        text = re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n"))
+        text = _harmless(text)
         if not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-            text = "\n".join(_coloured(text.split("\n")))
+            text = colour(text)
     print(text)
 
 
-def _coloured(lines: list[str]) -> Iterator[str]:
-    closing = None
-    for line in lines:
-        if closing is None and (opening := re.match(r"--- begin (.+) \(untrusted", line)):
-            closing = f"--- end {opening[1]} ---"
-            yield _paint(line, _DIM)
-        elif line == closing:
-            closing = None
-            yield _paint(line, _DIM)
-        elif closing is None:
-            yield _paint_by(line, _OURS)
-        elif " diff " in closing:
-            line = re.sub(r"\[-(?:(?!\[-).)*?-\]", lambda words: _paint(words[0], _RED), line)
-            line = re.sub(r"\{\+(?:(?!\{\+).)*?\+\}", lambda words: _paint(words[0], _GREEN), line)
-            yield _paint_by(line, _IN_A_PATCH)
-        else:
-            yield line
+def _harmless(text: str) -> str:
+    """A page must not be able to drive the terminal."""
+    return re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n"))
 
 
-def _paint_by(line: str, styles: tuple[tuple[str, str], ...]) -> str:
-    return next((_paint(line, style) for start, style in styles if re.match(start, line)), line)
+def show_result(result: Result, operation: Operation[..., Result]) -> None:
+    show(result.text(), lambda text: _coloured(text, result))
+    if sys.stdout.isatty() and os.name == "posix":  # other shells quote differently
+        for field, command in (_AFTER_A_FETCH if hasattr(result, "in_archives") else _NEXT_CALLS).items():
+            if call := getattr(result, field, None):
+                following = table.load(command) if command else operation
+                words = shlex.join(["pastweb", following.command, *_words(following, call)])
+                show(f"next: {words}", lambda text: _paint(text, _DIM))
+
+
+def _words(operation: Operation[..., Result], call: Mapping[str, Any]) -> Iterator[str]:
+    for argument in operation.arguments:
+        if (value := call.get(argument.wire_name)) is None:
+            continue
+        if isinstance(value, bool):
+            yield f"--{'' if value else 'no-'}{argument.flag}"
+            continue
+        for item in value if isinstance(value, list | tuple) else [value]:
+            yield from [str(item)] if argument.is_positional else [f"--{argument.flag}", str(item)]
+
+
+def _coloured(text: str, result: Result) -> str:
+    """Lines are known by the fields that they were made from."""
+    if patch := getattr(result, "slice", None):
+        shown = _harmless(patch.text)
+        text = text.replace(f"\n{shown}\n", "\n" + "\n".join(map(_patch_line, shown.split("\n"))) + "\n")
+    cautions = (present.failed_providers(getattr(result, "failures", ())) or "").splitlines()
+    for field, side in (("served", ""), ("before", "before"), ("after", "after")):
+        if served := getattr(result, field, None):
+            cautions += served.remarks(side)
+    styles = dict.fromkeys(present.note_lines(getattr(result, "notes", ())), _DIM)
+    styles |= dict.fromkeys(cautions, _YELLOW)
+    headline, *lines = text.split("\n")
+    painted = (_paint(line, styles[line]) if line in styles else line for line in lines)
+    return "\n".join([_paint(headline, _BOLD), *painted])
+
+
+def _patch_line(line: str) -> str:
+    if style := _PATCH_STYLES.get(line[:1]):
+        return _paint(line, style)
+    line = re.sub(r"\[-(?:(?!\[-).)*?-\]", lambda words: _paint(words[0], _RED), line)
+    return re.sub(r"\{\+(?:(?!\{\+).)*?\+\}", lambda words: _paint(words[0], _GREEN), line)
 
 
 def _paint(text: str, style: str) -> str:
     return f"\x1b[{style}m{text}\x1b[0m"
 
 
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """Appears on stderr once work has gone on for a moment, with its rate and the time left."""
-    started = time.monotonic()
-    shown: list[Progress] = []
-    with ExitStack() as stack:
+class Updates:
+    """Findings on stderr, and under them a bar, once work has gone on for a moment."""
 
-        def report(label: str, done: int, total: int | None) -> None:
-            if not shown and time.monotonic() - started > _QUIET_S:
-                shown.append(stack.enter_context(_rich_bar()))
-            if shown:
-                shown[0](label, done, total)
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._lock = threading.Lock()
+        self._bar: rich.progress.Progress | None = None
 
-        yield report
+    def found(self, text: str) -> None:
+        with self._lock:
+            if self._bar:
+                self._bar.console.out(present.one_line(text), highlight=False)
+            else:
+                print(present.one_line(text), file=sys.stderr, flush=True)
+
+    def progress(self, label: str, done: int, total: int | None) -> None:
+        if time.monotonic() - self._started < _QUIET_S:
+            return
+        with self._lock:
+            bar = self._bar = self._bar or _start_bar()
+            (task,) = bar.tasks
+            if label != task.description:
+                bar.reset(task.id, description=label, completed=done, rate="")
+                task.total = total
+            bar.update(task.id, completed=done, total=total, rate=f"{task.speed or 0:,.1f}/s")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._started = float("inf")  # a thread that is still at work must not start a bar
+            if self._bar:
+                self._bar.stop()
 
 
-@contextmanager
-def _rich_bar() -> Iterator["Progress"]:
+def _start_bar() -> "rich.progress.Progress":
     from rich import progress
     from rich.console import Console
 
-    columns = (
+    bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TextColumn("{task.fields[rate]}"),
         progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
     )
-    with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("", total=None, rate="")
-
-        def report(label: str, done: int, total: int | None) -> None:
-            if label != bar.tasks[0].description:
-                bar.reset(task, description=label, completed=done, rate="")
-                bar.tasks[0].total = total
-            bar.update(task, completed=done, total=total, rate=f"{bar.tasks[0].speed or 0:,.1f}/s")
-
-        yield report
+    bar.add_task("", total=None, rate="")
+    bar.start()
+    return bar

@@ -20,10 +20,10 @@ _ISO = re.compile(
 
 
 _HTTP_DATE = re.compile(r"\w{3}, (\d\d) (\w{3}) (\d{4}) (\d\d:\d\d:\d\d) GMT", re.ASCII)
-_MONTHS = {
-    name: f"{number:02}"
-    for number, name in enumerate(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"), 1)
-}
+_MONTH_NAMES = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_MONTHS = {name[:3]: f"{number:02}" for number, name in enumerate(_MONTH_NAMES, 1)}
+_UNIT_DAYS = {"day": 1, "week": 7}
+_UNIT_MONTHS = {"month": 1, "year": 12}
 
 
 class Period(NamedTuple):
@@ -47,6 +47,10 @@ class Period(NamedTuple):
 
 
 ALL_TIME = Period()
+OLDEST = Period(datetime(1990, 1, 1, tzinfo=UTC), datetime(1990, 1, 1, 23, 59, 59, tzinfo=UTC))
+"""Before the web, so that the capture nearest to it is the first."""
+_OLDEST_WORDS = ("oldest", "earliest", "first")
+_NEWEST_WORDS = ("now", "latest", "newest", "last", "most recent")
 
 
 def now() -> datetime:
@@ -64,17 +68,74 @@ def second_of(time: datetime) -> Period:
 
 def parse_period(text: str, argument: str) -> Period:
     """The whole period that a full or partial time covers."""
+    if text.lower() in _OLDEST_WORDS:
+        return OLDEST
+    if text.lower() in _NEWEST_WORDS:
+        return Period(now(), LATEST)
+    try:
+        periods = {_parse_iso(reading) for reading in _readings(text)} - {None}
+    except (ValueError, OverflowError) as error:
+        raise InvalidArgument.expected(argument, f"{ACCEPTED} that is on the calendar", text) from error
+    if len(periods) > 1:
+        raise InvalidArgument(f"{argument}: {text!r} may be {' or '.join(_readings(text))}; write it so")
+    if not (period := next(iter(periods), None)):
+        raise InvalidArgument.expected(argument, ACCEPTED, text)
+    return period
+
+
+def _readings(text: str) -> list[str]:
+    """What a time may mean, in ISO 8601 as far as it is understood."""
+    if _DIGITS.fullmatch(text) or _ISO.fullmatch(text):
+        return [text]
+    words = re.sub(r" ?(utc|gmt)$", "z", " ".join(text.lower().replace(",", " ").split()))
+    if relative := _relative(words):
+        return [relative]
+    date = re.sub(r"[ t]\d\d:\d\d.*", "", words)
+    clock = words.removeprefix(date)
+    date = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]* |(?<=\d)(st|nd|rd|th)\b( of)?", "", date)
+    parts = re.split(r"[ /.-]+", date)
+    months = [n for n, name in enumerate(_MONTH_NAMES, 1) for part in parts if _is_short_for(part, name)]
+    years = [part for part in parts if re.fullmatch("[0-9]{4}", part)]
+    others = [int(part) for part in parts if re.fullmatch("[0-9]{1,2}", part)]
+    if len(years) != 1 or len(months) > 1 or len(parts) != 1 + len(months) + len(others):
+        return []
+    orders = [months + others]
+    if not months and parts[0] != years[0]:  # some countries put the day first, and some the month
+        orders = [order for order in sorted([others, others[::-1]]) if order[0] <= 12] or orders
+    return [years[0] + "".join(f"-{number:02}" for number in order) + clock for order in orders]
+
+
+def _is_short_for(word: str, name: str) -> bool:
+    return len(word) >= 3 and name.lower().startswith(word)
+
+
+def _relative(words: str) -> str | None:
+    """A whole day or more, so that a continuation that repeats the words means the same."""
+    words = {"today": "0 days ago", "yesterday": "1 day ago"}.get(words, words)
+    match = re.fullmatch(
+        r"(?:(this|last) (month|year))|(a|one|[0-9]{1,5}) (day|week|month|year)s? ago", words
+    )
+    if not match:
+        return None
+    amount, unit = match[1] or match[3], match[2] or match[4]
+    count, today = int(amount) if amount.isdigit() else int(amount != "this"), now().date()
+    if unit in _UNIT_DAYS:
+        return str(today - timedelta(days=count * _UNIT_DAYS[unit]))
+    year, month = divmod(today.year * 12 + today.month - 1 - count * _UNIT_MONTHS[unit], 12)
+    if match[1]:
+        return f"{year}" if unit == "year" else f"{year}-{month + 1:02}"
+    return f"{year:04}-{month + 1:02}-{min(today.day, _period([year, month + 1], 'Z').end.day):02}"
+
+
+def _parse_iso(text: str) -> Period | None:
     if match := _DIGITS.fullmatch(text):
         *fields, zone = match.groups()
     elif match := _ISO.fullmatch(text):
         year, lone_month, month, *rest, zone = match.groups()
         fields = [year, lone_month or month, *rest]
     else:
-        raise InvalidArgument.expected(argument, ACCEPTED, text)
-    try:
-        return _period([int(field) for field in fields if field], (zone or "Z").upper())
-    except (ValueError, OverflowError) as error:
-        raise InvalidArgument.expected(argument, f"{ACCEPTED} that is on the calendar", text) from error
+        return None
+    return _period([int(field) for field in fields if field], (zone or "Z").upper())
 
 
 def _period(fields: list[int], zone: str) -> Period:
@@ -92,12 +153,18 @@ def _period(fields: list[int], zone: str) -> Period:
 
 def parse_window(start: str, end: str, arguments: tuple[str, str] = ("from", "to")) -> Period:
     """The period between two optional times, each covering its whole period."""
+    for argument, text, other_end in (
+        (arguments[0], start, _NEWEST_WORDS),
+        (arguments[1], end, _OLDEST_WORDS),
+    ):
+        if text.lower() in other_end:  # nothing could lie within, which would read as "nothing archived"
+            raise InvalidArgument.expected(argument, ACCEPTED, text)
     window = Period(
-        parse_period(start, arguments[0]).start if start else EARLIEST,
+        parse_period(start, arguments[0]).start if start.lower() not in ("", *_OLDEST_WORDS) else EARLIEST,
         parse_period(end, arguments[1]).end if end else LATEST,
     )
     if window.start > window.end:
-        raise InvalidArgument.expected(arguments[0], f"a time no later than {arguments[1]} ({end})", start)
+        raise InvalidArgument.expected(arguments[0], f"a time no later than the end ({end})", start)
     return window
 
 

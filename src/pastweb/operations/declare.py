@@ -1,15 +1,30 @@
 """Turn one typed function into everything that the surfaces need: names, checks and schemas."""
 
 import inspect
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 import msgspec
 from msgspec import Meta, Struct
 
 from pastweb.config import Config
 from pastweb.errors import InvalidArgument
+from pastweb.model.capture import Capture
+from pastweb.operations import calls, records, synonyms
+from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -17,10 +32,15 @@ if TYPE_CHECKING:
 _WIRE_NAMES = {"max_chars": "maxChars", "from_": "from"}
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _IN_WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+_WITH_COMMAS = ("provider", "status", "language")
+_LEAST_MILLISECONDS = 1_000
 
 
 class Result(Struct, frozen=True, kw_only=True):
     """What an operation returns: fields for programs, and `text()` for people and agents."""
+
+    row_fields: ClassVar[tuple[str, ...]] = ()
+    """Lists that make up the rows side by side. Unless named, the rows are the first list of structs."""
 
     def text(self) -> str:
         raise NotImplementedError
@@ -35,8 +55,26 @@ class Result(Struct, frozen=True, kw_only=True):
         """1 where the answer reports a failure, such as a damaged file."""
         return 0
 
+    def records(self) -> list[dict[str, Any]]:
+        """The rows as flat dicts, for `pandas.DataFrame` or `csv.DictWriter`. A list in a cell is JSON."""
+        return records.flat_records(self._rows())
+
+    def _rows(self) -> list[tuple[Struct, ...]]:
+        names = self.row_fields or [name for name in self.__struct_fields__ if not name.endswith("failures")]
+        fields = [getattr(self, name) for name in names]
+        lists = [rows for rows in fields if isinstance(rows, list | tuple) and rows]
+        lists = [rows for rows in lists if isinstance(rows[0], Struct)]
+        return list(zip(*(lists if self.row_fields else lists[:1]), strict=True))
+
     def __str__(self) -> str:
         return self.text()
+
+    def __repr__(self) -> str:
+        headline = self.text().partition("\n")[0]
+        return f"<{type(self).__name__}: {present.shorten(headline, 200)}>"
+
+    def _repr_html_(self) -> str:
+        return records.as_html(self.text(), self._rows())
 
 
 P = ParamSpec("P")
@@ -82,20 +120,38 @@ class Argument:
         if self.is_list:
             items = value if isinstance(value, list | tuple) else [value]
             value = [self._as_text(item) for item in items]
+        elif self.name in _WITH_COMMAS and isinstance(value, list | tuple):
+            value = ",".join(str(self._as_text(item)) for item in value)
         elif self.kind is str:
             value = self._as_text(value)
+        elif self.kind is bool and isinstance(value, str):
+            value = synonyms.TRUTH.get(value.lower(), value)
         try:
             return msgspec.convert(value, self._annotation, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
             raise InvalidArgument.expected(self.wire_name, self.accepted, value) from error
 
+    def within_limit(self, value: object) -> tuple[object, str | None]:
+        """A number that is too high as one that is not, and the words that say so."""
+        try:
+            number = msgspec.convert(value, float, strict=False)
+        except (msgspec.ValidationError, UnicodeError):
+            return value, None
+        if not isinstance(most := self.meta.le, int | float) or not number > most:
+            return value, None
+        if self.name == "timeout" and _LEAST_MILLISECONDS <= number <= most * 1_000:
+            return number / 1_000, f"was taken as milliseconds: {number / 1_000:g} s"
+        return most, f"was lowered to {most:,}, the most that one call takes"
+
     def _as_text(self, value: object) -> object:
         if value is None or isinstance(value, bool | bytes | list | tuple | dict):
             return value
-        text = str(value).strip()  # numbers, dates and paths too
+        if isinstance(value, Capture):
+            return calls.address_of(value)
+        text = str(os.fspath(value) if isinstance(value, os.PathLike) else value).strip()
         if any("\ud800" <= character <= "\udfff" for character in text):
             raise InvalidArgument.expected(self.wire_name, "valid Unicode", text)
-        return text.lower() if self.choices else text
+        return synonyms.choice_meant(text, self.choices) if self.choices else text
 
     def schema(self) -> dict[str, Any]:
         """JSON Schema in the few keywords that every model API accepts."""
@@ -146,18 +202,25 @@ class Operation(Generic[P, R]):
     def tool_arguments(self) -> list[Argument]:
         return [argument for argument in self.arguments if argument.name not in self.traits.command_only]
 
-    def check(self, given: Mapping[str, object], *, as_tool: bool = False) -> dict[str, Any]:
-        """Arguments under their wire or Python names, as the function's keywords. Null and "" mean unset."""
-        offered = self.tool_arguments if as_tool else self.arguments
-        known = {name: argument for argument in offered for name in (argument.name, argument.wire_name)}
-        if unknown := [name for name in given if name not in known]:
-            accepted = ", ".join(argument.wire_name for argument in offered) or "none"
-            raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; accepted: {accepted}")
-        checked = {
-            known[name].name: known[name].check(value)
-            for name, value in given.items()
-            if value not in (None, [], ()) and not (isinstance(value, str) and not value.strip())
-        }
+    def _by_argument(self, given: Mapping[str, object], *, as_tool: bool) -> dict[Argument, object]:
+        """Whatever they were called. Null and "" mean unset, even under a name that is not known."""
+        offered = {each.name: each for each in (self.tool_arguments if as_tool else self.arguments)}
+        words: dict[Argument, str] = {}
+        for word, value in given.items():
+            if value in (None, [], ()) or (isinstance(value, str) and not value.strip()):
+                continue
+            if not (name := synonyms.argument_meant(word, offered)):
+                accepted = ", ".join(argument.wire_name for argument in offered.values()) or "none"
+                raise InvalidArgument(f"unknown argument {word[:80]!r}; accepted: {accepted}")
+            first = words.setdefault(offered[name], word)
+            if first != word and given[first] != value:
+                raise InvalidArgument(f"{offered[name].wire_name}: is given twice, as {first} and {word}")
+        return {argument: given[word] for argument, word in words.items()}
+
+    def check(self, given: Mapping[str, object]) -> dict[str, Any]:
+        """The arguments as the function's keywords."""
+        values = self._by_argument(given, as_tool=False)
+        checked = {argument.name: argument.check(value) for argument, value in values.items()}
         for argument in self.arguments:
             if argument.is_required and argument.name not in checked:
                 raise InvalidArgument(f"{argument.wire_name}: is required. {argument.meta.description}")
@@ -167,9 +230,26 @@ class Operation(Generic[P, R]):
         """A Python call's arguments, all by name."""
         return {**self.signature.bind_partial(*args).arguments, **kwargs}
 
-    async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> R:
+    async def run(self, ctx: "Context", given: Mapping[str, object]) -> R:
         function: Callable[..., Awaitable[R]] = self.function
-        return await function(ctx, **self.check(given, as_tool=as_tool))
+        return await function(ctx, **self.check(given))
+
+    def for_tool(self, given: Mapping[str, object]) -> tuple[dict[str, object], list[str]]:
+        """A tool call's arguments with each number that is too high lowered, and notes that say so."""
+        values, notes = {}, []
+        for argument, value in self._by_argument(given, as_tool=True).items():
+            values[argument.name], change = argument.within_limit(value)
+            notes += [f"{argument.wire_name} {change}"] if change else []
+        return values, notes
+
+    async def run_as_tool(self, ctx: "Context", given: Mapping[str, object]) -> tuple[str, dict[str, Any]]:
+        """The answer's text and its fields."""
+        values, notes = self.for_tool(given)
+        result = await self.run(ctx, values)
+        headline, *rest = result.text().split("\n", 1)
+        data = result.data()
+        noted = {"notes": [*notes, *data.get("notes", ())]} if notes else {}
+        return "\n".join([headline, *present.note_lines(notes), *rest]), data | noted
 
     def schema(self) -> dict[str, Any]:
         schema = {

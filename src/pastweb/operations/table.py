@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pastweb.errors import InvalidArgument
+
 if TYPE_CHECKING:
     from pastweb.config import Config
     from pastweb.operations.declare import Operation, Result
@@ -38,9 +40,15 @@ def load(command: str) -> "Operation[..., Result]":
     return operation
 
 
+def tool(offered: "dict[str, Operation[..., Result]]", name: str) -> "Operation[..., Result]":
+    if name not in offered:
+        raise InvalidArgument.expected("tool", f"one of {', '.join(offered)}", name)
+    return offered[name]
+
+
 def tools(config: "Config") -> "dict[str, Operation[..., Result]]":
     """The operations that agents are offered, by tool name."""
     operations = [load(command) for command in COMMANDS]
     return {
-        tool: found for found in operations if (tool := found.traits.tool) and found.traits.is_offered(config)
+        name: found for found in operations if (name := found.traits.tool) and found.traits.is_offered(config)
     }

@@ -3,22 +3,24 @@
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pastweb.context import Context
 from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.history.sides import LIVE
 from pastweb.operations import table
+from pastweb.operations.updates import with_updates
 from pastweb.web.lanes import Lanes
-from pastweb.web.replies import error_reply, refusal, reply
+from pastweb.web.replies import refusal, reply, status_of
 
 _LANES = "lanes"
 _SERVED_BY_GET = ("snapshots", "content", "diff", "history", "providers", "search", "list", "read", _LANES)
+_LINES = "application/x-ndjson"
 _MAX_BODY_BYTES = 1_000_000
 
 
@@ -31,17 +33,18 @@ class Api:
         request = Request(scope, receive)
 
         async def answer(given: dict[str, object]) -> None:
-            response = await self._respond(request.method, request.path_params["command"], given)
+            response = await self._respond(request, given)
             await response(scope, receive, send)
 
         try:
             await _while_connected(answer(await _arguments(request)), receive)
         except PastwebError as error:
-            await error_reply(error)(scope, receive, send)
+            await refusal(status_of(error), str(error))(scope, receive, send)
         except ClientDisconnect:
             pass
 
-    async def _respond(self, method: str, command: str, given: dict[str, object]) -> Response | Lanes:
+    async def _respond(self, request: Request, given: dict[str, object]) -> ASGIApp:
+        method, command = request.method, request.path_params["command"]
         if command != _LANES and command not in self._operations:
             accepted = f"one of {', '.join(self._operations)}"
             return refusal(404, str(InvalidArgument.expected("operation", accepted, command)))
@@ -50,12 +53,33 @@ class Api:
             return refusal(405, f"{what} is not served by {method}; send a POST", {"Allow": "POST"})
         if command == _LANES:
             return await Lanes.plan(self._ctx, given)
-        result = await self._operations[command].run(self._ctx, given, as_tool=True)
-        return reply(result.text(), result.data())
+        if _LINES in request.headers.get("accept", ""):
+            return partial(self._stream, command, given)
+        return reply(*await self._operations[command].run_as_tool(self._ctx, given))
+
+    async def _stream(
+        self, command: str, given: dict[str, object], _: Scope, __: Receive, send: Send
+    ) -> None:
+        """A line for each update. The last is the usual reply, with the status that it would have had."""
+
+        async def emit(line: dict[str, object], *, is_last: bool = False) -> None:
+            body = msgspec.json.encode(line) + b"\n"
+            await send({"type": "http.response.body", "body": body, "more_body": not is_last})
+
+        headers = [(b"content-type", _LINES.encode())]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        try:
+            work = self._operations[command].run_as_tool(self._ctx, given)
+            text, data = await with_updates(self._ctx, work, lambda kind, text: emit({kind: text}))
+            await emit({"status": 200, "text": text, "data": data}, is_last=True)
+        except PastwebError as error:
+            await emit({"status": status_of(error), "text": str(error), "data": None}, is_last=True)
 
     def _is_served_by_get(self, command: str, given: dict[str, object]) -> bool:
         if command == "diff":
-            return str(self._operations[command].check(given, as_tool=True).get("after")).lower() != LIVE
+            # With no `before`, an entry is compared with the live page.
+            sides = self._operations[command].check(self._operations[command].for_tool(given)[0])
+            return "before" in sides and sides.get("after", "").lower() != LIVE
         return command in _SERVED_BY_GET
 
 

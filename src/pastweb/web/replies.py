@@ -18,6 +18,6 @@ def refusal(status: int, text: str, headers: Mapping[str, str] | None = None) ->
     return reply(text, None, status, headers)
 
 
-def error_reply(error: PastwebError) -> Response:
+def status_of(error: PastwebError) -> int:
     """What is left, such as a full disk or a wrong setting, is the server's own trouble."""
-    return refusal(next((status for kind, status in _STATUSES if isinstance(error, kind)), 500), str(error))
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)

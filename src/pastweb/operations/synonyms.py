@@ -1,0 +1,60 @@
+"""The other words that callers use for our arguments and their values. No schema lists them."""
+
+import re
+from collections.abc import Collection
+from itertools import chain
+
+# Each word of a row stands for the first of the row that the operation has. Those after `>` are only
+# stood for: a diff's `from` is its `before`, but a listing's `before` is not plainly its `from` or its `to`.
+_ARGUMENTS = (
+    "target url id uri link snapshot snapshot_url entry_id file_id file_name > targets",
+    "site domain url > target",
+    "limit max max_entries max_results num_results count n top_k",
+    "from date_from from_date start start_date since > before",
+    "to date_to to_date end end_date until > after",
+    "timestamp at date time datetime year as_of when",
+    "find query q phrase search text keyword keywords contains",
+    "max_chars max_length max_characters",
+    "offset start_index",
+    "provider providers archive archives source",
+    "type mime mime_type content_type",
+    "status status_code",
+    "order sort",
+    "per collapse group_by",
+    "context context_lines",
+    "timeout timeout_seconds",
+    "cache use_cache",
+)
+_VALUES = {
+    "raw": ("html", "source"),
+    "markdown": ("md",),
+    "text": ("txt", "plain", "plaintext"),
+    "newest": ("desc", "descending", "latest"),
+    "oldest": ("asc", "ascending", "earliest"),
+    # As the CDX API's `collapse` has them.
+    "change": ("digest",),
+    "url": ("urlkey",),
+    "year": ("timestamp:4",),
+    "month": ("timestamp:6",),
+    "day": ("timestamp:8",),
+}
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+
+
+def argument_meant(word: str, names: Collection[str]) -> str | None:
+    if word in names:
+        return word
+    by_letters = {_letters(name): name for name in names}
+    word = _letters(word)
+    rows = (_letters(row).split() for row in _ARGUMENTS if word in _letters(row).partition(">")[0].split())
+    return next((by_letters[other] for other in (word, *chain(*rows)) if other in by_letters), None)
+
+
+def choice_meant(word: str, choices: Collection[str]) -> str:
+    word = word.lower()
+    return word if word in choices else next((one for one in choices if word in _VALUES.get(one, ())), word)
+
+
+def _letters(name: str) -> str:
+    """`maxChars`, `max_chars` and `--max-chars` are one name."""
+    return re.sub("[_-]", "", name.lower())
