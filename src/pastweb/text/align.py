@@ -64,6 +64,11 @@ def group_changes(changes: Iterable[Change], max_gap: int) -> list[list[Change]]
     return groups
 
 
+def join_changes(changes: Iterable[Change], max_gap: int) -> list[Change]:
+    groups = group_changes(changes, max_gap)
+    return [Change(group[0].start, group[-1].end, group[0].new_start, group[-1].new_end) for group in groups]
+
+
 def _common_length(one: Iterable[str], other: Iterable[str], at_most: int) -> int:
     return next((place for place, a, b in zip(range(at_most), one, other, strict=False) if a != b), at_most)
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from turbohtml import Document, Element, Text
 
 from pastweb.text.html import plain_text
+from pastweb.text.wording import Block
 
 _PROSE_BYTES = 80
 _MIN_BODY_BYTES = 500
@@ -18,7 +19,8 @@ _MAX_SURROUNDINGS_SHARE = 0.3
 _MAX_HEADING_CHARS = 120
 _MAX_DEPTH = 60
 
-_MENUS = "nav, [role=navigation], [role=menu], [role=menubar], [role=search]"
+_HEADINGS = "h1, h2, h3, h4, h5, h6, summary"
+_MENUS = "nav, [role=navigation], [role=menu], [role=menubar], [role=search], select, [role=listbox]"
 _LANDMARKS = (
     "header:not(main *, article *)",
     "footer:not(article *), [role=contentinfo]",
@@ -31,16 +33,6 @@ _NAMES = re.compile(
 )
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode sets these aside for a program's own use
 _MARK = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
-
-
-class Block(Struct, frozen=True, array_like=True, gc=False):
-    """A paragraph, heading, list item or table row."""
-
-    text: str
-    section: str = ""
-    """The nearest heading above it, or its own text if it is one."""
-    is_around: bool = False
-    """It belongs to the page's surroundings: a menu, footer, banner, notice or teaser."""
 
 
 class _Line(Struct):
@@ -57,12 +49,14 @@ class _Line(Struct):
 
 
 def page_blocks(page: Document, select: str = "") -> list[Block]:
-    """With a selector, the blocks inside what it matches, all taken as the page's own. The tree is used up."""
+    """With a selector, the blocks in what it matches, all taken as the page's own. It uses the tree up."""
     selected = set(page.select(select)) if select else set()
     layout = None if select else _Layout(page)
     lines = _lines(page, selected if select else None)
     blocks, section = [], ""
-    for line, is_around in zip(lines, layout.surroundings(lines) if layout else [False] * len(lines), strict=True):
+    for line, is_around in zip(
+        lines, layout.surroundings(lines) if layout else [False] * len(lines), strict=True
+    ):
         if line.is_heading and not is_around:
             section = line.text
         blocks.append(Block(line.text, section, is_around))
@@ -78,7 +72,8 @@ class _Layout:
         self._kinds: defaultdict[str, set[Element]] = defaultdict(set)
         self._kinds.update({selector: set(page.select(selector)) for selector in _LANDMARKS})
         for element in page.select("body [class], body [id]"):
-            for name in _names_in(f"{element.attr('class')} {element.attr('id')}"):
+            names = _names_in(f"{element.attr('class')} {element.attr('id')}")
+            for name in () if names and _is_section(element) else names:
                 self._kinds[name].add(element)
 
     def surroundings(self, lines: list[_Line]) -> Iterator[bool]:
@@ -91,7 +86,9 @@ class _Layout:
         title = max((n for n, line in enumerate(lines[: first + 1]) if line.is_in(self._titles)), default=-1)
         footers = marked & (self._kinds["footer"] | self._kinds[_LANDMARKS[1]])
         end = max((n for n in range(last, len(lines)) if lines[n].is_in(footers)), default=len(lines))
-        regions = _regions_of_links(lines, lines[first].path[: lines[first].path.index(body)]) if body else set()
+        regions = (
+            _regions_of_links(lines, lines[first].path[: lines[first].path.index(body)]) if body else set()
+        )
         for number, line in enumerate(lines):
             if line.is_in(menus):
                 yield True
@@ -102,8 +99,12 @@ class _Layout:
                 yield False
             elif line.is_in(self._main):
                 yield line.is_link
+            elif lines[first].is_in(self._main) and not title < number < first:
+                yield True
             else:
-                yield number < title or number > end or line.is_link or (not line.prose and line.is_in(regions))
+                yield (
+                    number < title or number > end or line.is_link or (not line.prose and line.is_in(regions))
+                )
 
     def _believed(self, lines: list[_Line], kinds: list[set[Element]]) -> Iterator[set[Element]]:
         """`class="has-sidebar"` is no sidebar, and the sections of a cookie policy are no cookie notice."""
@@ -120,6 +121,23 @@ class _Layout:
             if sum(line.prose for line in lines if line.prose and line.is_in(small)) > limit:
                 small = {element for element in small if not prose[element]}
             yield small | (kind & beside_main)
+
+
+def _is_section(element: Element) -> bool:
+    """A policy's section on cookies has a heading and prose, and no button to press."""
+    heading = element if element.matches(_HEADINGS) else element.select_one(_HEADINGS)
+    if (
+        heading is None
+        or element.select_one("button, input, [role=button]")
+        or heading.select_one("a[href]:not([href^='#'])")
+    ):
+        return False
+    linked = sum(len(link.text) for link in element.select("a[href]"))
+    return (
+        element.text.lstrip().startswith(heading.text.strip())
+        and 5 * linked < len(element.text.strip())
+        and not element.closest("footer, aside")
+    )
 
 
 @lru_cache(maxsize=4_096)
@@ -143,7 +161,7 @@ def _body(lines: list[_Line]) -> Element | None:
 
 
 def _regions_of_links(lines: list[_Line], above_body: tuple[Element, ...]) -> set[Element]:
-    """The parts beside the body in which most lines are links: the menus and footers that are not named so."""
+    """The parts beside the body in which most lines are links: menus and footers not named so."""
     votes: Counter[Element] = Counter()
     above = set(above_body)
     for line in lines:
@@ -160,7 +178,7 @@ def _lines(page: Document, only: set[Element] | None) -> list[_Line]:
         paths[element] = (*above, element) if len(above) < _MAX_DEPTH or element in (only or ()) else above
     links, bold, headings = (
         set(page.select(f":is({selector}), :is({selector}) *"))
-        for selector in ("a[href], button", "b, strong", "h1, h2, h3, h4, h5, h6, summary")
+        for selector in ("a[href], button", "b, strong", _HEADINGS)
     )
     runs: list[tuple[int, object]] = []
     for node in [node for node in page.descendants if isinstance(node, Text)]:
@@ -177,7 +195,9 @@ def _lines(page: Document, only: set[Element] | None) -> list[_Line]:
         if found and (text := _MARK.sub("", marked)).strip():
             size, longest = sum(size for size, _ in found), max(found, key=lambda run: run[0])[1]
             unlinked, unbold = (sum(n for n, parent in found if parent not in kind) for kind in (links, bold))
-            is_heading = len(text) <= _MAX_HEADING_CHARS and (longest in headings or (unbold <= 6 < size and " | " not in text))
+            is_heading = len(text) <= _MAX_HEADING_CHARS and (
+                longest in headings or (unbold <= 6 < size and " | " not in text)
+            )
             prose = unlinked if unlinked >= _PROSE_BYTES else 0
             lines.append(_Line(text, paths[longest], prose, 5 * unlinked <= size, is_heading))
     return lines

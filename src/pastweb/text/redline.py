@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from pastweb.text.align import Change, align, group_changes
+from pastweb.text.align import Change, align, group_changes, join_changes
 
 _MAX_WORD_CELLS = 400_000_000
 _CONTEXT_CHARS = 40
@@ -17,7 +17,7 @@ _MAX_BRIDGE_CHARS = 8
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[^\W{_UNSPACED}]++(?:[.,'’][^\W{_UNSPACED}]++)*+|\w"
 _TOKEN = rf"(?s){_WORD}|[^\S\n]+|."
-_QUOTES = str.maketrans("‘’‚“”„«»", "'''\"\"\"\"\"")
+_QUOTES = str.maketrans("‘’‚“”„«»", '\'\'\'"""""')
 
 
 def words_of(text: str) -> list[str]:
@@ -25,16 +25,18 @@ def words_of(text: str) -> list[str]:
 
 
 def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
-    """A stretch that changed, cut into passages that were reworded, split or joined, and those between them."""
+    """A changed stretch, cut into passages that were reworded, split or joined, and those between them."""
     old_words, new_words = [list(map(words_of, side)) for side in (old, new)]
     old_at, new_at = ([n for n, words in enumerate(side) for _ in words] for side in (old_words, new_words))
     flat = [[word for words in side for word in words] for side in (old_words, new_words)]
     shared: Counter[tuple[int, int]] = Counter()
     i = j = 0
-    for change in (*align(*flat, _MAX_WORD_CELLS)[0], Change(len(old_at), 0, len(new_at), 0)):
+    for change in (*align(flat[0], flat[1], _MAX_WORD_CELLS)[0], Change(len(old_at), 0, len(new_at), 0)):
         run = Counter(zip(old_at[i : change.start], new_at[j : change.new_start], strict=True))
         # Any two texts share a `the` here and an `of` there.
-        shared.update({(a, b): n for (a, b), n in run.items() if n > 1 or len(old_words[a]) + len(new_words[b]) <= 8})
+        shared.update(
+            {(a, b): n for (a, b), n in run.items() if n > 1 or len(old_words[a]) + len(new_words[b]) <= 8}
+        )
         i, j = change.end, change.new_end
     pairs: list[Change] = []
     for (a, b), count in shared.items():
@@ -56,12 +58,13 @@ def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
 
 
 def redline(before: str, after: str) -> str:
-    """Each change among a few words of its line. Passages with little in common are shown whole, old then new."""
+    """Each change among a few words of its line. Passages with little in common are shown whole."""
     edits = _edits(before, after) if before and after else []
     kept = len(before) - sum(edit.end - edit.start for edit in edits)
     shorter = min(len(before), len(after))
     if not edits or (len(edits) > 1 and shorter > _SHORT_CHARS and kept < _MIN_SURVIVING * shorter):
-        return "\n".join(filter(None, (_marked("[-", before, "-]"), _marked("{+", after, "+}"))))
+        sides = (_marked("[-", before, "-]"), _marked("{+", after, "+}"))
+        return "\n".join(side.removesuffix("\n") for side in sides if side)
     return "\n".join(_among_words(before, after, group) for group in group_changes(edits, 2 * _CONTEXT_CHARS))
 
 
@@ -69,15 +72,13 @@ def _edits(before: str, after: str) -> list[Change]:
     """Changes of whole words, by character position. Those that only a short word or two part are one."""
     old, new = re.findall(_TOKEN, before), re.findall(_TOKEN, after)
     old_at, new_at = ([0, *accumulate(map(len, side))] for side in (old, new))
-    changes = align(*([token.translate(_QUOTES) for token in side] for side in (old, new)), _MAX_WORD_CELLS)[0]
+    plain_old, plain_new = ([token.translate(_QUOTES) for token in side] for side in (old, new))
+    changes = align(plain_old, plain_new, _MAX_WORD_CELLS)[0]
     edits = [
         Change(old_at[change.start], old_at[change.end], new_at[change.new_start], new_at[change.new_end])
         for change in changes or align(old, new, _MAX_WORD_CELLS)[0]
     ]
-    return [
-        Change(group[0].start, group[-1].end, group[0].new_start, group[-1].new_end)
-        for group in group_changes(edits, _MAX_BRIDGE_CHARS)
-    ]
+    return join_changes(edits, _MAX_BRIDGE_CHARS)
 
 
 def _among_words(before: str, after: str, group: list[Change]) -> str:

@@ -1,19 +1,49 @@
-"""The one comparison: align all the blocks of two captures, and only then sort each difference."""
+"""The one comparison: align all the blocks of two captures, and only then sort each difference.
+
+When in doubt a difference is wording, since a missed edit is worse than a false alarm.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from pastweb.text.align import Change, align
-from pastweb.text.blocks import Block
 from pastweb.text.redline import pair_passages, words_of
 
 _MAX_BLOCK_CELLS = 500_000_000
-_LABEL = re.compile(r"(?:(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,5})[.)]|[•·▪◦*–-])(?:\s+|$)|\d{1,2}(?:\.\d{1,2})+\s+(?=[A-Z“\"][a-z]))+")
-_FORM = str.maketrans("‘’‚“”„«»‐‑–—", "''''''''----", " \n\t|") | {ord('"'): "'"}
+_MAX_EDITED_MOVES = 200
+_MIN_MOVE_SIMILARITY = 0.6
+_SHORT_CHARS = 80
+_VALUE_CHARS = 16
+
+# `4.2 Fees` is numbered, and `4.2 million` and `4.2 GB` are not.
+_NUMBERING = re.compile(
+    r"(?:(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,5})[.)]|[•·▪◦*])(?:\s+|$)"
+    r"|\d{1,2}(?:\.[12]?\d)+\s+(?=[“\"]?[A-Z][a-z]))*"
+)
+_STYLES = str.maketrans('"‘’‚“”„«»‐‑–—', "'''''''''----", " \t\n")
+_TICKING = re.compile(
+    r"\b(?:about |over )?(?:\d+|an?) ?(?:sec|second|min|minute|hour|day|week|month|year|[smhdwy])s? ago\b"
+    r"|\b(?:yesterday|just now|(?:il y a|vor|hace) \d+ \w+)\b"
+    r"|(?:^|(?<=[|·•] ))\d[\d,.]*[km]? (?:view|comment|like|share|follower|visitor|vote)s?(?= *(?:$|[|·•]))"
+    r"|(?:©|\(c\)|copyright)\W*(?:\d{4}\W*)+",
+    re.IGNORECASE,
+)
+"""What changes as time passes, without anyone writing: relative dates, counters, the year of a copyright."""
+
+
+class Block(Struct, frozen=True, array_like=True, gc=False):
+    """A paragraph, heading, list item or table row."""
+
+    text: str
+    section: str = ""
+    """The nearest heading above it, or its own text if it is one."""
+    is_around: bool = False
+    """It belongs to the page's surroundings: a menu, footer, banner, notice or teaser."""
 
 
 class WordingChange(Struct, frozen=True):
@@ -21,39 +51,230 @@ class WordingChange(Struct, frozen=True):
     section: str
     before: str
     after: str
+    """Both are whole passages. One is empty where the other was added or removed."""
+    moved_from: str | None = None
+    """The section that it stood in, where that was another."""
 
 
-def _key(text):
-    label = _LABEL.match(text)
-    return text[label.end() if label else 0:].translate(_FORM).rstrip(".:;").lower()
+class Folded(Struct, frozen=True):
+    """How many differences of each kind are no change of the page's wording."""
+
+    surroundings: int = 0
+    form: int = 0
+    renumbered: int = 0
+    reordered: int = 0
+    ignored: int = 0
+
+    def __add__(self, other: "Folded") -> "Folded":
+        return Folded(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+
+    def __bool__(self) -> bool:
+        return self != Folded()
 
 
-def compare_blocks(old, new):
-    old, new = ([b for b in side if _key(b.text)] for side in (old, new))
-    ok, nk = [_key(b.text) for b in old], [_key(b.text) for b in new]
-    gaps = align(ok, nk, _MAX_BLOCK_CELLS)[0]
-    folded = Counter()
-    gone = defaultdict(list)
-    for g in gaps:
-        for i in range(g.start, g.end):
-            gone[ok[i]].append(i)
-    moved = {}
-    for g in gaps:
-        for j in range(g.new_start, g.new_end):
-            if gone.get(nk[j]):
-                moved[j] = gone[nk[j]].pop(0)
-    src = set(moved.values())
-    out = []
-    for g in gaps:
-        a = [old[i] for i in range(g.start, g.end) if i not in src]
-        b = [new[j] for j in range(g.new_start, g.new_end) if j not in moved]
-        for j in range(g.new_start, g.new_end):
-            if j in moved and not new[j].is_around and not old[moved[j]].is_around and _key(new[j].section) != _key(old[moved[j]].section):
-                out.append(WordingChange("moved", new[j].section, old[moved[j]].text, new[j].text))
-        if all(x.is_around for x in a+b): continue
-        for p in pair_passages([x.text for x in a], [x.text for x in b]):
-            x, y = a[p.start:p.end], b[p.new_start:p.new_end]
-            if all(z.is_around for z in x+y): continue
-            if "".join(_key(z.text) for z in x) == "".join(_key(z.text) for z in y): continue
-            out.append(WordingChange("reworded" if x and y else "added" if y else "removed", (y or x)[0].section, "\n".join(z.text for z in x), "\n".join(z.text for z in y)))
-    return out
+class Differences(Struct, frozen=True):
+    changes: list[WordingChange]
+    """In the order of the page. Empty unless its wording changed, or something went under another heading."""
+    folded: Folded
+    before: str
+    after: str
+    """The page's own text on each side, made equal wherever a difference is folded."""
+
+
+class _Step(NamedTuple):
+    """Blocks of the old page, and those of the new that they became."""
+
+    kind: str
+    """`same`, a kind of `WordingChange`, or a field of `Folded`."""
+    old: Sequence[Block]
+    new: Sequence[Block]
+
+
+def compare_blocks(
+    old: Sequence[Block],
+    new: Sequence[Block],
+    *,
+    folds: bool = True,
+    without_ignored: Callable[[str], str] = str,
+) -> Differences:
+    """Unless it `folds`, every difference but one of spacing is a change."""
+    steps = list(_Sorter(old, new, folds, without_ignored).steps())
+    changes = _with_edited_moves(list(_changes(steps)))
+    folded = Counter(step.kind for step in steps if step.kind in Folded.__struct_fields__)
+    if folds and all(change.kind == "moved" and change.moved_from is None for change in changes):
+        changes, folded["reordered"] = [], len(changes)
+    before: list[Block] = []
+    after: list[Block] = []
+    for kind, was, now in steps:
+        is_shown = bool(changes) and kind in ("added", "removed", "reworded", "moved", "left")
+        own = [block for block in now if not block.is_around]
+        before += [] if is_shown and kind == "moved" else was if is_shown else own
+        after += now if is_shown else own
+    return Differences(changes, Folded(**folded), _joined(before, end="\n"), _joined(after, end="\n"))
+
+
+class _Sorter:
+    def __init__(
+        self, old: Sequence[Block], new: Sequence[Block], folds: bool, without_ignored: Callable[[str], str]
+    ) -> None:
+        self._old, self._new, self._folds, self._without_ignored = old, new, folds, without_ignored
+        keys = {text: self._key(text) for text in {block.text for block in (*old, *new)}}
+        self._old_keys, self._new_keys = ([keys[block.text] for block in side] for side in (old, new))
+
+    def steps(self) -> Iterator[_Step]:
+        old, new = self._old, self._new
+        gaps = align(self._old_keys, self._new_keys, _MAX_BLOCK_CELLS)[0]
+        origins = self._moves(gaps)
+        moved_away = set(origins.values())
+        i = j = 0
+        for gap in (*gaps, Change(len(old), len(old), len(new), len(new))):
+            for was, now in zip(old[i : gap.start], new[j : gap.new_start], strict=True):
+                yield _Step("same", (was,), (now,)) if was.text == now.text else self._sort([was], [now])
+            i, j = gap.end, gap.new_end
+            yield from (
+                _Step("left", [old[n]], ())
+                for n in range(gap.start, i)
+                if n in moved_away and not old[n].is_around
+            )
+            gone = [old[n] for n in range(gap.start, i) if n not in moved_away]
+            come = [new[n] for n in range(gap.new_start, j) if n not in origins]
+            yield from self._sort_gap(gone, come)
+            for was, now in ((old[origins[n]], new[n]) for n in range(gap.new_start, j) if n in origins):
+                yield _Step("surroundings" if was.is_around or now.is_around else "moved", [was], [now])
+
+    def _key(self, text: str) -> str:
+        """Equal for blocks that differ in form at most."""
+        text = self._without_ignored(text)
+        if not self._folds:
+            return "".join(text.split())
+        return text[len(_numbering(text)) :].translate(_STYLES).rstrip(".:;").lower()
+
+    def _moves(self, gaps: list[Change]) -> dict[int, int]:
+        """Where each block that stands elsewhere in the new page stood in the old."""
+        gone = defaultdict(list)
+        for n in (n for gap in reversed(gaps) for n in reversed(range(gap.start, gap.end))):
+            gone[self._old_keys[n]].append(n)
+        origins: dict[int, int] = {}
+        counts = Counter(self._new_keys)
+        for n in (n for gap in gaps for n in range(gap.new_start, gap.new_end)):
+            key, block = self._new_keys[n], self._new[n]
+            if not key or not gone.get(key):
+                continue
+            # A price or a tick that changes places has changed, unless it goes along with what is above it.
+            is_value = len(key) <= _VALUE_CHARS and (
+                counts[key] > 1 or re.search(r"\d|^(?:yes|no|\W+)$", key)
+            )
+            if (
+                not is_value
+                or block.is_around
+                or block.text == block.section
+                or origins.get(n - 1) == gone[key][-1] - 1
+            ):
+                origins[n] = gone[key].pop()
+        return origins
+
+    def _sort_gap(self, old: list[Block], new: list[Block]) -> Iterator[_Step]:
+        if old and new and (whole := self._sort(old, new)).kind in ("form", "ignored", "same"):
+            yield whole
+            return
+        for pair in pair_passages([block.text for block in old], [block.text for block in new]):
+            yield self._sort(old[pair.start : pair.end], new[pair.new_start : pair.new_end])
+
+    def _sort(self, old: list[Block], new: list[Block]) -> _Step:
+        return _Step(self._kind(old, new), old, new)
+
+    def _kind(self, old: list[Block], new: list[Block]) -> str:
+        if all(block.is_around for block in (*old, *new)):
+            return "surroundings"
+        before, after = _joined(old), _joined(new)
+        if before.split() == after.split():
+            return "form" if self._folds else "same"
+        sides = [[self._without_ignored(block.text) for block in side] for side in (old, new)]
+        if " ".join(sides[0]).split() == " ".join(sides[1]).split():
+            return "ignored"
+        if not self._folds:
+            return "reworded" if old and new else "added" if new else "removed"
+        keys = ["".join(self._key(block.text) for block in side) for side in (old, new)]
+        if not all("|" in key for key in keys):  # a table has become paragraphs, or they a table
+            keys = [key.replace("|", "") for key in keys]
+        if keys[0] == keys[1] and not _changes_a_capital(before, after):
+            return "form" if _numbering(before).split() == _numbering(after).split() else "renumbered"
+        if max(len(before), len(after)) <= _SHORT_CHARS and _TICKING.sub("", before) == _TICKING.sub(
+            "", after
+        ):
+            return "surroundings"
+        return "reworded" if old and new else "added" if new else "removed"
+
+
+def _numbering(text: str) -> str:
+    match = _NUMBERING.match(text)
+    return match[0] if match else ""
+
+
+def _changes_a_capital(before: str, after: str) -> bool:
+    """In a contract `Services` is defined and `services` is not. Capitals throughout are only emphasis."""
+    old, new = (Counter(re.findall(r"(?<=\w )\w+", text)) for text in (before, after))
+    swapped = {word.swapcase()[0] + word[1:] for word in old - new}
+    return len(before) > _SHORT_CHARS and any(word in swapped and word[1:].islower() for word in new - old)
+
+
+def _joined(blocks: Sequence[Block], end: str = "") -> str:
+    return "\n".join(block.text for block in blocks) + (end if blocks else "")
+
+
+def _changes(steps: list[_Step]) -> Iterator[WordingChange]:
+    """Neighbours that came, went or moved together are one change."""
+
+    def together(step: _Step) -> tuple[object, ...]:
+        sections = [side[0].section for side in (step.old, step.new) if side]
+        return step.kind, *sections, step.kind == "reworded" and id(step)
+
+    for (kind, *_), group in groupby(
+        (step for step in steps if step.kind not in ("renumbered", "form", "left")), together
+    ):
+        if kind == "added" or kind == "removed" or kind == "reworded" or kind == "moved":
+            run = list(group)
+            old, new = (
+                [block for step in run for block in step.old],
+                [block for step in run for block in step.new],
+            )
+            section = (new or old)[0].section
+            origin = (
+                old[0].section if kind == "moved" and not _is_one_heading(old[0].section, section) else None
+            )
+            yield WordingChange(kind, section, _joined(old), _joined(new), origin)
+
+
+def _is_one_heading(one: str, other: str) -> bool:
+    return not (one and other) or words_of(one.removeprefix(_numbering(one))) == words_of(
+        other.removeprefix(_numbering(other))
+    )
+
+
+def _with_edited_moves(changes: list[WordingChange]) -> list[WordingChange]:
+    """A passage that went from one place, and came to another a little changed, was reworded."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import Indel
+
+    gone = {
+        n: words_of(one.before)
+        for n, one in enumerate(changes)
+        if one.kind == "removed" and len(one.before) > _SHORT_CHARS
+    }
+    if not 0 < len(gone) <= _MAX_EDITED_MOVES:
+        return changes
+    merged = dict(enumerate(changes))
+    for n, one in enumerate(changes):
+        if one.kind == "added" and (
+            best := process.extractOne(
+                words_of(one.after),
+                gone,
+                scorer=Indel.normalized_similarity,
+                score_cutoff=_MIN_MOVE_SIMILARITY,
+            )
+        ):
+            was = merged.pop(best[2])
+            del gone[best[2]]
+            origin = None if _is_one_heading(was.section, one.section) else was.section
+            merged[n] = WordingChange("reworded", one.section, was.before, one.after, origin)
+    return list(merged.values())
