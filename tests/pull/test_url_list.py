@@ -1,8 +1,7 @@
-import csv
-
 import pytest
 
-from pastweb.text.url_list import parse_url_list
+from pastweb.errors import InvalidArgument
+from pastweb.text.url_list import parse_url_list, read_url_list
 
 ONE, TWO = "http://example.org/0,12;x.html", "*.bücher.example"
 
@@ -47,5 +46,30 @@ def test_what_is_left_out_is_named():
 
 
 def test_a_quote_that_would_swallow_the_rest_is_refused():
-    with pytest.raises(csv.Error, match="line 2 is never closed"):
+    with pytest.raises(ValueError, match="line 2 is never closed"):
         addresses(b'url,note\nhttp://a.example/,"open\nhttp://b.example/,\n')
+
+
+@pytest.mark.parametrize(
+    "first", ["a.example/Annual Report.pdf", "http://a.example/Our Files/Fees - 2019.XLSX"]
+)
+def test_an_address_with_spaces_is_read(first):
+    assert addresses(f"{first}\n{ONE}".encode()) == [first, ONE]
+    assert addresses(f"name,url\nFees,{first}\n".encode()) == [first]
+
+
+def test_a_first_line_that_is_not_only_an_address_is_named():
+    found = parse_url_list(f"a.example/fees as of May\n{ONE}".encode(), is_table=False)
+    assert found.notes == ["1 line(s) were left out, as they give no URL; the first is line 1"]
+
+
+def test_a_file_gives_each_rows_other_columns_by_their_headings(tmp_path):
+    (path := tmp_path / "pages.csv").write_text(
+        "Pages\nName;URL;Select\nFees;a.example/fees;main\nHome;b.example\n"
+    )
+    assert read_url_list(str(path), 1_000).rows == [
+        (3, "a.example/fees", {"name": "Fees", "select": "main"}),
+        (4, "b.example", {"name": "Home", "select": ""}),
+    ]
+    with pytest.raises(InvalidArgument, match="past the limit of 9 bytes"):
+        read_url_list(str(path), 9)

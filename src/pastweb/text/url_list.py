@@ -1,107 +1,112 @@
-"""A list of URLs, domains and wildcards: one on each line, or one column of a table."""
+"""A user's list of URLs, domains and wildcards: one on each line, or one column of a table."""
 
-import csv
-import io
 import re
+from bisect import bisect_right
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-_SEPARATORS = "\t;,|"
-_NO_SEPARATOR = "\0"
-_END = "\x04"
-"""Added as a last line, which a quote that is never closed swallows along with the rest."""
-_COMMENT = re.compile(r"#\D")
-_SAMPLE_CHARS = 200_000
-_URL = re.compile(r"(?i)https?://[^\s\"]+")
-_WITHOUT_SCHEME = re.compile(r"(?:\*|[\w-]+)(?:\.[\w-]+)*\.[^\W\d_][\w-]+(?::\d+)?(?:[/?#*]\S*)?")
+from pastweb.errors import InvalidArgument
+from pastweb.model.target import parse_target
+from pastweb.text import cells
+from pastweb.text.written_links import line_starts
+
 _HEADING = re.compile(r"(?i)url|link|address|domain|site")
+_MAY_HOLD_AN_ADDRESS = re.compile(r"://|\w\.[^\W\d_]{2,}/")
+
+
+class ListedUrl(NamedTuple):
+    line: int
+    address: str
+    columns: dict[str, str]
+    """The row's other cells, by their headings in lower case."""
 
 
 class UrlList(NamedTuple):
-    addresses: list[tuple[int, str]]
-    """Each with its line."""
+    rows: list[ListedUrl]
     notes: list[str]
 
+    @property
+    def addresses(self) -> list[tuple[int, str]]:
+        """Each with its line."""
+        return [(row.line, row.address) for row in self.rows]
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
 
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
+def read_url_list(name: str, max_bytes: int, argument: str = "file") -> UrlList:
+    """Blocking. It has at least one row, and each address is a valid target."""
+    try:
+        with (path := Path(name).expanduser()).open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise InvalidArgument(
+                f"{argument}: {name!r} is past the limit of {max_bytes:,} bytes (max_bytes)"
+            )
+        found = parse_url_list(data, is_table=path.suffix.lower() in (".csv", ".tsv"))
+    except InvalidArgument:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InvalidArgument(f"{argument}: {name!r} cannot be read: {cause}") from error
+    if not found.rows:
+        raise InvalidArgument(
+            f"{argument}: {name!r} holds no URL; give one on each line, or a column of a CSV file"
+        )
+    for row in found.rows:
+        parse_target(row.address, f"{argument}: line {row.line}")
+    return found
 
 
 def parse_url_list(data: bytes, *, is_table: bool) -> UrlList:
-    """`is_table` says that the file's name ends as a table's does. Raises csv.Error if it is malformed."""
+    """`is_table` says that the file's name ends as a table's does. Raises ValueError if it is malformed."""
     _, text = html_to_unicode(None, data.replace(b"<", b" ") if b"<meta" in data else data)
-    separator = _separator(text[:_SAMPLE_CHARS], is_table)
-    *rows, last = _rows(f"{text}\n{_END}", separator)
-    if last.cells != [_END]:
-        raise csv.Error(f"a quote on or after line {rows[-1].line + 1 if rows else 1} is never closed")
-    columns = _columns(rows)
+    table = _table(text, is_table)
+    heading, columns = _columns(list(table.values()))
     if not columns:
         return UrlList([], [])
-    column = columns[0]
-    addresses = [(row.line, row.cell(column)) for row in rows if _weight(row.cell(column))]
+    column, *others = columns
+    found: list[ListedUrl] = []
+    strays = []
+    for line, row in table.items():
+        if cells.is_address(address := row.get(column, "")):
+            named = {name: row.get(index, "") for index, name in heading.items() if index != column}
+            found.append(ListedUrl(line, address, named))
+        elif found or any(map(_MAY_HOLD_AN_ADDRESS.search, row.values())):
+            strays.append(line)
     notes = []
-    if any(_URL.fullmatch(row.cell(other)) for other in columns[1:] for row in rows):
+    if any(cells.is_url(row.get(other, "")) for other in others for row in table.values()):
         notes.append(f"several columns hold URLs; column {column + 1} was read")
-    strays = [
-        row.line
-        for row in rows
-        if not _weight(row.cell(column))
-        and (row.line > addresses[0][0] or any("://" in cell for cell in row.cells))
-    ]
     if strays:
         notes.append(
             f"{len(strays)} line(s) were left out, as they give no URL; the first is line {strays[0]}"
         )
-    return UrlList(addresses, notes)
+    return UrlList(found, notes)
 
 
-def _rows(text: str, separator: str) -> list[_Row]:
-    """Without empty rows and comments."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    rows = (_Row(reader.line_num, [cell.strip().strip("\u200b\ufeff") for cell in cells]) for cells in reader)
-    return [
-        row
-        for row in rows
-        if any(row.cells) and (row.cells[-1].endswith(_END) or not _COMMENT.match(row.cells[0]))
-    ]
+def _table(text: str, is_table: bool) -> dict[int, dict[int, str]]:
+    """Cells by line and column."""
+    starts, table = line_starts(text), {}
+    for row in cells.rows(text, cells.guess_separator(text, is_table=is_table)):
+        line = bisect_right(starts, row[0].start())
+        if cells.is_comment(row):
+            continue
+        if any(re.fullmatch(r'"[^"]*', cell["plain"] or "") for cell in row):
+            raise ValueError(f"a quote on line {line} is never closed")
+        table[line] = dict(enumerate(map(cells.value, row)))
+    return table
 
 
-def _weight(cell: str) -> int:
-    """`report.pdf` looks like a domain, so a scheme counts for more."""
-    return 3 if _URL.fullmatch(cell) else 1 if _WITHOUT_SCHEME.fullmatch(cell) else 0
-
-
-def _columns(rows: list[_Row]) -> list[int]:
-    """Those that hold addresses, the likeliest first."""
+def _columns(rows: list[dict[int, str]]) -> tuple[dict[int, str], list[int]]:
+    """The headings, and the columns that hold addresses, the likeliest first."""
     weights: Counter[int] = Counter()
-    headed: set[int] = set()
+    heading: dict[int, str] = {}
     for row in rows:
-        weights += Counter(dict(enumerate(map(_weight, row.cells))))
+        for column, cell in row.items():
+            if cells.is_address(cell):
+                weights[column] += 3 if cells.is_url(cell) else 1  # `report.pdf` looks like a domain
         if not weights:
-            headed = {column for column, cell in enumerate(row.cells) if _HEADING.search(cell)}
-    return sorted(weights, key=lambda column: -weights[column] * (4 if column in headed else 1))
-
-
-def _separator(text: str, is_table: bool) -> str:
-    """The one under which most rows give an address. `csv.Sniffer` would split URLs at their commas."""
-
-    def fit(separator: str) -> tuple[int, int]:
-        rows = _rows(text, separator)
-        holding = [row for row in rows if any(map(_weight, row.cells))]
-        if not holding:
-            return 0, 0
-        width, alike = Counter(len(row.cells) for row in holding).most_common(1)[0]
-        above = [len(row.cells) for row in rows if row.line < holding[0].line]
-        is_regular = width in above or (is_table and not above and alike == len(holding))
-        if width > 1 and (is_regular or separator == "\t"):
-            return len(holding), width
-        # Nothing speaks for a table, so this separator must find more than whole lines do.
-        return len(holding), int(separator == _NO_SEPARATOR)
-
-    return max(_NO_SEPARATOR + _SEPARATORS, key=fit)
+            heading = {column: cell.lower() for column, cell in row.items() if cell}
+    return heading, sorted(
+        weights, key=lambda column: -weights[column] * (4 if _HEADING.search(heading.get(column, "")) else 1)
+    )

@@ -13,6 +13,15 @@ _IN_PAIRS = rf"\((?:{_PLAIN}|\({_PLAIN}{{0,200}}+\)){{0,200}}+\)|\[{_PLAIN}{{0,2
 BARE_URL = rf"(?i:https?://(?:{_PLAIN}|{_IN_PAIRS})++)"
 """Brackets belong to a URL only in pairs. Closing punctuation is matched too, and `bare_link` drops it."""
 
+_EXTENSION = (
+    r"\.(?:pdf|s?html?|php|aspx?|jsp|cfm|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|xml|zip|jpe?g|png|gif|mp[34])"
+)
+_ENDS_A_NAME = "".join(f"(?<!{end})" for end in ("[/.,;:]", r"\.pdf", r"\.htm", r"\.html"))
+REST_OF_A_FILE_NAME = (
+    rf"(?i:{_ENDS_A_NAME}(?: (?!\S*://)[^\s\"<>]++){{0,12}}? (?!\S*://)[^\s\"<>]*{_EXTENSION}\b(?:[?#]\S*)?)"
+)
+"""What follows `/Annual` in `/Annual Report.pdf`."""
+
 
 class Link(Struct, frozen=True, gc=False):
     url: str
