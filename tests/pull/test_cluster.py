@@ -10,7 +10,6 @@ pytest.importorskip("distributed")
 import fsspec
 import psutil
 from distributed import Client
-from pastweb.bulk import cluster as cluster_module
 from pull.crawl import CRAWL, Crawled, write_crawl
 from pull.dask_cluster import dask_cluster
 from pull.pulled import hold_site, replays, table
@@ -18,10 +17,10 @@ from support.world import COMMAND, free_port
 from warcio.archiveiterator import ArchiveIterator
 
 from pastweb.errors import InvalidArgument, NeedsSetup, StoreError, Unavailable
-from pastweb.pull.cluster.location import Location
-from pastweb.pull.cluster.shard_index import ShardIndex
-from pastweb.pull.cluster.shards import ShardFolder
+from pastweb.pull.cluster import jobs
+from pastweb.pull.cluster.shards import ShardFolder, ShardIndex
 from pastweb.testing import Answer
+from pastweb.transfer.location import Location
 
 
 @pytest.fixture
@@ -162,7 +161,7 @@ def test_a_local_cluster_listens_on_loopback_alone_and_says_nothing(world, wayba
 
 
 def test_a_scheduler_that_is_not_there_is_named(archive, wayback, out, monkeypatch):
-    monkeypatch.setattr(cluster_module, "_CONNECT_WITHIN_S", 0.5)
+    monkeypatch.setattr(jobs, "_CONNECT_WITHIN_S", 0.5)
     hold_site(wayback, 1)
     with pytest.raises(Unavailable, match=r"the cluster at tcp://127.0.0.1:\d+ failed"):
         archive.pull("example.org/*", out=out, cluster=f"tcp://127.0.0.1:{free_port()}")

@@ -61,7 +61,7 @@ def test_every_file_of_the_corpus_imports_or_is_refused_with_its_cause(archive, 
     assert (captures["iana.warc.gz"], captures["dupes.warc.gz"], captures["http2.github.io.har"]) == (
         171,
         12,
-        20,
+        18,
     )
     assert len(refused) == 3 + len(list(folder.glob("*/*.cdx*")))
     assert all(

@@ -17,8 +17,7 @@ def flaws_after_each_flip(path, checked, positions, masks=(0x01, 0x80)):
     for position in positions:
         for mask in masks:
             path.write_bytes(sound[:position] + bytes([sound[position] ^ mask]) + sound[position + 1 :])
-            (audit := Verifier(MAX_BYTES, lambda label, done, total: None)).check(checked)
-            yield position, audit.flaws
+            yield position, Verifier(MAX_BYTES, lambda label, done, total: None).check(checked).flaws
     path.write_bytes(sound)
 
 

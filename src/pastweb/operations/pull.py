@@ -1,21 +1,94 @@
 """Read every matching capture into the local archive, or into shards."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
+from pastweb.model.failure import Failure
 from pastweb.operations import arguments
-from pastweb.operations.declare import operation
-from pastweb.operations.pull_result import Demand, Pulled
+from pastweb.operations.declare import Result, operation
+from pastweb.pull.counts import Demand, Miss
 from pastweb.query.grouping import Per
+from pastweb.text import present
+
+
+class Pulled(Result, frozen=True, kw_only=True):
+    provider: str
+    targets: int
+    per: str
+    into: str
+    is_dry_run: bool
+    listed: int
+    held: int
+    """Kept by an earlier call, and so not requested."""
+    demands: list[Demand]
+    read: int = 0
+    partial: int = 0
+    """Of those read, how many were cut short by the archive or at `max_bytes`."""
+    repeated: int = 0
+    """Recorded from the bytes of a capture with the same digest. In a dry run, how many would be."""
+    own_redirects: int = 0
+    """Redirects between forms of one address, which the archive lists and does not replay."""
+    failed: int = 0
+    left: int = 0
+    """Not tried, because of `halts` or a dry run."""
+    failures: list[Miss] = []
+    halts: list[Failure] = []
+    unlisted: int = 0
+    """How many listings failed or broke off. Their captures are in none of the counts."""
+    listing_failures: list[Miss] = []
+    notes: list[str] = []
+
+    @property
+    def exit_code(self) -> int:
+        return int(bool(self.unlisted or self.failed or (self.left and not self.is_dry_run)))
+
+    def text(self) -> str:
+        facts = [
+            f"[provider={self.provider}] {self.listed} capture(s) for {self.targets} target(s)",
+            f"per={self.per}",
+            self.is_dry_run and "dry run",
+            self.exit_code and "incomplete",
+        ]
+        lines = [
+            "; ".join(str(fact) for fact in facts if fact),
+            *self._counts(),
+            *present.note_lines(self.notes),
+        ]
+        return present.answer(
+            lines,
+            _block("Failed listings", self.listing_failures, self.unlisted),
+            _block("Failed captures", self.failures, self.failed),
+            present.failed_providers(self.halts),
+        )
+
+    def _counts(self) -> Iterator[str]:
+        spared = f"{self.repeated} with the same bytes as another, {self.held} already kept"
+        if self.is_dry_run:
+            requests = sum(demand.requests for demand in self.demands)
+            yield f"{requests} to request, {spared}"
+            yield from map(str, self.demands)
+            return
+        yield f"{self.read} read, {spared}, {self.failed} failed, {self.left} left"
+        if self.own_redirects:
+            yield f"passed over {self.own_redirects} redirect(s) such as http to https, which replay skips"
+        if self.partial:
+            yield f"{self.partial} of those read are partial: cut by the archive, or at max_bytes"
+        yield f"into: {self.into}"
+        if self.exit_code:
+            yield "the same command tries again what failed or is left"
+
+
+def _block(heading: str, misses: list[Miss], count: int) -> str | None:
+    lines = [f"  {present.one_line(f'{miss.what} {miss.failure}')}" for miss in misses]
+    if count > len(misses):
+        lines.append(f"  and {count - len(misses)} more")
+    return "\n".join([f"{heading}:", *lines]) if count else None
+
 
 if TYPE_CHECKING:
     from pastweb.context import Context
-    from pastweb.pull.listing import Wanted
-    from pastweb.pull.run import Destination
 
 Out = Annotated[str, Meta(description="Write shards to this folder or URL, and not to the local archive")]
 Cluster = Annotated[str, Meta(description="With out, work on Dask: local, or tcp://scheduler:8786")]
@@ -45,63 +118,31 @@ async def pull(
     warcs: Annotated[str, Meta(description="With index, read records from this copy: s3://commoncrawl")] = "",
 ) -> Pulled:
     """Read every matching capture into the local archive. The same command resumes after any interruption."""
-    from pastweb.pull.cluster.jobs import check_cluster
     from pastweb.pull.listing import Wanted
+    from pastweb.pull.run import run
 
-    check_cluster(cluster, out)
     wanted = Wanted(
         [*targets], file, provider, from_, to, per, status, type, collection, cache, index, language, warcs
     )
-    async with _destination(ctx, out, cluster) as destination:
-        return await _pull(ctx, wanted, destination, dry_run)
-
-
-@asynccontextmanager
-async def _destination(ctx: "Context", out: str, cluster: str) -> AsyncIterator["Destination"]:
-    from pastweb.pull.cluster.batches import Shards
-    from pastweb.pull.run import LocalArchive
-
-    if not out:
-        yield LocalArchive(ctx.store)
-        return
-    with closing(await asyncio.to_thread(Shards, out, cluster)) as shards:
-        yield shards
-
-
-async def _pull(ctx: "Context", wanted: "Wanted", destination: "Destination", is_dry_run: bool) -> Pulled:
-    from pastweb.pull.counts import PullCounts
-    from pastweb.pull.listing import Listings
-    from pastweb.pull.plan import Plan
-    from pastweb.pull.requester import Requester
-
-    with closing(Plan(destination)) as plan:
-        await (listings := Listings(ctx, wanted, plan)).fill()
-        readers = [Requester(listings.providers[name], ctx.network) for name in sorted(plan.providers)]
-        tally = PullCounts()
-        if not is_dry_run:
-            tally = await destination.fill(
-                plan, readers, ctx.network, lambda so_far: ctx.progress("Pulling", so_far.done, plan.wanted)
-            )
+    into, listed, plan, demands, counts = await run(ctx, wanted, out, cluster, is_dry_run=dry_run)
     return Pulled(
-        provider=listings.label,
-        targets=len(listings.targets),
-        per=wanted.per,
-        into=destination.shown,
-        is_dry_run=is_dry_run,
+        provider=listed.label,
+        targets=listed.targets,
+        per=per,
+        into=into,
+        is_dry_run=dry_run,
         listed=plan.held + plan.wanted,
         held=plan.held,
-        demands=[
-            Demand(one.provider.name, plan.requests[one.provider.name], one.per_minute) for one in readers
-        ],
-        read=tally.read,
-        partial=tally.partial,
-        repeated=plan.repeats if is_dry_run else tally.repeated,
-        own_redirects=tally.own_redirects,
-        failed=tally.failed,
-        left=plan.wanted - tally.done,
-        failures=tally.misses,
-        halts=list(tally.halts.values()),
-        unlisted=listings.tally.failed,
-        listing_failures=listings.tally.misses,
-        notes=listings.notes,
+        demands=demands,
+        read=counts.read,
+        partial=counts.partial,
+        repeated=plan.repeats if dry_run else counts.repeated,
+        own_redirects=counts.own_redirects,
+        failed=counts.failed,
+        left=plan.wanted - counts.done,
+        failures=counts.misses,
+        halts=list(counts.halts.values()),
+        unlisted=listed.counts.failed,
+        listing_failures=listed.counts.misses,
+        notes=listed.notes,
     )

@@ -1,7 +1,10 @@
 """What a pull, or one batch of it, has come to."""
 
+from datetime import timedelta
+
 from msgspec import Struct
 
+from pastweb.model import times
 from pastweb.model.failure import Failure
 
 MAX_NAMED = 1_000
@@ -12,6 +15,21 @@ class Miss(Struct, frozen=True):
 
     what: str
     failure: Failure
+
+
+class Demand(Struct, frozen=True):
+    """The requests that one provider is to be sent."""
+
+    provider: str
+    requests: int
+    per_minute: float
+    """0 is unpaced."""
+
+    def __str__(self) -> str:
+        if not self.per_minute:
+            return f"{self.provider}: {self.requests} request(s), unpaced"
+        span = times.duration(timedelta(minutes=self.requests / self.per_minute))
+        return f"{self.provider}: {self.requests} request(s), about {span} at {self.per_minute:g} a minute"
 
 
 class PullCounts(Struct):

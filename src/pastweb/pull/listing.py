@@ -5,6 +5,7 @@ import csv
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,10 +20,9 @@ from pastweb.model.target import is_bare_domain, parse_target
 from pastweb.providers.base import Provider
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.pull.cluster.crawl_copy import CrawlCopy
-from pastweb.pull.cluster.location import Location
 from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import Plan
-from pastweb.pull.run import together
+from pastweb.pull.puller import together
 from pastweb.query.grouping import Group, Per, group_rows
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.listing import listing_query
@@ -31,6 +31,7 @@ from pastweb.query.resolve import no_answer, resolve
 from pastweb.text import present
 from pastweb.text.url_list import UrlList, parse_url_list
 from pastweb.transfer.database import database, require
+from pastweb.transfer.location import Location
 
 _LISTINGS_AT_ONCE = 4
 _MAX_NOTES = 20
@@ -77,42 +78,47 @@ def _read_targets(name: str, max_bytes: int) -> UrlList:
     return found
 
 
-class Listings:
-    """Fills a plan, and remembers what could not be listed."""
+class Listed(NamedTuple):
+    label: str
+    targets: int
+    providers: dict[str, Provider]
+    """Whom to read the plan's captures from."""
+    counts: PullCounts
+    """Of the listings that failed."""
+    notes: list[str]
 
+
+class Lister:
     def __init__(self, ctx: Context, wanted: Wanted, plan: Plan) -> None:
         self._ctx, self._wanted, self._plan = ctx, wanted, plan
-        self.targets = wanted.targets
-        self.label = wanted.provider
-        self.providers = {provider.name: provider for provider in ctx.registry}
-        """Whom to read the plan's captures from."""
-        self.tally = PullCounts()
+        self._label = wanted.provider
+        self._providers = {provider.name: provider for provider in ctx.registry}
+        self._counts = PullCounts()
         self._notes: dict[str, None] = {}
         self._empty: list[str] = []
         self._was_answered = False
 
-    @property
-    def notes(self) -> list[str]:
-        named = ", ".join(self._empty[:_EMPTY_NAMED]) + (", …" if len(self._empty) > _EMPTY_NAMED else "")
-        return [*([f"no captures for {len(self._empty)} target(s): {named}"] if named else []), *self._notes]
-
-    async def fill(self) -> None:
-        wanted = self._wanted
-        for target in self.targets:
+    async def fill(self) -> Listed:
+        """Add to the plan all that is wanted."""
+        wanted, targets = self._wanted, self._wanted.targets
+        for target in targets:
             parse_target(target, "targets")
         if wanted.file:
             found = await asyncio.to_thread(_read_targets, wanted.file, self._ctx.config.max_bytes)
-            self.targets = [*self.targets, *(address for _, address in found.addresses)]
+            targets = [*targets, *(address for _, address in found.addresses)]
             self._notes |= dict.fromkeys(f"{wanted.file}: {note}" for note in found.notes)
-        self.targets = list(dict.fromkeys(self.targets))
+        targets = list(dict.fromkeys(targets))
         if wanted.index:
-            await self._from_index(self.targets, self._crawl_provider())
+            await self._from_index(targets, self._crawl_provider())
         elif wanted.language or wanted.warcs:
             raise InvalidArgument(f"{'language' if wanted.language else 'warcs'}: is only for use with index")
-        elif self.targets:
-            await self._from_archives(self.targets)
+        elif targets:
+            await self._from_archives(targets)
         else:
             raise InvalidArgument("targets: is required. Give URLs or wildcards, or a list of them with file")
+        named = ", ".join(self._empty[:_EMPTY_NAMED]) + (", …" if len(self._empty) > _EMPTY_NAMED else "")
+        notes = [*([f"no captures for {len(self._empty)} target(s): {named}"] if named else []), *self._notes]
+        return Listed(self._label, len(targets), self._providers, self._counts, notes)
 
     def _crawl_provider(self) -> CommonCrawlProvider:
         require("duckdb", "fsspec")
@@ -123,9 +129,9 @@ class Listings:
             raise InvalidArgument.expected(
                 "provider", "Common Crawl alone, with index", self._wanted.provider
             )
-        provider, self.label = found[0], found[0].name
+        provider, self._label = found[0], found[0].name
         if self._wanted.warcs:
-            self.providers[provider.name] = CrawlCopy(provider, Location(self._wanted.warcs, "warcs"))
+            self._providers[provider.name] = CrawlCopy(provider, Location(self._wanted.warcs, "warcs"))
         return provider
 
     async def _from_archives(self, targets: list[str]) -> None:
@@ -139,12 +145,12 @@ class Listings:
                         await self._list(inquiry, target)
                     except NoAnswer as error:
                         for failure in error.failures:
-                            self.tally.miss(target, failure)
+                            self._counts.miss(target, failure)
 
         remaining = iter(targets)
         await together(work(remaining) for _ in range(min(_LISTINGS_AT_ONCE, self._ctx.config.concurrency)))
         if not self._was_answered and len(targets) == 1:
-            failures = [miss.failure for miss in self.tally.misses]
+            failures = [miss.failure for miss in self._counts.misses]
             raise no_answer("no provider could list it", failures, list(self._notes))
 
     async def _from_index(self, targets: list[str], provider: CommonCrawlProvider) -> None:
@@ -172,7 +178,7 @@ class Listings:
                     try:
                         await index.choose_from(file)
                     except ProviderError as error:
-                        self.tally.miss(file.name, Failure.of(provider.name, error))
+                        self._counts.miss(file.name, Failure.of(provider.name, error))
                 await self._add(group_rows(index.captures(provider), given.per, is_one_url=False))
         if any(map(is_bare_domain, targets)):
             self._note(_HOME_PAGE_ONLY)
@@ -187,32 +193,34 @@ class Listings:
 
     async def _list(self, inquiry: Inquiry, target: str) -> None:
         given = self._wanted
-        subject = await resolve(inquiry, target, given.provider)
-        query = listing_query(subject.target, given.from_, given.to, given.per, given.status, given.type)
-        query = replace(query, window=subject.period) if subject.period else query
-        providers = [provider for provider in subject.providers if self._can_serve(provider)]
+        resolved = await resolve(inquiry, target, given.provider)
+        query = listing_query(resolved.target, given.from_, given.to, given.per, given.status, given.type)
+        query = replace(query, window=resolved.period) if resolved.period else query
+        providers = [provider for provider in resolved.providers if self._can_serve(provider)]
         if not providers:
-            why = subject.notes[0] if subject.notes else "name an archive that serves pages, other than local"
-            self.tally.miss(subject.shown, Failure.of(subject.label, Unsupported(why)))
+            why = (
+                resolved.notes[0] if resolved.notes else "name an archive that serves pages, other than local"
+            )
+            self._counts.miss(resolved.shown, Failure.of(resolved.label, Unsupported(why)))
             return
         with Merge(inquiry, providers, query) as merge:
             groups = group_rows(merge.batches(), given.per, is_one_url=query.target.scope == "exact")
             async with aclosing(groups) as batches:
                 count = await self._add(batches)
         self._was_answered |= bool(count) or not merge.is_unanswered
-        failed_before = self.tally.failed
+        failed_before = self._counts.failed
         for failure in merge.failures:
             # With `all`, an archive that takes no wildcards would fail every run for good.
             is_lasting = failure.reason == Unsupported.reason and not (merge.broke_off or merge.is_unanswered)
-            if is_lasting and subject.label == "all":
+            if is_lasting and resolved.label == "all":
                 self._note(f"left out {failure}")
             else:
-                self.tally.miss(subject.shown, failure)
+                self._counts.miss(resolved.shown, failure)
         if not count and not merge.failures:
-            self._empty.append(present.shorten(subject.shown, 200))
-        elif not count and self.tally.failed > failed_before:
+            self._empty.append(present.shorten(resolved.shown, 200))
+        elif not count and self._counts.failed > failed_before:
             self._note("those that could not list a target may hold captures of it")
-        if query.target.scope == "exact" and is_bare_domain(subject.shown) and not subject.pin:
+        if query.target.scope == "exact" and is_bare_domain(resolved.shown) and not resolved.pin:
             self._note(_HOME_PAGE_ONLY)
         for note in inquiry.notes:
             self._note(note)

@@ -2,16 +2,40 @@
 
 import hashlib
 import sqlite3
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Protocol
 
 import msgspec
 
+from pastweb.errors import StoreError
 from pastweb.model.capture import Capture
 from pastweb.pull.repeats import content_of
-from pastweb.pull.scratch import Scratch
+
+
+class Scratch:
+    """A database that the system removes when it is closed, or when its process dies."""
+
+    def __init__(self, schema: str) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(f"PRAGMA journal_mode = OFF; {schema}")
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, self._database:
+                yield self._database
+        except sqlite3.OperationalError as error:
+            raise StoreError(f"cannot keep the list of captures in the temporary folder: {error}") from error
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
 
 _SCHEMA = """
 CREATE TABLE captures (identity BLOB UNIQUE, provider, content, is_repeat, capture);
@@ -43,9 +67,9 @@ def identity_of(capture: Capture) -> bytes:
 class Plan(Scratch):
     """Blocking. All captures are added before any is taken."""
 
-    def __init__(self, holdings: KeptCaptures) -> None:
+    def __init__(self, kept: KeptCaptures) -> None:
         super().__init__(_SCHEMA)
-        self._holdings = holdings
+        self._kept = kept
         self.held = 0
         self.repeats = 0
         """Captures whose bytes are held, or will be once the others have been requested."""
@@ -68,13 +92,13 @@ class Plan(Scratch):
     def _sort(self, database: sqlite3.Connection, capture: Capture) -> tuple[str | None, bool | None, bytes]:
         """Count it, and give its last three columns. One that is held keeps its place, but is not read."""
         content = " ".join(map(str, found)) if (found := content_of(capture)) else None
-        if self._holdings.holds(capture):
+        if self._kept.holds(capture):
             self.held += 1
             return content, None, b""
         is_repeat = False
         if content:
             is_first = database.execute("INSERT OR IGNORE INTO contents VALUES (?)", (content,)).rowcount
-            is_repeat = not is_first or self._holdings.has_bytes_of(capture)
+            is_repeat = not is_first or self._kept.has_bytes_of(capture)
         self.repeats += is_repeat
         self.requests[capture.provider] += not is_repeat
         self.providers.add(capture.provider)
@@ -88,12 +112,12 @@ class Plan(Scratch):
 
     def batches(self, size: int) -> Iterator[list[Capture]]:
         """Cut as if nothing were held, so that a second run cuts the rest as the first did."""
-        query = "SELECT coalesce(content, identity) AS kin, capture FROM captures ORDER BY kin, rowid"
+        query = "SELECT coalesce(content, identity) AS alike, capture FROM captures ORDER BY alike, rowid"
         with self.opened() as database:
             rows = database.execute(query)
         batch: list[bytes] = []
-        for _, kin in groupby(rows, key=lambda row: row[0]):
-            for number, row in enumerate(kin):
+        for _, alike in groupby(rows, key=lambda row: row[0]):
+            for number, row in enumerate(alike):
                 if len(batch) >= (size * _OVERSIZE if number else size):
                     yield [_decode(capture) for capture in batch if capture]
                     batch = []

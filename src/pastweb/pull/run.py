@@ -1,38 +1,30 @@
-"""Carry out a plan. The same code fills the local archive and, on a worker, one shard."""
+"""A pull from start to end: list, plan, and fill the local archive or shards."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from typing import Protocol
+from contextlib import ExitStack, closing
+from typing import NamedTuple
 
-from pastweb.errors import ProviderError
+from pastweb.context import Context
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.model.failure import Failure
 from pastweb.net.network import Network
-from pastweb.pull.counts import PullCounts
-from pastweb.pull.plan import KeptCaptures, Plan
-from pastweb.pull.repeats import as_repeat, can_stand_for, content_of
-from pastweb.pull.requester import OwnRedirect, Requester
+from pastweb.pull.cluster.batches import Shards
+from pastweb.pull.cluster.jobs import check_cluster
+from pastweb.pull.counts import Demand, PullCounts
+from pastweb.pull.listing import Listed, Lister, Wanted
+from pastweb.pull.plan import Plan
+from pastweb.pull.puller import Destination, Puller, Report
+from pastweb.pull.repeats import can_stand_for, content_of
+from pastweb.pull.requester import Requester
 from pastweb.store.store import Store
 
-Report = Callable[[PullCounts], None]
 
-
-class Sink(Protocol):
-    """Where captures go. Blocking."""
-
-    def keep(self, documents: list[Document]) -> None: ...
-
-    def equal_to(self, capture: Capture) -> Document | None:
-        """One that it holds with the same digest. Whether it `can_stand_for` the other is yet to be seen."""
-
-
-class Destination(KeptCaptures, Protocol):
-    shown: str
-
-    async def fill(
-        self, plan: Plan, readers: list[Requester], network: Network, report: Report
-    ) -> PullCounts: ...
+class Outcome(NamedTuple):
+    into: str
+    listed: Listed
+    plan: Plan
+    demands: list[Demand]
+    counts: PullCounts
 
 
 class LocalArchive:
@@ -43,9 +35,9 @@ class LocalArchive:
         self.shown = str(store.folder)
 
     async def fill(
-        self, plan: Plan, readers: list[Requester], network: Network, report: Report
+        self, plan: Plan, requesters: list[Requester], network: Network, report: Report
     ) -> PullCounts:
-        return await Puller(network, self, report).run(plan, readers)
+        return await Puller(network, self, report).run(plan, requesters)
 
     def holds(self, capture: Capture) -> bool:
         where = (capture.provider, capture.collection, capture.url, capture.stamp)
@@ -63,72 +55,24 @@ class LocalArchive:
         self._store.keep_many(documents, "capture")
 
 
-async def together(jobs: Iterable[Awaitable[None]]) -> None:
-    """As a task group does it, but with the first error raised as itself."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-
-class Puller:
-    def __init__(self, network: Network, sink: Sink, report: Report = lambda tally: None) -> None:
-        self._network, self._sink, self._report = network, sink, report
-        self._tally = PullCounts()
-        self._unwritten: list[Document] = []
-        self._writing = asyncio.Lock()
-
-    async def run(self, plan: Plan, readers: list[Requester]) -> PullCounts:
-        """Repeats come last, so that no connection stands idle while one of them waits for its bytes."""
-        for repeats in (False, True):
-            workers = []
-            for reader in readers:
-                captures = await asyncio.to_thread(plan.take, reader.provider.name, repeats=repeats)
-                # One reply may wait for the disk while the next is on its way, and a kill loses no more.
-                workers += [(reader, captures)] * 2 * reader.connections
-            await together(self._work(reader, captures, repeats) for reader, captures in workers)
-        self._tally.halts = {reader.provider.name: reader.halt for reader in readers if reader.halt}
-        return self._tally
-
-    async def _work(self, reader: Requester, captures: Iterator[Capture], are_repeats: bool) -> None:
-        for capture in captures:
-            if reader.halt and not are_repeats:
-                return
-            try:
-                await (self._repeat if are_repeats else self._request)(reader, capture)
-            except OwnRedirect:
-                self._tally.own_redirects += 1
-            except ProviderError as error:
-                self._tally.miss(capture.snapshot, Failure.of(capture.provider, error))
-            self._report(self._tally)
-
-    async def _request(self, reader: Requester, capture: Capture) -> None:
-        if document := await reader.read(capture):
-            await self._keep(document)
-            self._tally.read += 1
-            self._tally.partial += bool(document.partial)
-
-    async def _repeat(self, reader: Requester, capture: Capture) -> None:
-        """If the capture that was to bring the bytes has failed, the next with those bytes is requested."""
-        async with self._network.flight(f"content {content_of(capture)}"):
-            if not (original := await asyncio.to_thread(self._original_of, capture)):
-                await self._request(reader, capture)
-                return
-        await self._keep(as_repeat(original, capture))
-        self._tally.repeated += 1
-
-    def _original_of(self, capture: Capture) -> Document | None:
-        equal = self._sink.equal_to(capture)
-        return equal if equal and can_stand_for(equal, capture) else None
-
-    async def _keep(self, document: Document) -> None:
-        """Returns once it is written. Those that arrive during one write share the next."""
-        batch = self._unwritten
-        batch.append(document)
-        async with self._writing:
-            if batch is self._unwritten:
-                self._unwritten = []
-                await asyncio.to_thread(self._sink.keep, batch)
+async def run(ctx: Context, wanted: Wanted, out: str, cluster: str, *, is_dry_run: bool) -> Outcome:
+    check_cluster(cluster, out)
+    with ExitStack() as stack:
+        destination: Destination = LocalArchive(ctx.store)
+        if out:
+            destination = stack.enter_context(closing(await asyncio.to_thread(Shards, out, cluster)))
+        plan = stack.enter_context(closing(Plan(destination)))
+        listed = await Lister(ctx, wanted, plan).fill()
+        requesters = [Requester(listed.providers[name], ctx.network) for name in sorted(plan.providers)]
+        counts = PullCounts()
+        if not is_dry_run:
+            counts = await destination.fill(
+                plan,
+                requesters,
+                ctx.network,
+                lambda so_far: ctx.progress("Pulling", so_far.done, plan.wanted),
+            )
+    demands = [
+        Demand(one.provider.name, plan.requests[one.provider.name], one.per_minute) for one in requesters
+    ]
+    return Outcome(destination.shown, listed, plan, demands, counts)

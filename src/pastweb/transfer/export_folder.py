@@ -59,7 +59,7 @@ captures with their HTTP headers.</p>
 """
 
 
-def write_folder(exhibits: Iterable[StoredCapture], folder: Path) -> None:
+def write_folder(captures: Iterable[StoredCapture], folder: Path) -> None:
     (folder / "files").mkdir(parents=True)
     members, sums = Members(), {}
     with (
@@ -68,12 +68,12 @@ def write_folder(exhibits: Iterable[StoredCapture], folder: Path) -> None:
     ):
         warc.write(members.opening())
         report.write(_OPENING)
-        for exhibit in exhibits:
-            name, body = _original(exhibit)
+        for stored in captures:
+            name, body = _original(stored)
             (folder / name).write_bytes(body)
             sums[name] = hashlib.sha256(body).hexdigest()
-            warc.write(members.of(exhibit))
-            report.write(_section(exhibit, name, len(body), sums[name]))
+            warc.write(members.of(stored))
+            report.write(_section(stored, name, len(body), sums[name]))
         report.write(f"<p>{len(sums)} file(s), exported {times.iso(times.now())} by pastweb {VERSION}.</p>\n")
     for name in (RECORDS, REPORT):
         with (folder / name).open("rb") as file:
@@ -81,47 +81,47 @@ def write_folder(exhibits: Iterable[StoredCapture], folder: Path) -> None:
     (folder / SUMS).write_bytes("".join(f"{hash}  {name}\n" for name, hash in sums.items()).encode())
 
 
-def _original(exhibit: StoredCapture) -> tuple[str, bytes]:
+def _original(stored: StoredCapture) -> tuple[str, bytes]:
     """The name is short, lower-case ASCII, and distinct by its id."""
-    if record := exhibit.record:
+    if record := stored.record:
         sighting = record.sighting
         body = documents.as_kept(record, sighting.decoded_bytes or len(record.payload)).body
         time, kind = sighting.capture.time, sighting.media_type or ""
-        subject = entries.subject("screenshot", urls.clean(sighting.capture.url))
+        label = entries.subject("screenshot", urls.clean(sighting.capture.url))
     else:
-        entry = exhibit.entry
+        entry = stored.entry
         assert entry
         body = (entry.markup or entry.content).encode()
         time, kind = entry.time, "text/html" if entry.markup else "text/plain"
-        subject = entries.subject(entry.source, entry.page_url)
+        label = entries.subject(entry.source, entry.page_url)
     ending = _ENDINGS.get(kind) or ("txt" if any(marker in kind for marker in _TEXT_MARKERS) else "bin")
-    return f"files/{times.stamp(time)}-{subject}-{exhibit.id}.{ending}", body
+    return f"files/{times.stamp(time)}-{label}-{stored.id}.{ending}", body
 
 
-def _section(exhibit: StoredCapture, name: str, size: int, hash: str) -> str:
+def _section(stored: StoredCapture, name: str, size: int, hash: str) -> str:
     def text(value: object) -> str:
         return escape(one_line(str(value)))
 
-    facts = [*_facts(exhibit), ("Id", exhibit.id), ("SHA-256", hash)]
-    if exhibit.record and exhibit.record.sighting.sha256 != hash:
-        facts.append(("SHA-256 as sent", exhibit.record.sighting.sha256))
+    facts = [*_facts(stored), ("Id", stored.id), ("SHA-256", hash)]
+    if stored.record and stored.record.sighting.sha256 != hash:
+        facts.append(("SHA-256 as sent", stored.record.sighting.sha256))
     rows = "".join(f"<dt>{label}</dt><dd>{text(value)}</dd>\n" for label, value in facts if value)
-    title = (exhibit.entry and exhibit.entry.title) or facts[0][1]
-    opening = "<section>" if exhibit.entry else '<section class="part">'
+    title = (stored.entry and stored.entry.title) or facts[0][1]
+    opening = "<section>" if stored.entry else '<section class="part">'
     link = f'<dt>File</dt><dd><a href="{name}">{name}</a> ({size:,} bytes)</dd>'
     return f"{opening}\n<h2>{text(title)}</h2>\n<dl>\n{rows}{link}\n</dl>\n</section>\n"
 
 
-def _facts(exhibit: StoredCapture) -> Iterator[tuple[str, object]]:
-    if not exhibit.record:
-        entry = exhibit.entry
+def _facts(stored: StoredCapture) -> Iterator[tuple[str, object]]:
+    if not stored.record:
+        entry = stored.entry
         assert entry
         yield "URL" if entry.page_url else "Web search", entry.source
         yield "Time", times.iso(entry.time)
         yield "Source", "an entry of the local archive; the bytes as served were not kept"
         yield "Imported from", entry.imported
         return
-    sighting, capture = exhibit.record.sighting, exhibit.record.sighting.capture
+    sighting, capture = stored.record.sighting, stored.record.sighting.capture
     yield "URL", capture.url
     yield (
         "Time",

@@ -17,7 +17,7 @@ from pastweb.warc import wacz, writer
 
 
 class Members:
-    """Turns exhibits into the gzip members of one file that needs no other, and indexes them."""
+    """Turns stored captures into the gzip members of one file that needs no other, and indexes them."""
 
     def __init__(self) -> None:
         self.index: list[bytes] = []
@@ -27,11 +27,11 @@ class Members:
     def opening(self) -> bytes:
         return self._counted(records.opening())
 
-    def of(self, exhibit: StoredCapture) -> bytes:
-        if exhibit.record:
-            return self._of_record(exhibit.record)
-        assert exhibit.entry
-        return self._of_entry(exhibit.entry)
+    def of(self, stored: StoredCapture) -> bytes:
+        if stored.record:
+            return self._of_record(stored.record)
+        assert stored.entry
+        return self._of_entry(stored.entry)
 
     def _of_record(self, record: Record) -> bytes:
         sighting, capture = record.sighting, record.sighting.capture
@@ -74,26 +74,26 @@ class Members:
         return member
 
 
-def write_warc(exhibits: Iterable[StoredCapture], path: Path) -> None:
+def write_warc(captures: Iterable[StoredCapture], path: Path) -> None:
     members = Members()
     with path.open("wb") as file:
         file.write(members.opening())
-        file.writelines(map(members.of, exhibits))
+        file.writelines(map(members.of, captures))
 
 
-def write_wacz(exhibits: Iterable[StoredCapture], path: Path) -> None:
+def write_wacz(captures: Iterable[StoredCapture], path: Path) -> None:
     members = Members()
     pages = [{"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}]
 
     def warc() -> Iterator[bytes]:
         yield members.opening()
-        for exhibit in exhibits:
-            if (entry := exhibit.entry) and entry.page_url and entry.type != "request":
-                url = exhibit.record.sighting.capture.url if exhibit.record else entry.page_url
+        for stored in captures:
+            if (entry := stored.entry) and entry.page_url and entry.type != "request":
+                url = stored.record.sighting.capture.url if stored.record else entry.page_url
                 pages.append(
-                    {"id": exhibit.id, "url": url, "ts": times.iso(entry.time), "title": entry.title or url}
+                    {"id": stored.id, "url": url, "ts": times.iso(entry.time), "title": entry.title or url}
                 )
-            yield members.of(exhibit)
+            yield members.of(stored)
 
     with path.open("wb") as file, wacz.writing(file, f"pastweb {VERSION}") as package:
         package.add(wacz.WARC, warc())

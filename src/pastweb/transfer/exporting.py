@@ -6,28 +6,37 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from pastweb.errors import InvalidArgument, StoreError
+from pastweb.errors import InvalidArgument, NothingToRead, StoreError
+from pastweb.model import times, urls
+from pastweb.model.entry import Damage, is_entry_id
+from pastweb.model.query import Query
+from pastweb.model.target import Target
 from pastweb.progress import Progress
+from pastweb.providers.registry import Registry
 from pastweb.store import entries
 from pastweb.store.documents import StoredCapture
+from pastweb.store.lookups import Selection
 from pastweb.store.store import Store
+from pastweb.text import present
 from pastweb.transfer.export_folder import write_folder
-from pastweb.transfer.export_parquet import write_parquet
+from pastweb.transfer.export_table import write_csv, write_parquet
 from pastweb.transfer.export_warc import write_wacz, write_warc
+from pastweb.transfer.sources import path_of
 
 _NO_FOLDER_ENDS_IN = (
     ".warc",
     ".arc",
     ".gz",
+    ".zst",
     ".zip",
     ".tar",
     ".har",
     ".json",
-    ".csv",
     ".html",
     ".pdf",
     ".txt",
 )
+_IN_A_SECOND = 100
 
 
 class Form(NamedTuple):
@@ -36,9 +45,18 @@ class Form(NamedTuple):
     has_bytes: bool = True
 
 
-def _write_jsonl(exhibits: Iterable[StoredCapture], path: Path) -> None:
+class Written(NamedTuple):
+    out: Path
+    form: Form
+    captures: int
+    parts: int
+    bytes: int
+    damage: Damage
+
+
+def _write_jsonl(captures: Iterable[StoredCapture], path: Path) -> None:
     with path.open("wb") as file:
-        file.writelines(entries.encode(exhibit.entry) for exhibit in exhibits if exhibit.entry)
+        file.writelines(entries.encode(stored.entry) for stored in captures if stored.entry)
 
 
 FOLDER = Form("folder", write_folder)
@@ -46,11 +64,55 @@ FORMS = {
     ".wacz": Form("wacz", write_wacz),
     ".warc.gz": Form("warc", write_warc),
     ".jsonl": Form("jsonl", _write_jsonl, has_bytes=False),
+    ".csv": Form("csv", write_csv, has_bytes=False),
     ".parquet": Form("parquet", write_parquet, has_bytes=False),
 }
 
 
-def form_of(out: Path) -> Form:
+def entry_id(store: Store, registry: Registry, name: str) -> str:
+    """Of an entry id or a snapshot URL. No archive is asked."""
+    if is_entry_id(name):
+        if not store.holds(name):
+            raise NothingToRead(f"nothing was exported: {name} is not in the local archive")
+        return name
+    if not (pin := registry.recognise(name)):
+        raise InvalidArgument.expected("ids", "entry ids such as e-5c1f09a27be43f1c, or snapshot URLs", name)
+    if copy := store.kept_snapshot(pin.snapshot):
+        pin = copy.capture
+    if url := urls.clean(pin.url):
+        rows = store.captures(
+            Query(Target(url), times.second_of(pin.time), newest_first=True), None, _IN_A_SECOND
+        )
+        held = [row for row in rows if pin.archive in (row.archive, row.holder)]
+        if held:
+            return str(min(held, key=lambda row: (row.url != url, bool(row.imported_from))).locator)
+    raise NothingToRead(
+        f"nothing was exported: {present.quoted(urls.without_credentials(name))} is not in the local archive."
+        " Read it with `pastweb content` first, and give the snapshot that its answer names"
+    )
+
+
+def export(store: Store, selection: Selection, name: str, progress: Progress) -> Written:
+    form = _form_of(out := path_of(name, "out"))
+    _check_place(out, store.folder)
+    ids, damage = store.select(selection, progress)
+    if not ids:
+        notes = ["nothing was exported: no capture in the local archive matches", *damage.notes()]
+        raise NothingToRead("; ".join(notes))
+    pages = 0
+
+    def captures() -> Iterator[StoredCapture]:
+        nonlocal pages
+        for done, id in enumerate(ids, 1):
+            yield (stored := _checked(store, id))
+            pages += bool(stored.entry)
+            progress("exporting", done, len(ids))
+
+    size = _write(form, captures(), out)
+    return Written(out, form, pages, len(ids) - pages if form.has_bytes else 0, size, damage)
+
+
+def _form_of(out: Path) -> Form:
     name = out.name.lower()
     if form := next((form for suffix, form in FORMS.items() if name.endswith(suffix)), None):
         return form
@@ -61,37 +123,34 @@ def form_of(out: Path) -> Form:
     return FOLDER
 
 
-def check_place(out: Path, archive: Path) -> None:
+def _check_place(out: Path, archive: Path) -> None:
     if os.path.lexists(out):
         raise InvalidArgument(f"out: {out} exists, and export never overwrites. Give a new name")
     if out.resolve().is_relative_to(archive.resolve()):
         raise InvalidArgument(f"out: {out} is inside the local archive. Give a place outside {archive}")
 
 
-def exhibits(store: Store, ids: list[str], progress: Progress) -> Iterator[StoredCapture]:
-    """Each is checked, so that an export never gives a fresh hash to what has been altered."""
-    for done, id in enumerate(ids, 1):
-        try:
-            exhibit = store.exhibit(id)
-        except StoreError as error:
-            raise StoreError(f"nothing was exported: {error}. `pastweb verify` names the cure") from error
-        if not exhibit:
-            raise StoreError(f"nothing was exported: {id} was forgotten meanwhile. Try again")
-        record, entry = exhibit.record, exhibit.entry
-        if (entry and entry.is_altered) or (record and not record.is_intact):
-            raise StoreError(
-                f"nothing was exported: {id} does not match its hash. `pastweb verify` names the cure"
-            )
-        yield exhibit
-        progress("exporting", done, len(ids))
+def _checked(store: Store, id: str) -> StoredCapture:
+    """An export never gives a fresh hash to what has been altered."""
+    try:
+        stored = store.stored_capture(id)
+    except StoreError as error:
+        raise StoreError(f"nothing was exported: {error}. `pastweb verify` names the cure") from error
+    if not stored:
+        raise StoreError(f"nothing was exported: {id} was forgotten meanwhile. Try again")
+    if (stored.entry and stored.entry.is_altered) or (stored.record and not stored.record.is_intact):
+        raise StoreError(
+            f"nothing was exported: {id} does not match its hash. `pastweb verify` names the cure"
+        )
+    return stored
 
 
-def write(form: Form, exhibits: Iterable[StoredCapture], out: Path) -> int:
+def _write(form: Form, captures: Iterable[StoredCapture], out: Path) -> int:
     """Returns its size."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".pastweb-export-", dir=out.parent) as scratch:
-            form.write(exhibits, draft := Path(scratch, "export"))
+            form.write(captures, draft := Path(scratch, "export"))
             files = [path for path in (draft, *draft.rglob("*")) if path.is_file()]
             size = sum(path.stat().st_size for path in files)
             for path in files:  # or a power cut could leave its name without its bytes

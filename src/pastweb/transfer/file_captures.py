@@ -17,6 +17,7 @@ from pastweb.store.records import Sighting
 from pastweb.transfer import sources
 from pastweb.transfer.sources import File, Line
 from pastweb.warc import reader, responses
+from pastweb.warc.har import NO_BODY
 from pastweb.warc.reader import RawRecord
 from pastweb.warc.stream import Damaged
 
@@ -39,7 +40,7 @@ class FileCapture(Struct, frozen=True):
 class Revisit(Struct, frozen=True):
     """A capture whose bytes are in another record, perhaps of another URL and in another file."""
 
-    arrival: FileCapture
+    own: FileCapture
     """With no body, and with the names of that other record."""
     place: str
     is_ours: bool = False
@@ -52,9 +53,9 @@ Found = FileCapture | Revisit | Line | Damaged | str
 def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
     """In constant memory. Raises InvalidArgument for a file of another kind, and OSError."""
     with path.open("rb") as file:
-        for content in sources.contents(file, path.name, max_bytes, on_read):
+        for content in sources.contents(file, path, max_bytes, on_read):
             if isinstance(content, Document):
-                yield _unless_bodiless(FileCapture(content))
+                yield _foreign(content)
             elif not isinstance(content, RawRecord):
                 yield content
             elif found := _from_record(content, max_bytes):
@@ -78,7 +79,7 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
         return record.damaged("the record's date cannot be read")
     document = replace(document, capture=replace(document.capture, provider=LOCAL, url=url))
     if record.kind != "revisit":
-        return _unless_bodiless(FileCapture(document, names=_names(record, _CALLED)))
+        return _foreign(document, _names(record, _CALLED))
     names = _names(record, _REFERS_TO)
     return (
         FileCapture(document)
@@ -87,14 +88,19 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
     )
 
 
-def _unless_bodiless(arrival: FileCapture) -> FileCapture | str:
-    """A reply that is not the page must not be read as the page's having lost its text."""
-    document = arrival.document
-    if document.capture.status == 304 and not document.body:
+def _foreign(document: Document, names: tuple[str, ...] = ()) -> FileCapture | str:
+    """A reply that is not the whole page must not be read as the page's having lost its text."""
+    status, size = document.capture.status or 200, len(document.received)
+    if status == 304 and not size:
         return "not modified, with no body"
-    if document.capture.status == 206 and not document.partial:
-        return replace(arrival, document=replace(document, partial="only a range of it was requested"))
-    return arrival
+    is_whole_range = header(document.headers, "content-range") == f"bytes 0-{size - 1}/{size}"
+    if status == 304 or (status == 206 and is_whole_range):  # with a 304, browsers save their cached copy
+        document = replace(document, capture=replace(document.capture, status=200))
+    elif status == 206 and not document.partial:
+        document = replace(document, partial="only a range of it was requested")
+    if document.partial and status < 300 and not size:
+        return NO_BODY
+    return FileCapture(document, names=names)
 
 
 def _names(record: RawRecord, fields: tuple[str, ...]) -> tuple[str, ...]:
@@ -102,10 +108,6 @@ def _names(record: RawRecord, fields: tuple[str, ...]) -> tuple[str, ...]:
     algorithm, value = reader.parse_digest(declared) or ("", b"")
     digest = base64.b32encode(value).decode() if algorithm == "sha1" else value.hex()
     return tuple(filter(None, (digest, id, date and f"{date[:19]} {url or record.url}")))
-
-
-def _is_status(status: int | None) -> bool:
-    return status is None or 100 <= status < 1000
 
 
 def ours(record: RawRecord) -> Sighting | Line | Damaged | None:
@@ -134,7 +136,7 @@ def _is_plausible(capture: Capture, may_be_urn: bool) -> bool:
     return bool(
         capture.time.tzinfo
         and 1 < capture.time.year < times.LATEST.year
-        and _is_status(capture.status)
+        and (capture.status is None or 100 <= capture.status < 1000)
         and re.fullmatch(r"\d{0,32}", capture.stamp, re.ASCII)
         and (urls.clean(capture.url) or (may_be_urn and capture.url.startswith("urn:")))
         and (capture.provider == LOCAL or not capture.snapshot or urls.clean(capture.snapshot))
@@ -148,15 +150,15 @@ def _from_our_record(raw: RawRecord, sighting: Sighting, max_bytes: int) -> File
     document = replace(documents.as_kept(record, max_bytes), neighbours=Neighbours())
     if raw.is_cut:
         document = replace(document, partial=cut_at_limit(max_bytes))
-    arrival = FileCapture(document, sighting.type, sighting.page, sighting.is_part)
+    found = FileCapture(document, sighting.type, sighting.page, sighting.is_part)
     if sighting.is_revisit:
-        return Revisit(replace(arrival, names=(sighting.sha256,)), raw.place, is_ours=True)
-    return replace(arrival, names=(sighting.sha256,))
+        return Revisit(replace(found, names=(sighting.sha256,)), raw.place, is_ours=True)
+    return replace(found, names=(sighting.sha256,))
 
 
 def resolved(revisit: Revisit, original: Document, max_bytes: int) -> FileCapture:
     """The revisit's own URL, time and headers, with the bytes of the record that it refers to."""
-    own = revisit.arrival.document
+    own = revisit.own.document
     capture, headers = own.capture, own.headers
     if not revisit.is_ours and (not headers or capture.status == 304):
         capture = replace(capture, status=original.capture.status, type=original.capture.type)
@@ -171,4 +173,4 @@ def resolved(revisit: Revisit, original: Document, max_bytes: int) -> FileCaptur
     document = replace(
         own, capture=capture, headers=headers, received=original.received, body=body, partial=partial
     )
-    return replace(revisit.arrival, document=document, names=())
+    return replace(revisit.own, document=document, names=())

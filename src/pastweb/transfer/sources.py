@@ -4,22 +4,27 @@ import codecs
 import io
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, Protocol
 
 from pastweb.errors import InvalidArgument
+from pastweb.model import times
 from pastweb.model.document import Document
 from pastweb.store import entries
 from pastweb.store.entries import Entry
-from pastweb.warc import har, reader, wacz
+from pastweb.transfer.location import Location
+from pastweb.warc import har, reader, saved_page, wacz
 from pastweb.warc.reader import RawRecord, WarcFile
 from pastweb.warc.stream import Damaged
 
-ACCEPTED = "WARC, ARC, WACZ, HAR or JSONL"
+ACCEPTED = "WARC, ARC, WACZ, HAR, MHTML, SingleFile or JSONL"
 
 _WARC_SUFFIXES = (".warc", ".warc.gz", ".warc.zst", ".arc", ".arc.gz")
-SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", entries.SUFFIX)
+SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", ".mhtml", ".mht", entries.SUFFIX)
+_START_BYTES = 4096
 _LINE_CHARS_PER_BYTE = 8
 """A line holds a page as Markdown, and perhaps as escaped HTML too."""
 
@@ -57,12 +62,36 @@ def existing(text: str, argument: str) -> Path:
     return path
 
 
-def is_named_as_source(name: str) -> bool:
+def files_named(paths: list[str], *, is_for_workers: bool) -> list[File]:
+    files: list[File] = []
+    for text in paths:
+        found: Sequence[File]
+        if "://" in text:
+            place = Location(text, "paths")
+            found, shown = place.contents(_is_named_as_source), place.shown
+        else:
+            path = existing(text, "paths")
+            found, shown = _files_under(path.absolute() if is_for_workers else path), str(path)
+        if not found:
+            raise InvalidArgument(f"paths: the folder {shown} holds no {ACCEPTED} file")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _is_named_as_source(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not name.startswith("._")
 
 
-def files_under(path: Path) -> list[Path]:
-    """The file itself, or those in a folder that have the name of a kind we read."""
+def _is_single_file(path: Path) -> bool:
+    if path.suffix.lower() not in (".html", ".htm"):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return saved_page.is_single_file(file.read(_START_BYTES).decode(errors="replace"))
+    return True  # so that it is refused, with the cause
+
+
+def _files_under(path: Path) -> list[Path]:
+    """The file itself, or those in a folder that are of a kind we read."""
     if not path.is_dir():
         return [path]
 
@@ -72,16 +101,20 @@ def files_under(path: Path) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(path, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if is_named_as_source(name)]
-    return sorted(file for file in found if file.is_file() and not file.is_symlink())
+        found += [Path(parent, name) for name in names]
+    regular = (file for file in found if file.is_file() and not file.is_symlink())
+    return sorted(file for file in regular if _is_named_as_source(file.name) or _is_single_file(file))
 
 
-def contents(file: IO[bytes], name: str, max_bytes: int, on_read: Callable[[int], None]) -> Iterator[Content]:
+def contents(
+    file: IO[bytes], path: File, max_bytes: int, on_read: Callable[[int], None]
+) -> Iterator[Content]:
     """The kind is told from the first bytes. Raises InvalidArgument, with the cause, for any other file."""
-    if not (start := file.read(4096)):
+    if not (start := file.read(_START_BYTES)):
         raise InvalidArgument("it is empty")
-    encoding = json.detect_encoding(start)
+    name, encoding = path.name, json.detect_encoding(start)
     text = start.decode(encoding, "replace")
+    file.seek(0)
     if wacz.is_one(start):
         yield from _in_package(wacz.Package(file), max_bytes, on_read)
     elif reader.is_one(start) or name.lower().endswith(_WARC_SUFFIXES):
@@ -89,7 +122,6 @@ def contents(file: IO[bytes], name: str, max_bytes: int, on_read: Callable[[int]
             on_read(offset)
             yield found
     elif har.is_one(text) or text.startswith('{"') or name.lower().endswith((".har", entries.SUFFIX)):
-        file.seek(0)
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         decoded = io.TextIOWrapper(file, encoding, errors, newline="\n")
         is_har = har.is_one(text) or name.lower().endswith(".har")
@@ -100,9 +132,17 @@ def contents(file: IO[bytes], name: str, max_bytes: int, on_read: Callable[[int]
         finally:
             if not file.closed:
                 decoded.detach()
+    elif saved_page.is_mhtml(text):
+        yield from saved_page.read_mhtml(file, name, _modified(path), max_bytes)
+    elif saved_page.is_single_file(text):
+        yield saved_page.read_single_file(file, text, name, _modified(path), max_bytes)
     else:
         is_index = name.lower().endswith((".cdx", ".cdxj"))
         raise InvalidArgument("it is an index, which holds no pages" if is_index else f"it is not {ACCEPTED}")
+
+
+def _modified(path: File) -> datetime:
+    return datetime.fromtimestamp(int(path.stat().st_mtime), UTC) if isinstance(path, Path) else times.now()
 
 
 def _in_package(package: wacz.Package, max_bytes: int, on_read: Callable[[int], None]) -> Iterator[Content]:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from pastweb.errors import InvalidArgument
+from msgspec import Struct, field
+
+from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.model import times
 from pastweb.progress import Progress
 from pastweb.store import records
@@ -15,6 +17,7 @@ from pastweb.store.catalogue import text_key
 from pastweb.store.faults import FileFault, FileFaults
 from pastweb.store.follower import regular_files
 from pastweb.store.records import Sighting
+from pastweb.store.store import Store
 from pastweb.transfer import file_captures, sources
 from pastweb.transfer.export_folder import RECORDS, SUMS
 from pastweb.transfer.sources import Line
@@ -36,10 +39,35 @@ class _Seen(NamedTuple):
     id: str
 
 
+class Checked(Struct):
+    files: int = 0
+    records: int = 0
+    entries: int = 0
+    unhashed: int = 0
+    flaws: FileFaults = field(default_factory=FileFaults)
+
+
+def verify(store: Store, name: str, max_bytes: int, progress: Progress) -> Checked:
+    """What the name leads to, or else the local archive."""
+    if name and (path := sources.existing(name, "path")).resolve() != store.folder.resolve():
+        try:
+            checked = Verifier(max_bytes, progress).check(path)
+        except OSError as error:
+            raise InvalidArgument(f"path: cannot read {error.filename or path}: {error.strerror}") from error
+        has_hashes = checked.unhashed < checked.records + checked.entries or checked.files > 1
+        if not (has_hashes or checked.flaws.count):
+            raise NothingToRead(f"{path} holds no hashes, so it cannot be verified")
+        return checked
+    if not store.exists():
+        raise NothingToRead(f"there is no local archive at {store.folder} yet")
+    return store.inspect(
+        lambda: Verifier(max_bytes, progress).check_archive(store.folder), lambda found: found.flaws.count
+    )
+
+
 class Verifier:
     def __init__(self, max_bytes: int, progress: Progress) -> None:
-        self.records = self.entries = self.files = self.unhashed = 0
-        self.flaws = FileFaults()
+        self._checked = Checked()
         self._max_bytes, self._progress = max_bytes, progress
         self._cure, self._is_archive = _NEW_COPY, False
         self._done = self._total = 0
@@ -48,7 +76,7 @@ class Verifier:
         self._revisits: dict[bytes, _Seen] = {}
         self._texts_without_line: dict[bytes, _Seen] = {}
 
-    def check(self, path: Path) -> None:
+    def check(self, path: Path) -> Checked:
         """An export of any form, or the folder of an archive."""
         if not path.is_dir():
             self._check_files(path.parent, {path.name: path.stat().st_size})
@@ -63,32 +91,34 @@ class Verifier:
             raise InvalidArgument(
                 f"path: {path} is neither an archive nor an export: it has no {SUMS} or entries"
             )
+        return self._checked
 
-    def check_archive(self, folder: Path) -> None:
+    def check_archive(self, folder: Path) -> Checked:
         self._cure, self._is_archive = _RESTORE, True
         self._check_files(folder, regular_files(folder))
         for seen in self._texts_without_line.values():
             cure = f"after `pastweb forget --damaged`, import {folder / seen.file} to make it from the record"
-            self.flaws.add(
+            self._checked.flaws.add(
                 FileFault(seen.file, seen.place, f"{seen.id}: its entry is damaged or missing", cure)
             )
+        return self._checked
 
     def _flag(self, file: str, place: str, reason: str) -> None:
-        self.flaws.add(FileFault(file.encode(errors="replace").decode(), place, reason, self._cure))
+        self._checked.flaws.add(FileFault(file.encode(errors="replace").decode(), place, reason, self._cure))
 
     def _flag_missing(self, seen: _Seen, reason: str) -> None:
         cure = f"restore or import a copy of it; `pastweb forget {seen.id}` drops the rest of it"
-        self.flaws.add(
+        self._checked.flaws.add(
             FileFault(seen.file, seen.place, f"{seen.id}: {reason}", cure if self._is_archive else self._cure)
         )
 
     def _check_files(self, folder: Path, sizes: dict[str, int]) -> None:
         self._total = sum(sizes.values()) // 1000
         for name, size in sizes.items():
-            self.files += 1
+            self._checked.files += 1
             try:
                 with (folder / name).open("rb") as file:
-                    self._check_file(file, name)
+                    self._check_file(file, folder / name, name)
             except InvalidArgument as error:
                 if not name.lower().endswith(sources.SUFFIXES):
                     raise InvalidArgument(f"path: cannot verify {folder / name}: {error}") from error
@@ -101,7 +131,7 @@ class Verifier:
             if key not in self._holders:
                 self._flag_missing(seen, "the record that holds its bytes is damaged or missing")
 
-    def _check_file(self, file: IO[bytes], name: str) -> None:
+    def _check_file(self, file: IO[bytes], path: Path, name: str) -> None:
         def on_read(count: int) -> None:
             self._progress("verifying (kB)", (self._done + count) // 1000, self._total)
 
@@ -109,16 +139,16 @@ class Verifier:
             for damaged in wacz.Package(file).check_hashes():
                 self._flag(name, *damaged)
         file.seek(0)
-        for content in sources.contents(file, name, self._max_bytes, on_read):
+        for content in sources.contents(file, path, self._max_bytes, on_read):
             if isinstance(content, RawRecord):
-                self.records += 1
+                self._checked.records += 1
                 content = self._check_record(file, name, content)
             if isinstance(content, Damaged):
                 self._flag(name, *content)
             elif isinstance(content, Line):
                 self._check_line(name, content)
             elif content:
-                self.unhashed += 1
+                self._checked.unhashed += 1
 
     def _check_record(self, file: IO[bytes], name: str, record: RawRecord) -> Damaged | Line | str:
         """A string, if it is not empty, says that there was nothing to check it against."""
@@ -153,8 +183,8 @@ class Verifier:
 
     def _check_line(self, name: str, line: Line) -> None:
         entry = line.entry
-        self.entries += 1
-        self.unhashed += not entry.has_hash
+        self._checked.entries += 1
+        self._checked.unhashed += not entry.has_hash
         self._texts_without_line.pop(text_key(entry.source, str(entry.content_hash)), None)
         if not (self._is_archive and entry.is_ours and entry.type != "search" and not entry.imported):
             return
@@ -169,7 +199,7 @@ class Verifier:
         listed = dict(self._sums(folder))
         for done, (name, expected) in enumerate(listed.items()):
             self._progress("verifying files", done, len(listed))
-            self.files += name != RECORDS
+            self._checked.files += name != RECORDS
             if not (path := folder / name).is_file() or not path.resolve().is_relative_to(folder.resolve()):
                 self._flag(name, "", "it is missing")
                 continue

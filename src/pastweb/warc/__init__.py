@@ -1,1 +1,1 @@
-"""The files that captures travel in: WARC, ARC, WACZ and HAR."""
+"""The files that captures travel in: WARC, ARC, WACZ, HAR and saved pages."""

@@ -1,10 +1,12 @@
-"""A browser's HAR file, one reply at a time. Nothing of a request is read but its URL."""
+"""A browser's HAR file, one reply at a time. Nothing of a request is read but its URL and method."""
 
 import base64
-import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from itertools import pairwise
 from typing import IO
 
 import msgspec
@@ -12,12 +14,16 @@ from msgspec import Struct
 
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document, Headers, cut_at_limit, header, media_type
+from pastweb.model.document import REDIRECT_STATUSES, Document, Headers, cut_at_limit, header, media_type
+from pastweb.warc.responses import CRAWLERS_LIMITS, is_shorter_than_declared
 from pastweb.warc.stream import Damaged
 
+NO_BODY = "saved without a body"
+
+_PART = "the browser saved only a part of it"
 _READ_CHARS = 1 << 18
-_ENTRIES = re.compile(r'"entries"\s*:\s*\[')
-_BETWEEN = re.compile(r"[\s,]*")
+_SURROGATES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _CHARS_PER_BYTE = 4
 """Escapes, base64 and the request make an entry this much larger than its body, at most."""
 
@@ -29,6 +35,7 @@ class _Header(Struct):
 
 class _Request(Struct):
     url: str
+    method: str = "GET"
 
 
 class _Content(Struct, rename="camel"):
@@ -42,6 +49,8 @@ class _Response(Struct):
     status: int
     headers: tuple[_Header, ...] = ()
     content: _Content | None = None
+    error: object = msgspec.field(name="_error", default=None)
+    """Chromium's reason for a transfer's having failed."""
 
 
 class _Entry(Struct, rename="camel"):
@@ -54,44 +63,76 @@ def is_one(start: str) -> bool:
     return re.match(r'\s*\{\s*"log"\s*:', start) is not None
 
 
+class _Bytes:
+    """The file as the UTF-8 that ijson takes, with a limit on what one entry may hold."""
+
+    def __init__(self, file: IO[str], max_chars: int) -> None:
+        self._file, self._max_chars = file, max_chars
+        self.entry_chars = 0
+
+    def read(self, size: int) -> bytes:
+        text = self._file.read(size // 4)
+        while "\\" in text[-12:] and len(text) <= self._max_chars and (more := self._file.read(1024)):
+            text += more
+        self.entry_chars += len(text)
+        if self.entry_chars > self._max_chars:
+            raise OverflowError(f"it is past the limit of {self._max_chars:,} characters")
+        # Half a surrogate pair, as browsers write for binary replies, would stop the parser.
+        return _SURROGATES.sub(lambda found: "?" if found[1] else found[0], text).encode(errors="replace")
+
+
 def read(file: IO[str], max_bytes: int) -> Iterator[Document | Damaged | str]:
     """A string says why a sound entry is no capture."""
-    for number, value in enumerate(_values(file, _CHARS_PER_BYTE * max_bytes + _READ_CHARS), 1):
-        if isinstance(value, EOFError):
-            yield Damaged(f"entry {number}", f"{value}, so nothing after it could be read")
-            return
-        try:
-            yield _document(msgspec.convert(value, _Entry, strict=False), max_bytes)
-        except (ValueError, OverflowError) as error:
-            yield Damaged(f"entry {number}", f"not a HAR entry ({str(error)[:100]})")
+    import ijson
+
+    source, number = _Bytes(file, _CHARS_PER_BYTE * max_bytes + 2 * _READ_CHARS), 1
+    try:
+        for value in _entries(source):
+            try:
+                yield _document(msgspec.convert(value, _Entry, strict=False), max_bytes)
+            except (ValueError, OverflowError) as error:
+                yield Damaged(f"entry {number}", f"not a HAR entry ({str(error)[:100]})")
+            source.entry_chars, number = 0, number + 1
+    except (ijson.JSONError, ValueError, ArithmeticError, EOFError) as error:
+        cause = error if isinstance(error, OverflowError | EOFError) else "it is cut short or is not JSON"
+        yield Damaged(f"entry {number}", f"{cause}, so nothing after it could be read")
 
 
-def _values(file: IO[str], max_chars: int) -> Iterator[object]:
-    """The items of `log.entries`, then an EOFError if the list does not end as it should."""
-    text = ""
-    while not (opening := _ENTRIES.search(text)):
-        if not (more := file.read(_READ_CHARS)):
-            yield EOFError("the list of entries is missing")
+def _entries(source: _Bytes) -> Iterator[object]:
+    """`ijson.items` would take memory as the square of the depth of nesting."""
+    import ijson
+
+    events = ijson.basic_parse(source, buf_size=4 * _READ_CHARS)
+    if not any(pair == (("map_key", "entries"), ("start_array", None)) for pair in pairwise(events)):
+        raise EOFError("the list of entries is missing")
+    builder, depth = ijson.ObjectBuilder(), 0
+    for event, value in events:
+        if (depth := depth + _DEPTH.get(event, 0)) < 0:
             return
-        text = text[-100:] + more
-    position, decode = opening.end(), json.JSONDecoder().raw_decode
-    while True:
-        position = gap.end() if (gap := _BETWEEN.match(text, position)) else position
-        if text.startswith("]", position):
-            return
-        try:
-            value, position = decode(text, position)
-        except (ValueError, RecursionError):
-            text, position = text[position:], 0
-            if len(text) > max_chars:
-                yield EOFError(f"it is not JSON, or is past the limit of {max_chars:,} characters")
-                return
-            if not (more := file.read(max(len(text), _READ_CHARS))):
-                yield EOFError("it is cut short or is not JSON")
-                return
-            text += more
-        else:
-            yield value
+        builder.event(event, value)
+        if not depth:
+            yield builder.value
+
+
+def _from_base64(content: _Content) -> bytes | None:
+    """Browsers put that label on plain text too, some of which would decode."""
+    text = content.text or ""
+    if content.encoding == "base64" and content.size != len(text):
+        with suppress(ValueError):
+            return base64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True)
+    return None
+
+
+def _is_cut(response: _Response, content: _Content, headers: Headers, body: bytes) -> bool:
+    """Sizes count the bytes before the browser decoded them, a byte order mark included."""
+    is_wide = "utf-16" in (header(headers, "content-type") or "").lower()
+    held = body * 2 if is_wide else body + BOM_UTF8 if body else b""
+    return (
+        bool(response.error)
+        or (content.size or 0) > len(held)
+        or is_shorter_than_declared(held, response.status, headers)
+        or bool(CRAWLERS_LIMITS & {len(body), len(content.text or "")})
+    )
 
 
 def _document(entry: _Entry, max_bytes: int) -> Document | str:
@@ -100,20 +141,21 @@ def _document(entry: _Entry, max_bytes: int) -> Document | str:
         return "not HTTP"
     if not 200 <= response.status < 1000:
         return "got no reply"
-    if not content.text and (content.size or response.status == 200) and content.text != "":
-        return "saved without a body"
+    if entry.request.method.upper() in ("HEAD", "OPTIONS"):
+        return "not a request for the page"
     headers: Headers = tuple(
         (one.name, one.value.encode(errors="replace").decode())
         for one in response.headers
         if re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", one.name, re.ASCII)
     )
     content_type = header(headers, "content-type") or content.mime_type or ""
-    if content.encoding == "base64":
-        body = base64.b64decode(content.text or "")
-    else:
+    if (body := _from_base64(content)) is None:
         body = (content.text or "").encode(errors="replace")
         if not body.isascii() and "utf-8" not in content_type.lower():  # the browser has decoded it
             content_type = f"{media_type(content_type) or 'text/plain'}; charset=utf-8"
+    if not body and response.status == 200 and header(headers, "content-length") != "0":
+        return NO_BODY  # as for a reply that came from the browser's cache
+    is_cut = response.status not in REDIRECT_STATUSES and _is_cut(response, content, headers, body)
     if content_type and content_type != header(headers, "content-type"):
         others = (pair for pair in headers if pair[0].lower() != "content-type")
         headers = (*others, ("Content-Type", content_type.encode(errors="replace").decode()))
@@ -121,5 +163,5 @@ def _document(entry: _Entry, max_bytes: int) -> Document | str:
     capture = Capture(
         LOCAL, url, time, times.stamp(time), urls.surt(url), "", response.status, media_type(content_type)
     )
-    partial = cut_at_limit(max_bytes) if len(body) > max_bytes else None
+    partial = cut_at_limit(max_bytes) if len(body) > max_bytes else _PART if is_cut else None
     return Document(capture, headers, body[:max_bytes], body[:max_bytes], partial)

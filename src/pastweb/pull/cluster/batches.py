@@ -11,15 +11,13 @@ from pastweb.model.capture import Capture
 from pastweb.net.network import Network
 from pastweb.providers.base import Provider
 from pastweb.pull.cluster.jobs import run_jobs
-from pastweb.pull.cluster.location import Location
-from pastweb.pull.cluster.shard_draft import drafting
-from pastweb.pull.cluster.shard_index import ShardIndex
-from pastweb.pull.cluster.shards import ShardFolder, Spot, shard_name
+from pastweb.pull.cluster.shards import ShardFolder, ShardIndex, Spot, drafting, shard_name
 from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import Plan, identity_of
+from pastweb.pull.puller import Puller, Report
 from pastweb.pull.repeats import Payload
 from pastweb.pull.requester import Requester
-from pastweb.pull.run import Puller, Report
+from pastweb.transfer.location import Location
 
 _SMALLEST, _LARGEST = 50, 1_000
 _BATCHES_AT_LEAST = 16
@@ -44,11 +42,11 @@ class Batch(Struct, frozen=True):
         with drafting(name, self.folder, network.config.max_bytes) as draft, closing(Plan(draft)) as plan:
             draft.spots |= self.spots
             await asyncio.to_thread(plan.add, self.captures)
-            readers = [Requester(provider, network) for provider in self.providers]
-            tally = await Puller(network, draft).run(plan, readers)
+            requesters = [Requester(provider, network) for provider in self.providers]
+            counts = await Puller(network, draft).run(plan, requesters)
             if draft.table.rows:
                 await asyncio.to_thread(draft.publish)
-        return tally
+        return counts
 
 
 class Shards(ShardIndex):
@@ -60,31 +58,31 @@ class Shards(ShardIndex):
         super().__init__(self._folder)
 
     async def fill(
-        self, plan: Plan, readers: list[Requester], network: Network, report: Report
+        self, plan: Plan, requesters: list[Requester], network: Network, report: Report
     ) -> PullCounts:
-        tally = PullCounts()
-        providers = [reader.provider for reader in readers]
+        counts = PullCounts()
+        providers = [requester.provider for requester in requesters]
         size = min(max((plan.held + plan.wanted) // _BATCHES_AT_LEAST, _SMALLEST), _LARGEST)
 
         def batches() -> Iterator[Batch]:
             for captures in plan.batches(size):
-                if captures := [capture for capture in captures if capture.provider not in tally.halts]:
+                if captures := [capture for capture in captures if capture.provider not in counts.halts]:
                     yield Batch(captures, providers, self.spots(captures), self._folder)
 
         def count(result: PullCounts) -> None:
-            tally.add(result)
-            report(tally)
+            counts.add(result)
+            report(counts)
 
         await asyncio.to_thread(self._folder.prepare)
-        at_once = min(map(_batches_at_once, readers), default=1)
+        at_once = min(map(_batches_at_once, requesters), default=1)
         await run_jobs(batches(), count, cluster=self._cluster, network=network, at_once=at_once)
         await asyncio.to_thread(self._folder.tidy)
-        return tally
+        return counts
 
 
-def _batches_at_once(reader: Requester) -> float:
-    if not reader.per_minute:
+def _batches_at_once(requester: Requester) -> float:
+    if not requester.per_minute:
         return math.inf
-    if reader.provider.settings.one_at_a_time:
+    if requester.provider.settings.one_at_a_time:
         return 1
-    return math.ceil(reader.per_minute / _PER_MINUTE_OF_ONE_BATCH)
+    return math.ceil(requester.per_minute / _PER_MINUTE_OF_ONE_BATCH)

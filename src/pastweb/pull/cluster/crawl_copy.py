@@ -9,7 +9,7 @@ from pastweb.model.document import Document
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.providers.crawl_files import parse_record
 from pastweb.providers.visit import Visit
-from pastweb.pull.cluster.location import Location
+from pastweb.transfer.location import Location
 
 
 class CrawlCopy(CommonCrawlProvider):

@@ -12,14 +12,14 @@ from pastweb.errors import StoreError
 from pastweb.net.network import Network
 from pastweb.progress import Progress, run_in_thread
 from pastweb.pull.cluster.jobs import run_jobs
-from pastweb.pull.cluster.shard_draft import ShardDraft, drafting
-from pastweb.pull.cluster.shards import ShardFolder, Spot, shard_name
-from pastweb.pull.scratch import Scratch
+from pastweb.pull.cluster.shards import ShardDraft, ShardFolder, Spot, drafting, shard_name
+from pastweb.pull.plan import Scratch
 from pastweb.store.drafts import draft_page
 from pastweb.store.faults import FileFault
 from pastweb.transfer import file_captures
 from pastweb.transfer.file_captures import FileCapture, Revisit
-from pastweb.transfer.import_counts import ImportCounts, name_of, unresolved
+from pastweb.transfer.importing import ImportCounts, name_of, unresolved
+from pastweb.transfer.location import Location
 from pastweb.transfer.sources import File, Line
 
 _SCHEMA = """
@@ -42,7 +42,7 @@ class Account(Struct):
 
     source: str = ""
     """The SHA-256 of the file."""
-    sifted: ImportCounts = msgspec.field(default_factory=ImportCounts)
+    counts: ImportCounts = msgspec.field(default_factory=ImportCounts, name="sifted")
     originals: dict[str, tuple[int, int]] = {}
     pending: list[Pending] = []
     resolved: list[int] = []
@@ -52,7 +52,7 @@ class ShardImport(Struct, frozen=True):
     file: File
     shard: str | None
     """Set if it has revisits to resolve."""
-    sifted: ImportCounts
+    counts: ImportCounts
 
 
 class Conversion(Struct, frozen=True):
@@ -72,43 +72,43 @@ class Conversion(Struct, frozen=True):
             with self.file.open("rb") as file:
                 account.source = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         except OSError as error:
-            account.sifted.refuse(self.file, error)
-            return ShardImport(self.file, None, account.sifted)
+            account.counts.refuse(self.file, error)
+            return ShardImport(self.file, None, account.counts)
         name = shard_name([f"{account.source} {sorted(self.originals)}".encode()])
         if self.folder.has(name):
             account = _account(self.folder, name)
-            sifted = account.sifted
-            sifted.known, sifted.added, sifted.parts = sifted.added, 0, 0
+            counts = account.counts
+            counts.known, counts.added, counts.parts = counts.added, 0, 0
         else:
             with drafting(name, self.folder, max_bytes) as draft:
                 self._convert(draft, account, max_bytes, progress)
-                if account.sifted.refused.count:
-                    account.sifted.added = account.sifted.parts = 0
+                if account.counts.refused.count:
+                    account.counts.added = account.counts.parts = 0
                 else:
                     draft.publish(msgspec.json.encode(account))
-        is_pending = account.pending and not account.sifted.refused.count
-        return ShardImport(self.file, name if is_pending else None, account.sifted)
+        is_pending = account.pending and not account.counts.refused.count
+        return ShardImport(self.file, name if is_pending else None, account.counts)
 
     def _convert(self, draft: ShardDraft, account: Account, max_bytes: int, progress: Progress) -> None:
-        sifted, ids = account.sifted, set()
-        reading = ImportCounts() if self.originals else sifted  # its damage has been reported once
+        counts, ids = account.counts, set()
+        reading = ImportCounts() if self.originals else counts  # its damage has been reported once
         # Reporting progress is how the thread learns that it has been cancelled.
-        contents = reading.sift(self.file, max_bytes, lambda _: progress("", 0, None))
+        contents = reading.captures_in(self.file, max_bytes, lambda _: progress("", 0, None))
         for number, found in enumerate(contents):
-            if not (arrival := self._arrival(number, found, draft, account, max_bytes)):
+            if not (capture := self._to_keep(number, found, draft, account, max_bytes)):
                 continue
             page = draft_page(
-                arrival.document, arrival.type, arrival.page, is_part=arrival.is_part, imported=self.file.name
+                capture.document, capture.type, capture.page, is_part=capture.is_part, imported=self.file.name
             )
             assert page.record
             if page.record.sighting.id not in ids:
                 ids.add(page.record.sighting.id)
                 [spot] = draft.add([page])
-                account.originals |= dict.fromkeys(arrival.names, (spot.offset, spot.length))
-                sifted.added, sifted.parts = draft.table.rows, len(ids) - draft.table.rows
-        sifted.refused = reading.refused
+                account.originals |= dict.fromkeys(capture.names, (spot.offset, spot.length))
+                counts.added, counts.parts = draft.table.rows, len(ids) - draft.table.rows
+        counts.refused = reading.refused
 
-    def _arrival(
+    def _to_keep(
         self,
         number: int,
         found: FileCapture | Revisit | Line,
@@ -126,11 +126,9 @@ class Conversion(Struct, frozen=True):
             account.resolved.append(number)
             return file_captures.resolved(found, original, max_bytes)
         if isinstance(found, Revisit):
-            account.pending.append(
-                Pending(number, found.arrival.names, unresolved(found, name_of(self.file)))
-            )
+            account.pending.append(Pending(number, found.own.names, unresolved(found, name_of(self.file))))
         elif isinstance(found, Line):
-            account.sifted.pass_over({"text with no bytes, which a shard cannot hold": 1})
+            account.counts.pass_over({"text with no bytes, which a shard cannot hold": 1})
         return found if isinstance(found, FileCapture) else None
 
 
@@ -142,13 +140,14 @@ def _account(folder: ShardFolder, name: str) -> Account:
 
 
 async def import_into_shards(
-    files: list[File], folder: ShardFolder, cluster: str, network: Network, progress: Progress
+    files: list[File], out: Location, cluster: str, network: Network, progress: Progress
 ) -> ImportCounts:
+    folder = ShardFolder(out)
     total, waiting, done = ImportCounts(), list[ShardImport](), 0
 
     def count(outcome: ShardImport) -> None:
         nonlocal done
-        total.add(outcome.sifted)
+        total.add(outcome.counts)
         if outcome.shard:
             waiting.append(outcome)
         progress("importing (files)", done := done + 1, len(files) + len(waiting))

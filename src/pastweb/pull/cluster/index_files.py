@@ -16,7 +16,7 @@ from pastweb.net.codings import decode_body
 from pastweb.providers import replies
 from pastweb.providers.crawl_files import FILE_NAME, Range
 from pastweb.providers.visit import Visit
-from pastweb.pull.cluster.location import Location
+from pastweb.transfer.location import Location
 
 _TABLE = "cc-index/table/cc-main/warc"
 _PIECE_BYTES = 8_000_000

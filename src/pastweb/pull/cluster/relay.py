@@ -27,8 +27,7 @@ async def serve(ledger: Ledger, questions: Queue) -> None:
         reply_to, method, lane, arguments = msgspec.json.decode(
             await questions.get(), type=tuple[str, str, Lane, dict[str, Any]]
         )
-        action: Any = {"take": ledger.take, "pause": ledger.pause, "record": ledger.record}[method]
-        answer = await asyncio.to_thread(action, lane, **arguments)
+        answer = await asyncio.to_thread(getattr(ledger, method), lane, **arguments)
         replies = await Queue(reply_to, questions.client)
         await replies.put(msgspec.json.encode((time.time(), answer)).decode())
         replies.close()
@@ -59,6 +58,9 @@ class RelayedLedger(Ledger):
 
     def pause(self, lane: Lane, seconds: float) -> None:
         self._tell("pause", lane, seconds=seconds)
+
+    def block(self, lane: Lane, seconds: float) -> None:
+        self._tell("block", lane, seconds=seconds)
 
     def record(self, lane: Lane, *, has_failed: bool) -> None:
         self._tell("record", lane, has_failed=has_failed)

@@ -1,5 +1,6 @@
-"""Pages as a Parquet table."""
+"""Pages as a table: Parquet or CSV."""
 
+import csv
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
+from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.store.documents import StoredCapture
 from pastweb.store.entries import Entry
-from pastweb.store.records import Sighting
+from pastweb.store.records import Record
+from pastweb.text import present, spreadsheet
 from pastweb.transfer.database import database, require
 
 _COLUMNS = {
@@ -32,6 +35,8 @@ _COLUMNS = {
     "snapshot": "VARCHAR",
 }
 _PLACE_COLUMNS = {"warc_offset": "BIGINT", "warc_length": "BIGINT"}
+_CELL_CHARS = 32_000
+"""About all that a cell of a spreadsheet holds."""
 _ROW_GROUP_BYTES = 32_000_000
 
 
@@ -54,8 +59,8 @@ class PageRow(Struct, frozen=True, kw_only=True):
     warc_length: int | None = None
 
 
-def page_of(sighting: Sighting, entry: Entry) -> PageRow:
-    capture = sighting.capture
+def page_of(record: Record, entry: Entry) -> PageRow:
+    sighting, capture = record.sighting, record.sighting.capture
     return PageRow(
         id=sighting.id,
         url=capture.url,
@@ -74,17 +79,33 @@ def page_of(sighting: Sighting, entry: Entry) -> PageRow:
     )
 
 
-def write_parquet(exhibits: Iterable[StoredCapture], path: Path) -> None:
+def _rows(captures: Iterable[StoredCapture]) -> Iterator[PageRow]:
+    for id, record, entry in captures:
+        if entry and record:
+            yield page_of(record, entry)
+        elif entry:
+            title, partial = entry.title or "", entry.why_partial
+            yield PageRow(
+                id=id, url=entry.source, time=entry.time, title=title, text=entry.content, partial=partial
+            )
+
+
+def write_csv(captures: Iterable[StoredCapture], path: Path) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
+        table = csv.writer(file)
+        table.writerow(_COLUMNS)
+        for row in _rows(captures):
+            cells = asdict(row) | {"time": times.iso(row.time)}
+            table.writerow(
+                present.shorten(spreadsheet.as_text(cells[name]), _CELL_CHARS) for name in _COLUMNS
+            )
+
+
+def write_parquet(captures: Iterable[StoredCapture], path: Path) -> None:
     require("duckdb")
     table = PageTable(path.parent)
-    for id, record, entry in exhibits:
-        if entry and record:
-            table.add([page_of(record.sighting, entry)])
-        elif entry:
-            page = PageRow(
-                id=id, url=entry.source, time=entry.time, title=entry.title or "", text=entry.content
-            )
-            table.add([replace(page, partial=entry.why_partial)])
+    for row in _rows(captures):
+        table.add([row])
     table.write(path, with_places=False)
 
 
