@@ -10,7 +10,7 @@ import pytest
 from text.pages import corpus_pages, corpus_series, document, read
 
 from pastweb.query.judge import judge
-from pastweb.text.find import first_passage
+from pastweb.text.find import look_for
 from pastweb.text.render import render
 
 
@@ -141,10 +141,12 @@ def test_versions_that_differ_only_in_markup_have_one_text(series):
 
 @pytest.mark.parametrize("format", ["text", "markdown"])
 def test_phrases_are_found_in_just_the_versions_that_hold_them(series, format):
+    signs = {"present": "1", "absent": "0", "unknown": "?"}
     for facts, versions in series:
-        texts = [render(version, format).text for version in versions]
         for phrase in facts["phrases"]:
-            presence = "".join("1" if first_passage(text, phrase["phrase"]) else "0" for text in texts)
+            presence = "".join(
+                signs[look_for(version, format, phrase["phrase"]).state] for version in versions
+            )
             assert presence == phrase["presence"], phrase["phrase"]
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pastweb.errors import InvalidArgument
 from pastweb.text.find import check_pattern, distinct_matches, find_passages, first_passage
-from pastweb.text.fold import spans
+from pastweb.text.phrase import spans
 from pastweb.text.present import take_slice
 
 FILLER = "Boats come and go all day. "
@@ -79,7 +79,7 @@ def test_overlapping_passages_merge():
 
 @settings(derandomize=True, deadline=None)
 @given(
-    st.lists(st.sampled_from(["fee", "FEE ", " ", "🚢", "\n\n", "ß", "**", FILLER * 5]), max_size=60).map(
+    st.lists(st.sampled_from([" fee.", " FEE ", " ", "🚢", "\n\n", "ß", "**", FILLER * 5]), max_size=60).map(
         "".join
     ),
     st.integers(3, 600),

@@ -4,9 +4,20 @@ from msgspec import Struct
 
 from pastweb.model.document import Document, media_type
 from pastweb.text import present
-from pastweb.text.find import Passage, find_passages
+from pastweb.text.find import Passage, Reason, look_for
 from pastweb.text.present import Slice
-from pastweb.text.render import Format, Rendering, render
+from pastweb.text.render import Format, Rendering
+
+_REASONS: dict[Reason, str] = {
+    "struck": "no longer stands: all or part of it is struck out (~~so~~)",
+    "embedded": "is only in data that the page embeds; whether a browser showed it is unknown",
+    "unreadable": "could not be looked for: this body has no readable text",
+    "partial": "is not in the part that was read; the rest is unknown",
+}
+_FOUND_IN = {
+    "text": "these passages and offsets are those of format=text",
+    "source": "these passages are from the page's source, and no format has their offsets",
+}
 
 
 class Excerpt(Struct, frozen=True):
@@ -25,6 +36,9 @@ class Excerpt(Struct, frozen=True):
     passages: tuple[Passage, ...] = ()
     matches: int = 0
     next_offset: int | None = None
+    reason: Reason | None = None
+    """Why a phrase without matches is not simply absent."""
+    is_the_page: bool = True
 
     @property
     def content(self) -> str:
@@ -51,11 +65,11 @@ class Excerpt(Struct, frozen=True):
     def _finding(self) -> str:
         if self.matches:
             return f"has {self.matches} match(es); {len(self.passages)} passage(s) shown"
-        if not self.is_readable:
-            return "could not be looked for: this body has no readable text"
-        if self.partial:
-            return "is not in the part that was read; the rest is unknown"
-        return "is not in this page" + (" (main text only)" if self.format == "article" else "")
+        if self.reason:
+            return _REASONS[self.reason]
+        if not self.is_the_page:
+            return "is not in this capture, which is not the page itself; for the page it is unknown"
+        return "is not in this page" + (" (links only)" if self.format == "links" else "")
 
     def fenced(self, label: str = "archived content") -> str | None:
         return present.fence(self.content, label) if self.content else None
@@ -71,12 +85,12 @@ def take_excerpt(
             *notes,
             "this is an archive's or a browser's rendering of the page, not the bytes that the site sent",
         )
-    piece = present.take_slice(rendering.text, offset, max_chars)
-    found = find_passages(rendering.text, find, offset=offset, max_chars=max_chars) if find else None
-    if found and not found.matches and format == "markdown":
-        # Markdown puts images and list marks between words that stand side by side on the page.
-        found = find_passages(render(document, "text").text, find, offset=offset, max_chars=max_chars)
-        notes += ("these passages and offsets are those of format=text",) if found.matches else ()
+    piece = found = None
+    if find:
+        found = look_for(document, format, find, offset=offset, max_chars=max_chars, rendering=rendering)
+        notes += (_FOUND_IN[found.found_in],) if found.found_in in _FOUND_IN else ()
+    else:
+        piece = present.take_slice(rendering.text, offset, max_chars)
     return Excerpt(
         format=format,
         title=rendering.title,
@@ -87,9 +101,10 @@ def take_excerpt(
         partial=document.partial,
         is_readable=rendering.is_readable,
         notes=notes,
-        slice=None if found else piece,
+        slice=piece,
         find=find,
         passages=found.passages if found else (),
         matches=found.matches if found else 0,
-        next_offset=found.next_offset if found else (piece.end if piece.has_more else None),
+        next_offset=found.next_offset if found else (piece.end if piece and piece.has_more else None),
+        reason=found.reason if found else None,
     )

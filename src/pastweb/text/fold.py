@@ -1,132 +1,108 @@
-"""Where a phrase is in a text, whatever its case, spacing, punctuation style or Markdown marks.
+"""How text is cut into words. `find`, the search index and its queries all go through `fold`."""
 
-Phrase and text are folded alike, in steps. A match in the folded text is then traced back through each step.
-"""
-
-import heapq
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_right
+from functools import lru_cache
+from itertools import accumulate
 
-_Step = tuple[re.Pattern[str], Callable[[re.Match[str]], str]]
+SKIPPED = "\x00"
+"""Folds to nothing, so it can stand in for a mark and leave every position as it was."""
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
-_LOOKALIKES = {
-    "'": '"‘’‚‛“”„‟«»‹›′″ʼ´「」『』',
-    "-": "‐‑‒–—―−",
-    " ": "\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
-    + "".join(map(chr, range(0x2000, 0x200B))),
-}
-_CJK = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
-
-_ESCAPES = re.compile(r"\\([!-/:-@\[-`{-~])")
-# The lookaheads that open these patterns let the engine skip ordinary letters quickly.
-_MARKS = re.compile(
-    r"""(?=[\n\]\[*_`~|<>!&\\])(?:
-      (?P<gap> \n (?: [ \t]*+ (?: > | (?: \#{1,6} | [-+*] | \d{1,3}\. ) [ ] | ```\w* ) )++  # a line's opening
-             | <br> | &\#160; | \\(?=\n)                                           # breaks, hard spaces
-             | \| (?: [ :]*+ -{3,}+ [ :]*+ \| )*+ )                                         # a table's rules
-    | \] \( (?: <[^<>\n]*+> | (?: [^\s()\[\]\\] | \\. | \([^\s()]*+\) )*+ )          # a link's target
-      (?: [ ]"(?: [^"\\\n] | \\. ){0,500}+" )? \)
-    | !?\[ | \] | ~~ | `++
-    | </? (?: strong | em | del ) >                            # written where asterisks would not do
-    | (?<!\d) \*++ | \*++ (?!\d) | \*\*++
-    | (?<![^\W_]) _++ | _++ (?![^\W_])
-    | < (?=https?:) )""",
-    re.VERBOSE,
+_BLOCK_CHARS = 256
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Scripts written without spaces. Each character is a word, so a query in one of them is a phrase.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
+    "\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
-_LETTERS = re.compile(
-    # Combining accents, invisible characters, and every character that case folding makes longer.
-    "(?=[^\x00-\x7f]|.[\u0300-\u036f])(?:[^\u0300-\u036f][\u0300-\u036f\u3099\u309a]{1,8}"
-    "|(?P<invisible>[\xad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]+)"
-    "|[\xdf\u0130\u0149\u01f0\u0390\u03b0\u0587\u1e96-\u1e9e\u1f50-\u1ffc\ufb00-\ufb17…])"
+# Accents, Hebrew and Arabic vowel points, and characters that only steer layout.
+_IGNORED = re.compile(
+    "[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\u0670"
+    "\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff]"
 )
-_SPACING = re.compile(f"[ -](?:[ -]+|(?<=[{_CJK}] )(?P<unspaced>)(?=[{_CJK}]))")
+_UNDECOMPOSABLE = str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th", "ð": "d", "đ": "d", "ħ": "h", "ı": "i", "ł": "l", "ø": "o", "ʼ": " "}
+)
+_ASCII_FOLD = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
+)
+_UNEVEN = re.compile(r"[^\x01-\x7f]")
+
+STRUCK = re.compile(r"~~(?<!~~~)[^\s~](?:[^\n~]*+(?<!\s)~~)(?:~~[^\n~]++~~)*+(?!~)")
+LINK_TARGET = re.compile(r'\]\(((?:[^\s()]++|\([^\s()]*+\))*+(?: "[^"\n]{0,500}+")?)\)')
+EMPHASIS = re.compile(r"\*\*|</?(?:strong|em)>")
+GAP = re.compile(r"<br>|&#160;|\n#{1,6}(?= )")
+RUBY = re.compile("⟨[^⟨⟩\n]{1,100}⟩")
+_ESCAPE = re.compile(r"\\(?=[\[\]*_`<>#|~.+-])")
+_POWER = re.compile(rf"[{SUPERSCRIPTS}](?<=\d.)")
 
 
-def _without_mark(match: re.Match[str]) -> str:
-    return " " if match["gap"] else ""
-
-
-def _plain_letter(match: re.Match[str]) -> str:
-    return (
-        ""
-        if match["invisible"]
-        else unicodedata.normalize("NFKC", match[0]).casefold().replace("i\u0307", "i")
-    )
-
-
-def _single_space(match: re.Match[str]) -> str:
-    return "" if match["unspaced"] is not None else "-" if "-" in match[0] else " "
-
-
-_UNESCAPE: _Step = (_ESCAPES, lambda match: match[1])
-_EVEN_OUT: Sequence[_Step] = ((_LETTERS, _plain_letter), (_SPACING, _single_space))
-_AS_WRITTEN = (_UNESCAPE, *_EVEN_OUT)
-_UNMARKED = (_UNESCAPE, (_MARKS, _without_mark), *_EVEN_OUT)
-
-
-def spans(text: str, phrase: str) -> Iterator[tuple[int, int]]:
-    """The start and end of each match, in order and never overlapping."""
-    # A link's target is dropped with the marks, so the text is also searched as written.
-    reached = 0
-    for start, end in heapq.merge(_spans(text, phrase, _AS_WRITTEN), _spans(text, phrase, _UNMARKED)):
-        if start >= reached:
-            yield start, end
-            reached = end
-
-
-def _spans(text: str, phrase: str, steps: Sequence[_Step]) -> Iterator[tuple[int, int]]:
-    wanted = _fold(phrase, steps)[0].strip()
-    if not wanted or (steps is _UNMARKED and not _survives_unmarking(phrase, wanted)):
-        return
-    folded, inputs = _fold(text, steps)
-    positions = _first_and_last_positions(folded, wanted)
-    for step, before in zip(reversed(steps), reversed(inputs), strict=True):
-        positions = _trace(positions, step, before)
-    for first in positions:
-        yield first, next(positions) + 1
-
-
-def _survives_unmarking(phrase: str, unmarked: str) -> bool:
-    """`[1]` and `*` are asked for as they are: without their marks they would match nearly anywhere."""
-    return len(unmarked) > 3 or len(unmarked) >= len(phrase.strip())
-
-
-def _fold(text: str, steps: Sequence[_Step]) -> tuple[str, list[str]]:
-    """The folded text, and what each step was given."""
-    inputs = []
-    for pattern, replacement in steps:
-        if pattern is _SPACING:
-            text = text.casefold()
-            for plain, variants in _LOOKALIKES.items():
-                for variant in variants:
-                    text = text.replace(variant, plain)
-        inputs.append(text)
-        if pattern is not _LETTERS or not text.isascii():
-            text = pattern.sub(replacement, text)
-    return text, inputs
-
-
-def _first_and_last_positions(folded: str, wanted: str) -> Iterator[int]:
-    end = 0
-    while (start := folded.find(wanted, end)) >= 0:
-        end = start + len(wanted)
-        yield start
-        yield end - 1
-
-
-def _trace(positions: Iterable[int], step: _Step, before: str) -> Iterator[int]:
-    """Rising positions in a step's output, as positions in its input."""
-    pattern, replacement = step
-    edits = pattern.finditer(before)
-    edit, shift = None, 0
-    for position in positions:
-        while (edit := edit or next(edits, None)) and edit.start() <= position + shift:
-            length = len(replacement(edit))
-            if position + shift < edit.start() + length:
-                yield max(edit.start(), edit.end() - (edit.start() + length - position - shift))
-                break
-            shift += len(edit[0]) - length
-            edit = None
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if _IGNORED.match(character):
+            folded = ""
+        elif unicodedata.category(character)[0] not in "LMN":
+            folded = " "
         else:
-            yield position + shift
+            bare = _IGNORED.sub("", unicodedata.normalize("NFKD", character).casefold())
+            folded = unicodedata.normalize("NFC", bare).translate(_UNDECOMPOSABLE)
+            folded = _UNSPACED.sub(r" \g<0> ", folded)
+        self[code] = folded
+        return folded
+
+
+_folds = _Folds()
+
+
+def fold(text: str) -> str:
+    """Lower-case words without accents, between spaces. Each character is folded whatever its neighbours."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: run[0].translate(_folds), text)
+    return text.encode().translate(_ASCII_FOLD, SKIPPED.encode()).decode()
+
+
+def prose(markdown: str) -> str:
+    """The text as it is read. Link targets, struck text and ruby go to the end, to break no phrase."""
+    pieces = LINK_TARGET.split(markdown)
+    text = GAP.sub(" ", EMPHASIS.sub("", "\n" + "]".join(pieces[::2]))).lstrip()
+    asides = [*pieces[1::2], *STRUCK.findall(text)]
+    text = STRUCK.sub(" ", text)
+    if not text.isascii():
+        asides += RUBY.findall(text)
+        text = _POWER.sub(r" \g<0>", RUBY.sub("", text))
+    return unicodedata.normalize("NFC", "\n".join([_ESCAPE.sub("", text), *asides]))
+
+
+@lru_cache(maxsize=10_000)
+def _folded_length(character: str) -> int:
+    return len(fold(character))
+
+
+class Folded:
+    """A folded text whose positions can be traced back."""
+
+    def __init__(self, original: str) -> None:
+        self._original = original
+        self._is_even = original.isascii() and SKIPPED not in original
+        size = max(len(original), 1) if self._is_even else _BLOCK_CHARS
+        blocks = [fold(original[start : start + size]) for start in range(0, len(original), size)]
+        self._starts = list(accumulate(map(len, blocks), initial=0))
+        self.text = "".join(blocks)
+
+    def origin(self, position: int) -> int:
+        """Where the character is that gave the one at `position`."""
+        if self._is_even:
+            return position
+        number = bisect_right(self._starts, position) - 1
+        start = number * _BLOCK_CHARS
+        block = self._original[start : start + _BLOCK_CHARS]
+        inside = position - self._starts[number]
+        for other in _UNEVEN.finditer(block):
+            length = _folded_length(other[0])
+            if inside < other.start() + length:
+                return start + min(inside, other.start())
+            inside -= length - 1
+        return start + inside

@@ -1,5 +1,7 @@
 """What every converter returns."""
 
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -7,6 +9,9 @@ from msgspec import Struct
 from pastweb.text.present import one_line, shorten
 
 Format = Literal["text", "markdown", "article", "links", "raw"]
+
+cache_dir: ContextVar[Path | None] = ContextVar("cache_dir", default=None)
+"""Where the running operation may keep text that is costly to extract."""
 
 _MAX_TITLE_CHARS = 300
 

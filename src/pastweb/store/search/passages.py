@@ -3,52 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import islice
 
-from pastweb.store.search.words import Phrase, fold
+from pastweb.store.search.words import Phrase
+from pastweb.text.fold import Folded
 from pastweb.text.present import one_line, utf16_length
 
 _LEAD_CHARS = 80
 _SPAN_CHARS = 240
-_BLOCK_CHARS = 512
 _MATCHES_WEIGHED = 40
 
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-
 _Range = tuple[int, int]
-
-
-@lru_cache(maxsize=10_000)
-def _folded_length(character: str) -> int:
-    return len(fold(character))
-
-
-class _Folded:
-    """A folded text whose positions can be traced back."""
-
-    def __init__(self, original: str) -> None:
-        self._original = original
-        size = max(len(original), 1) if original.isascii() else _BLOCK_CHARS
-        blocks = [fold(original[start : start + size]) for start in range(0, len(original), size)]
-        self._starts = list(accumulate(map(len, blocks), initial=0))
-        self.text = "".join(blocks)
-
-    def origin(self, position: int) -> int:
-        """Where the character is that gave the one at `position`."""
-        if self._original.isascii():
-            return position
-        number = bisect_right(self._starts, position) - 1
-        start = number * _BLOCK_CHARS
-        block = self._original[start : start + _BLOCK_CHARS]
-        inside = position - self._starts[number]
-        # Only a character outside ASCII can fold to more or fewer than one.
-        for other in _NOT_ASCII.finditer(block):
-            length = _folded_length(other[0])
-            if inside < other.start() + length:
-                return start + min(inside, other.start())
-            inside -= length - 1
-        return start + inside
 
 
 class Highlighter:
@@ -57,7 +22,7 @@ class Highlighter:
 
     def passage(self, text: str) -> tuple[str, tuple[_Range, ...]]:
         """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
-        folded = _Folded(text)
+        folded = Folded(text)
         matches = self._matches(folded.text)
         first = folded.origin(_densest(matches)) if matches else len(text) - len(text.lstrip())
         start, end = max(first - _LEAD_CHARS, 0), first + _SPAN_CHARS
@@ -78,7 +43,7 @@ class Highlighter:
         )
 
     def _highlights(self, passage: str) -> tuple[_Range, ...]:
-        folded = _Folded(passage)
+        folded = Folded(passage)
         ranges: list[_Range] = []
         for first, past, _ in self._matches(folded.text):
             start, end = (
