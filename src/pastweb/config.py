@@ -33,7 +33,7 @@ class FetchSettings(Settings, frozen=True):
 
 
 class WebSearchSettings(Settings, frozen=True):
-    engine: Literal["duckduckgo", "searxng"] = "duckduckgo"
+    engine: Literal["duckduckgo", "searxng", "brave"] | None = None
     url: Address | None = None
 
 

@@ -5,7 +5,9 @@ import pytest
 from support.answers import fenced
 from support.recordings import recorded
 
+from pastweb.config import WebSearchSettings
 from pastweb.errors import NoAnswer
+from pastweb.live.engines import engine_name
 from pastweb.testing import Answer
 
 NO_RESULTS = '<div id=links><div class="result web-result result--no-result">No results.</div></div>'
@@ -46,6 +48,14 @@ def duckduckgo(world):
 def searxng(world):
     server = world.server()
     world.configure(web_search={"engine": "searxng", "url": f"{server.url}/searx/"})
+    return server
+
+
+@pytest.fixture
+def brave(world, monkeypatch):
+    monkeypatch.setenv("BRAVE_API_KEY", "k3y-0815")
+    server = world.server()
+    world.configure(web_search={"engine": "brave", "url": server.url})
     return server
 
 
@@ -110,9 +120,10 @@ def test_results_about_captchas_are_no_challenge(world, duckduckgo):
 )
 def test_an_engine_that_objects_is_left_alone_by_other_processes_too(world, duckduckgo, answer, pause_s):
     duckduckgo.answers(answer)
-    with pytest.raises(NoAnswer):
+    with pytest.raises(NoAnswer, match=r"BRAVE_API_KEY.*SearXNG"):
         world.archive().web_search("fees")
     again = world.run("web-search", "fees")
+    assert "BRAVE_API_KEY" in again.stderr
     assert (again.returncode, len(duckduckgo.requests)) == (1, 1)
     assert pause_s / 2 < int(again.stderr.partition("rate limited; retry in ")[2].split()[0]) <= pause_s
 
@@ -200,3 +211,66 @@ def test_recorded_searxng_failures_name_their_cause(world, searxng, shared, name
     searxng.answers(recorded(shared, f"searxng/{name}"))
     with pytest.raises(NoAnswer, match=cause):
         world.archive().web_search("example")
+
+
+def test_searxngs_limiter_is_named_with_its_cure_which_works_at_once(world, searxng):
+    searxng.answers(searxng_reply())
+    searxng.answers(Answer("Too Many Requests", 429), times=1)
+    with pytest.raises(NoAnswer, match=r"needs set-up; .*`server.limiter: false`"):
+        world.archive().web_search("fees")
+    assert world.archive().web_search("fees").results == []
+
+
+def test_searxng_is_sent_words_and_no_operators(world, searxng):
+    searxng.answers(searxng_reply())
+    world.archive().web_search("!!g css :not <3 a<b site:a.example")
+    assert searxng.requests[0].parameter("q") == "'!!g' css ':not' '<3' a<b site:a.example"
+
+
+def test_a_login_in_the_engines_address_is_refused_and_not_shown(world, searxng):
+    world.configure(web_search={"engine": "searxng", "url": searxng.url.replace("//", "//ann:hunter2@")})
+    with pytest.raises(NoAnswer, match="take the login out") as raised:
+        world.archive().web_search("fees")
+    assert ("hunter2" in str(raised.value), searxng.requests) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("key", "settings", "name"),
+    [
+        ("", {}, "duckduckgo"),
+        ("k3y", {}, "brave"),
+        ("k3y", {"engine": "duckduckgo"}, "duckduckgo"),
+        ("k3y", {"url": "http://127.0.0.1:9"}, "duckduckgo"),
+    ],
+)
+def test_a_key_chooses_brave_only_where_no_engine_is_configured(monkeypatch, key, settings, name):
+    monkeypatch.setenv("BRAVE_API_KEY", key)
+    assert engine_name(WebSearchSettings(**settings)) == name
+
+
+def test_recorded_brave_results_are_read_after_its_pause_of_a_second(world, brave, shared):
+    brave.answers(recorded(shared, "brave/web-search", status=200))
+    brave.answers(recorded(shared, "brave/rate-limited"), times=1)
+    result = world.archive().web_search("Blue tack", max=1)
+    assert result.text().startswith("[engine=brave] 1 result(s)")
+    assert "2023-11-23\n   Blu Tack is a reusable putty-like" in result.text()
+    assert brave.requests[-1].headers["x-subscription-token"] == "k3y-0815"
+    assert not any(b"k3y-0815" in path.read_bytes() for path in world.folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "cause"),
+    [
+        (422, "SUBSCRIPTION_TOKEN_INVALID", "did not accept the key"),
+        (429, "QUOTA_LIMITED", "used up"),
+        (200, "", "not that engine's JSON"),
+        (302, "", "HTTP 302"),
+    ],
+)
+def test_braves_failures_name_their_cause_and_its_key_goes_nowhere_else(world, brave, status, code, cause):
+    elsewhere = world.site()
+    body = json.dumps({"error": {"code": code, "detail": "k3y-0815"}})
+    brave.answers(Answer(body, status, {"Location": elsewhere.url}))
+    with pytest.raises(NoAnswer, match=cause) as raised:
+        world.archive().web_search("fees")
+    assert ("k3y" in str(raised.value), elsewhere.requests) == (False, [])

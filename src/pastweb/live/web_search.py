@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
-from pastweb.errors import ProviderError, TimedOut, Unavailable
+from pastweb.errors import ProviderError, RateLimited, TimedOut, Unavailable
 from pastweb.live.engines import Challenged, Engine, Form, ResultPage, WebResult, engine_for
 from pastweb.model import urls
 from pastweb.net.http import Reply, Request
@@ -29,6 +29,8 @@ async def search(network: Network, query: str, wanted: int) -> tuple[list[WebRes
         try:
             page = await sender.ask(form)
         except ProviderError as error:
+            if engine.alternatives and isinstance(error, Challenged | RateLimited):
+                error.args = (f"{error.detail}; {engine.alternatives}",)
             if not found:
                 raise
             gap = f"further results could not be had: {error}"
@@ -41,7 +43,7 @@ async def search(network: Network, query: str, wanted: int) -> tuple[list[WebRes
 
 class _EngineSender(Sender):
     def __init__(self, network: Network, engine: Engine) -> None:
-        super().__init__(network, patience_s=_PATIENCE_S)
+        super().__init__(network, patience_s=_PATIENCE_S, retries=1)
         self._engine = engine
         self._deadline = asyncio.get_running_loop().time() + _TIMEOUT_S
 
@@ -49,7 +51,9 @@ class _EngineSender(Sender):
         url, body = self._engine.address(form)
         try:
             async with asyncio.timeout_at(self._deadline):
-                *_, reply = await self.send(Request(url, _MAX_REPLY_BYTES, _TIMEOUT_S, form=body))
+                *_, reply = await self.send(
+                    Request(url, _MAX_REPLY_BYTES, _TIMEOUT_S, headers=self._engine.headers, form=body)
+                )
         except TimeoutError as error:
             raise TimedOut(f"no answer within {_TIMEOUT_S} s") from error
         if reply.is_cut or reply.is_capped:
@@ -64,10 +68,13 @@ class _EngineSender(Sender):
         return replace(request, is_trusted=True)
 
     def lane(self, url: str) -> Lane:
-        return lane_for(url, "search", self._engine.per_minute, burst=2)
+        return lane_for(url, "search", self._engine.per_minute, self._engine.burst)
+
+    def pause_s(self, reply: Reply) -> float:
+        return self._engine.pause_s(reply)
 
     def redirected(self, request: Request, reply: Reply) -> Request | None:
-        """The query goes to the configured engine and to nobody else."""
+        """The query and the key go to the configured engine and to nobody else."""
         target = reply.redirect_target
         return (
             replace(request, url=target) if target and urls.origin(target) == urls.origin(reply.url) else None
