@@ -96,6 +96,10 @@ def test_one_page_from_two_archives_diffs_empty(world):
         ("webarchiv", Answer("", 404), True),
         ("webarchiv", Answer("<html>This service has moved</html>", 404), False),
         ("archive-today", Answer("Not found", 404, PLAIN), False),
+        ("archive-today", Answer("", 200, PLAIN), True),
+        ("permacc", Answer("\n", 200, PLAIN), True),
+        ("permacc", Answer([b""], 200, {"Content-Length": "900"}), False),
+        ("memento", Answer("", 200, PLAIN), False),
         ("permacc", Answer("404 page not found", 404, PLAIN), False),
     ],
 )
@@ -237,6 +241,42 @@ def test_a_perma_link_shows_the_page_that_its_url_led_to(world):
     warc = record(FIRST, b"", status="301 Moved", http=[f"Location: {secure.url}"]) + record(secure)
     server.serve("/AB12-2018?type=warc_download", Answer(warc, headers={}))
     assert FIRST.words in fenced(world.archive().content(URL, timestamp="2018").text())
+
+
+def perma_with(world, guid, warc, original=URL):
+    server = world.service("permacc")
+    server.serve(f"/{guid}", memento(FIRST._replace(url=original), "<p>The player</p>"))
+    server.serve(f"/{guid}?type=warc_download", Answer(warc, headers={}))
+    listed = services.timemap([(f"https://perma.cc/{guid}", FIRST)]).body.replace(URL, original)
+    server.answers(Answer(listed, headers=PLAIN), under="/timemap/")
+    return server
+
+
+@pytest.mark.parametrize("target", ["https://perma.cc/0abCDefGH12", URL])
+def test_an_old_perma_id_is_read_in_its_own_case(world, target):
+    perma_with(world, "0abCDefGH12", record(FIRST))
+    assert FIRST.words in world.archive().content(target).text()
+
+
+def test_an_upload_to_perma_is_read_and_is_not_passed_off_as_the_sites(world):
+    perma_with(world, "AB12-2018", record(FIRST._replace(url="file:///AB12-2018/upload.pdf")))
+    text = world.archive().content("https://perma.cc/AB12-2018").text()
+    assert FIRST.words in text
+    assert "uploaded by whoever made the link" in text
+
+
+LONG_URL = f"{URL}?q={'a' * 600}"
+
+
+@pytest.mark.parametrize("target", ["https://perma.cc/AB12-2018", LONG_URL], ids=["link", "page"])
+def test_a_url_that_perma_cuts_short_is_read_whole(world, target):
+    perma_with(world, "AB12-2018", record(FIRST._replace(url=LONG_URL)), LONG_URL[:500])
+    assert world.archive().content(target).served.capture.url == LONG_URL
+
+
+def test_a_deleted_perma_link_is_called_deleted(world):
+    world.service("permacc").answers(Answer("<p>Gone</p>", 410))
+    assert "has been deleted" in failure(world.archive().content, "https://perma.cc/AB12-2018")
 
 
 def test_a_perma_warc_that_is_cut_or_missing_does_not_say_what_the_link_holds(world):

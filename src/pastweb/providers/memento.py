@@ -26,7 +26,7 @@ from pastweb.providers.replay import (
     what_was_served,
 )
 from pastweb.providers.rows import one_url
-from pastweb.providers.timemap import Memento, TimeMap, is_timemap
+from pastweb.providers.timemap import Memento, TimeMap, is_empty, is_timemap
 from pastweb.providers.visit import Visit
 
 _STAMPED = r"(https?://[^/?#]+/(?:[^?#]*?/)??)([0-9]{14})(?:[a-z]{2}_)?/(https?(?::/|%3A).+)"
@@ -139,7 +139,7 @@ class MementoProvider(Provider):
         raise replies.unexpected(reply, "a TimeGate's answer")
 
     def _is_none(self, reply: Reply) -> bool:
-        if self._is_aggregator and reply.header("x-memento-count") == "0":
+        if self._is_aggregator and (reply.header("x-memento-count") == "0" or is_empty(reply)):
             raise _none_or_all_failed()
         if self._is_aggregator and reply.status == 404:
             raise Unavailable("HTTP 404 with no count of mementos; check the aggregator's address")

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from typing import TypeVar
 from urllib.parse import urlencode
 
@@ -12,7 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.errors import NeedsSetup, NotHeld, Refused, Unavailable, Unsupported
+from pastweb.errors import Excluded, NeedsSetup, NotHeld, Refused, Unavailable, Unsupported
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import MAX_REDIRECTS, Document
@@ -30,7 +31,10 @@ T = TypeVar("T")
 _SITE = "https://perma.cc"
 _API = "https://api.perma.cc/v1/archives/"
 _KEY_NAMES = ("PERMA_CC_API_KEY", "PERMACC_API_KEY")
-_GUID = "[0-9A-Z]{4}-[0-9A-Z]{4}(?:-[0-9A-Z]{4})?"
+_GUID = "[0-9A-Za-z]{4}-[0-9A-Za-z]{4}(?:-[0-9A-Za-z]{4})?|[0-9][0-9A-Za-z]{8,10}"
+"""The ids of before 2014 have no hyphen, and their case counts."""
+_ORIGINAL_CHARS = 500
+"""Where it cuts a page's URL in `rel=original`."""
 _WARC_STARTS = (b"\x1f\x8b", b"WARC/")
 _PAGE_SIZE = 300
 _MAX_PAGES = 20
@@ -74,7 +78,7 @@ class PermaProvider(Provider):
             captures = in_order(await self._account_links(one_url(query), visit), query)
             visit.note("these are the account's own links; with no key it lists everyone's public ones")
         else:
-            timemap = TimeMap(query, visit, self._public_link, _is_none)
+            timemap = TimeMap(query, visit, partial(self._public_link, query.target.url), _is_none)
             captures = await timemap.captures(self.rebase(f"{_SITE}/timemap/link/") + query.target.url)
         for capture in captures:
             yield capture
@@ -89,13 +93,19 @@ class PermaProvider(Provider):
         reply = reply or await visit.request(
             f"{capture.snapshot}?type=warc_download", "replay", max_bytes=max_bytes
         )
+        _raise_if_deleted(reply)
         served_guid = re.search(f"/({_GUID})(?:[/?]|$)", reply.url)
-        if served_guid and served_guid[1] != capture.locator:
+        if served_guid and served_guid[1] != capture.locator and host_of(reply.url) in self.hosts:
             return self._link(served_guid[1])
         if reply.status != 200 or not reply.body.startswith(_WARC_STARTS):
             raise replies.unexpected(reply, "the link's WARC")
+        if len(capture.url) >= _ORIGINAL_CHARS:
+            whole_url = await asyncio.to_thread(_whole_url, reply, capture.url, visit.max_bytes)
+            capture = dated(capture, whole_url, capture.time)
         page = await asyncio.to_thread(_page_in, reply, capture, visit.max_bytes)
-        if urls.surt(page.capture.url) != capture.key:
+        if page.is_rendering:
+            visit.note("this file was uploaded by whoever made the link, and not captured from the site")
+        elif urls.surt(page.capture.url) != capture.key:
             visit.note(f"{capture.url} redirected to {page.capture.url}, which is the page shown")
         return replace(page, capture=replace(capture, status=page.capture.status, type=page.capture.type))
 
@@ -103,15 +113,14 @@ class PermaProvider(Provider):
         if host_of(snapshot_url) not in self.hosts:
             return None
         match = re.fullmatch(f"(?:https?://)?[^/]+/({_GUID})/?(?:[?#].*)?", snapshot_url, re.IGNORECASE)
-        return self._link(match[1].upper()) if match else None
+        return self._link(match[1].upper() if "-" in match[1] else match[1]) if match else None
 
     def _link(self, guid: str) -> Capture:
         return self.unread(self.rebase(f"{_SITE}/{guid}"), guid)
 
-    def _public_link(self, memento: Memento) -> Capture:
-        return dated(
-            self.recognise(memento.address) or self.unread(memento.address), memento.url, memento.time
-        )
+    def _public_link(self, asked_url: str, memento: Memento) -> Capture:
+        url = asked_url if len(asked_url) > _ORIGINAL_CHARS else memento.url
+        return dated(self.recognise(memento.address) or self.unread(memento.address), url, memento.time)
 
     def _own_link(self, link: _Link) -> Capture:
         if not re.fullmatch(r"[\w-]+", link.guid, re.ASCII):
@@ -145,6 +154,7 @@ class PermaProvider(Provider):
                 return link
             raise Unavailable("the link does not say which page it is of")
         reply = await visit.request(capture.snapshot, "replay", stay=True)
+        _raise_if_deleted(reply)
         if reply.status == 404:
             raise NotHeld("it has no such public link")
         if not replies.is_capture(reply):
@@ -157,6 +167,7 @@ class PermaProvider(Provider):
             return None
         address = self.rebase(_API + path)
         reply = await visit.request(address, "replay", headers=_authorization(), max_bytes=max_bytes)
+        _raise_if_deleted(reply)
         return None if reply.status in (401, 403, 404) else reply
 
 
@@ -172,6 +183,11 @@ def _is_none(reply: Reply) -> bool:
     return reply.status == 404 and reply.header("x-memento-count") == "0"
 
 
+def _raise_if_deleted(reply: Reply) -> None:
+    if reply.status == 410:
+        raise Excluded("the link has been deleted")
+
+
 def _has_page(link: _Link) -> bool:
     return all(part.status == "success" for part in link.captures if part.role == "primary")
 
@@ -180,6 +196,14 @@ def _decode(reply: Reply, kind: type[T]) -> T:
     if reply.status == 401:
         raise NeedsSetup(f"it did not accept the key in {_KEY_NAMES[0]}")
     return replies.decode_json(reply, kind, "links")
+
+
+def _whole_url(warc: Reply, url: str, max_bytes: int) -> str:
+    """The URL of the first record that begins so, unless one is the very page."""
+    found = [
+        page.capture.url for page in documents_in(warc.body, max_bytes, lambda target: target.startswith(url))
+    ]
+    return url if url in found or not found else found[0]
 
 
 def _page_in(warc: Reply, capture: Capture, max_bytes: int) -> Document:
@@ -193,6 +217,11 @@ def _page_in(warc: Reply, capture: Capture, max_bytes: int) -> Document:
     is_short = (warc.is_cut or warc.is_capped) and passed and passed[-1].redirect_target
     if passed and not is_short and not (passed[-1].partial and warc.is_cut):
         return passed[-1]
+    uploads = documents_in(
+        warc.body, max_bytes, lambda target: bool(re.match(r"file:///[^/]+/upload\b", target))
+    )
+    if not passed and (upload := next(uploads, None)) and not (upload.partial and warc.is_cut):
+        return replace(upload, is_rendering=True)
     if warc.is_capped:
         raise Refused(f"its WARC passes the limit of {len(warc.received):,} bytes; raise max_bytes")
     if warc.is_cut:

@@ -98,7 +98,9 @@ class TimeMap:
         # No dates are sent, so the reply is for all time however closed the window is.
         return await self._visit.listing(
             address,
-            lambda reply: _Page() if is_first and self._is_none(reply) else self._parse(reply),
+            lambda reply: (
+                _Page() if is_first and (self._is_none(reply) or is_empty(reply)) else self._parse(reply)
+            ),
             is_final=lambda page: not page.is_cut,
             headers={"Accept": LINK_FORMAT},
             cache_as=_Page,
@@ -128,6 +130,10 @@ class TimeMap:
             has_mementos = bool(dated or page.left_out)
             page.further = [found for link in others if (found := _further(link, reply.url, has_mementos))]
         return page
+
+
+def is_empty(reply: Reply) -> bool:
+    return reply.status in (200, 204) and not (reply.body.strip() or reply.is_cut)
 
 
 def is_timemap(link: WebLink) -> bool:
