@@ -7,7 +7,7 @@ PastwebError
 ├── NoAnswer             it cannot be said what is held, because providers failed
 ├── StoreError           the local archive cannot be read or written
 └── ProviderError        one archive or site could not answer
-    ├── Excluded, Refused, RateLimited, TimedOut
+    ├── Excluded, Refused (Blocked), RateLimited, TimedOut
     └── Unavailable (NotHeld), Unsupported, NeedsSetup
 """
 
@@ -69,6 +69,12 @@ class ProviderError(PastwebError):
     reason: ClassVar[Reason] = Reason.UNAVAILABLE
     retry_in_s: float | None = None
     """Set when the host is only barred for a while, through no fault of this request."""
+    is_unsent = False
+    """pastweb held the request back, so this is no news of the host."""
+
+    def unsent(self) -> Self:
+        self.is_unsent = True
+        return self
 
     @classmethod
     def for_seconds(cls, wait_s: float, cause: str = "") -> Self:
@@ -94,6 +100,19 @@ class Refused(ProviderError):
     """A bot check, a missing permission, or one of our own limits."""
 
     reason = Reason.REFUSED
+
+
+class Blocked(Refused):
+    """The host takes this address for a bot. Unlike a pause, that lasts, and may spare its other services."""
+
+    @classmethod
+    def of(cls, service: str, wait_s: float) -> Self:
+        error = cls(
+            f"its {service} has blocked your address as a suspected bot, which can last for days "
+            f"and which pastweb does not evade; it is left alone for {math.ceil(wait_s / 60)} min"
+        )
+        error.retry_in_s = wait_s
+        return error
 
 
 class RateLimited(ProviderError):

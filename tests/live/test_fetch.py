@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import itertools
 import time
@@ -5,7 +6,10 @@ import time
 import pytest
 from support.answers import fenced, next_call
 
+from pastweb.config import load_config
 from pastweb.errors import InvalidArgument, NoAnswer
+from pastweb.live.fetch import fetch_page
+from pastweb.net.network import Network
 from pastweb.testing import Answer
 
 PAGE = "<title>Fees</title><h1>Harbour fees</h1><p>See <a href='/tariff'>the tariff</a>.</p>"
@@ -83,6 +87,41 @@ def test_only_http_and_https_are_fetched(archive, site):
 def test_a_redirect_loop_names_the_limit(archive, site):
     with pytest.raises(NoAnswer, match="limit of 20"):
         archive.fetch(site.serve("/loop", redirect("/loop")))
+
+
+def test_cookies_last_for_one_chain_of_redirects_and_stay_with_their_host(world, site):
+    other = world.server()
+    elsewhere = other.serve("/", PAGE).replace("127.0.0.1", "localhost")
+    world.configure(fetch={"allow": [site.host, "localhost"]})
+    cookie = "pass=secret/1=="
+    site.handle(lambda seen: redirect(elsewhere if seen.headers.get("cookie") == cookie else "/auth"))
+    site.serve("/auth", Answer("", 302, {"Location": "/a", "Set-Cookie": f"{cookie}; Path=/; HttpOnly"}))
+    archive = world.archive()
+    for _ in range(2):
+        assert "Harbour fees" in archive.fetch(f"{site.url}/a").text()
+    assert [seen.headers.get("cookie") for seen in site.requests] == [None, None, cookie] * 2
+    assert "cookie" not in other.requests[0].headers
+    assert b"secret" not in stored_bytes(world)
+
+
+def test_a_pause_that_a_site_asks_for_holds_for_every_client(world, site):
+    site.answers(Answer("<p>Slow down</p>", 429, {"Retry-After": "120"}))
+    assert "status 429" in world.archive().fetch(site.url).text()
+    with pytest.raises(NoAnswer, match=r"rate limited; retry in 1\d\d s"):
+        world.archive().fetch(f"{site.url}/other")
+    assert len(site.requests) == 1
+
+
+def test_a_batch_asks_a_site_for_one_page_at_a_time(world, site):
+    site.answers(Answer(PAGE, delay_s=0.05))
+
+    async def batch():
+        network = Network(load_config())
+        await asyncio.gather(*(fetch_page(network, f"{site.url}/{n}", 30, paced=True) for n in range(5)))
+        await network.close()
+
+    asyncio.run(batch())
+    assert (len(site.requests), site.connections_opened) == (5, 1)
 
 
 def test_authorization_goes_to_its_host_alone_and_no_secret_is_stored(world, site, monkeypatch):

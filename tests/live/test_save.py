@@ -167,3 +167,10 @@ def test_saves_keep_to_their_own_slower_pace(world, service, monkeypatch):
     world.provider("wayback", url=service.url)
     world.archive().save(URL)
     assert turns.count(6) == 1
+
+
+@pytest.mark.parametrize("message", ["The same snapshot had been made 2 minutes ago.", "Saving is paused."])
+def test_a_reply_with_no_job_gives_the_archives_own_explanation(world, service, message):
+    service.serve("/save", reply(url=URL, job_id=None, message=message))
+    with pytest.raises(NoAnswer, match=f'could not save .*the archive says: "{message}"'):
+        world.archive().save(URL)

@@ -1,8 +1,10 @@
 """Who could not answer, and why."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
-from pastweb.errors import ProviderError
+from pastweb.errors import ProviderError, Reason
 
 
 class Failure(Struct, frozen=True):
@@ -16,3 +18,9 @@ class Failure(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.provider}: {self.reason}" + (f"; {self.detail}" if self.detail else "")
+
+
+class PastFailure(Struct, frozen=True):
+    time: datetime
+    reason: Reason
+    detail: str

@@ -11,6 +11,7 @@ import msgspec
 
 T = TypeVar("T")
 _SWEEP_EVERY_S = 3_600
+_CLOCK_SLACK_S = 5
 
 
 class ListingCache:
@@ -23,7 +24,7 @@ class ListingCache:
     def get(self, key: str, kind: type[T], lifetime_s: float) -> T | None:
         path = self._path(key)
         with suppress(OSError, msgspec.MsgspecError):
-            if time.time() - path.stat().st_mtime < lifetime_s:
+            if _age_s(path) < lifetime_s:
                 return msgspec.msgpack.decode(path.read_bytes(), type=kind)
         return None
 
@@ -42,14 +43,20 @@ class ListingCache:
     def clear(self, older_than_s: float = float("-inf")) -> None:
         for path in self._folder.glob("*"):
             with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > older_than_s:
+                if _age_s(path) > older_than_s:
                     path.unlink()
 
     def _sweep(self) -> None:
         last_sweep = self._folder.with_name("listings.swept")
-        if not last_sweep.exists() or time.time() - last_sweep.stat().st_mtime > _SWEEP_EVERY_S:
+        if not last_sweep.exists() or _age_s(last_sweep) > _SWEEP_EVERY_S:
             last_sweep.touch()
             self.clear(older_than_s=self._longest_lifetime_s)
 
     def _path(self, key: str) -> Path:
         return self._folder / hashlib.sha256(key.encode()).hexdigest()
+
+
+def _age_s(path: Path) -> float:
+    """A file dated in the future was written before the clock was set back, so it may be of any age."""
+    age_s = time.time() - path.stat().st_mtime
+    return max(age_s, 0) if age_s > -_CLOCK_SLACK_S else float("inf")

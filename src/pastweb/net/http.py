@@ -3,8 +3,11 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+import ssl
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +28,10 @@ _MAX_HEADER_BYTES = 65_536  # a replay's Link header repeats a long URL eight ti
 _MAX_HEADERS = 1_000
 DEFAULT_PAUSE_S = 60
 _LONGEST_PAUSE_S = 86_400
+_KEEP_ALIVE_S = 60
+
+BeforeConnecting = Callable[[], Awaitable[None]]
+"""Awaited if no connection is idle. What it raises stops the request unsent."""
 
 
 class Unreachable(Unavailable):
@@ -122,17 +129,17 @@ class Http:
     """Connections are kept alive. Cookies are never kept, and `.netrc` is never read."""
 
     def __init__(self) -> None:
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[bool, bool], aiohttp.ClientSession] = {}
         self._proxies: dict[str, str | None] = {}
 
-    async def send(self, request: Request) -> Reply:
-        """Raises only ProviderError."""
+    async def send(self, request: Request, before_connecting: BeforeConnecting | None = None) -> Reply:
+        """Raises ProviderError."""
         import aiohttp
 
         host, _ = urls.host_and_port(request.url)
         try:
             async with asyncio.timeout(request.timeout_s):
-                return await self._exchange(request, host)
+                return await self._exchange(request, host, before_connecting)
         except TimeoutError as error:
             raise TimedOut(
                 f"{host} gave no whole reply within the timeout of {request.timeout_s:g} s"
@@ -140,19 +147,26 @@ class Http:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _our_error(error, host) from error
 
-    async def _exchange(self, request: Request, host: str) -> Reply:
+    async def _exchange(
+        self, request: Request, host: str, before_connecting: BeforeConnecting | None
+    ) -> Reply:
         from yarl import URL
 
         proxy = self.proxy_for(request.url)
         if proxy and not request.is_trusted:
             await guard.check_host(host)
-        async with self._session(is_guarded=not (proxy or request.is_trusted)).request(
+        session = self._session(
+            is_guarded=not (proxy or request.is_trusted), is_traced=bool(before_connecting)
+        )
+        async with session.request(
             "POST" if request.form else request.method,
             URL(urls.clean(request.url) or "", encoded=True),
             headers={**({"Accept-Encoding": "identity"} if request.max_lines else {}), **request.headers},
             data=request.form,
             proxy=proxy,
+            ssl=self._tls if request.url.startswith("https:") else True,
             allow_redirects=False,
+            trace_request_ctx=before_connecting,
         ) as response:
             received, is_cut, is_capped = await _receive(response, request)
         headers = tuple(_decoded(name, value) for name, value in response.raw_headers)
@@ -182,28 +196,51 @@ class Http:
             raise Refused("SOCKS proxies are not supported; name an HTTP proxy in http_proxy and https_proxy")
         return proxy
 
-    def _session(self, *, is_guarded: bool) -> "aiohttp.ClientSession":
-        # Two pools, so that a connection opened on trust is never reused for an address that has none.
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Trusts what the system trusts."""
+        if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
+            context = (
+                ssl.create_default_context()
+            )  # truststore would parse this file again for each connection
+        else:
+            import truststore
+
+            context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.set_alpn_protocols(["http/1.1"])
+        return context
+
+    def _session(self, *, is_guarded: bool, is_traced: bool) -> "aiohttp.ClientSession":
+        # Separate pools, so that a connection opened on trust is never reused for an address that has none.
         import aiohttp
 
-        if is_guarded not in self._sessions:
-            self._sessions[is_guarded] = aiohttp.ClientSession(
+        if (kind := (is_guarded, is_traced)) not in self._sessions:
+            trace = aiohttp.TraceConfig()
+            trace.on_connection_create_start.append(_before_connecting)
+            self._sessions[kind] = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(
-                    limit=256, socket_factory=guard.guarded_socket if is_guarded else None
+                    limit=256,
+                    keepalive_timeout=_KEEP_ALIVE_S if is_traced else 15,
+                    socket_factory=guard.guarded_socket if is_guarded else None,
                 ),
                 headers={"User-Agent": USER_AGENT},
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(total=None),
+                trace_configs=[trace] if is_traced else None,
                 auto_decompress=False,
                 max_line_size=_MAX_HEADER_BYTES,
                 max_field_size=_MAX_HEADER_BYTES,
                 max_headers=_MAX_HEADERS,
             )
-        return self._sessions[is_guarded]
+        return self._sessions[kind]
 
     async def close(self) -> None:
         while self._sessions:
             await self._sessions.popitem()[1].close()
+
+
+async def _before_connecting(session: object, context: Any, details: object) -> None:
+    await context.trace_request_ctx()
 
 
 def _decoded(name: bytes, value: bytes) -> tuple[str, str]:

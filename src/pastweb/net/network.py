@@ -1,6 +1,7 @@
 """What all the calls of one client share in reaching the network."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -8,6 +9,7 @@ from weakref import WeakValueDictionary
 from pastweb.config import Config
 from pastweb.model.times import Period
 from pastweb.net.cache import ListingCache
+from pastweb.net.connections import Connections
 from pastweb.net.http import Http
 from pastweb.net.pace import Ledger, Pacer
 
@@ -18,7 +20,10 @@ class Network:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.http = Http()
-        self.pacer = Pacer(Ledger(config.cache_dir))
+        self.ledger = Ledger(config.cache_dir)
+        self.pacer = Pacer(self.ledger)
+        """On a cluster's worker it is replaced by one that asks another machine's ledger."""
+        self.connections: defaultdict[str, Connections] = defaultdict(Connections)
         longest_s = max(config.open_listing_lifetime_s, config.closed_listing_lifetime_s)
         self.cache = ListingCache(config.cache_dir, longest_s)
         self._flights: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -50,4 +55,5 @@ class Network:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self.http.close()
-        self.pacer.ledger.close()
+        for ledger in {self.ledger, self.pacer.ledger}:
+            ledger.close()

@@ -64,6 +64,8 @@ class Sender:
                 trouble = error
             if not trouble and not (reply.is_cut and attempt < retries):
                 return reply
+            if trouble and (trouble.retry_in_s or 0) > self.patience_s:
+                break
             if attempt < retries and not isinstance(trouble, RateLimited):
                 await asyncio.sleep(_FIRST_RETRY_S * 2**attempt)
         assert trouble

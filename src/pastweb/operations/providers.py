@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from pastweb.errors import PastwebError
 from pastweb.model import times, urls
+from pastweb.model.failure import PastFailure
 from pastweb.operations.declare import Result, operation
 from pastweb.text import present
 
@@ -33,16 +34,20 @@ class ProviderState(Struct, frozen=True):
     serves_renderings: bool
     needs: str
     resting_until: datetime | None
+    last_failure: PastFailure | None
+    """Kept until the provider next succeeds."""
     check: Check | None
 
     def __str__(self) -> str:
         bodies = "reads its own renderings" if self.serves_renderings else "reads bodies"
+        failure = self.last_failure
         facts = [
             self.title,
             "in all" if self.in_all else "by name only",
             bodies if self.reads_bodies else "lists only",
             self.needs and f"needs {self.needs}",
             self.resting_until and f"resting until {times.iso(self.resting_until)}",
+            failure and f"last failed {times.iso(failure.time)}: {failure.reason}; {failure.detail}",
             self.check and f"check: {self.check.detail}",
         ]
         return f"{self.name}: {'; '.join(str(fact) for fact in facts if fact)}"
@@ -68,7 +73,7 @@ async def providers(
     *,
     check: Annotated[bool, Meta(description="List and read one known capture at each live service")] = False,
 ) -> Providers:
-    """List the archives that can be asked: what each does and needs, and whether it is resting."""
+    """List the archives that can be asked: what each does and needs, and its last failure."""
     known = list(ctx.registry)
     checks = (
         await asyncio.gather(*(_check(ctx, provider) for provider in known)) if check else [None] * len(known)
@@ -78,8 +83,11 @@ async def providers(
 
 
 def _state(ctx: "Context", provider: "Provider", check: Check | None) -> ProviderState:
-    hosts = map(urls.endpoint, provider.origins)
-    until = max(map(ctx.network.pacer.ledger.barred_until, hosts), default=0)
+    from pastweb.net.pace import Lane
+
+    ledger = ctx.network.ledger
+    lanes = (Lane(urls.endpoint(at), pool, 0) for at in provider.origins for pool in ("index", "replay"))
+    until = max((ledger.standing(lane).barred_until for lane in lanes), default=0)
     return ProviderState(
         provider.name,
         provider.settings.title,
@@ -88,6 +96,7 @@ def _state(ctx: "Context", provider: "Provider", check: Check | None) -> Provide
         provider.serves_renderings,
         provider.needs,
         datetime.fromtimestamp(until, UTC) if until > time.time() else None,
+        ledger.last_failure(provider.name),
         check,
     )
 

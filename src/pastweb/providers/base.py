@@ -34,6 +34,8 @@ class ProviderSettings(Settings, frozen=True, kw_only=True):
     index_per_minute: PerMinute | None = None
     """0 is unpaced. Unset, it is a polite default, and unpaced for an archive on your own network."""
     replay_per_minute: PerMinute | None = None
+    connections_per_minute: Annotated[int, Meta(ge=0)] = 0
+    """How many new connections paced requests may open to a host. 0 is any number."""
     one_pool: bool = False
     """Replays count against `index_per_minute` too."""
     one_at_a_time: bool = False

@@ -61,6 +61,13 @@ def requested_pause_s(reply: Reply) -> float:
     return reply.pause_s
 
 
+def is_block(reply: Reply) -> bool:
+    """Wayback's lasting refusal of an address, which has the status of a pause."""
+    return reply.status in (403, 429) and b"abusive bot traffic" in b" ".join(
+        reply.body[:100_000].lower().split()
+    )
+
+
 def says_none(reply: Reply, words: str) -> bool:
     """Whether it is the 404 by which an index says that it holds nothing, and not that of a wrong address."""
     return reply.status == 404 and not is_html(reply) and words.lower().encode() in reply.body[:200].lower()
@@ -74,13 +81,23 @@ def decode_json(reply: Reply, kind: type[T], wanted: str) -> T:
         raise unexpected(reply, wanted) from error
 
 
+def is_refusal(reply: Reply) -> bool:
+    if is_capture(reply):
+        return False
+    return reply.status in (401, 403, 405) or (is_html(reply) and _is_bot_check(reply))
+
+
+def _is_bot_check(reply: Reply) -> bool:
+    return reply.status != 404 and _BOT_CHECK.search(reply.body, 0, 100_000) is not None
+
+
 def bot_check(address: str) -> Refused:
     return Refused(f"blocked by a bot check, which pastweb does not evade; by hand: {address}")
 
 
 def unexpected(reply: Reply, wanted: str) -> ProviderError:
     """The error for a reply that should have been `wanted`: "rows", "a capture"."""
-    if reply.status != 404 and _BOT_CHECK.search(reply.body, 0, 100_000):
+    if _is_bot_check(reply):
         return bot_check(reply.url)
     if reply.status in (401, 403, 405):
         return Refused(f"HTTP {reply.status} instead of {wanted}")

@@ -77,7 +77,7 @@ class SavePageNow:
         try:
             reply = await self._request("/save", {"url": url})
         except (TimedOut, Unavailable) as error:
-            if isinstance(error, Unreachable) or error.retry_in_s:  # nothing was sent
+            if isinstance(error, Unreachable) or error.is_unsent:
                 raise
             raise OutcomeUnknown(error.detail) from error
         if reply.status == 401:
@@ -85,6 +85,9 @@ class SavePageNow:
         job = _job_in(reply)
         if job.status == "error":
             raise self._failure(job)
+        if not job.job_id and job.message and reply.status < 500:
+            kind = SavedEnough if "same snapshot" in job.message else Refused
+            raise kind(f"no job was started; the archive says: {self._quoted(job.message)}")
         if not job.job_id:
             fault = replies.unexpected(reply, "a job")
             raise fault if 400 <= reply.status < 500 else OutcomeUnknown(fault.detail)

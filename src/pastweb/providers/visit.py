@@ -2,18 +2,29 @@
 
 import asyncio
 import copy
+import re
 import time
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from pastweb.errors import ProviderError, TimedOut, Unavailable
-from pastweb.model import urls
+from pastweb.errors import (
+    Blocked,
+    Excluded,
+    NotHeld,
+    ProviderError,
+    StoreError,
+    TimedOut,
+    Unavailable,
+    Unsupported,
+)
+from pastweb.model import times, urls
+from pastweb.model.failure import PastFailure
 from pastweb.model.times import ALL_TIME, Period
 from pastweb.net.codings import decode_body
-from pastweb.net.http import USER_AGENT, Reply, Request
+from pastweb.net.http import USER_AGENT, BeforeConnecting, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 from pastweb.net.sender import Sender, lane_for
@@ -25,6 +36,7 @@ T = TypeVar("T")
 MAX_LISTING_BYTES = 64_000_000
 _DEFAULT_PER_MINUTE = {"index": 30, "replay": 60}
 _BURST = {"index": 2, "replay": 8}
+_BLOCK_S = 1_800
 
 
 class Visit:
@@ -49,6 +61,8 @@ class Visit:
         self._cache = cache
         self._over = asyncio.Event()  # not a bool, so that the copies made by `at` share it
         self._patience_s = patience_s
+        self._working: set[str] = set()
+        """The providers whose success the ledger has been told of."""
         self._under_way: list[tuple[Lane, float]] = []
 
     @property
@@ -108,7 +122,12 @@ class Visit:
             fresh = await self.request(
                 url, pool, headers=headers, max_bytes=max_bytes, max_lines=max_lines, retry=retry
             )
-            parsed = await asyncio.to_thread(parse, fresh)
+            try:
+                parsed = await asyncio.to_thread(parse, fresh)
+            except ProviderError as error:
+                await self.record(error)
+                raise
+            await self.record(None)
             if is_final(parsed) and not fresh.is_cut:
                 await asyncio.to_thread(cache.put, key, parsed if cache_as else _for_cache(fresh))
             return parsed
@@ -139,7 +158,16 @@ class Visit:
             self.provider.relocate(url), *limits, headers=headers, form=form, max_lines=max_lines
         )
         sender = _ArchiveSender(self, pool, follow=follow, stay=stay, retries=config.retries if retry else 0)
-        return (await sender.send(request))[-1]
+        try:
+            *_, reply = await sender.send(request)
+        except ProviderError as error:
+            await self.record(error)
+            raise
+        if replies.is_refusal(reply):
+            await self.record(replies.unexpected(reply, "an answer"))
+        elif replies.is_capture(reply) or reply.status < 400:
+            await self.record(None)
+        return reply
 
     def lane(self, url: str, pool: Pool) -> Lane:
         url = self.provider.relocate(url)
@@ -156,6 +184,21 @@ class Visit:
         now = time.monotonic()
         for lane in {lane for lane, started in self._under_way if now - started >= longer_than_s}:
             await self.network.pacer.record(lane, has_failed=True)
+            await self.record(TimedOut(f"its {lane.pool} gave no reply in {longer_than_s:g} s"))
+
+    async def record(self, error: ProviderError | None) -> None:
+        """Keep why the provider failed, for `providers` to show until it next succeeds."""
+        name = self.provider.name
+        if error and (error.is_unsent or isinstance(error, Excluded | NotHeld | Unsupported)):
+            return
+        if not error and name in self._working:
+            return
+        (self._working.discard if error else self._working.add)(name)
+        # Addresses are cut to their hosts: the ledger does not tell which pages were asked about.
+        detail = re.sub(r"(://[^/\s]+)\S*", r"\1", error.detail) if error else ""
+        failure = PastFailure(times.now(), error.reason, detail) if error else None
+        with suppress(StoreError):
+            await asyncio.to_thread(self.network.ledger.set_last_failure, name, failure)
 
 
 class _ArchiveSender(Sender):
@@ -179,25 +222,36 @@ class _ArchiveSender(Sender):
             try:
                 reply = await super().hop(request)
             except (Unavailable, TimedOut) as error:
-                if error.retry_in_s is None and not isinstance(error, _CallOver):
+                if not error.is_unsent:
                     await pacer.record(lane, has_failed=True)
                 raise
         await pacer.record(lane, has_failed=False)
         return reply
 
     async def exchange(self, request: Request, lane: Lane) -> Reply:
-        self._stop_if_over()
-        self._visit._under_way.append(mark := (lane, time.monotonic()))
-        try:
-            return await super().exchange(request, lane)
-        finally:
-            self._visit._under_way.remove(mark)
+        async def send(before_connecting: BeforeConnecting | None) -> Reply:
+            self._stop_if_over()
+            self._visit._under_way.append(mark := (lane, time.monotonic()))
+            try:
+                return await self.network.http.send(request, before_connecting)
+            finally:
+                self._visit._under_way.remove(mark)
+
+        if not (lane.per_minute and (allowed := self._provider.settings.connections_per_minute)):
+            return await send(None)
+        connections = self.network.connections[lane.host]
+        return await connections.use(send, self.network.pacer, lane, allowed, self.patience_s)
 
     async def trouble(self, reply: Reply, lane: Lane) -> ProviderError | None:
         if replies.is_capture(reply):
             return None
         if excluded := replies.exclusion(reply):
             raise excluded
+        if replies.is_block(reply):
+            await asyncio.to_thread(
+                self.network.pacer.ledger.block, lane, wait_s := max(reply.pause_s, _BLOCK_S)
+            )
+            raise Blocked.of(lane.pool, wait_s)
         return await super().trouble(reply, lane) or replies.outage(reply)
 
     def pause_s(self, reply: Reply) -> float:
@@ -212,11 +266,7 @@ class _ArchiveSender(Sender):
 
     def _stop_if_over(self) -> None:
         if self._visit._over.is_set():
-            raise _CallOver("the call is over")
-
-
-class _CallOver(TimedOut):
-    """Nothing was sent, so it is not held against the archive."""
+            raise TimedOut("the call is over").unsent()
 
 
 def _for_cache(reply: Reply) -> Reply:
