@@ -1,11 +1,12 @@
-"""Write reference.md from the operation table."""
+"""Write the operation table out: reference.md for people, and signatures.pyi for type checkers."""
 
 import argparse
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pastweb.cli.parser import SURFACES, command_parser
-from pastweb.operations import table
+from pastweb.operations import signatures, table
 
 PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Reference
@@ -15,6 +16,25 @@ OPENING = """# Reference
 An argument has one name everywhere: `--max-chars` on the command line, `maxChars` in MCP and HTTP, and
 `max_chars` in Python. Each operation's command also takes `--json`. A switch is turned off with `--no-`, as
 in `--no-cache`. Numbers may be sent as text and text as numbers; null and `""` mean unset.
+"""
+STUB = Path(signatures.__file__).with_suffix(".pyi")
+STUB_OPENING = """# Written by docs/reference.py. Do not edit.
+# fmt: off
+# ruff: noqa: E501, I001
+from collections.abc import Callable, Sequence
+from datetime import date
+from inspect import Signature
+from os import PathLike
+from typing import Literal, ParamSpec, TypeVar
+
+from pastweb.operations.declare import Operation, Result
+{imports}
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R", bound=Result)
+
+def signature_of(operation: Operation[..., Result]) -> Signature: ...
+def _operation(function: Callable[_P, _R]) -> Operation[_P, _R]: ...
 """
 
 
@@ -47,5 +67,16 @@ def reference() -> str:
     )
 
 
+def stub() -> str:
+    text = ""
+    for name, operation in signatures.OPERATIONS.items():
+        signature = str(signatures.signature_of(operation))
+        text += f"@_operation\ndef {name}{signature}: ...\n"
+    ours = sorted(set(re.findall(r"(pastweb[\w.]*)\.(\w+)", text)))
+    imports = "\n".join(f"from {module} import {name}" for module, name in ours)
+    return STUB_OPENING.format(imports=imports) + re.sub(r"\b(?:[a-z_]+\.)+(?=\w)", "", text)
+
+
 if __name__ == "__main__":
+    STUB.write_text(stub(), encoding="utf-8", newline="\n")
     PAGE.write_text(reference(), encoding="utf-8", newline="\n")

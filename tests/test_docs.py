@@ -43,6 +43,7 @@ def each_page(pages):
 def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs/reference.py"))
     assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "run docs/reference.py"
+    assert script["STUB"].read_text(encoding="utf-8") == script["stub"](), "run docs/reference.py"
 
 
 def test_every_setting_is_documented():
@@ -151,3 +152,11 @@ def test_examples_run(world, page, capsys):
     for program in blocks(page, "python"):
         exec(program, {})
     assert capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("example_com")
+def test_the_python_examples_print_what_is_shown(capsys):
+    page = ROOT / "docs/python.md"
+    for program, shown in zip(blocks(page, "python"), blocks(page, "text"), strict=True):
+        exec(program, {})
+        assert capsys.readouterr().out == shown

@@ -1,53 +1,36 @@
-"""The web's memory for people and agents."""
+"""The web's memory for people and agents.
 
+The public names are listed in `__init__.pyi`, which type checkers read too. Each is imported on first use,
+so that a command starts without paying for the others.
+"""
+
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-from pastweb.version import VERSION as __version__  # noqa: N811
-
-if TYPE_CHECKING:
-    from pastweb.client import Archive, AsyncArchive
-    from pastweb.config import Config, load_config
-    from pastweb.errors import PastwebError
-    from pastweb.mcp import create_mcp_server
-    from pastweb.model.capture import Capture
-    from pastweb.model.document import Document
-    from pastweb.model.query import Query
-    from pastweb.providers.base import Provider, ProviderSettings
-    from pastweb.providers.visit import Visit
-
-__all__ = [
-    "Archive",
-    "AsyncArchive",
-    "Capture",
-    "Config",
-    "Document",
-    "PastwebError",
-    "Provider",
-    "ProviderSettings",
-    "Query",
-    "Visit",
-    "__version__",
-    "create_mcp_server",
-    "load_config",
-]
-
-# Imported on first use, so that a command starts without paying for the others.
-_HOMES = {
-    "client": ("Archive", "AsyncArchive"),
-    "config": ("Config", "load_config"),
-    "errors": ("PastwebError",),
-    "model.capture": ("Capture",),
-    "model.document": ("Document",),
-    "model.query": ("Query",),
-    "providers.base": ("Provider", "ProviderSettings"),
-    "providers.visit": ("Visit",),
-    "mcp": ("create_mcp_server",),
-}
+from pastweb.version import VERSION as __version__  # noqa: F401, N811
 
 
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"pastweb.{module}"), name)
-    raise AttributeError(f"module 'pastweb' has no attribute {name!r}")
+@cache
+def _homes() -> dict[str, str]:
+    import ast
+    import pkgutil
+
+    stub = ast.parse(pkgutil.get_data(__name__, "__init__.pyi"))
+    return {
+        name.name: node.module
+        for node in stub.body
+        if isinstance(node, ast.ImportFrom)
+        for name in node.names
+    }
+
+
+def __dir__() -> list[str]:
+    return [*_homes(), "__version__"]
+
+
+def __getattr__(name: str) -> object:
+    if name == "__all__":
+        return __dir__()
+    if name not in _homes():
+        raise AttributeError(f"module 'pastweb' has no attribute {name!r}")
+    return getattr(import_module(_homes()[name]), name)

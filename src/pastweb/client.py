@@ -1,34 +1,28 @@
 """The library: `AsyncArchive`, and `Archive`, which runs the same code on a background loop."""
 
+import asyncio
 import functools
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
+import inspect
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from datetime import date
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from msgspec.structs import replace
 
 from pastweb.background import background
 from pastweb.config import Config, load_config
 from pastweb.context import Context
-from pastweb.operations.browse import browse
-from pastweb.operations.content import content
+from pastweb.model import times
+from pastweb.model.capture import Capture
+from pastweb.model.entry import KeptText
+from pastweb.model.target import parse_site
+from pastweb.operations import signatures
+from pastweb.operations.arguments import DEFAULT_TIMEOUT_S
 from pastweb.operations.declare import Operation, Result
-from pastweb.operations.diff import diff
-from pastweb.operations.export import export
-from pastweb.operations.fetch import fetch
-from pastweb.operations.forget import forget
-from pastweb.operations.history import history
-from pastweb.operations.import_ import import_
-from pastweb.operations.links import links
-from pastweb.operations.list import list_
-from pastweb.operations.providers import providers
-from pastweb.operations.pull import pull
-from pastweb.operations.read import read
-from pastweb.operations.rebuild import rebuild
-from pastweb.operations.save import save
-from pastweb.operations.search import search
-from pastweb.operations.snapshots import snapshots, stream_snapshots
+from pastweb.operations.page import Page, get_page
+from pastweb.operations.snapshots import stream_snapshots
 from pastweb.operations.snapshots_result import Listing
-from pastweb.operations.verify import verify
-from pastweb.operations.web_search import web_search
 from pastweb.progress import Progress
 
 if TYPE_CHECKING:
@@ -36,22 +30,71 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
+F = TypeVar("F", bound=Callable[..., object])
+When = str | date | int | None
+
+
+async def _run(ctx: Context, operation: Operation[..., R], given: dict[str, object]) -> R:
+    if operation.command != "snapshots" or given.get("limit") != 0:
+        return await operation.run(ctx, given)
+    parts = [part async for part in stream_snapshots(ctx, given | {"limit": None})]
+    captures = [capture for part in parts for capture in part.captures]
+    return cast(
+        R, replace(parts[-1], captures=captures, spans=[span for part in parts for span in part.spans])
+    )
+
+
+def _declared(method: F, operation: Operation[..., Result], returns: object = None) -> F:
+    """Give a method the name, the words and the signature that `help` and `inspect` should show."""
+    signature = signatures.signature_of(operation)
+    itself = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    vars(method)["__signature__"] = signature.replace(
+        parameters=[itself, *signature.parameters.values()],
+        return_annotation=returns or signature.return_annotation,
+    )
+    if not returns:
+        functools.update_wrapper(method, operation.function, ("__name__", "__qualname__", "__doc__"), ())
+    return method
 
 
 def _async(operation: Operation[P, R]) -> Callable[Concatenate["AsyncArchive", P], Coroutine[Any, Any, R]]:
-    @functools.wraps(operation.function)
     async def method(self: "AsyncArchive", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await operation.run(self._context, operation.bind(args, kwargs))
+        return await _run(self._context, operation, operation.bind(args, kwargs))
 
-    return method
+    return _declared(method, operation)
 
 
 def _blocking(operation: Operation[P, R]) -> Callable[Concatenate["Archive", P], R]:
-    @functools.wraps(operation.function)
     def method(self: "Archive", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return background.run(operation.run(self._context, operation.bind(args, kwargs)))
+        return background.run(_run(self._context, operation, operation.bind(args, kwargs)))
 
-    return method
+    return _declared(method, operation)
+
+
+def _async_stream(
+    operation: Operation[P, Listing],
+) -> Callable[Concatenate["AsyncArchive", P], AsyncGenerator[Listing]]:
+    def stream(self: "AsyncArchive", /, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[Listing]:
+        """Every row of `snapshots`, in parts. The last part has no rows, and says who failed."""
+        return stream_snapshots(self._context, operation.bind(args, kwargs))
+
+    return _declared(stream, operation, AsyncGenerator[Listing])
+
+
+def _blocking_stream(
+    operation: Operation[P, Listing],
+) -> Callable[Concatenate["Archive", P], Generator[Listing]]:
+    def stream(self: "Archive", /, *args: P.args, **kwargs: P.kwargs) -> Generator[Listing]:
+        """Every row of `snapshots`, in parts. The last part has no rows, and says who failed."""
+        parts = stream_snapshots(self._context, operation.bind(args, kwargs))
+        try:
+            while part := background.run(anext(parts, None)):
+                yield part
+        finally:
+            with suppress(RuntimeError):  # after Ctrl-C it is already being closed
+                background.run(parts.aclose())
+
+    return _declared(stream, operation, Generator[Listing])
 
 
 class _Client:
@@ -69,33 +112,59 @@ class _Client:
     def _opened(self) -> None:
         pass
 
+    def _pages(self, site: str, date_from: When, date_to: When) -> Iterator[KeptText]:
+        from pastweb.store.lookups import Selection
+
+        window = times.parse_window(str(date_from or ""), str(date_to or ""), ("date_from", "date_to"))
+        return self._context.store.texts(Selection(site=parse_site(site) if site else None, window=window))
+
 
 class AsyncArchive(_Client):
     """Use it as `async with`, within one event loop."""
 
-    history = _async(history)
-    snapshots = _async(snapshots)
-    content = _async(content)
-    diff = _async(diff)
-    providers = _async(providers)
-    fetch = _async(fetch)
-    browse = _async(browse)
-    web_search = _async(web_search)
-    search = _async(search)
-    list = _async(list_)
-    read = _async(read)
-    rebuild = _async(rebuild)
-    save = _async(save)
-    links = _async(links)
-    pull = _async(pull)
-    import_ = _async(import_)
-    export = _async(export)
-    verify = _async(verify)
-    forget = _async(forget)
+    history = _async(signatures.history)
+    snapshots = _async(signatures.snapshots)
+    content = _async(signatures.content)
+    diff = _async(signatures.diff)
+    providers = _async(signatures.providers)
+    fetch = _async(signatures.fetch)
+    browse = _async(signatures.browse)
+    web_search = _async(signatures.web_search)
+    search = _async(signatures.search)
+    list = _async(signatures.list_)
+    read = _async(signatures.read)
+    rebuild = _async(signatures.rebuild)
+    save = _async(signatures.save)
+    links = _async(signatures.links)
+    pull = _async(signatures.pull)
+    import_ = _async(signatures.import_)
+    export = _async(signatures.export)
+    verify = _async(signatures.verify)
+    forget = _async(signatures.forget)
+    stream = _async_stream(signatures.stream)
 
-    def stream(self, target: str, **arguments: object) -> AsyncGenerator[Listing]:
-        """Every row of `snapshots`, in parts. The last part has no rows, and says who failed."""
-        return stream_snapshots(self._context, {"target": target, **arguments})
+    async def get(
+        self,
+        url: str | Capture,
+        at: When = None,
+        *,
+        provider: str | Sequence[str] = "all",
+        collection: str | int = "",
+        cache: bool = True,
+        timeout: float = DEFAULT_TIMEOUT_S,
+    ) -> Page:
+        """A whole page as it was at a time, with its bytes and headers: the capture that `content` reads."""
+        return await get_page(
+            self._context, url, at=at, provider=provider, collection=collection, cache=cache, timeout=timeout
+        )
+
+    async def pages(
+        self, site: str = "", *, date_from: When = None, date_to: When = None
+    ) -> AsyncGenerator[KeptText]:
+        """Each distinct text in the local archive, newest first."""
+        texts = await asyncio.to_thread(self._pages, site, date_from, date_to)
+        while text := await asyncio.to_thread(next, texts, None):
+            yield text
 
     async def close(self) -> None:
         await self._context.close()
@@ -113,35 +182,53 @@ class Archive(_Client):
     def _opened(self) -> None:
         background.close_with(self, self._context.close)
 
-    history = _blocking(history)
-    snapshots = _blocking(snapshots)
-    content = _blocking(content)
-    diff = _blocking(diff)
-    providers = _blocking(providers)
-    fetch = _blocking(fetch)
-    browse = _blocking(browse)
-    web_search = _blocking(web_search)
-    search = _blocking(search)
-    list = _blocking(list_)
-    read = _blocking(read)
-    rebuild = _blocking(rebuild)
-    save = _blocking(save)
-    links = _blocking(links)
-    pull = _blocking(pull)
-    import_ = _blocking(import_)
-    export = _blocking(export)
-    verify = _blocking(verify)
-    forget = _blocking(forget)
+    history = _blocking(signatures.history)
+    snapshots = _blocking(signatures.snapshots)
+    content = _blocking(signatures.content)
+    diff = _blocking(signatures.diff)
+    providers = _blocking(signatures.providers)
+    fetch = _blocking(signatures.fetch)
+    browse = _blocking(signatures.browse)
+    web_search = _blocking(signatures.web_search)
+    search = _blocking(signatures.search)
+    list = _blocking(signatures.list_)
+    read = _blocking(signatures.read)
+    rebuild = _blocking(signatures.rebuild)
+    save = _blocking(signatures.save)
+    links = _blocking(signatures.links)
+    pull = _blocking(signatures.pull)
+    import_ = _blocking(signatures.import_)
+    export = _blocking(signatures.export)
+    verify = _blocking(signatures.verify)
+    forget = _blocking(signatures.forget)
+    stream = _blocking_stream(signatures.stream)
 
-    def stream(self, target: str, **arguments: object) -> Iterator[Listing]:
-        """Every row of `snapshots`, in parts. The last part has no rows, and says who failed."""
-        parts = stream_snapshots(self._context, {"target": target, **arguments})
-        try:
-            while part := background.run(anext(parts, None)):
-                yield part
-        finally:
-            with suppress(RuntimeError):  # after Ctrl-C it is already being closed
-                background.run(parts.aclose())
+    def get(
+        self,
+        url: str | Capture,
+        at: When = None,
+        *,
+        provider: str | Sequence[str] = "all",
+        collection: str | int = "",
+        cache: bool = True,
+        timeout: float = DEFAULT_TIMEOUT_S,
+    ) -> Page:
+        """A whole page as it was at a time, with its bytes and headers: the capture that `content` reads."""
+        return background.run(
+            get_page(
+                self._context,
+                url,
+                at=at,
+                provider=provider,
+                collection=collection,
+                cache=cache,
+                timeout=timeout,
+            )
+        )
+
+    def pages(self, site: str = "", *, date_from: When = None, date_to: When = None) -> Iterator[KeptText]:
+        """Each distinct text in the local archive, newest first."""
+        return self._pages(site, date_from, date_to)
 
     def close(self) -> None:
         background.run(self._context.close())

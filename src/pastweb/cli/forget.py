@@ -4,8 +4,10 @@ import argparse
 import sys
 from typing import cast
 
+from pastweb.cli import INTERRUPTED
 from pastweb.cli.run import call_operation, print_result
 from pastweb.errors import InvalidArgument, PastwebError
+from pastweb.operations.declare import Result
 from pastweb.operations.forget import Forgotten
 
 
@@ -14,10 +16,20 @@ def set_up(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
+    try:
+        result = _ask_and_forget(options)
+    except KeyboardInterrupt:
+        # Once it has begun to delete, the operation finishes and answers as usual.
+        print("pastweb: interrupted; nothing was forgotten", file=sys.stderr)
+        return INTERRUPTED
+    print_result(result, options)
+    return 0
+
+
+def _ask_and_forget(options: argparse.Namespace) -> Result:
     result = cast("Forgotten", call_operation(options))
     if result.is_done or result.is_empty:
-        print_result(result, options)
-        return 0
+        return result
     if not (sys.stdin and sys.stdin.isatty()):
         print_result(result, options)
         raise InvalidArgument(
@@ -28,5 +40,4 @@ def _run(options: argparse.Namespace) -> int:
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise PastwebError("nothing was forgotten")
     options.yes = True
-    print_result(call_operation(options), options)
-    return 0
+    return call_operation(options)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _WIRE_NAMES = {"max_chars": "maxChars", "from_": "from"}
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _IN_WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
-_WITH_COMMAS = ("provider", "status", "language")
+WITH_COMMAS = ("provider", "status", "language")
 _LEAST_MILLISECONDS = 1_000
 
 
@@ -120,7 +120,7 @@ class Argument:
         if self.is_list:
             items = value if isinstance(value, list | tuple) else [value]
             value = [self._as_text(item) for item in items]
-        elif self.name in _WITH_COMMAS and isinstance(value, list | tuple):
+        elif self.name in WITH_COMMAS and isinstance(value, list | tuple):
             value = ",".join(str(self._as_text(item)) for item in value)
         elif self.kind is str:
             value = self._as_text(value)
