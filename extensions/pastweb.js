@@ -46,10 +46,12 @@ async function pickCapture(ui, typed) {
   let args = target && { target, provider: "wayback", limit: 100 };
   while (args) {
     const { text, data } = await call("archives_snapshots", args);
-    const lines = text.split("\n");
-    const rows = lines.filter((line) => /^\d+\. /.test(line));
+    const rows = data.captures.map(
+      ({ time, provider, status, snapshot }, index) =>
+        `${index + 1}. ${time} [${provider}] ${status ?? "-"} ${new URL(snapshot).href}`,
+    );
     if (!rows.length) return ui.notify(text, "info");
-    const picked = await ui.select(lines[0], data.next ? [...rows, OLDER] : rows);
+    const picked = await ui.select(text.split("\n", 1)[0], data.next ? [...rows, OLDER] : rows);
     const capture = data.captures[rows.indexOf(picked)];
     if (capture) return ui.pasteToEditor(new URL(capture.snapshot).href);
     args = picked === OLDER && data.next;
@@ -65,7 +67,8 @@ async function call(tool, args, signal) {
     const child = execFile(program, [...words, "call", tool], options, (error, stdout, stderr) => {
       const reply = parsed(stdout);
       if (signal?.aborted) reject(signal.reason);
-      else if (!reply) reject(new Error(`${program} gave no answer: ${stderr.trim() || error?.message || stdout}`));
+      else if (!reply)
+        reject(new Error(`${program} gave no answer: ${stderr.trim() || error?.message || stdout}`));
       else if (reply.isError) reject(new Error(reply.text));
       else resolve(reply);
     });

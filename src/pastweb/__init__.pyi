@@ -36,7 +36,7 @@ from pastweb.operations.links_result import LinkReport as LinkReport
 from pastweb.operations.list import Entries as Entries
 from pastweb.operations.page import Page as Page
 from pastweb.operations.providers import Providers as Providers
-from pastweb.operations.pull_result import Pulled as Pulled
+from pastweb.operations.pull import Pulled as Pulled
 from pastweb.operations.read import Read as Read
 from pastweb.operations.rebuild import Rebuilt as Rebuilt
 from pastweb.operations.save import Saved as Saved

@@ -47,7 +47,7 @@ async function runCommand({ command, typed = "", input, picks = [] }) {
   const seen = { pickers: [], pasted: [], notices: [] };
   const ui = {
     input: async () => input,
-    select: async (title, options) => {
+    select: async (_title, options) => {
       seen.pickers.push(options);
       return picks.length ? options.at(picks.shift()) : undefined;
     },
@@ -60,7 +60,9 @@ async function runCommand({ command, typed = "", input, picks = [] }) {
 
 const results = [];
 for (const step of JSON.parse(readFileSync(0, "utf8"))) {
-  results.push(await (step.tool ? callTool(step) : runCommand(step)).catch((error) => ({ error: error.message })));
+  results.push(
+    await (step.tool ? callTool(step) : runCommand(step)).catch((error) => ({ error: error.message })),
+  );
 }
 const report = JSON.stringify({ tools: [...tools.keys()], results, requests });
 process.stdout.write(report, () => process.exit());

@@ -188,3 +188,19 @@ def test_the_sdks_client_works_over_http(fees, serve, mode):
     assert (answer.is_error, refusal.is_error) == (False, True)
     # The API goes on working after an MCP client has left.
     assert answer.content[0].text == server.ask("/api/content", target=fees[0]).json()["text"]
+
+
+def test_lines_are_sent_to_whoever_accepts_them_and_end_with_the_reply(fees, serve):
+    server, lines = serve(), {"Accept": "application/x-ndjson"}
+    *updates, last = server.ask("/api/history", headers=lines, target=URL).lines()
+    assert updates
+    assert all(set(update) in ({"progress"}, {"found"}) for update in updates)
+    assert (last["status"], len(last["data"]["versions"])) == (200, 2)
+    (refused,) = server.ask("/api/history", headers=lines, target=URL, to="soon").lines()
+    assert (refused["status"], refused["data"]) == (400, None)
+
+
+@pytest.mark.parametrize("name", ["to", "end_date", "AFTER"])
+def test_a_diff_against_live_needs_a_post_under_any_name(site, serve, name):
+    assert serve().ask("/api/diff", url=site.serve("/", "Open"), since=2019, **{name: "live"}).status == 405
+    assert not site.requests

@@ -74,7 +74,7 @@ def test_a_link_from_another_site_asks_nothing_until_the_user_agrees(
     link = f'<a href="{server.address(path, url="harbour.example")}">See</a>'
     page.goto(other.serve("/", link).replace("127.0.0.1", "localhost"))
     page.get_by_role("link").click()
-    expect(page.locator(".gate")).to_contain_text("harbour.example")
+    expect(page.locator(".confirm")).to_contain_text("harbour.example")
     page.reload(wait_until="networkidle")
     assert not wayback.requests
     page.get_by_role("button", name="Look it up").click()
@@ -97,7 +97,7 @@ def test_a_locked_server_asks_for_its_token(serve, page):
     page.goto(serve(TOKEN).address("/providers"))
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.locator(".gate")).to_contain_text("not accepted")
+    expect(page.locator(".confirm")).to_contain_text("not accepted")
     page.get_by_label("Token").fill(TOKEN)
     page.keyboard.press("Enter")
     expect(page.locator(".cards").first).to_be_visible()

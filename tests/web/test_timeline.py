@@ -1,3 +1,4 @@
+import asyncio
 import re
 import threading
 from datetime import datetime, timedelta
@@ -7,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 from support import corpus
 
+from pastweb.operations import table
 from pastweb.testing import Answer
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
@@ -260,7 +262,7 @@ def test_a_slow_archive_that_holds_nothing_is_no_longer_said_to_be_awaited(world
     expect(page.locator(".phrase")).to_contain_text("slow had not answered yet")
     may_answer.set()
     expect(page.locator(".phrase .none")).to_contain_text("In no capture")
-    expect(page.locator(".rail .partial")).to_have_count(0)
+    expect(page.locator(".sidebar .partial")).to_have_count(0)
 
 
 def test_pages_that_scripts_build_are_unknown_and_not_unchanged(wayback, serve, page):
@@ -295,3 +297,20 @@ def test_a_pattern_dates_each_distinct_match(held, serve, page):
     )
     page.get_by_label("Pattern").uncheck()
     expect(page.locator(".phrase .none")).to_contain_text("In no capture")
+
+
+def test_a_finding_shows_as_text_while_the_history_runs(held, serve, page, monkeypatch):
+    history, was_seen = table.load("history"), threading.Event()
+    run, _ = history.function, history.arguments
+
+    async def finding(ctx, **arguments):
+        ctx.found("<b>changed</b> in 2016")
+        await asyncio.to_thread(was_seen.wait, 60)
+        return await run(ctx, **arguments)
+
+    monkeypatch.setattr(history, "function", finding)
+    page.goto(serve().address("/timeline", url=URL))
+    expect(page.locator(".versions .found")).to_have_text("<b>changed</b> in 2016")
+    was_seen.set()
+    expect(page.locator(".headline")).to_contain_text("4 versions")
+    expect(page.locator(".found")).to_have_count(0)

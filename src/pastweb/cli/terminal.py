@@ -20,9 +20,6 @@ _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _PATCH_STYLES = {"+": _GREEN, "-": _RED, "@": _CYAN}
 _QUIET_S = 0.4
-# The fields that hold a next call, with its command where that is not the one that answered.
-_NEXT_CALLS = {"next": "", "continuation": ""}
-_AFTER_A_FETCH = {"in_archives": "content", "next": "read"}
 
 
 def show(text: str, colour: Callable[[str], str] = str) -> None:
@@ -41,11 +38,17 @@ def _harmless(text: str) -> str:
 def show_result(result: Result, operation: Operation[..., Result]) -> None:
     show(result.text(), lambda text: _coloured(text, result))
     if sys.stdout.isatty() and os.name == "posix":  # other shells quote differently
-        for field, command in (_AFTER_A_FETCH if hasattr(result, "in_archives") else _NEXT_CALLS).items():
-            if call := getattr(result, field, None):
-                following = table.load(command) if command else operation
-                words = shlex.join(["pastweb", following.command, *_words(following, call)])
+        for command, call in _next_calls(result, operation.command):
+            if call:
+                words = shlex.join(["pastweb", command, *_words(table.load(command), call)])
                 show(f"next: {words}", lambda text: _paint(text, _DIM))
+
+
+def _next_calls(result: Result, command: str) -> list[tuple[str, Mapping[str, Any] | None]]:
+    following = getattr(result, "next", None) or getattr(result, "continuation", None)
+    if hasattr(result, "in_archives"):  # what was fetched is read on from the local archive
+        return [("content", result.in_archives), ("read", following)]
+    return [*(("read", {"id": hit.id}) for hit in getattr(result, "hits", ())[:1]), (command, following)]
 
 
 def _words(operation: Operation[..., Result], call: Mapping[str, Any]) -> Iterator[str]:

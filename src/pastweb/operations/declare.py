@@ -25,6 +25,7 @@ from pastweb.errors import InvalidArgument
 from pastweb.model.capture import Capture
 from pastweb.operations import calls, records, synonyms
 from pastweb.text import present
+from pastweb.text.rendering import cache_dir
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -154,13 +155,12 @@ class Argument:
         return synonyms.choice_meant(text, self.choices) if self.choices else text
 
     def schema(self) -> dict[str, Any]:
-        """JSON Schema in the few keywords that every model API accepts."""
+        """JSON Schema in the few keywords that every model API accepts. No maximum: a call is lowered to it."""
         schema = {
             "type": "array" if self.is_list else _JSON_TYPES[self.kind],
             "items": {"type": "string"} if self.is_list else None,
             "enum": list(self.choices) or None,
             "minimum": self.meta.ge if self.meta.ge not in (0, 1) else None,  # those go without saying
-            "maximum": self.meta.le,
             "default": self.default or None,
             "description": self.meta.description,
         }
@@ -231,6 +231,7 @@ class Operation(Generic[P, R]):
         return {**self.signature.bind_partial(*args).arguments, **kwargs}
 
     async def run(self, ctx: "Context", given: Mapping[str, object]) -> R:
+        cache_dir.set(ctx.config.cache_dir)
         function: Callable[..., Awaitable[R]] = self.function
         return await function(ctx, **self.check(given))
 

@@ -20,7 +20,7 @@ from pastweb.operations.import_ import Imported
 from pastweb.operations.links_result import LinkReport
 from pastweb.operations.list import Entries
 from pastweb.operations.providers import Providers
-from pastweb.operations.pull_result import Pulled
+from pastweb.operations.pull import Pulled
 from pastweb.operations.read import Read
 from pastweb.operations.rebuild import Rebuilt
 from pastweb.operations.save import Saved

@@ -28,8 +28,8 @@ def create_app(ctx: Context, token: str | None) -> ASGIApp:
     page = (_FOLDER / "page.html").read_text(encoding="utf-8")
 
     async def view(request: Request) -> HTMLResponse:
-        arrival = "own" if is_own_navigation(request.headers) else "foreign"
-        return HTMLResponse(page.replace("{arrival}", arrival))
+        opened_by = "own" if is_own_navigation(request.headers) else "foreign"
+        return HTMLResponse(page.replace("{opened_by}", opened_by))
 
     sessions = StreamableHTTPSessionManager(server_for(ctx), stateless=True)
     routes = [

@@ -27,8 +27,9 @@ async function connected(work, signal) {
   }
 }
 
-async function send(command, values, signal, method = "GET") {
-  const headers = sessionStorage.token ? { Authorization: `Bearer ${sessionStorage.token}` } : {};
+async function send(command, values, signal, method = "GET", accepted = "application/json") {
+  const headers = new Headers({ Accept: accepted });
+  if (sessionStorage.token) headers.set("Authorization", `Bearer ${sessionStorage.token}`);
   const response = await connected(
     fetch(`/api/${command}?${query(values)}`, { method, headers, signal }),
     signal,
@@ -48,7 +49,8 @@ export async function call(command, values, signal, method) {
 }
 
 export async function* stream(command, values, signal) {
-  const reader = (await send(command, values, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const response = await send(command, values, signal, "GET", "application/x-ndjson");
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (;;) {
     const { done, value } = await connected(reader.read(), signal);
@@ -57,6 +59,16 @@ export async function* stream(command, values, signal) {
     unfinished = lines.pop();
     for (const line of lines) yield JSON.parse(line);
   }
+}
+
+/** As `call`, with each `{found}` or `{progress}` handed to `onUpdate` meanwhile. */
+export async function follow(command, values, signal, onUpdate) {
+  for await (const line of stream(command, values, signal)) {
+    if (line.status === 200) return line.data;
+    if (line.status) throw new CallError(line.status, line.text);
+    onUpdate(line);
+  }
+  throw new CallError(0, UNREACHABLE);
 }
 
 /** Gives a new signal at each call, and cancels the work of the one before. */

@@ -60,7 +60,7 @@ export function withPhrase(text, phrase) {
 export function form(selector, submit, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();
-    const values = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
+    const values = [...new FormData(event.target)].map(([name, value]) => [name, String(value).trim()]);
     submit(Object.fromEntries(values));
   };
   return h(`form${selector}`, { onsubmit, autocomplete: "off" }, children);

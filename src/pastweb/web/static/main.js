@@ -18,11 +18,11 @@ startRouter(document.querySelector("main"), ({ pathname, searchParams }) => {
 document.addEventListener("keydown", (event) => {
   // Windows reports AltGr, which many keyboards need for `[`, as Ctrl too.
   const isCommand = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
-  if (isCommand || event.target.matches("input[name]")) return;
+  if (isCommand || document.activeElement.matches("input[name]")) return;
   const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
-  if (!target) return;
+  if (!(target instanceof HTMLElement)) return;
   event.preventDefault();
-  if (target.matches("input")) {
+  if (target instanceof HTMLInputElement) {
     target.focus();
     target.select();
   } else target.click();

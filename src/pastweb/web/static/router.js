@@ -1,11 +1,11 @@
 // The address bar is the app's state.
 //
-// A view is `(params, signal) => {title, element, subject?, update?}`. While the parameters named in
-// `subject` stay the same, it is handed the new parameters instead of being made again.
+// A view is `(params, signal) => {title, element, keys?, update?}`. While the parameters named in
+// `keys` stay the same, it is handed the new parameters instead of being made again.
 
 import { query } from "./api.js";
 import { fill } from "./dom.js";
-import { consentView, tokenView } from "./views/gates.js";
+import { consentView, tokenView } from "./views/prompts.js";
 
 // Marks the history entries that the user made or agreed to, so that reloading one asks nothing.
 const AGREED = { isAgreed: true };
@@ -16,9 +16,9 @@ export const href = (path, values) => (query(values) ? `${path}?${query(values)}
 /** This view's address with some parameters changed; null removes one. */
 export const hrefWith = (changes) => href(location.pathname, { ...params(), ...changes });
 
-/** `isFresh` asks everything again, even where the view's subject is the same. */
-export function go(address, { isFresh } = {}) {
-  const isRepeat = new URL(address, location).href === location.href;
+/** `isFresh` asks everything again, even where the view's keys are the same. */
+export function go(address, { isFresh = false } = {}) {
+  const isRepeat = new URL(address, location.href).href === location.href;
   history[isRepeat ? "replaceState" : "pushState"](AGREED, "", address);
   render({ isFresh, isNavigation: true });
 }
@@ -35,10 +35,10 @@ export function restart() {
 
 export function startRouter(element, chooseView) {
   [main, viewFor] = [element, chooseView];
-  addEventListener("popstate", () => render({}));
+  addEventListener("popstate", () => render());
   addEventListener("tokenneeded", () => show(() => tokenView(restart)));
   document.addEventListener("click", followLink);
-  render({});
+  render();
 }
 
 function followLink(event) {
@@ -53,15 +53,15 @@ function followLink(event) {
 /** The attributes of a link that changes some of this view's parameters. */
 export const changing = (changes) => ({ href: hrefWith(changes), "data-changes": JSON.stringify(changes) });
 
-function render({ isFresh, isNavigation }) {
-  const view = viewFor(new URL(location));
+function render({ isFresh = false, isNavigation = false } = {}) {
+  const view = viewFor(new URL(location.href));
   const values = params();
-  if (values.url && document.documentElement.dataset.arrival !== "own" && !history.state?.isAgreed) {
+  if (values.url && document.documentElement.dataset.openedBy !== "own" && !history.state?.isAgreed) {
     show(() => consentView(values, restart));
   } else if (
     !isFresh &&
     shown?.view === view &&
-    shown.subject?.every((name) => shown.values[name] === values[name])
+    shown.keys?.every((name) => shown.values[name] === values[name])
   ) {
     shown.update(values, isNavigation);
   } else {
@@ -78,7 +78,7 @@ function show(view) {
   fill(main, shown.element);
   main.querySelector("[autofocus]")?.focus();
   const section = location.pathname === "/" ? "/timeline" : location.pathname;
-  for (const link of document.querySelectorAll(".masthead nav a")) {
+  for (const link of document.querySelector(".top-bar nav").querySelectorAll("a")) {
     link.ariaCurrent = link.pathname === section ? "page" : null;
   }
 }

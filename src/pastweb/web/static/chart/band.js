@@ -4,7 +4,7 @@ import { addressOf } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, day, days, sentence } from "../format.js";
 import { colour } from "../theme.js";
-import { Track, edges, hatch } from "./track.js";
+import { edges, hatch, Track } from "./track.js";
 
 const INSET_PX = 7;
 const MIN_WIDTH_PX = 3;

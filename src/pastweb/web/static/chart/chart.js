@@ -32,10 +32,10 @@ export class Chart {
   #noting = null;
 
   /** `actions` has `pick(capture, isSecond)` and `onZoom(view)`. */
-  constructor(holdings, actions, signal) {
-    this.holdings = holdings;
+  constructor(listed, actions, signal) {
+    this.listed = listed;
     this.actions = actions;
-    this.lanes = holdings.lanes.map((lane) => new Lane(lane));
+    this.lanes = listed.lanes.map((lane) => new Lane(lane));
     this.tracks = [this.#axis, this.#versions, this.#phrase, ...this.lanes];
     const overview = h(".overview", this.#thumb);
     const rows = h(
@@ -84,9 +84,9 @@ export class Chart {
   }
 
   refresh() {
-    if (this.holdings.extent) this.scale.cover(this.holdings.extent);
+    if (this.listed.extent) this.scale.cover(this.listed.extent);
     for (const lane of this.lanes) lane.refresh();
-    this.element.classList.toggle("is-empty", !this.holdings.total);
+    this.element.classList.toggle("is-empty", !this.listed.total);
     this.#redraw();
   }
 
@@ -173,7 +173,7 @@ export class Chart {
   #draw() {
     const { scale } = this;
     scale.width = this.lanes[0].canvas.clientWidth || 1;
-    const marks = this.holdings.total ? scale.marks() : [];
+    const marks = this.listed.total ? scale.marks() : [];
     for (const track of this.tracks) if (!track.element.hidden) track.draw(scale, marks, this.#pins);
     const [first, last] = scale.whole;
     const share = (ms) => `${(100 * ms) / (last - first)}%`;

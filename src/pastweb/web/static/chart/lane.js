@@ -4,8 +4,8 @@ import { fill, h } from "../dom.js";
 import { count, duration, facts, moment, sentence } from "../format.js";
 import { why } from "../states.js";
 import { colour } from "../theme.js";
-import { indexAt } from "./holdings.js";
-import { Track, edges, hatch } from "./track.js";
+import { indexAt } from "./captures.js";
+import { edges, hatch, Track } from "./track.js";
 
 const COLUMN_PX = 4;
 const REACH_PX = 14;
@@ -50,6 +50,7 @@ export class Lane extends Track {
     if (state === "partial")
       hatch(pen, edges(scale, captures.at(-1).time)[0] + COLUMN_PX, scale.width, 7, floor - 7, "redirect");
     const columns = this.#tally(scale);
+    this.columns = columns;
     const tallest = Math.log(Math.max(8, ...columns.map((column) => column.total)));
     for (const { x, total, kinds } of columns) {
       const height = (floor - 5) * (0.5 + (0.5 * Math.log(total)) / tallest);
@@ -60,7 +61,8 @@ export class Lane extends Track {
         if (!n) return;
         const part = 3 + (spare * n) / total;
         pen.fillStyle = colour(KINDS[kind]);
-        pen.fillRect(x, (top -= part), COLUMN_PX - 1, part);
+        top -= part;
+        pen.fillRect(x, top, COLUMN_PX - 1, part);
       });
     }
     if (state === "complete" && this.lane.name !== "local") this.#nameGaps(pen, scale, columns);
@@ -96,7 +98,7 @@ export class Lane extends Track {
       );
       if (each.total === 1 && !isCrowded) each.x = Math.round(scale.x(captures[each.first].time)) - 1;
     });
-    return (this.columns = columns);
+    return columns;
   }
 
   #nameGaps(pen, scale, columns) {

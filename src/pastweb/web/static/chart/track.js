@@ -4,6 +4,8 @@ import { h } from "../dom.js";
 import { colour } from "../theme.js";
 
 export class Track {
+  pinTop = 0;
+
   constructor(selector, label) {
     this.canvas = h("canvas");
     this.plot = h(".plot", this.canvas);
@@ -26,8 +28,10 @@ export class Track {
     for (const { time } of marks) pen.fillRect(Math.round(scale.x(time)), 0, 1, this.height);
     this.paint(pen, scale, marks, pins);
     pen.fillStyle = colour("ink");
-    for (const { time } of pins) pen.fillRect(Math.round(scale.x(time)), this.pinTop ?? 0, 1, this.height);
+    for (const { time } of pins) pen.fillRect(Math.round(scale.x(time)), this.pinTop, 1, this.height);
   }
+
+  paint(_pen, _scale, _marks, _pins) {}
 }
 
 /** Left and right edges on the canvas, cut to a little more than is in view. */

@@ -6,7 +6,7 @@ import { clock, count, day, facts } from "../format.js";
 import { failuresState, load, none, notesList, partial } from "../states.js";
 import { pairLines, parsePatch } from "./pairing.js";
 import { cautions } from "./provenance.js";
-import { SLICE_CHARS, formatTabs } from "./reader.js";
+import { formatTabs, SLICE_CHARS } from "./reader.js";
 
 export const LIVE = "live";
 const MAX_PATCH_CHARS = 5 * SLICE_CHARS;
@@ -18,7 +18,7 @@ export function offerLive(panel, target, fetchLive) {
   const offer = button("Fetch the live page and compare", fetchLive, { class: "primary" });
   fill(
     panel,
-    h(".gate", h("h2", "Compare with the live page?"), h("p.quoted", target), h("p", caution), offer),
+    h(".confirm", h("h2", "Compare with the live page?"), h("p.quoted", target), h("p", caution), offer),
   );
 }
 
@@ -102,7 +102,7 @@ function sideHeading(capture, index, link) {
   const source = capture.holder ?? (capture.provider === "local" ? "your own copy" : capture.provider);
   return h(
     index ? ".side.new" : ".side.old",
-    h("h2", h("span.eyebrow", index ? "After" : "Before"), day(capture.time)),
+    h("h2", h("span.overline", index ? "After" : "Before"), day(capture.time)),
     h("p.meta", `${facts(clock(capture.time), source, capture.status && `HTTP ${capture.status}`)} · `, link),
   );
 }
@@ -111,12 +111,12 @@ function hunkRows({ skipped, blocks }) {
   const cell = (selector, content) => h(selector, { dir: "auto" }, content);
   const changed = (side, name, tag) =>
     side?.text.trim() ? cell(`p.${name}`, marked(side.text, side.ranges, tag)) : h("p.blank");
-  const rows = ({ same, ...change }) =>
+  const rows = ({ same, removed, added }) =>
     same
       ? same.filter((line) => line.trim()).map((line) => h(".row.same", cell("p", line), cell("p", line)))
       : h(
           ".change",
-          pairLines(change).map(([old, now]) =>
+          pairLines({ removed, added }).map(([old, now]) =>
             h(".row", changed(old, "old", "del"), changed(now, "new", "ins")),
           ),
         );

@@ -1,9 +1,9 @@
-// The rail beside the chart: a phrase's dates, and the page's versions.
+// The sidebar beside the chart: a phrase's dates, and the page's versions.
 
 import { form, h, input } from "../dom.js";
 import { go, hrefWith } from "../router.js";
-import { Inquiry } from "./inquiry.js";
 import { phraseFindings } from "./phrase.js";
+import { Question } from "./question.js";
 import { numbered, versionFindings } from "./versions.js";
 
 export class Findings {
@@ -21,8 +21,8 @@ export class Findings {
   /** `onVersions` is told each new list of versions, once that is on the page. */
   constructor(chart, onVersions, signal) {
     const report = (history) => history && onVersions(numbered(history.versions), this.#isMainText.checked);
-    this.#phrase = new Inquiry(phraseFindings, (history) => chart.showPhrase(history), signal);
-    this.#versions = new Inquiry(versionFindings, report, signal);
+    this.#phrase = new Question(phraseFindings, (history) => chart.showPhrase(history), signal);
+    this.#versions = new Question(versionFindings, report, signal);
     const patternHint = "Take it as a regular expression, and date each distinct match";
     this.sections = [
       h(
@@ -54,5 +54,5 @@ function checkbox(changes) {
 }
 
 function heading(name, box, label, title) {
-  return h("header", h("h2.eyebrow", name), h("label.switch", { title }, box, label));
+  return h("header", h("h2.overline", name), h("label.switch", { title }, box, label));
 }

@@ -14,7 +14,7 @@ export function parsePatch(patch) {
   for (const line of patch.split("\n")) {
     const header = /^@@ -(\d+)(?:,(\d+))? /.exec(line);
     if (header) {
-      hunks.push({ skipped: Math.max(header[1] - nextLine, 0), blocks: [] });
+      hunks.push({ skipped: Math.max(Number(header[1]) - nextLine, 0), blocks: [] });
       nextLine = Number(header[1]) + Number(header[2] ?? 1);
       continue;
     }
@@ -69,7 +69,7 @@ function bestPairs(rows, columns, score) {
     }
   }
   const pairs = [];
-  for (let i = 0, j = 0; i < rows && j < columns;) {
+  for (let i = 0, j = 0; i < rows && j < columns; ) {
     const [at, gain] = [i * width + j, score(i, j)];
     if (gain && best[at] === Math.fround(best[at + width + 1] + gain)) pairs.push([i++, j++]);
     else if (best[at] === best[at + width]) i++;

@@ -7,7 +7,7 @@ import { captureLink, changeLink } from "./links.js";
 
 export function phraseFindings(history) {
   if (history.matches.length) return h("ol.matches", history.matches.map(matchItem));
-  return history.first_seen ? sightings(history) : notFound(history);
+  return history.first_seen ? changes(history) : notFound(history);
 }
 
 function notFound({ regex, examined, coverage, failures, left_out: leftOut }) {
@@ -31,7 +31,7 @@ function matchItem({ text, first, last, is_continuous: isContinuous }) {
   );
 }
 
-function sightings({ edges, first_seen: first, last_seen: last, passage, find }) {
+function changes({ edges, first_seen: first, last_seen: last, passage, find }) {
   return [
     h(
       "ol.edges",

@@ -22,10 +22,10 @@ export function cautions({ capture, flaw, gap, redirects = [], skipped = [] }, s
     ...redirects.map((hop) => `Redirected from ${hop.url} (${hop.status}, ${moment(hop.time)}).`),
     ...skipped.map((skip) => `Skipped: ${skip}`),
   ].filter(Boolean);
-  const subject = side ? `“${side}”` : "This";
+  const name = side ? `“${side}”` : "This";
   return [
-    flaw && failed(`${subject} is not the page itself`, sentence(flaw)),
-    remarks.length > 0 && partial(`${subject} is not quite the capture that was asked for`, ...remarks),
+    flaw && failed(`${name} is not the page itself`, sentence(flaw)),
+    remarks.length > 0 && partial(`${name} is not quite the capture that was asked for`, ...remarks),
   ];
 }
 

@@ -32,14 +32,14 @@ export function formatTabs(current = "text") {
 /** `command` is `content` or `read`. `actions(capture)` gives the buttons for the capture that was served. */
 export function showReader(panel, { command, address, format = "text", phrase, actions }, signal) {
   load(panel, "Reading the capture…", signal, async () => {
-    const subject = command === "read" ? { id: address } : { target: address };
-    const result = await call(command, { ...subject, format, maxChars: SLICE_CHARS }, signal);
+    const named = command === "read" ? { id: address } : { target: address };
+    const result = await call(command, { ...named, format, maxChars: SLICE_CHARS }, signal);
     const { excerpt, failures = [], notes = [] } = result;
     const served = result.served ?? { capture: result.capture };
     const { capture } = served;
     // The source format has no title, and a citation should not depend on the tab that is open.
     const { title } =
-      format === "raw" ? (await call(command, { ...subject, maxChars: 1 }, signal)).excerpt : excerpt;
+      format === "raw" ? (await call(command, { ...named, maxChars: 1 }, signal)).excerpt : excerpt;
     const archive = capture && (await archiveName(capture, signal));
     const words = h(
       `article.words.${excerpt.format}`,
@@ -58,7 +58,7 @@ export function showReader(panel, { command, address, format = "text", phrase, a
         "header.capture",
         capture &&
           h(
-            "p.eyebrow",
+            "p.overline",
             h("time", day(capture.time)),
             ` · ${facts(clock(capture.time), archive ?? "Your own copy")}`,
           ),

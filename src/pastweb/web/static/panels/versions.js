@@ -1,7 +1,7 @@
 // The page's versions, newest first.
 
 import { h } from "../dom.js";
-import { DAY_MS, count, day, facts, sentence } from "../format.js";
+import { count, DAY_MS, day, facts, sentence } from "../format.js";
 import { partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
 

@@ -17,14 +17,14 @@ export function archiveView(values, signal) {
   const element = h(
     ".view",
     h("h1", "My archive"),
-    h("p.lede", "Everything that you and your agents have read, kept on this machine."),
+    h("p.intro", "Everything that you and your agents have read, kept on this machine."),
     form(
       ".query",
       (given) => go(href("/archive", given), { isFresh: true }),
       searchBar("q", q, "Words to search for", 'words, "a phrase", -not', "Search"),
       h(".fields", dateFields(from, to), q && field("site", site, "Site", "example.com")),
     ),
-    h(".shelf", results, panel),
+    h(".columns", results, panel),
   );
   const nextSignal = latestOf(signal);
   const markOpen = (id) => {
@@ -51,7 +51,7 @@ export function archiveView(values, signal) {
     : () => entries(dates, signal);
   load(results, q ? "Searching…" : "Opening the archive…", signal, produce).then(() => markOpen(values.id));
   update(values);
-  return { title: q ?? "My archive", element, subject: ["q", "site", "from", "to"], update };
+  return { title: q ?? "My archive", element, keys: ["q", "site", "from", "to"], update };
 }
 
 async function hits(asked, signal) {
@@ -63,7 +63,7 @@ async function hits(asked, signal) {
     found.has_more && partial("More pages match", "Add words, a site or dates to reach the others."),
     found.hits.length
       ? [
-          h("h2.eyebrow", `${count(found.hits.length, "page")} among ${searched}`),
+          h("h2.overline", `${count(found.hits.length, "page")} among ${searched}`),
           h("ul.entries", found.hits.map(entryItem)),
         ]
       : none(
@@ -87,7 +87,7 @@ async function entries(asked, signal, isFirst = true) {
   return [
     isFirst && damageState(listing.damage),
     listing.entries.length
-      ? [isFirst && h("h2.eyebrow", "Newest first"), h("ul.entries", listing.entries.map(entryItem))]
+      ? [isFirst && h("h2.overline", "Newest first"), h("ul.entries", listing.entries.map(entryItem))]
       : nothing,
     listing.continuation &&
       more("Show older entries", signal, () => entries(listing.continuation, signal, false)),

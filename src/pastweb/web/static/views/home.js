@@ -62,7 +62,7 @@ function recentPages(entries) {
   };
   return (
     pages.size > 0 && [
-      h("h2.eyebrow", "In your archive"),
+      h("h2.overline", "In your archive"),
       h("ul", [...pages.values()].slice(0, RECENT_PAGES).map(item)),
     ]
   );

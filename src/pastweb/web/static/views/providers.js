@@ -25,12 +25,12 @@ export function providersView(_, signal) {
     h("code", "pastweb providers --check"),
     ".",
   ];
-  return { title: "Providers", element: h(".view", h("h1", "Providers"), h("p.lede", hint), list) };
+  return { title: "Providers", element: h(".view", h("h1", "Providers"), h("p.intro", hint), list) };
 }
 
 function group(title, providers) {
   return (
-    providers.length > 0 && h("section.group", h("h2.eyebrow", title), h("ul.cards", providers.map(card)))
+    providers.length > 0 && h("section.group", h("h2.overline", title), h("ul.cards", providers.map(card)))
   );
 }
 

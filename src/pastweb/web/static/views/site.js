@@ -15,7 +15,7 @@ export function siteView({ url, type, from, to }, signal) {
     ".view",
     h("h1", "Explore a site"),
     h(
-      "p.lede",
+      "p.intro",
       "Every address that the archives have seen under a domain or folder, including pages that are gone.",
     ),
     form(
@@ -60,7 +60,7 @@ async function listing(asked, signal) {
     failuresState(failures),
     providersNotes,
     h(
-      ".page-row.eyebrow",
+      ".page-row.overline",
       h("span", heading),
       h("span.years", h("span", `${firstYear}`), h("span", "now")),
       h("span", "Newest capture"),

@@ -1,12 +1,12 @@
 // One page's history: the chart, the findings beside it, and the capture or comparison that is open.
 
 import { stream } from "../api.js";
+import { PageCaptures } from "../chart/captures.js";
 import { Chart } from "../chart/chart.js";
-import { Holdings } from "../chart/holdings.js";
 import { button, dateFields, field, fill, form, h, searchBar } from "../dom.js";
 import { bare, count, day } from "../format.js";
-import { Desk } from "../panels/desk.js";
 import { Findings } from "../panels/findings.js";
+import { Viewer } from "../panels/viewer.js";
 import { href, note, params, restart } from "../router.js";
 import { errorState, failed, loading, none, notesList, partial } from "../states.js";
 import { lookUp } from "./home.js";
@@ -20,7 +20,7 @@ export function timelineView(values, signal) {
   return {
     title: bare(values.url),
     element: h(".view.timeline", addressForm(values), page.body),
-    subject: ["url", "provider", "collection", "from", "to"],
+    keys: ["url", "provider", "collection", "from", "to"],
     update: (changed, isNavigation) => page.update(changed, isNavigation),
   };
 }
@@ -46,6 +46,8 @@ function addressForm({ url, provider, collection, from, to }) {
 }
 
 class Page {
+  grace = null;
+
   constructor({ url, provider, collection, from, to }, signal) {
     this.asked = { target: url, provider, collection, from, to };
     this.signal = signal;
@@ -53,32 +55,32 @@ class Page {
     this.headline = h("h1.headline", { "aria-live": "polite" });
     this.below = h("div");
     this.workspace = h(".workspace");
-    this.rail = h("aside.rail", loading("Versions are looked for once an archive has answered…"));
+    this.sidebar = h("aside.sidebar", loading("Versions are looked for once an archive has answered…"));
   }
 
   async listCaptures() {
     try {
       for await (const line of stream("lanes", this.asked, this.signal)) {
         if (line.lanes) this.layOut(line);
-        else this.holdings.take(line);
+        else this.listed.take(line);
         this.report();
       }
     } catch (error) {
       if (this.signal.aborted) return;
-      if (!this.holdings) return fill(this.body, errorState(error, restart));
-      this.holdings.breakOff(error.message);
+      if (!this.listed) return fill(this.body, errorState(error, restart));
+      this.listed.breakOff(error.message);
       this.report();
     }
   }
 
   layOut({ url, pin, notes, lanes }) {
-    this.holdings = new Holdings(url, lanes);
+    this.listed = new PageCaptures(url, lanes);
     this.pin = pin;
-    const actions = { pick: (...picked) => this.desk.pick(...picked), onZoom: (view) => note({ view }) };
-    this.chart = new Chart(this.holdings, actions, this.signal);
+    const actions = { pick: (...picked) => this.viewer.pick(...picked), onZoom: (view) => note({ view }) };
+    this.chart = new Chart(this.listed, actions, this.signal);
     this.chart.showWindow(params().view);
-    this.desk = new Desk(this.asked, this.holdings, this.chart, this.signal);
-    this.desk.fallback = pin;
+    this.viewer = new Viewer(this.asked, this.listed, this.chart, this.signal);
+    this.viewer.fallback = pin;
     const widen = pin && [
       `${bare(url)}, only in the archive that holds this capture. `,
       h("a", { href: href("/timeline", { url }) }, "Ask every archive about this address"),
@@ -93,55 +95,55 @@ class Page {
   }
 
   siteLink(label) {
-    return h("a", { href: href("/site", { url: new URL(this.holdings.url).host }) }, label);
+    return h("a", { href: href("/site", { url: new URL(this.listed.url).host }) }, label);
   }
 
   report() {
-    const { holdings } = this;
+    const { listed } = this;
     this.chart.refresh();
-    fill(this.headline, headline(holdings, this.versions));
+    fill(this.headline, headline(listed, this.versions));
     const { at, before } = params();
-    if (holdings.total || this.pin || at || before) this.openDesk();
-    if (holdings.isSettled && !holdings.total) {
-      fill(this.workspace.isConnected ? this.rail : this.below, this.nothingState());
-    } else if (holdings.isSettled || this.findings) this.startFinding();
-    else if (holdings.lanes.some((lane) => lane.state !== "asking" && lane.captures.length)) {
+    if (listed.total || this.pin || at || before) this.openViewer();
+    if (listed.isSettled && !listed.total) {
+      fill(this.workspace.isConnected ? this.sidebar : this.below, this.nothingState());
+    } else if (listed.isSettled || this.findings) this.startFinding();
+    else if (listed.lanes.some((lane) => lane.state !== "asking" && lane.captures.length)) {
       this.grace ??= setTimeout(() => this.signal.aborted || this.startFinding(), GRACE_MS);
     }
   }
 
-  openDesk() {
+  openViewer() {
     if (this.workspace.isConnected) return;
-    fill(this.workspace, this.rail, this.desk.element);
+    fill(this.workspace, this.sidebar, this.viewer.element);
     fill(this.below, this.workspace);
     this.update(params());
   }
 
   startFinding() {
-    this.archives = archivesToAsk(this.holdings.lanes, this.asked.collection);
+    this.archives = archivesToAsk(this.listed.lanes, this.asked.collection);
     if (!this.findings) {
       this.findings = new Findings(this.chart, (...found) => this.showVersions(...found), this.signal);
-      fill(this.rail, this.findings.sections);
+      fill(this.sidebar, this.findings.sections);
     }
-    this.desk.fallback ??= this.holdings.newestGood().address;
+    this.viewer.fallback ??= this.listed.newestGood().address;
     this.update(params());
   }
 
   showVersions(versions, isMainText) {
     this.versions = versions;
     this.chart.showVersions(versions, isMainText);
-    this.desk.setVersions(versions);
-    fill(this.headline, headline(this.holdings, versions));
+    this.viewer.setVersions(versions);
+    fill(this.headline, headline(this.listed, versions));
   }
 
   update(values, isNavigation) {
     this.chart?.showWindow(values.view);
-    if (this.workspace.isConnected) this.desk.show(values, isNavigation);
+    if (this.workspace.isConnected) this.viewer.show(values, isNavigation);
     this.findings?.show(this.asked, this.archives, values);
   }
 
   nothingState() {
-    const { lanes, unanswered, isUnanswered } = this.holdings;
+    const { lanes, unanswered, isUnanswered } = this.listed;
     const names = (some) => some.map((lane) => lane.name).join(", ");
     if (isUnanswered) {
       return failed(

@@ -11,7 +11,7 @@ export function indexAt(captures, time) {
   return low;
 }
 
-export class Holdings {
+export class PageCaptures {
   #byAddress = new Map();
   #distinct = new Set();
 

@@ -9,7 +9,7 @@ import { LIVE, offerLive, showComparison } from "./comparison.js";
 import { captureLink, toCompare, toRead } from "./links.js";
 import { showReader } from "./reader.js";
 
-export class Desk {
+export class Viewer {
   /** The address that is read while none is chosen. */
   fallback = null;
   #panel = h("section.panel", { "aria-label": "Capture" });
@@ -25,10 +25,13 @@ export class Desk {
   #mayFetchLive = false;
   #versions = [];
 
-  constructor(asked, holdings, chart, signal) {
-    Object.assign(this, { asked, holdings, chart, nextSignal: latestOf(signal) });
+  constructor(asked, listed, chart, signal) {
+    this.asked = asked;
+    this.listed = listed;
+    this.chart = chart;
+    this.nextSignal = latestOf(signal);
     this.#prompt.append(button("Cancel", () => this.#setPicking(false), { "data-key": "Escape" }));
-    this.element = h(".desk", this.#prompt, this.#panel);
+    this.element = h(".viewer", this.#prompt, this.#panel);
     // While a second capture is awaited, a link that would open one picks it instead.
     const pickFromLink = (event) => {
       const link = event.target.closest("a[data-time]");
@@ -58,9 +61,7 @@ export class Desk {
     if (opened === this.#opened && !this.#mayFetchLive) return;
     this.#opened = opened;
     const signal = this.nextSignal();
-    this.#hold(
-      (before ? [before, after] : [at]).map((address) => this.holdings.find(address)).filter(Boolean),
-    );
+    this.#hold((before ? [before, after] : [at]).map((address) => this.listed.find(address)).filter(Boolean));
     if (before) this.#compare({ before, after, format }, signal);
     else if (at) this.#read({ address: at, format, phrase }, signal);
     else
@@ -82,7 +83,7 @@ export class Desk {
       this.#hold([held]);
       const step = (label, direction, key) => {
         const move = () => {
-          const neighbour = this.holdings.neighbour(held.time, direction);
+          const neighbour = this.listed.neighbour(held.time, direction);
           if (!neighbour) return;
           this.pick(neighbour);
           this.chart.reveal(neighbour.time);
@@ -110,7 +111,7 @@ export class Desk {
     const mayFetchLive = this.#mayFetchLive;
     this.#mayFetchLive = false;
     if (after?.toLowerCase() === LIVE && !mayFetchLive)
-      return offerLive(this.#panel, this.holdings.url, () => this.#fetchLive(before));
+      return offerLive(this.#panel, this.listed.url, () => this.#fetchLive(before));
     const { target, provider, collection } = this.asked;
     showComparison(this.#panel, { target, provider, collection, before, after, format }, signal, (sides) => {
       this.#hold(sides.map(asPick));
@@ -145,7 +146,7 @@ export class Desk {
       ({ first, last }) => Date.parse(first.time) <= time && time <= Date.parse(last.time),
     );
     for (const item of document.querySelectorAll("[data-version]")) {
-      item.ariaCurrent = Number(item.dataset.version) === current ? "true" : null;
+      item.ariaCurrent = Number(item.getAttribute("data-version")) === current ? "true" : null;
     }
   }
 

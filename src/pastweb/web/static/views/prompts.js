@@ -2,14 +2,14 @@
 
 import { button, form, h, input } from "../dom.js";
 
-export function consentView({ url, ...others }, agree) {
-  const named = ["provider", "at", "before", "after"].filter((name) => others[name]);
+export function consentView(values, agree) {
+  const named = ["provider", "at", "before", "after"].filter((name) => values[name]);
   const element = h(
-    "section.gate",
-    h("p.eyebrow", "A link brought you here"),
+    "section.confirm",
+    h("p.overline", "A link brought you here"),
     h("h1", "Look this up in the archives?"),
-    h("p.quoted", url),
-    named.map((name) => h("p.meta", `${name}: ${others[name]}`)),
+    h("p.quoted", values.url),
+    named.map((name) => h("p.meta", `${name}: ${values[name]}`)),
     h(
       "p",
       "Nothing has been asked yet. Going on asks the archives about this address, and keeps the pages that are read.",
@@ -36,8 +36,8 @@ export function tokenView(retry) {
     pattern: "[!-~]+",
   });
   const element = h(
-    "section.gate",
-    h("p.eyebrow", sessionStorage.token ? "That token was not accepted" : "This server is locked"),
+    "section.confirm",
+    h("p.overline", sessionStorage.token ? "That token was not accepted" : "This server is locked"),
     h("h1", "Enter its token"),
     h(
       "p",

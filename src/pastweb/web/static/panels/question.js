@@ -1,11 +1,11 @@
 // One question to `history`, and the part of the page that shows its answer.
 
-import { call, latestOf } from "../api.js";
+import { follow, latestOf } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { count, days, facts } from "../format.js";
 import { failuresState, load, notesList, partial } from "../states.js";
 
-export class Inquiry {
+export class Question {
   element = h("div");
   #asked;
   #history;
@@ -13,7 +13,9 @@ export class Inquiry {
 
   /** `describe(history)` gives the findings. `onAnswer(history)` is told each answer, and null for none. */
   constructor(describe, onAnswer, signal) {
-    Object.assign(this, { describe, onAnswer, nextSignal: latestOf(signal) });
+    this.describe = describe;
+    this.onAnswer = onAnswer;
+    this.nextSignal = latestOf(signal);
   }
 
   /** Asks only if `question` is new. `archives.unasked` are the failures of those that it leaves out. */
@@ -23,7 +25,7 @@ export class Inquiry {
     this.#unasked = unasked;
     if (asked !== this.#asked) {
       this.#asked = asked;
-      this.#ask(question && { ...question, provider });
+      this.#ask(question && { ...confirm, provider });
     } else if (hasNews && this.#history) {
       fill(this.element, this.#findings());
       this.onAnswer(this.#history);
@@ -32,10 +34,17 @@ export class Inquiry {
 
   #ask(question) {
     const signal = this.nextSignal();
-    this.onAnswer((this.#history = null));
+    this.#history = null;
+    this.onAnswer(null);
     if (!question) return fill(this.element);
+    const found = h("ul.found", { "aria-live": "polite" });
     load(this.element, "Reading captures…", signal, async () => {
-      const history = (this.#history = await call("history", question, signal));
+      const status = this.element.querySelector(".loading p");
+      status.after(fill(found));
+      const history = await follow("history", question, signal, (update) =>
+        update.found ? found.append(h("li", { dir: "auto" }, update.found)) : fill(status, update.progress),
+      );
+      this.#history = history;
       setTimeout(() => signal.aborted || this.onAnswer(history));
       return this.#findings();
     });
