@@ -39,10 +39,10 @@ def redirect(location):
         (redirect("/moved"), "alive"),
         (Answer(status=404), "dead"),
         (Answer(status=410), "dead"),
-        (Answer("<h1>Page not found</h1>"), "dead"),
-        (Answer(FOR_SALE), "dead"),
+        (Answer("<h1>Page not found</h1>"), "unknown"),
+        (Answer(FOR_SALE), "unknown"),
         (redirect("/gone"), "dead"),
-        (redirect("/oops"), "dead"),
+        (redirect("/oops"), "unknown"),
         (redirect("/error"), "unknown"),
         (redirect("/"), "unknown"),
         (redirect("/page"), "unknown"),
@@ -58,6 +58,39 @@ def test_dead_means_proven_dead(site, archive, write, answer, state):
     report = archive.links(write(f"{site.serve('/page', answer)} {site.url}/moved"), timeout=1)
     assert states(report) == [state, "alive"]
     assert report.exit_code == (state == "dead")
+
+
+NOT_FOUND = "<title>Page not found</title><h1>Page not found</h1>"
+
+
+@pytest.mark.parametrize(
+    ("notice", "home"),
+    [
+        (lambda seen: Answer(f"{NOT_FOUND}<p>No {seen.path} here. Ref {len(seen.path)}"), None),
+        (lambda seen: Answer(f"{NOT_FOUND}<script>count()</script>"), "<p>Harbour"),
+        (lambda seen: Answer(f"{FOR_SALE}<script>count()</script>"), None),
+        (lambda seen: Answer("<p>Hmm") if seen.path == "/oops" else redirect(f"/oops?for={seen.path}"), None),
+    ],
+)
+def test_a_notice_is_believed_when_a_made_up_address_gets_it_too(site, archive, write, notice, home):
+    site.handle(lambda seen: Answer(home) if home and seen.path == "/" else notice(seen))
+    assert states(archive.links(write(f"{site.url}/news/2019/fees.html"))) == ["dead"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda seen: Answer(f"{NOT_FOUND}<p>Ann opened this issue") if "/12/" in seen.path else None,
+        lambda seen: Answer(f"{NOT_FOUND}<p>Ann opened this issue" if "/12/" in seen.path else NOT_FOUND),
+        lambda seen: Answer(f"<div id=app></div><div class=off>{NOT_FOUND}</div><script>start()</script>"),
+    ],
+    ids=["others are 404", "others are soft 404s", "one shell for all"],
+)
+def test_a_live_page_that_speaks_of_being_missing_is_not_replaced(site, wayback, archive, write, answer):
+    site.handle(answer)
+    wayback.holds(url := f"{site.url}/issues/12/broken", "2019")
+    assert states(archive.links(path := write(url), provider="wayback", fix=True)) == ["unknown"]
+    assert path.read_text() == url
 
 
 def test_the_report_says_where_why_and_what_instead(site, wayback, archive, write):

@@ -104,7 +104,7 @@ def test_the_command_prints_the_patch_alone_and_git_takes_it_in_a_subfolder(worl
     paths = [write(f"{dead}\n", name) for name in ("a.txt", 'odd "\tname.txt')]
     subprocess.run(["git", "init", "--quiet", ".."], check=True)
     done = world.run("links", *paths, "--patch", "--provider", "wayback", encoding=None)
-    assert done.stdout.startswith(b"--- a/a.txt\n+++ b/a.txt\n@@ -1,1 +1,1 @@\n")
+    assert done.stdout.startswith(b"--- a/a.txt\n+++ b/a.txt\n@@ ")
     assert b"1 dead" in done.stderr
     git_apply(done.stdout)
     assert [path.read_text() for path in paths] == [f"{snapshot}\n"] * 2
@@ -129,7 +129,7 @@ def test_the_command_exits_1_while_dead_links_remain(world, write, dead, snapsho
         ({"files": "big.txt"}, "past the limit of 1,000 bytes"),
         ({"files": "../config.toml", "patch": True}, "outside this folder"),
         ({"files": "notes.txt", "patch": True, "fix": True}, "cannot be combined"),
-        ({"files": "notes.txt", "at": "last year"}, "at: expected a time"),
+        ({"files": "notes.txt", "at": "some time"}, "at: expected a time"),
     ],
 )
 def test_a_wrong_call_is_refused_in_one_line(world, write, arguments, message):

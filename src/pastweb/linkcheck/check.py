@@ -2,27 +2,32 @@
 
 import asyncio
 import re
+import secrets
 import socket
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from pastweb.errors import NoAnswer, ProviderError, RateLimited, Unavailable
+from pastweb.errors import NoAnswer, ProviderError, Unavailable
 from pastweb.live.fetch import capture_now
 from pastweb.model import urls
-from pastweb.model.document import MAX_REDIRECTS, Document
+from pastweb.model.document import Document
 from pastweb.net import guard
-from pastweb.net.http import Dropped, NoSuchHost, Reply, Request
+from pastweb.net.http import NoSuchHost, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
-from pastweb.providers import replies
+from pastweb.net.sender import Sender, lane_for
 from pastweb.query.judge import elsewhere, judge
 from pastweb.text import sniff
+from pastweb.text.render import render
 
-State = Literal["alive", "dead", "unknown", "not checked"]
+State = Literal["alive", "dead", "unknown", "not checked", "archived"]
+Claim = Literal["soft 404", "parked", "error page"]
+"""How a reply that is no error says that the page is gone."""
 
 _REQUESTS_AT_ONCE = 32
 _AT_ONCE_PER_HOST = 2
@@ -57,13 +62,14 @@ class _Host:
         self.setbacks: list[Verdict] = []
 
 
-class Checker:
+class Checker(Sender):
     def __init__(self, network: Network, timeout_s: float) -> None:
-        self._network, self._timeout_s = network, timeout_s
+        super().__init__(network, patience_s=timeout_s, retries=1)
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
         self._answered: set[str] = set()
         self._silent: set[str] = set()
+        self._made_up_name = f"0{secrets.token_hex(8)}"
 
     async def check_all(
         self, links: Sequence[str], controls: Sequence[str], on_each: Callable[[], None]
@@ -94,70 +100,77 @@ class Checker:
 
     async def _try_control(self, url: str) -> None:
         with suppress(ProviderError):
-            await self._network.pacer.wait_turn(_lane(url), 0)
-            await self._network.http.send(Request(url, _MAX_BYTES, self._timeout_s, True, "HEAD"))
+            await self.network.pacer.wait_turn(self.lane(url), 0)
+            await self.network.http.send(Request(url, _MAX_BYTES, self.patience_s, True, "HEAD"))
             self._answered.add(urls.host_and_port(url)[0])
 
     async def _check(self, url: str) -> Verdict:
-        asked = url
         try:
-            for _ in range(MAX_REDIRECTS + 1):
-                reply = await self._get(url)
-                if not reply.redirect_target:
-                    return await asyncio.to_thread(_verdict, asked, reply)
-                url = reply.redirect_target
+            reply = await self._follow(url)
         except _Settled as settled:
             return settled.verdict
-        return Verdict("unknown", f"its redirects loop, or pass the limit of {MAX_REDIRECTS}")
+        verdict, claim = await asyncio.to_thread(_verdict, url, reply)
+        with suppress(_Settled):
+            if claim and await self._is_said_of_any_address(url, reply, claim):
+                return Verdict("dead", f"{verdict.reason}; a made-up address beside it gets the same")
+        return verdict
 
-    async def _get(self, url: str) -> Reply:
-        settings = self._network.config.fetch
-        is_allowed = guard.is_allowed(url, settings.allow)
-        if guard.is_allowed(url, settings.authorization):
+    async def _is_said_of_any_address(self, url: str, reply: Reply, claim: Claim) -> bool:
+        """Wording proves nothing alone: a manual or an issue may be about "Page not found"."""
+        made_up = _beside(url, self._made_up_name)
+        other = await self._follow(made_up)
+        if claim == "error page":
+            return other.url.partition("?")[0] == reply.url.partition("?")[0]
+        is_sent_back = other.url == url and reply.url == url
+        if is_sent_back or not await asyncio.to_thread(_say_the_same, reply, other, (url, made_up)):
+            return False
+        if claim == "parked" or b"<script" not in reply.body.lower():
+            return True
+        # An app sends one shell for every address, its home page too, and its scripts choose what to show.
+        home = await self._follow(f"{urls.origin(url)}/")
+        return not await asyncio.to_thread(_say_the_same, reply, home, (url,))
+
+    async def _follow(self, url: str) -> Reply:
+        try:
+            return (await self.send(Request(url, _MAX_BYTES, self.patience_s, headers=_HEADERS)))[-1]
+        except ProviderError as error:
+            raise _Settled(_failure(error, is_own_host=False)) from error
+
+    def prepare(self, request: Request) -> Request:
+        if guard.is_allowed(request.url, self.network.config.fetch.authorization):
             # Without them a private page often answers 404; with them any file could act in your name.
             raise _Settled(Verdict("not checked", "its host needs your credentials"))
-        if urls.is_private_host(urls.host_and_port(url)[0]) and not is_allowed:
+        request = super().prepare(request)
+        if urls.is_private_host(urls.host_and_port(request.url)[0]) and not request.is_trusted:
             raise _Settled(_NOT_PUBLIC)
-        request = Request(url, _MAX_BYTES, self._timeout_s, is_allowed, headers=_HEADERS)
-        host = self._hosts[_lane(url).host]
+        return request
+
+    def lane(self, url: str) -> Lane:
+        return lane_for(url, "links", _PER_MINUTE, _BURST)
+
+    async def hop(self, request: Request) -> Reply:
+        host = self._hosts[urls.endpoint(request.url)]
         async with host.slots:
-            for is_retry in (False, True):
-                if len(host.setbacks) >= _SETBACKS_PER_HOST:
-                    break
+            if len(host.setbacks) < _SETBACKS_PER_HOST:
                 try:
-                    reply = await self._send(request)
-                except ProviderError as error:
-                    verdict = _failure(error, is_allowed)
-                    if is_retry or not isinstance(error, Dropped):
-                        host.setbacks.append(verdict)
-                    if is_retry or not isinstance(error, RateLimited | Dropped):
-                        raise _Settled(verdict) from error
-                else:
+                    reply = await super().hop(request)
                     host.setbacks.clear()
                     return reply
+                except ProviderError as error:
+                    host.setbacks.append(_failure(error, request.is_trusted))
         raise _Settled(host.setbacks[-1])
 
-    async def _send(self, request: Request) -> Reply:
-        pacer, lane = self._network.pacer, _lane(request.url)
+    async def exchange(self, request: Request, lane: Lane) -> Reply:
         name, _ = urls.host_and_port(request.url)
-        await pacer.wait_turn(lane, self._timeout_s)
         try:
             async with self._slots:
-                reply = await self._network.http.send(request)
+                reply = await super().exchange(request, lane)
         except ProviderError as error:
             if not isinstance(error, guard.NotPublic):
                 self._silent.add(name)
             raise
         self._answered.add(name)
-        if pause_s := replies.requested_pause_s(reply):
-            await pacer.pause(lane, pause_s)
-            raise RateLimited.for_seconds(pause_s)
         return reply
-
-
-def _lane(url: str) -> Lane:
-    host, _ = urls.host_and_port(url)
-    return Lane(urls.endpoint(url), "links", 0 if urls.is_private_host(host) else _PER_MINUTE, _BURST)
 
 
 def _failure(error: ProviderError, is_own_host: bool) -> Verdict:
@@ -170,19 +183,42 @@ def _failure(error: ProviderError, is_own_host: bool) -> Verdict:
     return Verdict("unknown", error.detail if isinstance(error, Unavailable) else str(error))
 
 
-def _verdict(asked_url: str, reply: Reply) -> Verdict:
-    """Blocking."""
-    capture = capture_now(reply.url, reply.status, None)
+def _page(reply: Reply) -> Document:
     body = b"" if reply.is_capped or reply.is_cut or sniff.is_pdf(reply.body) else reply.body
-    page = Document(capture, reply.headers, body, body)
-    flaw = judge(page)
+    return Document(capture_now(reply.url, reply.status, None), reply.headers, body, body)
+
+
+def _verdict(asked_url: str, reply: Reply) -> tuple[Verdict, Claim | None]:
+    """Blocking."""
+    flaw = judge(_page(reply))
     if flaw and flaw.kind == "error":
-        return Verdict("dead" if reply.status in (404, 410) else "unknown", flaw.detail)
+        return Verdict("dead" if reply.status in (404, 410) else "unknown", flaw.detail), None
+    if flaw and (flaw.kind == "soft 404" or flaw.kind == "parked"):
+        return Verdict("unknown", str(flaw)), flaw.kind
     if flaw and (flaw.kind != "redirect" or reply.status >= 300):
-        return Verdict("dead" if flaw.kind in ("soft 404", "parked") else "unknown", str(flaw))
+        return Verdict("unknown", str(flaw)), None
     # Leading to another site is what DOIs and short links are for.
     where = elsewhere(asked_url, reply.url)
     if where is None or where == "another site":
-        return Verdict("alive")
+        return Verdict("alive"), None
+    # A site that is down sends every address to `/error` too.
     is_gone = where == "an error page" and not re.search(r"(?i)/errors?\b(?!.*404)", reply.url)
-    return Verdict("dead" if is_gone else "unknown", f"redirect (led to {where})")
+    return Verdict("unknown", f"redirect (led to {where})"), "error page" if is_gone else None
+
+
+def _beside(url: str, name: str) -> str:
+    """Numbers go too, since `/questions/12/any-words` is question 12 on many sites."""
+    *folders, last = urlsplit(url).path.rstrip("/").split("/")
+    folders = [name if re.search(r"\d", folder) else folder for folder in folders or [""]]
+    return f"{urls.origin(url)}{'/'.join(folders)}/{name}{''.join(re.findall(r'[.][a-z]{2,5}$', last))}"
+
+
+def _say_the_same(one: Reply, other: Reply, addresses: Sequence[str]) -> bool:
+    """Blocking. But for numbers and the address asked for, which a notice often repeats."""
+
+    def words(text: str) -> set[str]:
+        return {word for word in re.findall(r"[^\W_]+", text.lower()) if word.isalpha()}
+
+    first, second = (render(_page(reply), "text") for reply in (one, other))
+    differing = words(f"{first.title} {first.text}") ^ words(f"{second.title} {second.text}")
+    return one.status == other.status and differing <= words(unquote(" ".join(addresses)))

@@ -8,7 +8,7 @@ from datetime import timedelta
 from msgspec import Struct
 
 from pastweb.errors import NotHeld, ProviderError
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
@@ -27,6 +27,9 @@ class Replacement(Struct, frozen=True):
     """What to link to. Empty with no capture."""
     failures: list[Failure]
     """With no capture and no failure, the archives truly hold no good one."""
+
+    def url_for(self, dead_url: str) -> str:
+        return self.url + "".join(dead_url.partition("#")[1:])
 
 
 def can_be_linked_to(provider: Provider) -> bool:
@@ -107,6 +110,8 @@ class _Search:
 
     def _take(self, choice: Choice | None) -> bool:
         if not choice or choice.flaw or choice.document.is_rendering:
+            return False
+        if not urls.is_same_page(choice.document.entrance.url, self._url):
             return False
         # An aggregator may point into an archive that is not to be linked to.
         registry = self._inquiry.registry

@@ -1,15 +1,23 @@
 """The report of `links`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
 from pastweb.text import present
+
+if TYPE_CHECKING:
+    from pastweb.linkcheck.markup.files import Source
+    from pastweb.linkcheck.mend import Mended
+    from pastweb.linkcheck.review import Review
+    from pastweb.text.written_links import Link
 
 _STATES = ("dead", "unknown", "not checked", "archived", "alive")
 _MAX_PLACES = 5
@@ -33,6 +41,8 @@ class CheckedLink(Struct, frozen=True):
     replacement: str | None
     """The capture's snapshot URL, or its raw one for media, with the link's own fragment."""
     failures: list[Failure]
+    cited: str | None = None
+    """The date beside it in the file."""
 
     @property
     def is_fixed(self) -> bool:
@@ -43,7 +53,7 @@ class CheckedLink(Struct, frozen=True):
         more = f" and {len(where) - _MAX_PLACES} more" if len(where) > _MAX_PLACES else ""
         yield f"{self.state}: {present.shorten(self.url, _MAX_URL_CHARS)}"
         yield f"  {self.reason}"
-        yield f"  in {', '.join(where[:_MAX_PLACES])}{more}"
+        yield f"  in {', '.join(where[:_MAX_PLACES])}{more}" + (f"; cited {self.cited}" if self.cited else "")
         if self.capture:
             lead = "replaced by" if self.is_fixed else "capture"
             yield f"  {lead}: {times.iso(self.capture.time)} {self.replacement}"
@@ -56,10 +66,34 @@ class CheckedLink(Struct, frozen=True):
         yield from (f"  failed: {failure}" for failure in self.failures)
 
 
+def checked_links(
+    sources: "list[Source]", mended: "list[Mended]", reviews: "dict[Link, Review]"
+) -> list[CheckedLink]:
+    rows: dict[object, CheckedLink] = {}
+    for source, changed in zip(sources, mended, strict=True):
+        for link in source.links:
+            review = reviews[link]
+            found = review.replacement
+            row = CheckedLink(
+                url=re.sub("[\ud800-\udfff]", "\ufffd", urls.without_credentials(review.url)),
+                state=review.verdict.state,
+                reason=review.verdict.reason,
+                places=[],
+                archives_asked=found is not None,
+                capture=found.capture if found else None,
+                replacement=found.url_for(review.url) if found and found.capture else None,
+                failures=found.failures if found else [],
+                cited=link.cited or None,
+            )
+            place = Place(source.name, source.line_of(link), link in changed.links)
+            rows.setdefault((review.url, row.state, row.cited), row).places.append(place)
+    return list(rows.values())
+
+
 class LinkReport(Result, frozen=True, kw_only=True):
     files: list[str]
     links: list[CheckedLink]
-    """Each distinct URL once, in the order met."""
+    """Each distinct URL once for each date that it is cited with, in the order met."""
     notes: list[str]
     patch: bytes | None
     """Bytes, as it is in each file's own encoding."""

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 _CLOSING_PUNCTUATION = ".,;:!?'*"
 _ENDS_A_URL = r"\s\x00-\x1f<>\"`|\u200b\ufeff«»‘’“”„…—、。，；：！？（）「」『』【】《》"
-_PLAIN = rf"(?:[^{_ENDS_A_URL}()\[\]\\,;]|[,;](?!https?://)|\\[_*~&#])"
-_IN_PAIRS = rf"\((?:{_PLAIN}|\({_PLAIN}{{0,200}}+\)){{0,200}}+\)|\[{_PLAIN}{{0,200}}+\](?!\()"
+_PLAIN = rf"(?:[^{_ENDS_A_URL}()\[\]{{}}\\,;]|[,;](?!https?://)|\\[_*~&#])"
+_IN_PAIRS = (
+    rf"\((?:{_PLAIN}|\({_PLAIN}{{0,200}}+\)){{0,200}}+\)|\[(?!/){_PLAIN}{{0,200}}+\](?!\()"
+    rf"|\{{\{{?{_PLAIN}{{0,200}}+\}}\}}?"
+)
 BARE_URL = rf"(?i:https?://(?:{_PLAIN}|{_IN_PAIRS})++)"
 """Brackets belong to a URL only in pairs. Closing punctuation is matched too, and `bare_link` drops it."""
 
@@ -21,6 +26,16 @@ REST_OF_A_FILE_NAME = (
     rf"(?i:{_ENDS_A_NAME}(?: (?!\S*://)[^\s\"<>]++){{0,12}}? (?!\S*://)[^\s\"<>]*{_EXTENSION}\b(?:[?#]\S*)?)"
 )
 """What follows `/Annual` in `/Annual Report.pdf`."""
+_GOES_ON = rf"{REST_OF_A_FILE_NAME}|(?<=[^\W\d])[.!]|[ \t]*\r?\n[ \t]*(?!\S*://)(?:\w[\w%~-]*[/_=&?-]|[\w%-]+{_EXTENSION})\S*"
+"""What may be the rest of a URL in plain text: `/Annual Report.pdf`, `/Apple_Inc.`, or its next line."""
+_BREAKS_OFF = r"[{\\(…]|\[(?!/)|\.\.\."
+
+
+class Addition(NamedTuple):
+    start: int
+    end: int
+    words: str
+    """`URL` and `DATE` in them stand for the capture's."""
 
 
 class Link(Struct, frozen=True, gc=False):
@@ -30,6 +45,16 @@ class Link(Struct, frozen=True, gc=False):
     end: int
     escape: Callable[[str], str] | None
     """Writes a URL for this place. None where text of another length would break the layout."""
+    longer: str = ""
+    """Another reading, which takes in what follows. The link is dead only if that is too."""
+    is_doubtful: bool = False
+    """It may be only part of a URL, or an identifier, so a 404 proves nothing."""
+    is_archived: bool = False
+    """A capture of it stands beside it."""
+    cited: str = ""
+    """The day, month or year when its author read it."""
+    additions: tuple[Addition, ...] = ()
+    """Where its markup has fields for a capture, they are filled and the link stays."""
 
 
 def absolute(address: str) -> str | None:
@@ -60,8 +85,16 @@ def bare_link(written: str, start: int, also_closing: str = "") -> Link:
 
 def bare_links(text: str, start: int = 0, end: int | None = None) -> Iterator[Link]:
     """The URLs that are spelled out in running text."""
-    for match in re.compile(BARE_URL).finditer(text, start, len(text) if end is None else end):
-        yield bare_link(match[0], match.start())
+    end = len(text) if end is None else end
+    for match in re.compile(BARE_URL).finditer(text, start, end):
+        link = bare_link(match[0], match.start())
+        if re.compile(_BREAKS_OFF).match(text, link.end, end):
+            yield replace(link, is_doubtful=True)
+        elif rest := re.compile(_GOES_ON).match(text, link.end, end):
+            more = rest[0].strip().rstrip(_CLOSING_PUNCTUATION) if "\n" in rest[0] else rest[0]
+            yield replace(link, longer=link.url + more)
+        else:
+            yield link
 
 
 def line_starts(text: str) -> list[int]:

@@ -1,29 +1,28 @@
 """A file with links in it. A change to a link touches no other byte, whatever the encoding."""
 
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from pastweb.errors import InvalidArgument
-from pastweb.linkcheck.markup.html import html_links
-from pastweb.linkcheck.markup.markdown import markdown_links
-from pastweb.linkcheck.markup.rst import rst_links
-from pastweb.linkcheck.markup.table import table_links
+from pastweb.linkcheck.markup import dates, formats
 from pastweb.linkcheck.patch import Edit, edited
-from pastweb.text.written_links import Link, bare_links
+from pastweb.model import urls
+from pastweb.text.written_links import Link, line_starts
 
-_FINDERS: dict[str, Callable[[str], Iterator[Link]]] = {
-    **dict.fromkeys((".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd"), markdown_links),
-    **dict.fromkeys((".html", ".htm", ".xhtml", ".shtml"), html_links),
-    **dict.fromkeys((".rst", ".rest"), rst_links),
-    **dict.fromkeys((".csv", ".tsv"), table_links),
-}
+ANY_REPLAY = re.compile(r"(?i)/\d{14}(?:[a-z]{2}_)?/(https?:/.*)")
+_BESIDE_CHARS = 300
+_CAPTURE_LABEL = r"(?i)(?:\(\W?archived\W{1,4}(?:url\{)?|archiveurl = \{|\{\{webarchive ?\|url=)\Z"
 
 
 class NotRewritten(Exception):
@@ -38,17 +37,22 @@ class Source(Struct, frozen=True):
     data: bytes
     encoding: str
     text: str
+    format: formats.Format
     links: list[Link]
+    line_starts: list[int]
 
-    def edits(self, changes: Iterable[tuple[Link, str]]) -> list[Edit]:
-        """Where in the bytes each link, in order, becomes its new text."""
+    def line_of(self, link: Link) -> int:
+        return bisect_right(self.line_starts, link.start)
+
+    def edits(self, changes: Iterable[tuple[int, int, str]]) -> list[Edit]:
+        """Where in the bytes each stretch of the text, in order, becomes its new text."""
         edits: list[Edit] = []
         position = offset = 0
-        for link, written in changes:
-            start = offset + len(self._encode(self.text[position : link.start]))
-            old = self._encode(self.text[link.start : link.end])
-            position, offset = link.end, start + len(old)
-            if self.data[start:offset] != old:
+        for first, last, written in changes:
+            start = offset + len(self._encode(self.text[position:first]))
+            old = self._encode(self.text[first:last])
+            position, offset = last, start + len(old)
+            if self.data[start:offset] != old or not (old or self._encode(self.text) == self.data):
                 raise NotRewritten(f"its {self.encoding} text cannot be edited in place; save it as UTF-8")
             edits.append(Edit(start, offset, self._encode(written)))
         return edits
@@ -77,8 +81,18 @@ class Source(Struct, frozen=True):
             raise NotRewritten(f"it cannot be written: {error.strerror}") from error
 
 
+def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> list[Source]:
+    """Blocking. A file that is named twice, or through a symbolic link too, is taken once."""
+    sources: dict[Path, Source] = {}
+    for name in names:
+        source = read_source(name, max_bytes)
+        if is_for_patch and not source.path.is_relative_to(Path.cwd().resolve()):
+            raise InvalidArgument(f"patch: {name!r} is outside this folder, where git apply would not reach")
+        sources.setdefault(source.path, source)
+    return list(sources.values())
+
+
 def read_source(name: str, max_bytes: int) -> Source:
-    """The name's ending gives the format. Any other ending is plain text."""
     try:
         path = Path(name).resolve()
         if path.exists() and not path.is_file():
@@ -89,16 +103,30 @@ def read_source(name: str, max_bytes: int) -> Source:
     except (OSError, RuntimeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InvalidArgument(f"files: {name!r} cannot be read: {cause}") from error
-    find = _FINDERS.get(Path(name).suffix.lower(), bare_links)
+    named = formats.by_ending(name)
     # Outside HTML, a `<meta charset>` is only being quoted.
-    encoding, _ = html_to_unicode(None, data if find is html_links else data.replace(b"<", b" "))
+    encoding, _ = html_to_unicode(None, data if named is formats.HTML else data.replace(b"<", b" "))
     try:
         text = data.decode(encoding, _keeping_bytes(encoding))
     except (UnicodeError, LookupError) as error:
         raise InvalidArgument(f"files: {name!r} is not valid {encoding}; save it as UTF-8") from error
     if "\0" in text or data.startswith(b"%PDF-"):
         raise InvalidArgument(f"files: {name!r} is not text: it holds NUL bytes, or is a PDF")
-    return Source(name, path, data, encoding, text, list(find(text)))
+    format = named or formats.by_content(name, text)
+    with_dates = dates.with_dates_of_rows if format is formats.TABLE else dates.with_dates
+    links = with_dates(text, list(_marking_archived(text, list(format.find(text)))))
+    return Source(name, path, data, encoding, text, format, links, line_starts(text))
+
+
+def _marking_archived(text: str, links: list[Link]) -> Iterator[Link]:
+    """A link that is followed by its own capture has been repaired already."""
+    for link, following in zip_longest(links, links[1:]):
+        if following and following.start - link.end < _BESIDE_CHARS:
+            replay = ANY_REPLAY.search(following.url)
+            is_labelled = re.search(_CAPTURE_LABEL, text[link.end : following.start])
+            if is_labelled or (replay and urls.is_same_page(replay[1], link.url)):
+                link = replace(link, is_archived=True)
+        yield link
 
 
 def _keeping_bytes(encoding: str) -> str:

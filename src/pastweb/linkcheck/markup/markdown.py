@@ -25,6 +25,10 @@ _PAIR = rf"\((?:{_IN_DESTINATION}|\({_IN_DESTINATION}{{0,200}}+\)){{0,200}}+\)"
 _DESTINATION = re.compile(
     rf"[ \t]*+(?:[\r\n]++[ \t>]*+)?(?:<([^<>\r\n]*+)>|((?:{_IN_DESTINATION}|{_PAIR})++))"
 )
+_FRONT_MATTER = re.compile(
+    r"(?s)\A\ufeff?(?:---|\+\+\+)[ \t]*(?=[\r\n]\s*(?:#|[\w\"'. -]+[:=]\s|\[))"
+    r".*?[\r\n](?:---|\+\+\+|\.\.\.)[ \t]*(?![^\r\n])"
+)
 _MARKUP = re.compile(
     rf"""
       (?P<escaped>\\.)
@@ -45,7 +49,8 @@ def markdown_links(text: str) -> Iterator[Link]:
     # Definitions are left as paragraphs, so that they are scanned with the rest.
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["reference", "inline"])
     lines = line_starts(text)
-    for block in parser.parse(text.removeprefix("\ufeff")):
+    body = _FRONT_MATTER.sub(lambda settings: re.sub(r"[^\r\n]", " ", settings[0]), text)
+    for block in parser.parse(body.removeprefix("\ufeff")):
         if block.map:
             start, end = (lines[line] for line in block.map)
             if block.type == "html_block":
@@ -87,7 +92,10 @@ class _Inline:
                 self._anchor_start = self._end
             elif match["bare"]:
                 link = bare_link(match[0], match.start(), "_~")
-                self._bare.append(replace(link, url=unescapeAll(link.url), escape=_as_bare))
+                breaks_off = self._text.startswith(("{", "...", "…"), link.end)
+                self._bare.append(
+                    replace(link, url=unescapeAll(link.url), escape=_as_bare, is_doubtful=breaks_off)
+                )
         return sorted([*self._links, *self._bare], key=lambda link: link.start)
 
     def _skip_past(self, closer: str) -> None:

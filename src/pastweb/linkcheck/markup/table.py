@@ -1,5 +1,6 @@
 """Links in CSV and its relatives."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -21,7 +22,9 @@ def table_links(text: str) -> Iterator[Link]:
                 yield Link(url, start, start + len(url), partial(percent_encoded, also=forbidden))
             elif "://" in url:
                 for link in bare_links(text, start, end):
-                    yield replace(link, escape=partial(_within_cell, forbidden))
+                    # `…/Annual Report` may be one address, or an address and a remark.
+                    longer = url if re.fullmatch(r"https?://\S+(?: [\w%-]+){1,6}", url) else link.longer
+                    yield replace(link, escape=partial(_within_cell, forbidden), longer=longer)
 
 
 def _within_cell(forbidden: str, url: str) -> str:

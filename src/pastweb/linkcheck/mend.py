@@ -1,0 +1,67 @@
+"""Carry the replacements for dead links into a file, or into a patch."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from pastweb.linkcheck.markup.files import NotRewritten, Source
+from pastweb.linkcheck.patch import unified_diff
+from pastweb.linkcheck.replacement import Replacement
+from pastweb.linkcheck.review import Review
+from pastweb.text.written_links import Link
+
+
+class Mended(NamedTuple):
+    links: set[Link]
+    """Those that were changed in the file."""
+    patch: bytes
+    notes: list[str]
+
+
+def mend(
+    source: Source, reviews: Mapping[Link, Review], *, fix: bool, patch: bool, keep_original: bool
+) -> Mended:
+    """Blocking. With neither `fix` nor `patch`, it only tells what would be left to the author."""
+    changes, notes = {}, []
+    for link in source.links:
+        found = reviews[link].replacement
+        if found and found.capture:
+            try:
+                changes[link] = list(_changes(source, link, found, keep_original))
+            except NotRewritten as refusal:
+                notes.append(f"{source.name}:{source.line_of(link)} must be changed by hand: {refusal}")
+    try:
+        edits = source.edits(
+            sorted((one for some in changes.values() for one in some), key=lambda one: one[:2])
+        )
+        if edits and fix:
+            source.rewrite(edits)
+            return Mended(set(changes), b"", notes)
+        if edits and patch:
+            name = source.path.relative_to(Path.cwd().resolve()).as_posix()
+            return Mended(set(), unified_diff(name, source.data, edits), notes)
+    except NotRewritten as refusal:
+        notes.append(f"{source.name} was left as it is: {refusal}")
+    return Mended(set(), b"", notes)
+
+
+def _changes(
+    source: Source, link: Link, found: Replacement, keep_original: bool
+) -> Iterator[tuple[int, int, str]]:
+    if not link.escape:
+        raise NotRewritten("a longer URL would break its table or title")
+    written = link.escape(found.url_for(link.url))
+    if not (keep_original or link.additions):
+        yield link.start, link.end, written
+        return
+    if not (additions := link.additions or source.format.additions(source.text, link)):
+        raise NotRewritten("a second link cannot stand beside it")
+    assert found.capture
+    values = {
+        "URL": written,
+        "DATE": f"{found.capture.time:%Y-%m-%d}",
+        "\n": "\r\n" if "\r\n" in source.text else "\n",
+    }
+    for start, end, words in additions:
+        yield start, end, re.sub("URL|DATE|\r?\n", lambda name: values[name[0].lstrip("\r")], words)
