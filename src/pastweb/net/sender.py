@@ -1,6 +1,7 @@
 """The one request loop: guard, pace, retry, redirects and pauses."""
 
 import asyncio
+import re
 from collections import Counter
 
 from msgspec.structs import replace
@@ -8,13 +9,14 @@ from msgspec.structs import replace
 from pastweb.errors import ProviderError, RateLimited, Unavailable
 from pastweb.model import urls
 from pastweb.model.document import MAX_REDIRECTS
-from pastweb.model.secrets import is_secret_name
 from pastweb.net import guard
 from pastweb.net.http import Cookies, Dropped, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 
 _FIRST_RETRY_S = 0.5
+_IS_PUBLIC = re.compile("accept|range$|user-agent$", re.IGNORECASE).match
+"""The headers that follow a redirect to another origin. Any other may be a key."""
 
 
 def lane_for(url: str, pool: str, per_minute: float, burst: int) -> Lane:
@@ -45,9 +47,7 @@ class Sender:
                 return chain
             cookies.take_from(reply)
             if urls.origin(following.url) != urls.origin(request.url):
-                public = {
-                    name: value for name, value in following.headers.items() if not is_secret_name(name)
-                }
+                public = {name: value for name, value in following.headers.items() if _IS_PUBLIC(name)}
                 following = replace(following, headers=public)
             request = following
         raise Unavailable(f"its redirects loop, or pass the limit of {MAX_REDIRECTS}")

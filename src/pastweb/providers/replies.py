@@ -53,7 +53,7 @@ def outage(reply: Reply) -> Unavailable | None:
     if is_html(reply) and b"Internet Archive: Temporarily Offline" in reply.body:
         return Unavailable("the archive says that it is temporarily offline")
     if reply.status == 504:
-        return Unavailable("HTTP 504; if it repeats, narrow the dates or the wildcard")
+        return Unavailable("HTTP 504; if it repeats, ask for one folder or one page")
     return Unavailable(f"HTTP {reply.status}") if reply.status in _TRANSIENT_STATUSES else None
 
 
