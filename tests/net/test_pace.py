@@ -29,12 +29,12 @@ def test_a_pause_bars_every_pool_and_then_halves_the_pace(tmp_path):
 
 def test_requests_keep_to_the_configured_pace(world):
     stand_in = world.stand_in("city", index_per_minute=600)
-    arrivals = []
-    stand_in.handle(lambda seen: arrivals.append(time.time()))
+    asked_at = []
+    stand_in.handle(lambda seen: asked_at.append(time.time()))
     archive, started = world.archive(), time.time()
     for number in range(7):
         archive.snapshots(f"{URL}{number}")
-    assert arrivals[-1] - started >= 0.5
+    assert asked_at[-1] - started >= 0.5
 
 
 def test_after_a_429_no_process_sends_anything_to_that_host(world, wayback):

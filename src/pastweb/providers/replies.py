@@ -57,10 +57,6 @@ def outage(reply: Reply) -> Unavailable | None:
     return Unavailable(f"HTTP {reply.status}") if reply.status in _TRANSIENT_STATUSES else None
 
 
-def requested_pause_s(reply: Reply) -> float:
-    return reply.pause_s
-
-
 def is_block(reply: Reply) -> bool:
     """Wayback's lasting refusal of an address, which has the status of a pause."""
     return reply.status in (403, 429) and b"abusive bot traffic" in b" ".join(

@@ -125,9 +125,9 @@ class Visit:
             try:
                 parsed = await asyncio.to_thread(parse, fresh)
             except ProviderError as error:
-                await self.record(error)
+                await self._record(error)
                 raise
-            await self.record(None)
+            await self._record(None)
             if is_final(parsed) and not fresh.is_cut:
                 await asyncio.to_thread(cache.put, key, parsed if cache_as else _for_cache(fresh))
             return parsed
@@ -161,12 +161,12 @@ class Visit:
         try:
             *_, reply = await sender.send(request)
         except ProviderError as error:
-            await self.record(error)
+            await self._record(error)
             raise
         if replies.is_refusal(reply):
-            await self.record(replies.unexpected(reply, "an answer"))
+            await self._record(replies.unexpected(reply, "an answer"))
         elif replies.is_capture(reply) or reply.status < 400:
-            await self.record(None)
+            await self._record(None)
         return reply
 
     def lane(self, url: str, pool: Pool) -> Lane:
@@ -184,19 +184,20 @@ class Visit:
         now = time.monotonic()
         for lane in {lane for lane, started in self._under_way if now - started >= longer_than_s}:
             await self.network.pacer.record(lane, has_failed=True)
-            await self.record(TimedOut(f"its {lane.pool} gave no reply in {longer_than_s:g} s"))
+            await self._record(TimedOut(f"its {lane.pool} gave no reply in {longer_than_s:g} s"))
 
-    async def record(self, error: ProviderError | None) -> None:
+    async def _record(self, error: ProviderError | None) -> None:
         """Keep why the provider failed, for `providers` to show until it next succeeds."""
         name = self.provider.name
-        if error and (error.is_unsent or isinstance(error, Excluded | NotHeld | Unsupported)):
+        failure = None
+        if error is None and name not in self._working:
+            self._working.add(name)
+        elif error is None or error.is_unsent or isinstance(error, Excluded | NotHeld | Unsupported):
             return
-        if not error and name in self._working:
-            return
-        (self._working.discard if error else self._working.add)(name)
-        # Addresses are cut to their hosts: the ledger does not tell which pages were asked about.
-        detail = re.sub(r"(://[^/\s]+)\S*", r"\1", error.detail) if error else ""
-        failure = PastFailure(times.now(), error.reason, detail) if error else None
+        else:
+            self._working.discard(name)
+            # Addresses are cut to their hosts: the ledger does not tell which pages were asked about.
+            failure = PastFailure(times.now(), error.reason, re.sub(r"(://[^/\s]+)\S*", r"\1", error.detail))
         with suppress(StoreError):
             await asyncio.to_thread(self.network.ledger.set_last_failure, name, failure)
 
@@ -248,9 +249,8 @@ class _ArchiveSender(Sender):
         if excluded := replies.exclusion(reply):
             raise excluded
         if replies.is_block(reply):
-            await asyncio.to_thread(
-                self.network.pacer.ledger.block, lane, wait_s := max(reply.pause_s, _BLOCK_S)
-            )
+            wait_s = max(reply.pause_s, _BLOCK_S)
+            await asyncio.to_thread(self.network.pacer.ledger.block, lane, wait_s)
             raise Blocked.of(lane.pool, wait_s)
         return await super().trouble(reply, lane) or replies.outage(reply)
 
