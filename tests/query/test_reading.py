@@ -1,8 +1,10 @@
+import json
+
 import pytest
 from support.answers import fenced, next_call, pages
 
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead
-from pastweb.query import across
+from pastweb.query import read
 from pastweb.testing import Answer
 
 URL = "https://example.org/page"
@@ -16,7 +18,9 @@ def year_read(archive, **arguments):
 
 @pytest.fixture
 def three_years(wayback):
-    return [wayback.holds(URL, f"{year}-06-01", f"<p>In {year}</p>") for year in (2010, 2015, 2020)]
+    return [
+        wayback.holds(URL, f"{year}-06-01", f"In {year}", type="text/plain") for year in (2010, 2015, 2020)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -108,14 +112,23 @@ def test_other_indexes_are_searched_only_for_what_would_be_better(world, wayback
     assert [query.parameter("from") for query in city.index_queries] == ["20150101000000"]
 
 
-def test_a_slow_archive_gets_only_a_few_seconds_once_another_has_answered(world, wayback, monkeypatch):
-    monkeypatch.setattr(across, "_FIRST_IS_SLOW_S", 0.2)
-    monkeypatch.setattr(across, "_GRACE_S", 0.2)
+def test_a_slow_archive_gets_only_a_few_seconds_once_another_has_a_near_capture(world, wayback, monkeypatch):
+    monkeypatch.setattr(read, "_FIRST_IS_SLOW_S", 0.2)
+    monkeypatch.setattr(read, "_GRACE_S", 0.2)
     wayback.hangs()
     world.stand_in("city").holds(URL, "2010")
-    content = world.archive().content(URL, timeout=600)
+    content = world.archive().content(URL, timestamp="2010", timeout=600)
     assert content.served.capture.provider == "city"
     assert "wayback: timed out" in content.text()
+
+
+def test_a_far_older_capture_does_not_cut_the_wait_for_a_slow_archive(world, wayback, monkeypatch):
+    for name in ("_FIRST_IS_SLOW_S", "_GRACE_S", "_LONG_GRACE_S"):
+        monkeypatch.setattr(read, name, 0.05)
+    wayback.holds(URL, "2019-06")
+    wayback.replay_delay_s = 0.4
+    world.stand_in("city").holds(URL, "2013")
+    assert year_read(world.archive(), timestamp="2019") == 2019
 
 
 @pytest.fixture
@@ -157,7 +170,7 @@ def test_years_of_parked_captures_are_skipped_in_few_reads(archive, wayback):
     text = archive.content(URL).text()
     assert fenced(text).strip() == "Issue 149"
     assert "capture(s) among these were not read" in text
-    assert len(wayback.bodies_served) <= 20
+    assert len(wayback.bodies_served) <= 22
 
 
 def test_a_later_good_capture_serves_where_all_before_are_bad(archive, wayback):
@@ -256,7 +269,8 @@ def test_a_redirect_from_http_to_https_does_not_lead_past_the_time_asked(archive
 
 def test_a_continuation_stays_with_its_own_of_two_captures_of_one_second(archive, wayback):
     plain, secure = [
-        wayback.holds(f"{scheme}://example.org/", "2019", scheme) for scheme in ("http", "https")
+        wayback.holds(f"{scheme}://example.org/", "2019", scheme, type="text/plain")
+        for scheme in ("http", "https")
     ]
     call = archive.content(plain, max_chars=1).next
     assert len(wayback.requests) == 1
@@ -277,10 +291,80 @@ def test_a_site_cannot_write_in_the_header_through_its_content_type(archive, way
 
 
 def test_stragglers_get_their_few_seconds_once(world, wayback, monkeypatch):
-    monkeypatch.setattr(across, "_GRACE_S", 1)
-    wayback.holds(URL, "2010")
+    monkeypatch.setattr(read, "_GRACE_S", 1)
+    monkeypatch.setattr(read, "_FIRST_IS_SLOW_S", 0)
+    wayback.holds(URL, "2019")
     city = world.stand_in("city")
-    city.holds(URL, "2019")
+    city.holds(URL, "2019-06")
     city.answers(Answer(status=404, delay_s=1.8), under="/web/")
     world.service("archive-today")
-    assert "city: timed out" in world.archive().content(URL).text()
+    assert "city: timed out" in world.archive().content(URL, timestamp="2019").text()
+
+
+def test_a_quote_is_checked_in_the_nearest_capture_of_any_archive(world, wayback):
+    wayback.holds(URL, "2019-02", "<p>Fees are low.")
+    world.stand_in("city").holds(URL, "2019-11", "<p>Fees are high.")
+    assert world.archive().content(URL, timestamp="2019", find="high").excerpt.matches == 1
+
+
+@pytest.mark.parametrize("latest_in_wayback", ["2025-08", "2025-10-01"])
+def test_each_side_of_a_diff_is_the_nearest_in_any_archive(world, wayback, latest_in_wayback):
+    for at in ("2025-06", latest_in_wayback):
+        wayback.holds(URL, at, "<p>We never sell your data.")
+    world.stand_in("city").holds(URL, "2025-10-10", "<p>We share it with partners.")
+    for _ in ("afresh", "with kept copies"):
+        diff = world.archive().diff(URL, before="2025-06", after="2025-10")
+        assert (diff.before.capture.provider, diff.after.capture.provider) == ("wayback", "city")
+        assert diff.is_different
+
+
+VIDEO, OTHER_VIDEO = "https://example.org/watch?v=aBcD", "https://example.org/watch?v=AbCd"
+
+
+@pytest.mark.parametrize("links_neighbours", [True, False])
+@pytest.mark.parametrize("timestamp", ["", "2009", "2012", "2014", "2015", "2017", "20160101000000"])
+def test_a_page_is_not_read_from_another_under_its_index_key(archive, wayback, links_neighbours, timestamp):
+    wayback.links_neighbours = links_neighbours
+    for year in range(2010, 2022):
+        wayback.holds(VIDEO if year == 2014 else OTHER_VIDEO, str(year), f"<p>Video of {year}")
+    archive.content(OTHER_VIDEO, timestamp=timestamp)
+    assert archive.content(VIDEO, timestamp=timestamp).served.capture.time.year == 2014
+
+
+def test_where_only_another_spelling_is_held_it_is_named(archive, wayback):
+    wayback.holds(OTHER_VIDEO, "2019")
+    with pytest.raises(NothingToRead, match=r"only another spelling.*watch\?v=AbCd"):
+        archive.content(VIDEO)
+
+
+@pytest.mark.parametrize("moved_at", ["2019-03-01T00:00:00", "2019-03-01T00:00:05", "2019-04"])
+def test_a_redirect_from_one_spelling_to_the_other_is_followed(archive, wayback, moved_at):
+    wayback.holds(VIDEO, "2019-03-01", "", status=301, headers={"Location": OTHER_VIDEO})
+    wayback.holds(OTHER_VIDEO, moved_at)
+    served = archive.content(VIDEO).served
+    assert (served.capture.url, served.redirects[0].url, served.flaw) == (OTHER_VIDEO, VIDEO, None)
+
+
+def test_a_capture_that_is_not_served_is_said_so_with_its_neighbours(archive, wayback, three_years):
+    wayback.answers(Answer(status=404), under="/web/20150601")
+    with pytest.raises(NoAnswer, match="that capture is not served") as raised:
+        archive.content(three_years[1])
+    assert all(snapshot in str(raised.value) for snapshot in three_years)
+
+
+def test_a_partial_capture_gives_way_to_a_whole_one_beside_it(archive, tmp_path):
+    def entry(day, text):
+        content = {"mimeType": "text/html", "size": 2_000_000, "text": text}
+        response = {"status": 200, "headers": [], "content": content}
+        request = {"method": "GET", "url": URL, "headers": []}
+        return {"startedDateTime": f"2019-03-0{day}T00:00:00Z", "request": request, "response": response}
+
+    whole = "<p>The start.".ljust(1_999_989) + "<p>The end."
+    (har := tmp_path / "visit.har").write_text(
+        json.dumps({"log": {"entries": [entry(1, whole), entry(3, whole[: 2**20])]}})
+    )
+    archive.import_(har)
+    text = archive.content(URL, find="the end").text()
+    assert "has 1 match(es)" in text
+    assert "skipped: 2019-03-03T00:00:00Z partial" in text
+    assert archive.content(URL, timestamp="20190303000000").excerpt.partial

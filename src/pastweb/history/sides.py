@@ -2,19 +2,20 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pastweb.errors import InvalidArgument
+from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead
 from pastweb.model import times
 from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
-from pastweb.query.across import Chosen, read_across
 from pastweb.query.choose import Choice, assess, newest
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.read import read_resolved
+from pastweb.query.read import Chosen, read_across, read_page
 from pastweb.query.resolve import Resolved, is_pin, resolve
 
 LIVE = "live"
@@ -36,13 +37,13 @@ def is_entry_beside_time(inquiry: Inquiry, *sides: str) -> bool:
 
 async def read_sides(
     inquiry: Inquiry,
-    subject: Resolved,
+    resolved: Resolved,
     before: str,
     after: str,
     read_live: Callable[[str], Awaitable[Document]],
 ) -> tuple[list[Side], list[Failure]]:
-    """Two times are read from one provider. A snapshot URL, an entry id or `live` stands by itself."""
-    url = subject.page_url()
+    """A time gives the nearest capture in any archive; a snapshot URL, entry id or `live` gives itself."""
+    url = resolved.page_url()
     if before.lower() == LIVE:
         raise InvalidArgument.expected(
             "before", "a time, snapshot URL or entry id; only after can be live", before
@@ -53,23 +54,54 @@ async def read_sides(
         for name, text in asked.items()
         if _is_time(inquiry, text)
     }
-    if len(periods) == 2:
-        first, second = (period or newest() for period in periods.values())
-        if after and first.start > second.end:
-            raise InvalidArgument.expected("before", f"a time no later than after ({after})", before)
-        outcome = await read_across(inquiry, subject.providers, url, [first, second], skips_bad=False)
-        return [Side(*pair) for pair in zip(outcome.choices, periods.values(), strict=True)], outcome.failures
+    start, end = periods.get("before"), periods.get("after")
+    if start and end and start.start > end.end:
+        raise InvalidArgument.expected("before", f"a time no later than after ({after})", before)
 
     async def read_one(name: str) -> tuple[Chosen, Period | None]:
         if name in periods:
             period = periods[name]
-            return await read_resolved(inquiry, subject, period or newest(), skips_bad=False), period
+            return await read_page(
+                inquiry, resolved, period or newest(), skips_bad=False, asks_all=True
+            ), period
         if asked[name].lower() == LIVE:
-            return Chosen([await assess(await read_live(url))], []), None
+            return Chosen(await assess(await read_live(url)), []), None
         pinned = await resolve(apart := inquiry.apart(), asked[name], "all", name)
-        return await read_resolved(apart, pinned, None, skips_bad=False), pinned.period
+        return await read_page(apart, pinned, None, skips_bad=False), pinned.period
 
-    tasks = [inquiry.spawn(read_one(name)) for name in asked]
-    results = await asyncio.gather(*tasks)
-    failures = list(dict.fromkeys(failure for outcome, _ in results for failure in outcome.failures))
-    return [Side(outcome.choices[0], period) for outcome, period in results], failures
+    results = await asyncio.gather(*(inquiry.spawn(read_one(name)) for name in asked))
+    sides = [Side(chosen.choice, period) for chosen, period in results]
+    if len(periods) == 2:
+        sides = await _of_one_kind(inquiry, url, sides)
+    failures = list(dict.fromkeys(failure for chosen, _ in results for failure in chosen.failures))
+    return await _judged_by_each_other(*sides), failures
+
+
+async def _of_one_kind(inquiry: Inquiry, url: str, sides: list[Side]) -> list[Side]:
+    """An archive's rendering differs from the site's bytes all over, so find both sides of one kind."""
+    if sides[0].choice.document.is_rendering == sides[1].choice.document.is_rendering:
+        return sides
+    for kept in sorted(sides, key=lambda side: side.choice.document.is_rendering):
+        other = sides[1] if kept is sides[0] else sides[0]
+        period, document = other.period or newest(), kept.choice.document
+        if other.choice.is_named_by(period):
+            continue
+        provider = inquiry.registry[document.capture.provider]
+        with suppress(NoAnswer, NothingToRead):
+            choice = (await read_across(inquiry, [provider], url, period, skips_bad=False)).choice
+            if choice.document.is_rendering == document.is_rendering:
+                return [side if side is kept else Side(choice, other.period) for side in sides]
+    return sides
+
+
+async def _judged_by_each_other(before: Side, after: Side) -> list[Side]:
+    """The later side is judged first: of two short pages, it is the one that took the other's place."""
+    sides = [before, after]
+    if not (before.choice.flaw or after.choice.flaw):
+        for number in (1, 0):
+            side, other = sides[number], sides[1 - number]
+            flaw = (await assess(side.choice.document, [other.choice.document])).flaw
+            if flaw and flaw.kind != "soft 404":
+                sides[number] = replace(side, choice=replace(side.choice, flaw=flaw))
+                break
+    return sides

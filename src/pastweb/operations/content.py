@@ -3,6 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Any
 
+from msgspec.structs import replace
+
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
@@ -64,33 +66,34 @@ async def content(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Content:
     """Read a page as it was at a time. Use find to check a quote cheaply."""
-    from pastweb.query.read import read_resolved
+    from pastweb.query.read import read_page
     from pastweb.query.resolve import resolve
 
     period = times.parse_period(timestamp, "timestamp") if timestamp else None
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        subject = await resolve(inquiry, target, provider)
-        outcome = await read_resolved(inquiry, subject, period)
-    document = outcome.choices[0].document
+        resolved = await resolve(inquiry, target, provider)
+        chosen = await read_page(inquiry, resolved, period, asks_all=bool(find))
+    document = chosen.choice.document
     excerpt = await asyncio.to_thread(
         lambda: take_excerpt(
             document, render(document, format), format, find=find, offset=offset, max_chars=max_chars
         )
     )
+    excerpt = replace(excerpt, is_the_page=not chosen.choice.flaw)
     next_call = None
     if excerpt.next_offset is not None:
         # What only an id names may not be found again by its URL and time.
         pin = (
             {"target": calls.address_of(document.capture)}
-            if subject.document
+            if resolved.document
             else calls.pin(document.capture)
         )
         next_call = pin | calls.given(format=format, find=find, offset=excerpt.next_offset)
     return Content(
-        target=subject.shown,
-        served=Served.of(outcome.choices[0], period or subject.period),
+        target=resolved.shown,
+        served=Served.of(chosen.choice, period or resolved.period),
         excerpt=excerpt,
-        failures=outcome.failures,
-        notes=[*subject.notes, *inquiry.notes],
+        failures=chosen.failures,
+        notes=[*resolved.notes, *inquiry.notes],
         next=next_call,
     )

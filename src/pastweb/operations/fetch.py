@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from pastweb.errors import NoAnswer, ProviderError, Refused
 from pastweb.model import times, urls
@@ -80,10 +81,13 @@ async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
 
 def keep_and_report(ctx: "Context", document: Document, format: Format, find: str, max_chars: int) -> Fetched:
     """Blocking."""
-    from pastweb.query.judge import judge
+    from pastweb.query.choose import judge_sighting
 
     kept = ctx.store.keep(document, "fetch")
-    rendering, flaw = render(document, format), judge(document, kept.rendering.text)
+    rendering, flaw = (
+        render(document, format),
+        judge_sighting(ctx.store, document, kept.id, kept.rendering.text),
+    )
     excerpt = take_excerpt(document, rendering, format, find=find, offset=0, max_chars=max_chars)
     url, offset = document.entrance.url, excerpt.next_offset
     shell = "the page looks like an empty shell that scripts fill in; browse (web_browse) runs them"
@@ -93,7 +97,7 @@ def keep_and_report(ctx: "Context", document: Document, format: Format, find: st
         capture=document.capture.as_entry(kept.id),
         unchanged_since=kept.unchanged_since,
         flaw=str(flaw) if flaw else None,
-        excerpt=excerpt,
+        excerpt=replace(excerpt, is_the_page=not flaw),
         notes=[shell] if rendering.is_script_shell else [],
         in_archives={"target": url} if flaw else None,
         next=None if offset is None else calls.given(id=kept.id, format=format, find=find, offset=offset),

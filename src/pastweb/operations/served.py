@@ -9,39 +9,45 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.times import Period
 
 if TYPE_CHECKING:
-    from pastweb.query.choose import Choice
+    from pastweb.query.choose import Choice, Skip
 
 _SKIPS_NAMED = 4
-_CRAWLER_TURNED_AWAY = (401, 403, 408, 429)
+_UNUSABLE = {"not served": "listed, but not replayed", "partial": "partial, beside a whole capture"}
 
 
 class Served(Struct, frozen=True):
     capture: Capture
     redirects: tuple[Capture, ...]
     flaw: str | None
-    """Why this is not the page itself: an error, a redirect, a soft 404, a parked domain or a bot check."""
+    """Why this is not the page itself: its kind, and what shows it."""
     gap: str | None
     """How far it is from the time asked, if it lies outside it."""
     skipped: list[str]
+    flaw_kind: str | None = None
+    """`error`, `redirect`, `soft 404`, `parked`, `bot check` or `replaced`."""
+    may_be_passing: bool = False
+    """The flaw does not show that the page was gone: the site was down, or turned the crawler away."""
 
     @classmethod
     def of(cls, choice: "Choice", period: Period | None) -> "Served":
         document = choice.document
         skips = sorted(choice.skipped, key=lambda skip: skip.capture.time, reverse=True)
-        skipped = [f"{times.iso(skip.capture.time)} {skip.reason} {skip.capture.snapshot}" for skip in skips]
+        skipped = [_skip_line(skip) for skip in skips]
         if len(skipped) > _SKIPS_NAMED:
             between = f"{len(skipped) - _SKIPS_NAMED + 1} more bad captures"
             skipped = [*skipped[: _SKIPS_NAMED - 2], between, skipped[-1]]
         if choice.unread:
             skipped.append(f"{choice.unread} capture(s) among these were not read")
-        flaw = str(choice.flaw) if choice.flaw else None
-        return cls(document.capture, document.redirects, flaw, _gap(document.capture, period), skipped)
-
-    @property
-    def may_be_passing(self) -> bool:
-        """The site was down or turned the crawler away, which does not show that the page was gone."""
-        status = self.capture.status or 200
-        return status >= 500 or status in _CRAWLER_TURNED_AWAY or (self.flaw or "").startswith("bot check")
+        flaw = choice.flaw
+        return cls(
+            document.capture,
+            document.redirects,
+            str(flaw) if flaw else None,
+            _gap(document.capture, period),
+            skipped,
+            flaw.kind if flaw else None,
+            flaw is not None and flaw.may_be_passing,
+        )
 
     def remarks(self, side: str = "") -> list[str]:
         """Lines on all that a reader might not expect. `side` tells a diff's two captures apart."""
@@ -64,8 +70,13 @@ class Served(Struct, frozen=True):
         return [f"{side} {label}: {remark}".lstrip() for label, remark in remarks if remark]
 
 
+def _skip_line(skip: "Skip") -> str:
+    reason = _UNUSABLE[skip.reason] if isinstance(skip.reason, str) else skip.reason
+    return f"{times.iso(skip.capture.time)} {reason} {skip.capture.snapshot}"
+
+
 def _gap(capture: Capture, period: Period | None) -> str | None:
-    if period is None or period.holds(capture.time) or period.end == times.LATEST:
+    if period is None or period == times.OLDEST or period.holds(capture.time) or period.end == times.LATEST:
         return None
     if capture.time > period.end:
         return f"captured {times.duration(capture.time - period.end)} AFTER the time asked"

@@ -1,7 +1,9 @@
 """Choose one provider's capture for a time, passing over bad ones and saying which."""
 
 import asyncio
+from collections.abc import AsyncIterator, Sequence
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,21 +11,31 @@ from msgspec.structs import replace
 from pastweb.errors import NotHeld
 from pastweb.model import times
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document
+from pastweb.model.document import Document, cut_at_limit
+from pastweb.model.query import Query
+from pastweb.model.target import Target
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.judge import Flaw, judge
+from pastweb.query.judge import Flaw, is_doubtful, judge, judge_among, needs_comparing
 from pastweb.query.locate import Locator, Rows
 
+if TYPE_CHECKING:
+    from pastweb.store.store import Store
+
 RECENT = timedelta(days=30)
+_SETTLED = timedelta(days=3 * 365)
+"""A short page that has stood for so long is the page, whatever came before it."""
+_WEB_BEGAN = times.OLDEST.start
 _STEPS_BEFORE_INDEX = 2
+_MAX_PARTIAL_SKIPS = 3
+_MAX_SIGHTINGS = 10
 _MAX_ROWS_TO_SKIP = 50_000
 
 
 class Skip(Struct, frozen=True):
     capture: Capture
-    reason: str
+    reason: Flaw | Literal["not served", "partial"]
 
 
 class Choice(Struct, frozen=True):
@@ -33,6 +45,8 @@ class Choice(Struct, frozen=True):
     """Bad captures that would otherwise have been chosen."""
     unread: int = 0
     """Captures that lie among the bad ones, and were passed over without being read."""
+    is_unconfirmed: bool = False
+    """It could be a notice, and its archive gave no other capture to tell by."""
 
     @property
     def time(self) -> datetime:
@@ -41,12 +55,15 @@ class Choice(Struct, frozen=True):
     def is_named_by(self, period: Period) -> bool:
         return period.is_exact and period.holds(self.time)
 
-    def is_near(self, period: Period) -> bool:
-        """Whether it is close enough that other archives need not be asked."""
-        return self.time <= period.end and (period.holds(self.time) or self.distance(period) <= RECENT)
+    def is_near(self, period: Period, within: timedelta = RECENT) -> bool:
+        """Inside the period, or a little before it."""
+        distance = min(period.end, times.now()) - self.time
+        return self.time <= period.end and (period.holds(self.time) or distance <= within)
 
-    def distance(self, period: Period) -> timedelta:
-        return abs(min(period.end, times.now()) - self.time)
+    def stands_for(self, partial: "Choice", period: Period) -> bool:
+        """Whether it is whole, and close enough to a partial capture to be read in its place."""
+        slack = timedelta() if partial.is_named_by(period) else RECENT
+        return not (self.flaw or self.document.partial) and timedelta() <= partial.time - self.time <= slack
 
 
 def newest() -> Period:
@@ -54,69 +71,150 @@ def newest() -> Period:
     return Period(times.now(), times.LATEST)
 
 
-async def assess(document: Document) -> Choice:
-    return Choice(document, await asyncio.to_thread(judge, document))
+async def assess(document: Document, around: Sequence[Document] = ()) -> Choice:
+    return Choice(document, await asyncio.to_thread(judge_among, document, around))
+
+
+def judge_sighting(store: "Store", document: Document, id: str, markdown: str = "") -> Flaw | None:
+    """Blocking. Judge the live page that was just kept as `id` by what you had kept of it before."""
+    flaw, target = judge(document, markdown), Target(document.entrance.url)
+    rows = store.captures(Query(target, Period(), True), None, _MAX_SIGHTINGS)
+    ids = [row.locator for row in rows if row.locator and row.locator != id and target.holds(row.url)]
+    if not (ids and needs_comparing(document, flaw)):
+        return flaw
+    return judge_among(document, [other for other in map(store.document, ids) if other])
+
+
+def choose(
+    inquiry: Inquiry,
+    provider: Provider,
+    url: str,
+    period: Period,
+    *,
+    skips_bad: bool = True,
+    floor: datetime | None = None,
+) -> AsyncIterator[Choice]:
+    """Ever better choices, so that the last still serves if the search fails or runs out of time.
+
+    `floor` is the time of a good capture that another archive has, and this one must better.
+    """
+    return _Search(Locator(inquiry, provider), url, period, floor).choices(skips_bad)
 
 
 class Chooser:
-    """`choice` holds the best so far, which still serves if `run` fails or runs out of time."""
-
-    def __init__(
-        self,
-        inquiry: Inquiry,
-        provider: Provider,
-        url: str,
-        period: Period,
-        *,
-        skips_bad: bool,
-        floor: datetime | None = None,
-    ) -> None:
-        """`floor` is the time of a good capture that another archive has, and this one must better."""
+    def __init__(self, inquiry: Inquiry, provider: Provider, url: str, period: Period, *, skips_bad: bool):
         self.choice: Choice | None = None
-        self._inquiry, self._locator = inquiry, Locator(inquiry, provider)
-        self._url, self._period, self._skips_bad = url, period, skips_bad
-        self._floor = floor
-        self._skipped: dict[tuple[str, datetime], Skip] = {}
-        self._considered: set[Capture] = set()
+        self._choices = choose(inquiry, provider, url, period, skips_bad=skips_bad)
 
     async def run(self) -> None:
-        document = await self._locator.at(self._url, self._period, self._hold, self._floor)
-        if document is None:
+        async for choice in self._choices:
+            self.choice = choice
+
+
+class _Search:
+    def __init__(self, locator: Locator, url: str, period: Period, floor: datetime | None) -> None:
+        self._locator, self._url, self._period, self._floor = locator, url, period, floor
+        self._skipped: dict[tuple[str, datetime], Skip] = {}
+        self._considered: set[Capture] = set()
+        self._good: Document | None = None
+        """The last capture found to be the page. Later ones are compared with it at no cost."""
+
+    async def choices(self, skips_bad: bool) -> AsyncIterator[Choice]:
+        found = None
+        async for document in self._locator.at(self._url, self._period, self._floor):
+            if document.redirect_target:  # following it may fail
+                yield await assess(document)
+            found = document, await self._follow(document)
+            yield found[1]
+        if not found:
             return
-        choice = await self._hold(document)
-        if choice.flaw and self._skips_bad and not choice.is_named_by(self._period):
+        document = found[0]
+        yield (choice := await self._compare(document, found[1]))
+        if choice.flaw and skips_bad and not choice.is_named_by(self._period):
             self._skip(choice)
-            await self._look_for_good(document)
+            async for good in self._good_ones(document):
+                yield self._with_skips(good)
+        elif not choice.flaw and (whole := await self._whole_beside(choice)):
+            yield whole
 
-    async def _hold(self, document: Document) -> Choice:
-        if document.redirect_target:  # following it may fail
-            self.choice = await assess(document)
-        self.choice = await self._examine(document)
-        return self.choice
-
-    async def _examine(self, document: Document) -> Choice:
+    async def _follow(self, document: Document) -> Choice:
         document, dead_end = await self._locator.follow(document, self._period.end)
-        return Choice(document, Flaw("redirect", dead_end)) if dead_end else await assess(document)
+        return Choice(document, dead_end) if dead_end else await assess(document)
 
-    async def _look_for_good(self, bad: Document) -> None:
+    async def _compare(self, entrance: Document, choice: Choice) -> Choice:
+        """Judge a doubtful capture by others of the page. An ordinary one costs no request."""
+        if not await asyncio.to_thread(needs_comparing, choice.document, choice.flaw):
+            return choice
+        if self._good and self._good.entrance.time < choice.time:
+            return await assess(choice.document, [self._good])
+        around = await self._around(entrance, _WEB_BEGAN if choice.flaw else choice.time - _SETTLED)
+        return await assess(choice.document, around) if around else replace(choice, is_unconfirmed=True)
+
+    async def _around(self, document: Document, long_ago: datetime) -> list[Document]:
+        """The capture before it; and, as notices come in runs, an older one if that too is doubtful."""
+        around = []
+        async for other in self._others(document, long_ago):
+            around.append(other)
+            if not await asyncio.to_thread(is_doubtful, other):
+                self._good = other
+                break
+        return around
+
+    async def _others(self, document: Document, long_ago: datetime) -> AsyncIterator[Document]:
+        locator = self._locator
+        previous = await locator.beside(document, earlier=True)
+        if near := previous or await locator.beside(document, earlier=False):
+            yield near
+        oldest = previous or document
+        if oldest.neighbours.is_first:
+            return
+        time = oldest.capture.time
+        older = await locator.nearest(self._url, long_ago) if long_ago < time else None
+        if not older or older.capture.time >= time:
+            older = await (
+                locator.beside(previous, earlier=True) if previous else locator.nearest(self._url, _WEB_BEGAN)
+            )
+        if older and older.capture.time < time:
+            yield older
+
+    async def _whole_beside(self, choice: Choice) -> Choice | None:
+        """A capture that was cut, though not by our own limit, gives way to a whole one just before it."""
+        document, max_bytes = choice.document, self._locator.inquiry.network.config.max_bytes
+        if document.partial in (None, cut_at_limit(max_bytes)) or document.redirects:
+            return None
+        skips: list[Skip] = []
+        while document.partial and len(skips) < _MAX_PARTIAL_SKIPS:
+            skips.append(Skip(document.capture, "partial"))
+            if not (earlier := await self._locator.beside(document, earlier=True)):
+                return None
+            document = earlier
+        whole = await assess(document)
+        return replace(whole, skipped=tuple(skips)) if whole.stands_for(choice, self._period) else None
+
+    async def _good_ones(self, bad: Document) -> AsyncIterator[Choice]:
         start = bad.capture.time
         for _ in range(_STEPS_BEFORE_INDEX):
             if not bad.neighbours.previous or start > self._period.end:
                 break
-            try:
-                bad = await self._inquiry.read(bad.neighbours.previous)
-            except NotHeld:
+            if not (earlier := await self._locator.beside(bad, earlier=True)):
                 break
-            if bad.capture.time < start and self._accept(await self._examine(bad)):
+            bad = earlier
+            if bad.capture.time < start and (good := await self._examine(bad)):
+                yield good
                 return
         has_earlier = not bad.neighbours.is_first and start <= self._period.end
-        if self._floor:
-            if has_earlier and self._floor < start:
-                await self._search(Period(self._floor, start), backwards=True)
-        elif not (has_earlier and await self._search(Period(end=start), backwards=True)):
-            await self._search(Period(start=start), backwards=False)
+        floor = self._floor or times.EARLIEST
+        searches = [(Period(floor, start), True)] if has_earlier and floor < start else []
+        if not self._floor:
+            searches.append((Period(start=start), False))
+        for window, backwards in searches:
+            good = None
+            async for good in self._search_index(window, backwards=backwards):
+                yield good
+            if good:
+                return
 
-    async def _search(self, window: Period, *, backwards: bool) -> bool:
+    async def _search_index(self, window: Period, *, backwards: bool) -> AsyncIterator[Choice]:
         """A parked domain leaves years of bad captures: leap over them, then halve back to their edge."""
         candidates: list[Capture] = []
         bad, good = -1, 0
@@ -124,15 +222,18 @@ class Chooser:
             while True:
                 await self._extend(candidates, rows, good + 1)
                 if (good := min(good, len(candidates) - 1)) <= bad:
-                    return False
-                if await self._try(candidates[good]):
+                    return
+                if best := await self._try(candidates[good]):
                     break
                 bad, good = good, max(good + 1, 4 * good - 4)  # 0, 1, 2, 4, 12, 44…
+        yield best
         while good - bad > 1:
             middle = (bad + good) // 2
-            bad, good = (bad, middle) if await self._try(candidates[middle]) else (middle, good)
-        assert self.choice
-        return self._accept(self.choice)  # again, to name what was skipped since
+            if choice := await self._try(candidates[middle]):
+                best, good = choice, middle
+            else:
+                bad = middle
+            yield best
 
     async def _extend(self, candidates: list[Capture], rows: Rows, count: int) -> None:
         """Take rows until there are `count` that are worth reading."""
@@ -140,25 +241,30 @@ class Chooser:
             if not (row := await rows.next()):
                 return
             is_as_before = candidates and row.content_digest and row.digest == candidates[-1].digest
-            if row.status and row.status >= 300:
-                kind = "redirect" if row.is_redirect else "error"
-                self._skipped.setdefault((row.url, row.time), Skip(row, f"{kind} (HTTP {row.status})"))
+            if flaw := Flaw.of_status(row.status):
+                skip = Skip(row, replace(flaw, detail=f"HTTP {row.status}"))
+                self._skipped.setdefault((row.url, row.time), skip)
             elif (row.url, row.time) not in self._skipped and not is_as_before:
                 candidates.append(row)
                 self._considered.add(row)
 
-    async def _try(self, capture: Capture) -> bool:
+    async def _try(self, capture: Capture) -> Choice | None:
         try:
-            return self._accept(await self._examine(await self._inquiry.read(capture)))
+            return await self._examine(await self._locator.inquiry.read(capture))
         except NotHeld:
-            self._skipped[capture.url, capture.time] = Skip(capture, "listed, but not replayed")
-            return False
+            self._skipped[capture.url, capture.time] = Skip(capture, "not served")
+            return None
 
-    def _accept(self, choice: Choice) -> bool:
+    async def _examine(self, document: Document) -> Choice | None:
+        """The choice that it gives, if that is a good one."""
+        choice = await self._compare(document, await self._follow(document))
         if choice.flaw:
             self._skip(choice)
-            return False
+            return None
+        self._good = choice.document
+        return choice
 
+    def _with_skips(self, choice: Choice) -> Choice:
         def is_passed_over(capture: Capture) -> bool:
             is_late = choice.time > self._period.end
             return capture.time < choice.time if is_late else choice.time < capture.time <= self._period.end
@@ -167,9 +273,9 @@ class Chooser:
         unread = sum(
             is_passed_over(row) for row in self._considered if (row.url, row.time) not in self._skipped
         )
-        self.choice = replace(choice, skipped=tuple(skipped), unread=unread)
-        return True
+        return replace(choice, skipped=tuple(skipped), unread=unread)
 
     def _skip(self, choice: Choice) -> None:
         capture = choice.document.entrance
-        self._skipped[capture.url, capture.time] = Skip(capture, str(choice.flaw))
+        assert choice.flaw
+        self._skipped[capture.url, capture.time] = Skip(capture, choice.flaw)

@@ -3,7 +3,7 @@
 import asyncio
 import copy
 import math
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -26,6 +26,24 @@ _LONG_JOB_PATIENCE_S = 300
 _RECENT_READS = 8
 
 
+async def follow_pointers(
+    capture: Capture, read: Callable[[Capture], Awaitable[Document | Capture]]
+) -> Document:
+    """Read on, for as long as the archive answers by pointing to another capture."""
+    visited: list[Capture] = []
+    while capture not in visited and len(visited) <= MAX_REDIRECTS:
+        visited.append(capture)
+        try:
+            served = await read(capture)
+        except NotHeld as error:
+            error.was_pointed_to = len(visited) > 1
+            raise
+        if isinstance(served, Document):
+            return served
+        capture = served
+    raise Unavailable(f"its redirects to the nearest capture loop, or pass the limit of {MAX_REDIRECTS}")
+
+
 class Inquiry:
     """Use it as `async with`. Cancelling the call stops its requests. Running out of time lets those
     under way finish in the background, so that a retry finds their results stored.
@@ -43,8 +61,10 @@ class Inquiry:
         cache: bool = True,
         timeout_s: float | None = None,
         patience_s: float | None = None,
+        keep: bool | None = None,
     ) -> None:
-        """`patience_s` is the longest pause that a long job waits out."""
+        """`patience_s` is the longest pause that a long job waits out. `keep` overrides the config's."""
+        self._keep = network.config.keep if keep is None else keep
         self.network, self.registry, self.store = network, registry, store
         self.collection, self.cache, self.timeout_s = collection, cache, timeout_s
         self._deadline = asyncio.get_running_loop().time() + (timeout_s or math.inf)
@@ -118,18 +138,7 @@ class Inquiry:
     async def read(self, capture: Capture, *, keep: bool = True) -> Document:
         """What the provider serves for this capture, which may be another. Each is requested once, ever."""
         provider = self.registry[capture.provider]
-        visited: list[Capture] = []
-        while capture not in visited and len(visited) <= MAX_REDIRECTS:
-            visited.append(capture)
-            try:
-                served = await self._read_once(provider, capture, keep)
-            except NotHeld as error:
-                error.was_pointed_to = len(visited) > 1
-                raise
-            if isinstance(served, Document):
-                return served
-            capture = served
-        raise Unavailable(f"its redirects to the nearest capture loop, or pass the limit of {MAX_REDIRECTS}")
+        return await follow_pointers(capture, lambda asked: self._read_once(provider, asked, keep))
 
     async def _read_once(self, provider: Provider, capture: Capture, keep: bool) -> Document | Capture:
         visit = self.reader(provider)
@@ -165,8 +174,7 @@ class Inquiry:
         capture = served.capture if isinstance(served, Document) else served
         if (capture.url, capture.stamp) != (asked.url, asked.stamp) and capture.snapshot != asked.snapshot:
             self.network.cache.put(key, replace(capture, status=None, type=None))
-        is_kept = keep and self.network.config.keep
-        if is_kept and isinstance(served, Document) and served.partial != CUT_IN_TRANSIT:
+        if keep and self._keep and isinstance(served, Document) and served.partial != CUT_IN_TRANSIT:
             self.from_store(lambda: self.store.keep(served, "capture"))
 
     def from_store(self, use: Callable[[], T]) -> T | None:

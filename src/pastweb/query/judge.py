@@ -1,18 +1,20 @@
 """Whether a capture is the page, or something that was served in its place."""
 
-import heapq
 import re
-import zlib
-from array import array
 from collections.abc import Iterable, Sequence
+from functools import cache
 from http import HTTPStatus
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import SplitResult, urlsplit
 
 from msgspec import Struct
 
 from pastweb.model import urls
 from pastweb.model.document import Document
+from pastweb.query import likeness
+from pastweb.query.likeness import PROSE_LINE_CHARS
+from pastweb.query.likeness import Profile as Profile
+from pastweb.query.likeness import profile as profile
 from pastweb.text import present
 from pastweb.text.render import Rendering, render
 
@@ -23,14 +25,10 @@ _SHORT_PAGE_CHARS = 1_000
 _NOTICE_PAGE_CHARS = 3_000
 """Room for a notice and a site's menus. A longer page is judged by its title alone."""
 _MENUS_PAGE_CHARS = 12_000
-_PROSE_LINE_CHARS = 60
 _NOTICE_LINE_CHARS = 200
 _OPENING_LINES = 5
 """A challenge comes first; the same words further down belong to a form."""
 _CRAWLER_TURNED_AWAY = (401, 403, 408, 429)
-_LITTLE_PROSE_CHARS = 1_500
-_SKETCH_SIZE = 256
-_OPENING_CHARS = 120
 
 # Patterns are matched against lower-case text, and compiled on first use.
 _MISSING = (
@@ -113,35 +111,55 @@ class Flaw(Struct, frozen=True):
         return f"{self.kind} ({self.detail}{opening})"
 
 
-class Profile(Struct, frozen=True, gc=False):
-    """Enough of a capture to tell whether another is the same page, in about a kilobyte."""
-
-    prose_chars: int
-    sketch: "array[int]"
-    """The least hashes of its runs of three words: a sample that any two captures take alike."""
-    opening: str
-
-
-def profile(document: Document) -> Profile:
-    text = render(document, "text").text
-    prose = " ".join(line for line in text.split("\n") if len(line) > _PROSE_LINE_CHARS)
-    words = prose.encode().split()
-    hashes = set(map(zlib.crc32, map(b" ".join, zip(words, words[1:], words[2:], strict=False))))
-    opening = present.shorten(" ".join(text[: 4 * _OPENING_CHARS].split()), _OPENING_CHARS)
-    return Profile(len(prose), array("I", heapq.nsmallest(_SKETCH_SIZE, hashes)), opening)
-
-
 def replaced(capture: Profile, around: Sequence[Profile]) -> Flaw | None:
-    """Whether it has little prose, and shares almost nothing with good captures of the page near it."""
-
-    def replaces(page: Profile) -> bool:
-        is_fuller = page.prose_chars > max(2 * capture.prose_chars, 200)
-        return is_fuller and len(set(page.sketch) & set(capture.sketch)) < len(page.sketch) / 5
-
-    if capture.prose_chars > _LITTLE_PROSE_CHARS or not around or not all(map(replaces, around)):
+    """Whether it took the place of the page that good captures near it show."""
+    # A thin capture nearby may itself be a notice, so the fuller ones decide.
+    pages = [page for page in around if not page.is_thin] or around
+    if not pages or not all(likeness.stands_in_for(capture, page) for page in pages):
         return None
-    detail = "it has little text, and almost none of what the page's other captures say"
+    detail = "it says little, and almost nothing that the page's other captures say"
     return Flaw("replaced", detail, may_be_passing=True, opening=capture.opening)
+
+
+def is_about_missing_pages(flaw: Flaw, capture: Profile, around: Sequence[Profile]) -> bool:
+    """It reads like a soft 404, but has something to say, and the page always said it."""
+    is_steady = bool(around) and all(likeness.is_alike(capture, other) for other in around)
+    return flaw.kind == "soft 404" and capture.own_chars >= likeness.SUBSTANCE_CHARS and is_steady
+
+
+def needs_comparing(document: Document, flaw: Flaw | None) -> bool:
+    """Blocking. Whether other captures of the page could overturn what `judge` made of it."""
+    if flaw:
+        return flaw.kind == "soft 404" and profile(document).own_chars >= likeness.SUBSTANCE_CHARS
+    return _has_left_its_site(document) or profile(document).is_thin
+
+
+def is_doubtful(document: Document) -> bool:
+    """Blocking. It is not the page, or only other captures can tell."""
+    return judge(document) is not None or needs_comparing(document, None)
+
+
+def judge_among(document: Document, around: Sequence[Document]) -> Flaw | None:
+    """Blocking. `around` are other captures of the page, good or bad."""
+    flaw = judge(document)
+    if not around:
+        return flaw
+    capture = profile(document)
+    if flaw:
+        answered = [profile(other) for other in around if not Flaw.of_status(other.capture.status)]
+        return None if is_about_missing_pages(flaw, capture, answered) else flaw
+    good = [other for other in around if not judge(other)]
+    at_home = [other for other in good if _has_left_its_site(document) and not other.redirects]
+    if at_home and all(likeness.is_unrelated(capture, profile(other)) for other in at_home):
+        return Flaw("redirect", "led to another site")
+    return replaced(capture, [profile(other) for other in good])
+
+
+def _has_left_its_site(document: Document) -> bool:
+    if not document.redirects:
+        return False
+    asked, served = (urlsplit(one.url).hostname or "" for one in (document.entrance, document.capture))
+    return not urls.is_same_site(asked, served)
 
 
 def judge(document: Document, markdown: str = "") -> Flaw | None:
@@ -181,7 +199,8 @@ def elsewhere(asked_url: str, served_url: str) -> Detour | None:
     was_home = _is_home(asked)
     if not urls.is_same_site(asked.hostname or "", served.hostname or ""):
         keeps_its_name = not was_home and _page_name(asked.path) == _page_name(served.path)
-        return None if keeps_its_name else "another site"
+        is_move = keeps_its_name and not _share_a_host(asked.hostname or "", served.hostname or "")
+        return None if is_move else "another site"
     # `/docs` to `docs.example.com/` is a move.
     if (
         _is_home(served)
@@ -190,6 +209,19 @@ def elsewhere(asked_url: str, served_url: str) -> Detour | None:
     ):
         return "the home page"
     return None
+
+
+def _share_a_host(host: str, other: str) -> bool:
+    """`alice.github.io` and `bob.github.io` are strangers, whose pages may well have one name."""
+    domain = _registered_suffixes().privatesuffix(host)
+    return domain is not None and domain == _registered_suffixes().privatesuffix(other)
+
+
+@cache
+def _registered_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList(only_icann=True)
 
 
 def _is_home(url: SplitResult) -> bool:
@@ -202,7 +234,7 @@ def _page_name(path: str) -> str:
 
 
 def _has_long_prose(lines: Iterable[str]) -> bool:
-    return sum(len(line) for line in lines if len(line) > _PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS
+    return sum(len(line) for line in lines if len(line) > PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS
 
 
 def _notice(rendering: Rendering) -> Flaw | None:

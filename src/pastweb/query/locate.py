@@ -1,7 +1,7 @@
 """Find one provider's capture for a time, by replay where it can be done, since the index is scarce."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Collection
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from pastweb.model.target import Target
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
 from pastweb.query.inquiry import Inquiry
+from pastweb.query.judge import Flaw
 from pastweb.query.provider_rows import ProviderRows
 
 _MAX_STEPS = 3
@@ -29,61 +30,86 @@ class Rows:
     def __init__(
         self, inquiry: Inquiry, provider: Provider, url: str, window: Period, *, backwards: bool
     ) -> None:
-        self._feed = ProviderRows(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=1)
+        self.other_page: str | None = None
+        """A page that the index files under the same key, if one was met."""
+        self._url = url
+        self._rows = ProviderRows(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=1)
 
     def __enter__(self) -> "Rows":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._feed.stop()
+        self._rows.stop()
 
     async def next(self) -> Capture | None:
-        feed = self._feed
-        await feed.fill()
-        if feed.visit.shortfall:
-            raise feed.visit.shortfall
-        if feed.rows:
-            return feed.rows.popleft()[1]
-        if feed.error:
-            raise feed.error
-        return None
+        source = self._rows
+        while True:
+            await source.fill()
+            if error := source.visit.shortfall or (None if source.rows else source.error):
+                raise error
+            if not source.rows:
+                return None
+            row = source.rows.popleft()[1]
+            if not _is_other_page(row, self._url):
+                return row
+            self.other_page = row.url
 
 
 class Locator:
     def __init__(self, inquiry: Inquiry, provider: Provider) -> None:
         self.inquiry, self.provider = inquiry, provider
 
-    async def at(
-        self,
-        url: str,
-        period: Period,
-        on_candidate: Callable[[Document], Awaitable[object]],
-        floor: datetime | None = None,
-    ) -> Document | None:
+    async def at(self, url: str, period: Period, floor: datetime | None = None) -> AsyncIterator[Document]:
         """The newest capture at or before the period's end, else the first after it.
 
-        `on_candidate` hears of a capture that will do, should the search for a better one fail.
+        Before that may come one that will do, should the search for a better one fail.
         With a `floor`, the index is searched only from then to the period's end.
         """
         if period.is_exact and (document := await self._kept_at(url, period.start)):
-            return document
+            yield document
+            return
         # Today's end stands for "now", so that the question is the same one all day.
         today_ends = times.now().replace(hour=23, minute=59, second=59)
-        is_known, document = await self._nearest(url, min(period.end, today_ends).replace(microsecond=0))
+        is_known, document = await self._by_replay(url, min(period.end, today_ends).replace(microsecond=0))
+        if is_known and not document and period.is_exact:  # the 404 may be about that capture alone
+            is_known = await self._by_replay(url, today_ends.replace(microsecond=0)) == (True, None)
+        is_settled = is_known and not document
         if document:
             try:
-                document, is_settled = await self._step_towards(document, period.end)
+                document, is_settled = await self._step_towards(document, url, period.end)
             except ProviderError:
-                await on_candidate(document)
+                if not _is_other_page(document.capture, url):
+                    yield document
                 raise
-            if is_settled:
-                return document
-            await on_candidate(document)
-        elif is_known:
-            return None
-        return await self._by_index(url, period.end, floor=floor) or document
+        is_other = document is not None and _is_other_page(document.capture, url)
+        if document and not is_other:
+            yield document
+        if is_settled:
+            return
+        if listed := await self._by_index(url, period, floor=floor):
+            yield listed
+        elif document and is_other and not floor:
+            self._note_other_page(document.capture.url)
 
-    async def follow(self, document: Document, end: datetime = times.LATEST) -> tuple[Document, str | None]:
+    async def nearest(self, url: str, time: datetime) -> Document | None:
+        """By replay alone: the capture nearest a time on either side, with its links to its neighbours."""
+        _, document = await self._by_replay(url, time)
+        return None if document and _is_other_page(document.capture, url) else document
+
+    async def beside(self, document: Document, *, earlier: bool) -> Document | None:
+        """The page's capture just before or after this one, where that takes no query of a public index."""
+        capture, links = document.capture, document.neighbours
+        link = links.previous if earlier else links.next
+        if self.provider is self.inquiry.registry.local:
+            window = Period(end=capture.time) if earlier else Period(start=capture.time)
+            with self.rows(capture.url, window, backwards=earlier) as rows:
+                while (link := await rows.next()) and link.locator == capture.locator:
+                    continue
+        served = await self._replay(link) if link and not _is_other_page(link, capture.url) else None
+        is_another = served and served.capture != capture and not _is_other_page(served.capture, capture.url)
+        return served if is_another else None
+
+    async def follow(self, document: Document, end: datetime = times.LATEST) -> tuple[Document, Flaw | None]:
         """Where an archived redirect leads within the archive; else the redirect itself, and why.
 
         One that leads back to its own page, as from http to https, gives a capture by `end` if there is one.
@@ -91,31 +117,34 @@ class Locator:
         chain = [document]
         while target := chain[-1].redirect_target:
             if len(chain) > MAX_REDIRECTS:
-                return document, f"its redirects pass the limit of {MAX_REDIRECTS}"
+                return document, Flaw("redirect", f"its redirects pass the limit of {MAX_REDIRECTS}")
             visited = {(hop.capture.url, hop.capture.time) for hop in chain}
-            found = await self._target_of(chain[-1].capture, target, end, visited)
+            found = await self._target_of(chain[-1], target, end, visited)
             if not found:
-                is_loop = any(urls.surt(url) == urls.surt(target) for url, _ in visited)
+                is_loop = any(urls.is_same_page(url, target) for url, _ in visited)
                 ending = "in a loop" if is_loop else "of which this archive has no capture"
-                return document, f"to {target}, {ending}"
+                return document, Flaw("redirect", f"to {target}, {ending}")
             if (found.capture.url, found.capture.time) in visited:
-                return document, f"to {document.redirect_target}, in a loop"
+                return document, Flaw("redirect", f"to {document.redirect_target}, in a loop")
             chain.append(found)
         if len(chain) == 1:
             return document, None
-        return replace(chain[-1], redirects=tuple(hop.capture for hop in chain[:-1])), None
+        hops = (*(hop.capture for hop in chain[:-1]), *chain[-1].redirects)
+        return replace(chain[-1], redirects=hops), None
 
     def rows(self, url: str, window: Period, *, backwards: bool) -> Rows:
         return Rows(self.inquiry, self.provider, url, window, backwards=backwards)
 
     async def _target_of(
-        self, redirect: Capture, target: str, end: datetime, visited: Collection[tuple[str, datetime]]
+        self, redirect: Document, target: str, end: datetime, visited: Collection[tuple[str, datetime]]
     ) -> Document | None:
-        soon_after = redirect.time + _REDIRECT_SLACK
-        is_known, found = await self._nearest(target, redirect.time)
-        if found and urls.surt(target) == urls.surt(redirect.url):
+        soon_after = Period(end=redirect.capture.time + _REDIRECT_SLACK)
+        is_known, found = await self._by_replay(target, redirect.capture.time)
+        if found and _is_other_page(found.capture, target):
+            is_known, found = False, None
+        if found and redirect.is_own_redirect:
             served = found.capture
-            if (served.url, served.time) in visited or served.time > max(end, soon_after):
+            if (served.url, served.time) in visited or served.time > max(end, soon_after.end):
                 return await self._by_index(target, soon_after, visited) or found
         return found if found or is_known else await self._by_index(target, soon_after, visited)
 
@@ -133,7 +162,7 @@ class Locator:
 
         return await asyncio.to_thread(inquiry.from_store, find)
 
-    async def _nearest(self, url: str, time: datetime) -> tuple[bool, Document | None]:
+    async def _by_replay(self, url: str, time: datetime) -> tuple[bool, Document | None]:
         """Whether replay settled the matter, and the capture that it found nearest."""
         pointer = self.provider.pointer(url, time, self.inquiry.reader(self.provider))
         if pointer is None:
@@ -150,19 +179,24 @@ class Locator:
                 await asyncio.to_thread(network.cache.put, key, True)
         return self.provider.is_replay_complete, None
 
-    async def _step_towards(self, document: Document, end: datetime) -> tuple[Document, bool]:
+    async def _step_towards(self, document: Document, url: str, end: datetime) -> tuple[Document, bool]:
         """Replay picks the nearest on either side, so go by its links to the last one before `end`.
 
         Also says whether the capture reached is known to be the right one.
         """
-        steps = 0
+        steps, has_turned = 0, False
         while True:
             time, neighbours = document.capture.time, document.neighbours
-            is_late = time > end
-            will_do = not is_late or neighbours.is_first
-            step = neighbours.previous if is_late else neighbours.next
+            is_late, is_other = time > end, _is_other_page(document.capture, url)
+            will_do = not is_other and (not is_late or (neighbours.is_first and not has_turned))
+            step = neighbours.previous if is_late or has_turned else neighbours.next
+            if has_turned and will_do:
+                return document, True
             if step is None or step.time == time or (not is_late and step.time > end):
-                return document, will_do
+                if not is_other or has_turned or is_late:
+                    return document, will_do
+                has_turned = True  # the last under this key is another page's, so go back to this one's
+                continue
             if (steps := steps + 1) > _MAX_STEPS:
                 return document, False
             try:
@@ -177,15 +211,15 @@ class Locator:
     async def _by_index(
         self,
         url: str,
-        end: datetime,
+        period: Period,
         visited: Collection[tuple[str, datetime]] = (),
         floor: datetime | None = None,
     ) -> Document | None:
-        is_past = end < times.now()
-        searches = [(Period(floor or times.EARLIEST, end if is_past else times.LATEST), True)]
+        is_past = period.end < times.now()
+        searches = [(Period(floor or times.EARLIEST, period.end if is_past else times.LATEST), True)]
         if is_past and not floor:
-            searches.append((Period(start=end), False))
-        unplayable = 0
+            searches.append((Period(start=period.end), False))
+        unplayable, other_page = 0, None
         withheld: set[tuple[str, int | None]] = set()
         for window, backwards in searches:
             with self.rows(url, window, backwards=backwards) as rows:
@@ -193,17 +227,39 @@ class Locator:
                     if (row.url, row.time) in visited or (row.url, row.status) in withheld:
                         continue
                     served = await self._replay(row)
-                    if served and served.capture.time <= window.end:
+                    if served and _is_respelled(row, served.capture):
+                        return replace(served, redirects=(row,))
+                    if (
+                        served
+                        and served.capture.time <= window.end
+                        and not _is_other_page(served.capture, url)
+                    ):
                         return served
                     if served and row.is_redirect:  # archives pass over a page's redirects to itself
                         withheld.add((row.url, row.status))
                         continue
+                    if period.is_exact and period.holds(row.time):
+                        raise await self._not_served(row, await rows.next())
                     if (unplayable := unplayable + 1) == _MAX_UNPLAYABLE:
                         raise NotHeld("the archive lists captures that it does not replay")
                     self.inquiry.reader(self.provider).note(f"lists {row.snapshot} but does not replay it")
+            other_page = other_page or rows.other_page
         if unplayable:
             raise NotHeld("the archive lists captures but replays none of them")
+        if other_page and not floor:
+            self._note_other_page(other_page)
         return None
+
+    async def _not_served(self, listed: Capture, before: Capture | None) -> NotHeld:
+        with self.rows(listed.url, Period(start=listed.time + timedelta(seconds=1)), backwards=False) as rows:
+            beside = {"before": before, "after": await rows.next()}
+        named = "".join(f"; the capture {side} it is {row.snapshot}" for side, row in beside.items() if row)
+        return NotHeld(f"it lists {listed.snapshot}, but that capture is not served{named}")
+
+    def _note_other_page(self, url: str) -> None:
+        self.inquiry.reader(self.provider).note(
+            f"holds only another spelling, which may be another page: {url}"
+        )
 
     async def _replay(self, row: Capture) -> Document | None:
         try:
@@ -212,8 +268,20 @@ class Locator:
             return None
 
 
+def _is_other_page(capture: Capture, url: str) -> bool:
+    """Archives file `?v=aB` with `?v=Ab`, and serve either for the other."""
+    return not urls.is_same_page(capture.url, url) and urls.surt(capture.url) == urls.surt(url)
+
+
+def _is_respelled(listed: Capture, served: Capture) -> bool:
+    """A redirect from `/About` to `/about`, which replay passes over as it would loop."""
+    is_one_crawl = abs(served.time - listed.time) <= _REDIRECT_SLACK
+    has_its_scheme = served.url.partition(":")[0] == listed.url.partition(":")[0]
+    return listed.is_redirect and is_one_crawl and has_its_scheme and _is_other_page(served, listed.url)
+
+
 def _stands_for(document: Document, url: str) -> bool:
     """A key is shared by `/A` and `/a`, by a page and the redirect to it, and by two captures of a second."""
     capture, neighbours = document.capture, document.neighbours
     has_twin = any(other and other.time == capture.time for other in (neighbours.previous, neighbours.next))
-    return urls.page_key(capture.url) == urls.page_key(url) and not (document.redirect_target or has_twin)
+    return urls.is_same_page(capture.url, url) and not (document.redirect_target or has_twin)

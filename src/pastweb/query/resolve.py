@@ -7,7 +7,7 @@ from msgspec import Struct
 from pastweb.config import FetchSettings
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead, ProviderError
 from pastweb.model import times, urls
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
@@ -53,29 +53,38 @@ async def resolve(
     """`has_entry` says that another argument of the call is an entry id."""
     registry = inquiry.registry
     named = registry.named(provider)
-    notes: tuple[str, ...] = ()
     pin, document = await _pinned(inquiry, target, argument)
-    if document:
-        parsed = Target(document.capture.url)
-    elif pin and pin.stamp and not pin.estimated:  # one capture, even if its URL ends in `*`
-        parsed = Target(urls.parse_url(pin.url, argument))
-    else:
-        parsed = parse_target(pin.url if pin else target, argument)
-    providers = named or ([registry[pin.provider]] if pin else registry.default)
-    if not named and not (pin and pin.provider != LOCAL) and is_private(inquiry.network.config.fetch, parsed):
-        providers = [registry.local]
-        notes = () if pin else ("a private address is never sent to a public archive unless one is named",)
-    elif not named and not pin and has_entry:
-        providers = [registry.local]
-        notes = ("beside an entry id, no public archive is asked unless one is named",)
+    parsed = _target_of(target, pin, document, argument)
+    providers, notes = (named, ()) if named else _unnamed_providers(inquiry, parsed, pin, has_entry)
     if inquiry.collection and not any(provider.takes_collection for provider in providers):
         takers = ", ".join(provider.name for provider in registry if provider.takes_collection)
         raise InvalidArgument(f"collection: no provider asked takes one; those that do: {takers}")
     if pin and pin.collection and not inquiry.collection:
         inquiry.collection = pin.collection
-    is_all = providers is registry.default
-    label = "all" if is_all else ",".join(provider.name for provider in providers)
+    label = "all" if providers is registry.default else ",".join(provider.name for provider in providers)
     return Resolved(parsed, providers, label, urls.without_credentials(target), pin, document, notes)
+
+
+def _target_of(text: str, pin: Capture | None, document: Document | None, argument: str) -> Target:
+    if document:
+        return Target(document.capture.url)
+    if pin and pin.stamp and not pin.estimated:  # one capture, even if its URL ends in `*`
+        return Target(urls.parse_url(pin.url, argument))
+    return parse_target(pin.url if pin else text, argument)
+
+
+def _unnamed_providers(
+    inquiry: Inquiry, target: Target, pin: Capture | None, has_entry: bool
+) -> tuple[list[Provider], tuple[str, ...]]:
+    """Whom to ask when the call names nobody, with a note if that is fewer than a user would expect."""
+    registry = inquiry.registry
+    if pin:
+        return [registry[pin.provider]], ()
+    if is_private(inquiry.network.config.fetch, target):
+        return [registry.local], ("a private address is never sent to a public archive unless one is named",)
+    if has_entry:
+        return [registry.local], ("beside an entry id, no public archive is asked unless one is named",)
+    return registry.default, ()
 
 
 def is_pin(inquiry: Inquiry, text: str) -> bool:

@@ -1,0 +1,156 @@
+"""How much two captures have in common, told from a small profile of each."""
+
+import re
+import zlib
+from array import array
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from pastweb.model.document import Document, media_type
+from pastweb.text import present, sniff
+from pastweb.text.render import render
+
+THIN_CHARS = 1_000
+SUBSTANCE_CHARS = 200
+PROSE_LINE_CHARS = 60
+_PARAGRAPH_CHARS = 500
+_REWRITE_CHARS = 2_000
+_SHELL_CHARS = 3_000
+_LONG_PAGE_CHARS = 40_000
+_MAX_SENTENCES = 400
+_OPENING_CHARS = 120
+_SURROUNDINGS = """nav, header:not(main *, article *), footer, aside, dialog, select, button, [hidden],
+    [role=navigation], [role=banner], [role=contentinfo], [role=complementary], [role=dialog]"""
+_NAMED_SURROUNDINGS = ", ".join(
+    f"body [class*={word} i], body [id*={word} i]"
+    for word in ("sidebar", "footer", "comment", "related", "cookie", "consent", "newsletter", "modal")
+)
+_MAIN = "main, [role=main]"
+_SENTENCE_END = r"\n|[.!?] |[。！？]"
+
+
+class Profile(Struct, frozen=True, gc=False):
+    """Enough of a capture to tell whether another is the same page, in a few kilobytes."""
+
+    own_chars: int
+    """How much text it has outside menus, footers and links."""
+    own: "array[int]"
+    """The sentences of that text, each as a hash and a length."""
+    whole: "array[int]"
+    title: str
+    heading: str
+    opening: str
+    may_be_notice: bool
+    """It is a whole web page, and not a file or a part of a page."""
+
+    @property
+    def is_thin(self) -> bool:
+        """Only such a capture is worth a request for another to compare it with."""
+        return self.may_be_notice and self.own_chars <= THIN_CHARS
+
+
+def profile(document: Document) -> Profile:
+    """Blocking."""
+    rendering = render(document, "text")
+    source = render(document, "raw").text if rendering.encoding else ""
+    is_html = bool(source) and sniff.syntax_of(source, media_type(document.content_type)) == "html"
+    own, heading = rendering.text, ""
+    if is_html and len(own) < _LONG_PAGE_CHARS:
+        own, heading = _own_text(source)
+    opening = present.shorten(" ".join((own or rendering.text)[:1_000].split()), _OPENING_CHARS)
+    sketch = _sketch(own)
+    return Profile(
+        _size(sketch),
+        sketch,
+        sketch if own is rendering.text else _sketch(rendering.text),
+        rendering.title,
+        heading,
+        opening,
+        (is_html or not document.body) and not document.partial,
+    )
+
+
+def _own_text(source: str) -> tuple[str, str]:
+    """A page's text without its surroundings, and its first heading."""
+    from pastweb.text.html import plain_text, visible_page
+
+    page = visible_page(source)
+    half, landmarks = _chars(page.text) / 2, set(page.select(_SURROUNDINGS))
+    for part in page.select(f"{_SURROUNDINGS}, {_NAMED_SURROUNDINGS}"):
+        # `class="has-sidebar"` is no sidebar, and a tag that is never closed holds the whole page.
+        is_doubtful = part not in landmarks or part.select_one("h1")
+        is_wrapper = part.select_one(f"{_MAIN}, article h1") or (is_doubtful and _chars(part.text) > half)
+        if not is_wrapper and part.tag != "main":
+            part.extract()
+    # An empty `<main>` is a shell's, unless the page plainly stands beside it.
+    mains = page.select(_MAIN)
+    if mains and (any(main.text.strip() for main in mains) or _chars(page.text) < _SHELL_CHARS):
+        page = visible_page("".join(main.html for main in mains))
+    heading = page.select_one("h1") or page.select_one("h2")
+    words = " ".join(heading.text.split()) if heading else ""
+    for link in page.select("a[href]"):
+        if link.parent and len(link.text.strip()) > len(link.parent.text.strip()) / 2:
+            link.extract()
+    return plain_text(page), present.shorten(words, _OPENING_CHARS)
+
+
+def _chars(text: str) -> int:
+    return sum(map(len, text.split()))
+
+
+def _sketch(text: str) -> "array[int]":
+    parts = (part.strip(" .|") for part in re.split(_SENTENCE_END, text[:_LONG_PAGE_CHARS].lower()))
+    # A Chinese character, of three bytes, says as much as two letters.
+    sentences = {
+        max(len(part), len(data) * 2 // 3) << 32 | zlib.crc32(data)
+        for part in parts
+        if (data := part.encode())
+    }
+    return array("Q", sorted(sentences, reverse=True)[:_MAX_SENTENCES])
+
+
+def _size(sentences: Iterable[int], longer_than: int = 0) -> int:
+    return sum(length for sentence in sentences if (length := sentence >> 32) > longer_than)
+
+
+def _lacked(capture: Profile, other: Profile) -> int:
+    """How much of a capture's own text the other lacks."""
+    return _size(set(capture.own).difference(other.own, other.whole))
+
+
+def is_alike(capture: Profile, other: Profile) -> bool:
+    return 2 * _lacked(capture, other) <= capture.own_chars and 2 * _lacked(other, capture) <= other.own_chars
+
+
+def is_unrelated(capture: Profile, other: Profile) -> bool:
+    return _lacked(other, capture) > max(0.9 * other.own_chars, SUBSTANCE_CHARS)
+
+
+def stands_in_for(capture: Profile, page: Profile) -> bool:
+    """Whether it says little, and almost nothing of what the page said."""
+    new, lost = _lacked(capture, page), _lacked(page, capture)
+    kept = page.own_chars - lost
+    if not capture.may_be_notice or _is_rewrite(capture, page, new, lost):
+        return False
+    has_its_heading = capture.heading == page.heading
+    if has_its_heading and 4 * new < kept and lost < 20 * kept:
+        return False  # it was only cut down
+    is_retitled = bool(page.title) and capture.title != page.title
+    if lost > max(2 * new, SUBSTANCE_CHARS):
+        # Teasers and comments stay around a notice, so less need be lost where the page's name went too.
+        return lost > kept * (4 if has_its_heading else 0.5 if is_retitled else 1)
+    # The page was short too, and may have been rewritten. But then its name or its menus would stay.
+    words, page_words = (set(re.findall(r"\w{4,}", one.title.lower())) for one in (capture, page))
+    shared = _size(set(capture.whole).intersection(page.whole))
+    return is_retitled and not words & page_words and 10 * shared <= _size(page.whole)
+
+
+def _is_rewrite(capture: Profile, page: Profile, new: int, lost: int) -> bool:
+    """It has more to say than a notice does, or a few paragraphs and other signs of being a page."""
+    anywhere = set(capture.whole).difference(page.whole)
+    if new > THIN_CHARS or _size(anywhere, PROSE_LINE_CHARS) > _REWRITE_CHARS:
+        return True
+    has_its_name = bool(page.heading) and (capture.title, capture.heading) == (page.title, page.heading)
+    has_much_left = not capture.is_thin and lost < 5 * new
+    return new > _PARAGRAPH_CHARS and (has_its_name or has_much_left or _size(anywhere) > _REWRITE_CHARS)
