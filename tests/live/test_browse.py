@@ -1,12 +1,14 @@
 import asyncio
 import gzip
 import json
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from urllib.parse import quote
 
 import pytest
 from support.answers import fenced
@@ -15,6 +17,7 @@ from warcio import ArchiveIterator
 import pastweb
 from pastweb.config import load_config
 from pastweb.errors import InvalidArgument, NoAnswer
+from pastweb.live.browser import chromium
 from pastweb.live.browser.proxy import USER, GuardProxy
 from pastweb.net.network import Network
 from pastweb.operations import table
@@ -349,3 +352,79 @@ def test_what_is_missing_is_named(world, site, monkeypatch):
     assert "web_browse" not in table.tools(load_config())
     with pytest.raises(NoAnswer, match=r'pip install "\.\[browser\]"'):
         world.archive().browse(site.url)
+
+
+def test_a_login_leaves_no_token_and_the_page_is_kept(world, site, archive):
+    names = (
+        "access refresh deep listed header session key form hidden meta inline code fragment bearer cookie"
+    )
+    token = {name: f"{name}0Zq7/Lw9+Xk2Tb4Vn8==" for name in names.split()}
+    quoted = {name: quote(value, safe="") for name, value in token.items()}
+    reply = {
+        "access_token": token["access"],
+        "refresh_token": token["refresh"],
+        "data": [{"auth": {"token": {"value": token["deep"]}}, "password": "otter"}],
+        "headers": [{"name": "X-Api-Key", "value": token["listed"]}],
+        "t": token["bearer"],
+        "memo": "dredging postponed",
+        "labels": {"password": "Password"},
+    }
+    headers = {"X-CSRFToken": token["header"], "X-Session-Id": token["session"], "X-Auth-Key": token["key"]}
+    site.serve("/login", Answer(json.dumps(reply).replace("/", "\\/"), headers=JSON | headers))
+    site.serve(
+        "/form", Answer(f"scope=all&oauth_token={quoted['form']}", headers={"Content-Type": "text/plain"})
+    )
+    page = f"""<meta name=csrf-token content="{token["meta"]}"><h1>Password rules</h1><p id=out></p>
+        <input type=hidden name=csrfmiddlewaretoken value="{token["hidden"]}"><p>Visit {token["cookie"]}
+        <script>window.state = {{apiKey: '{token["inline"]}'}}; fetch('/form');
+        fetch('/login').then(r => r.json()).then(r => {{
+            out.append('Yours is ' + r.access_token); fetch('/me/' + encodeURIComponent(r.refresh_token),
+            {{headers: {{Authorization: 'Bearer ' + r.t}}}}) }})</script>"""
+    cookie = {"Content-Type": "text/html", "Set-Cookie": f"sid={token['cookie']}"}
+    site.handle(lambda seen: Answer(page, headers=cookie) if seen.path == "/home" else None)
+    onward = f"/home?code={quoted['code']}#id_token={quoted['fragment']}"
+
+    result = archive.browse(site.serve("/", Answer("", 302, {"Location": onward})))
+
+    kept = everything_kept(world) + result.text().encode()
+    assert re.findall(rb"\w*0Zq7|otter", kept) == []
+    assert "# Password rules\n\nYours is (secret)" in result.text()
+    assert result.excerpt.partial is None
+    [hit] = archive.search("dredging").hits
+    assert "its secrets were removed" in archive.read(hit.id).text()
+
+
+def test_the_screenshot_does_not_show_a_token(world, site, archive):
+    for token in ("1111aaaa1111aaaa", "2222bbbb2222bbbb"):
+        page = f"<meta name=api-key content={token}><p>Yours is {token}</p><input value={token}>"
+        archive.browse(site.serve("/", page))
+    assert len({body for address, body in records(world) if "urn:view:" in str(address) and body}) == 1
+
+
+def test_a_page_about_tokens_keeps_its_wording(site, archive):
+    text = '{"access_token": "2YotnFZFEjr1zCsicMWpAA"}'
+    assert text in archive.browse(site.serve("/", f"<pre>{text}</pre>")).text()
+
+
+def test_addresses_that_differ_in_their_secret_stay_two_pages(world, site, archive):
+    site.handle(lambda seen: Answer("<p>A shared note"))
+    kept = {archive.browse(f"{site.url}/?token={token}").capture.url for token in ("Zq7Lw9aa", "Zq7Lw9bb")}
+    assert len(kept) == 2
+    assert b"Zq7Lw9" not in everything_kept(world)
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+        "Microsoft/Edge/Application/msedge.exe",
+        "playwright/chrome",
+    ],
+)
+def test_a_browser_is_found_where_it_is_usually_installed(tmp_path, monkeypatch, place):
+    for name in ("PATH", "HOME", "PROGRAMFILES(X86)"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setattr(chromium, "_ON_LINUX", ())
+    (program := tmp_path / place).parent.mkdir(parents=True)
+    program.touch(0o755)
+    assert chromium._program(load_config().browser, str(tmp_path / "playwright/chrome")) == str(program)

@@ -37,7 +37,8 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    return _RANDOM.search(value) is not None
+    is_mixed = len(value) >= 16 and len(re.findall(r"(?i)\d[a-z]|[a-z]\d", value)) >= 4
+    return is_mixed or _RANDOM.search(value) is not None
 
 
 def secrets_in_url(url: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Drive a browser through one visit to a page."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -11,14 +12,16 @@ from pastweb.errors import Refused, TimedOut, Unavailable
 from pastweb.live.browser.chromium import chromium, first_line
 from pastweb.live.browser.proxy import GuardProxy
 from pastweb.live.browser.recording import Recording, View
-from pastweb.live.browser.redact import TypedText
 from pastweb.live.browser.steps import Step
 from pastweb.live.browser.traffic import PAGES_PER_VISIT, Exchange, Traffic
+from pastweb.live.browser.typed_text import TypedText
 from pastweb.model import urls
+from pastweb.model.secrets import secrets_in_url
 from pastweb.net.network import Network
+from pastweb.text import tokens
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser, Page
+    from playwright.async_api import Browser, Locator, Page
 
 _LONGEST_SETTLE_S = 10
 _WIDTH_PX, _HEIGHT_PX, _MAX_SCREENSHOT_HEIGHT_PX = 1_280, 900, 10_000
@@ -28,6 +31,9 @@ _SCROLL_TO_END = "scrollTo(0, document.documentElement.scrollHeight)"
 _EMPTY_FIELDS = """fields => fields.forEach(e => {
     if (e.matches('input, textarea')) e.defaultValue = e.value = ''; else e.textContent = '';
 })"""
+_EMPTY_THOSE_HOLDING = (
+    "(fields, words) => fields.forEach(e => { if (words.some(word => e.value.includes(word))) e.value = '' })"
+)
 _FIELDS = (
     "input:not([type=submit], [type=button], [type=reset], [type=checkbox], [type=radio]), textarea, "
     "[contenteditable]:not([contenteditable=false])"
@@ -50,19 +56,20 @@ _SERIALIZE = """maxChars => {
 
 async def browse_page(network: Network, url: str, steps: Sequence[Step], timeout_s: float) -> Recording:
     """Raises ProviderError if there is no page to show. The browser ends however this does."""
-    tour = _Tour(network, asyncio.get_running_loop().time() + timeout_s)
+    network.http.proxy_for(url)  # refuses a kind of proxy that it cannot speak to
+    driver = _Driver(network, asyncio.get_running_loop().time() + timeout_s)
     try:
         async with (
             asyncio.timeout(timeout_s),
             GuardProxy(network) as proxy,
             chromium(network.config.browser, proxy.url) as browser,
         ):
-            return await tour.run(browser, proxy, url, steps)
+            return await driver.run(browser, proxy, url, steps)
     except TimeoutError as error:
-        raise TimedOut(f"{tour.doing} did not finish within the timeout of {timeout_s:g} s") from error
+        raise TimedOut(f"{driver.doing} did not finish within the timeout of {timeout_s:g} s") from error
 
 
-class _Tour:
+class _Driver:
     _proxy: GuardProxy
     _page: "Page"
     _traffic: Traffic
@@ -72,6 +79,8 @@ class _Tour:
         self._max_bytes = network.config.max_bytes
         self._deadline = deadline
         self._typed = TypedText()
+        self._found: set[str] = set()
+        self._searched: set[int] = set()
 
     async def run(self, browser: "Browser", proxy: GuardProxy, url: str, steps: Sequence[Step]) -> Recording:
         from playwright.async_api import Error
@@ -88,18 +97,21 @@ class _Tour:
                 await self._settle()
             self.doing = "reading the page"
             landing, is_waiting = self._landing(), self._traffic.is_waiting
-            view = None if landing.is_file else await self._view()
+            view = None if landing.is_file else await self._view(url)
             exchanges = await self._traffic.finish()
+            found = await self._tokens(url, "")
         except Error as error:
             raise Unavailable(f"{self.doing} failed: {first_line(error)}") from error
         # Where a step led elsewhere, that page is no version of the one first asked for.
         is_elsewhere = landing is not route[-1] or self._page.url != url_before
         return Recording(
+            asked_url=url,
             landing=landing,
             route=[] if is_elsewhere else route,
             view=view,
             exchanges=exchanges,
             typed=self._typed,
+            tokens=found,
             failures=dict(proxy.failures),
             was_loading=is_waiting,
         )
@@ -175,7 +187,22 @@ class _Tour:
                 values.add(str((await field.evaluate(_DESCRIBE_FIELD))[2]).strip())
             self._typed.add(name, values, is_password=is_password)
 
-    async def _view(self) -> View:
+    async def _tokens(self, asked_url: str, html: str) -> tokens.Tokens:
+        """All that the visit has brought so far. Each reply is searched once."""
+        replies = [one.document for one in self._traffic.exchanges if one.document]
+        cookies = [(one["name"], one["value"]) for one in await self._page.context.cookies()]
+        searches = [
+            self._traffic.sent_tokens.copy(),
+            secrets_in_url(self._page.url),
+            tokens.tokens_in_cookies(cookies),
+            tokens.tokens_in_page(html),
+            *(tokens.tokens_in_reply(reply) for reply in replies if id(reply) not in self._searched),
+        ]
+        self._searched.update(map(id, replies))
+        await asyncio.to_thread(self._found.update, *searches)
+        return tokens.Tokens(self._found, asked_url)
+
+    async def _view(self, asked_url: str) -> View:
         from playwright.async_api import Error
 
         page = self._page
@@ -196,6 +223,17 @@ class _Tour:
         screenshot = await page.screenshot(
             full_page=True,
             clip={"x": 0, "y": 0, "width": _WIDTH_PX, "height": height_px},
-            mask=[frame.get_by_text(word) for word in self._typed.passwords for frame in page.frames],
+            mask=await self._hide([*self._typed.passwords, *(await self._tokens(asked_url, html)).spellings]),
         )
         return View(url, html, text, screenshot)
+
+    async def _hide(self, words: list[str]) -> list["Locator"]:
+        """Empties the fields that hold them, and gives the text that shows them."""
+        from playwright.async_api import Error
+
+        frames = self._page.frames if words else []
+        for frame in frames:
+            with suppress(Error):  # the frame is gone
+                await frame.locator("input, textarea").evaluate_all(_EMPTY_THOSE_HOLDING, words)
+        pattern = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
+        return [frame.get_by_text(pattern) for frame in frames]

@@ -14,7 +14,21 @@ from pastweb.errors import NeedsSetup
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Error, Playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_ON_PATH = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "microsoft-edge",
+)
+_ON_LINUX = ("/opt/google/chrome/chrome", "/opt/microsoft/msedge/msedge", "/snap/bin/chromium")
+_ON_MACOS = ("Google Chrome", "Chromium", "Microsoft Edge")
+_ON_WINDOWS = (
+    "Google/Chrome/Application/chrome.exe",
+    "Chromium/Application/chrome.exe",
+    "Microsoft/Edge/Application/msedge.exe",
+)
 _FLAGS = (
     "--proxy-bypass-list=<-loopback>",  # Chromium would otherwise reach loopback directly
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # the proxy resolves every name
@@ -34,10 +48,10 @@ async def chromium(settings: BrowserSettings, proxy_url: str) -> AsyncIterator["
             'install the browser extra, in a clone of pastweb: pip install ".[browser]"'
         ) from error
 
-    program = _program(settings)
     starting = asyncio.create_task(async_playwright().start())
     try:
         playwright = await asyncio.shield(starting)
+        program = _program(settings, playwright.chromium.executable_path)
         try:
             browser = await playwright.chromium.launch(
                 executable_path=program,
@@ -71,11 +85,28 @@ def _why_not(error: "Error") -> str:
     return first_line(error)
 
 
-def _program(settings: BrowserSettings) -> str:
+def _program(settings: BrowserSettings, playwrights_own: str) -> str:
     if settings.chromium:
         if program := shutil.which(Path(settings.chromium).expanduser()):
             return str(program)
         raise NeedsSetup(f"`chromium` under [browser] is {settings.chromium}, which is not a program")
-    if found := next(filter(None, map(shutil.which, _NAMES)), None):
+    if found := next(filter(None, map(shutil.which, [*_usual_places(), playwrights_own])), None):
         return found
-    raise NeedsSetup("no Chromium is on PATH. Install it, or give its path as `chromium` under [browser]")
+    raise NeedsSetup(
+        "no Chrome, Edge or Chromium was found. Run `playwright install chromium`, "
+        "or give a browser's path as `chromium` under [browser]"
+    )
+
+
+def _usual_places() -> list[str]:
+    on_windows = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
+    return [
+        *_ON_PATH,
+        *_ON_LINUX,
+        *(
+            f"{folder}/{app}.app/Contents/MacOS/{app}"
+            for folder in ("/Applications", Path.home() / "Applications")
+            for app in _ON_MACOS
+        ),
+        *(str(Path(folder, program)) for folder in on_windows for program in _ON_WINDOWS),
+    ]

@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 from typing import Self
 from urllib.parse import unquote, urlsplit
 
+import aiohappyeyeballs
+
 from pastweb.errors import ProviderError, Unavailable
 from pastweb.model import urls
 from pastweb.net import guard
@@ -21,7 +23,7 @@ USER = "pastweb"
 _END_OF_HEAD = b"\r\n\r\n"
 _CHUNK_BYTES = 1 << 16
 _MAX_HEAD_BYTES = 1 << 18
-_NEXT_ADDRESS_AFTER_S = 3
+_NEXT_ADDRESS_AFTER_S = 0.25
 _ANNOUNCED_WITHIN_S = 2
 _HOP_BY_HOP = re.compile(r"(?:proxy-[\w-]+|connection):", re.IGNORECASE)
 _WHO_ARE_YOU = (
@@ -134,18 +136,14 @@ async def _dial(host: str, port: int, *, is_guarded: bool) -> socket.socket:
         addresses = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
         raise Unavailable(f"the name {host} could not be resolved") from error
-    for address in addresses:
-        with suppress(OSError):
-            connection = guard.guarded_socket(address) if is_guarded else socket.socket(*address[:3])
-            try:
-                connection.setblocking(False)
-                async with asyncio.timeout(None if address is addresses[-1] else _NEXT_ADDRESS_AFTER_S):
-                    await loop.sock_connect(connection, address[4])
-            except BaseException:
-                connection.close()
-                raise
-            return connection
-    raise Unavailable(f"cannot connect to {host}")
+    try:
+        return await aiohappyeyeballs.start_connection(
+            addresses,
+            happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S,
+            socket_factory=guard.guarded_socket if is_guarded else None,
+        )
+    except OSError as error:
+        raise Unavailable(f"cannot connect to {host}") from error
 
 
 async def _until_either_ends(

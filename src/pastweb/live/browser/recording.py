@@ -6,12 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import ProviderError, Unavailable
-from pastweb.live.browser.redact import Redactor, TypedText
 from pastweb.live.browser.traffic import Exchange
+from pastweb.live.browser.typed_text import Redactor, TypedText
 from pastweb.live.fetch import capture_now
 from pastweb.model import urls
 from pastweb.model.document import Document
 from pastweb.text import sniff
+from pastweb.text.tokens import Tokens
 
 _HTML = "text/html; charset=utf-8"
 _MAX_HOSTS_NAMED = 5
@@ -25,6 +26,7 @@ class View(Struct, frozen=True):
 
 
 class Recording(Struct, frozen=True, kw_only=True):
+    asked_url: str
     landing: Exchange
     route: list[Exchange]
     """The navigations that led from the URL asked for to the page."""
@@ -32,6 +34,7 @@ class Recording(Struct, frozen=True, kw_only=True):
     """None where the visit ended at a file, such as a PDF."""
     exchanges: list[Exchange]
     typed: TypedText
+    tokens: Tokens
     failures: dict[tuple[str, int], ProviderError]
     was_loading: bool
 
@@ -46,10 +49,10 @@ class BrowsedDocuments(NamedTuple):
 
 
 def documents_of(recording: Recording) -> BrowsedDocuments:
-    """Blocking. Nothing that was typed is in them."""
+    """Blocking. Nothing that was typed is in them, and no token."""
     view = recording.view
     redactor = Redactor(recording.typed, view.text if view else "")
-    page = _page(recording, redactor)
+    page = recording.tokens.remove_from(_page(recording, redactor))
     contents: list[Document] = []
     resources: list[Document] = []
     withheld = 0
@@ -62,6 +65,7 @@ def documents_of(recording: Recording) -> BrowsedDocuments:
                 withheld += 1
                 continue
             document = redactor.reply(document)
+        document = recording.tokens.remove_from(document)
         # Under the page's own URL, an entry would count as another version of the page.
         is_apart = document.capture.url not in (page.capture.url, page.entrance.url)
         is_searchable = exchange.is_content and is_text and is_apart and document.body.strip()

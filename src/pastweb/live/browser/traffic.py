@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.live.browser.netlog import NetLog
 from pastweb.live.browser.proxy import USER, GuardProxy
 from pastweb.live.fetch import capture_now
 from pastweb.model import urls
 from pastweb.model.document import CUT_IN_TRANSIT, REDIRECT_STATUSES, Document, Headers, header, media_type
+from pastweb.text.tokens import tokens_in_headers
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
@@ -29,6 +29,7 @@ PAGES_PER_VISIT = 4
 
 _CHUNK_BYTES = 1 << 20
 _QUIET_S = 0.5
+_CANCELLED = -3
 _API_KINDS = ("XHR", "Fetch")
 _OF_THE_CONNECTION = ("connection", "proxy-connection", "keep-alive")
 
@@ -76,8 +77,9 @@ class Traffic:
     def __init__(self, session: "CDPSession", main_frame: str, proxy: GuardProxy, max_bytes: int) -> None:
         self.exchanges: list[Exchange] = []
         self.has_typed = False
+        self.sent_tokens: set[str] = set()
         self._session = session
-        self._log = NetLog(session)
+        self._log = _NetLog(session)
         self._main_frame = main_frame
         self._proxy = proxy
         self._max_bytes = max_bytes
@@ -155,6 +157,7 @@ class Traffic:
             if asked.is_navigation:
                 self._open.clear()  # the page that is left takes its requests with it, unannounced
             self._proxy.announce(url)
+            self.sent_tokens.update(tokens_in_headers(event["request"]["headers"].items()))
             self._open[key] = asked
             self.exchanges.append(asked)
             await self._tell("continueRequest", event)
@@ -218,6 +221,38 @@ class Traffic:
         with suppress(Error):
             return await self._session.send(command, parameters)
         return {}
+
+
+class _NetLog:
+    """Only here does Chromium tell that an intercepted reply broke off. It is read once, at the end."""
+
+    def __init__(self, session: "CDPSession") -> None:
+        self._session = session
+        self._urls: dict[str, str] = {}
+        self._broken: set[str] = set()
+
+    async def start(self) -> None:
+        categories = {"includedCategories": ["netlog"], "excludedCategories": ["*"]}
+        await self._session.send("Tracing.start", {"traceConfig": categories})
+
+    async def broken_urls(self) -> set[str]:
+        """Those whose body could not be read to its end."""
+        complete = asyncio.Event()
+        self._session.on("Tracing.dataCollected", self._take)
+        self._session.on("Tracing.tracingComplete", lambda _: complete.set())
+        await self._session.send("Tracing.end")
+        await complete.wait()
+        return self._broken
+
+    def _take(self, batch: dict[str, Any]) -> None:
+        # Events come in order of time, and a track holds one request at a time.
+        for event in batch["value"]:
+            track, facts = str(event.get("id2")), event.get("args", {}).get("params") or {}
+            has_failed = facts.get("net_error", 0) not in (0, _CANCELLED)
+            if event["name"] == "URL_REQUEST_START_JOB" and "url" in facts:
+                self._urls[track] = urls.clean(facts["url"]) or ""
+            elif event["name"] == "HTTP_TRANSACTION_READ_BODY" and has_failed and track in self._urls:
+                self._broken.add(self._urls[track])
 
 
 def _promised_bytes(event: Event, headers: Headers) -> int:
