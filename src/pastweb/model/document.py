@@ -12,18 +12,15 @@ Headers = tuple[tuple[str, str], ...]
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20
-_CUT_AT_LIMIT = "cut at the limit of"
+BYTES_FROM = "x-pastweb-bytes-from"
+"""The header of a capture that was never requested, since an index gave it the digest of the one named."""
 CUT_IN_TRANSIT = "the reply ended early"
 """A reason for being partial that another try may cure, so such a body is not kept."""
 
 
 def cut_at_limit(max_bytes: int) -> str:
     """The reason for being partial that a larger `max_bytes` would cure."""
-    return f"{_CUT_AT_LIMIT} {max_bytes:,} bytes (max_bytes)"
-
-
-def is_cut_at_another_limit(partial: str | None, max_bytes: int) -> bool:
-    return partial is not None and partial.startswith(_CUT_AT_LIMIT) and partial != cut_at_limit(max_bytes)
+    return f"cut at the limit of {max_bytes:,} bytes (max_bytes)"
 
 
 def header(headers: Iterable[tuple[str, str]], name: str) -> str | None:
@@ -71,6 +68,16 @@ class Document(Struct, frozen=True):
     @property
     def content_type(self) -> str | None:
         return header(self.headers, "content-type")
+
+    @property
+    def bytes_from(self) -> str | None:
+        """The snapshot that was requested in place of this capture, if one was."""
+        return header(self.headers, BYTES_FROM)
+
+    def is_cut_below(self, max_bytes: int) -> bool:
+        """Whether a lower limit cut it, so that asking again would give more."""
+        sizes = (len(self.received), len(self.body))
+        return any(size < max_bytes and self.partial == cut_at_limit(size) for size in sizes)
 
     @property
     def redirect_target(self) -> str | None:

@@ -98,7 +98,12 @@ class Write:
         rival = self._newest_copy(sighting)
         # What was only imported is written again once it has been seen at first hand.
         is_as_good = known and (sighting.imported or not known["imported"])
-        if known and is_as_good and (not rival or rival[0] == sighting.id) and self._is_sound(known):
+        if (
+            known
+            and is_as_good
+            and (not rival or rival[0] == sighting.id)
+            and self._stands_for(known, record)
+        ):
             return Kept(sighting.id, draft.rendering, True, *seen)
         latest = max(rival[1] if rival else 0, known["kept"] if known else 0)
         if latest >= to_ticks(sighting.kept):
@@ -126,6 +131,13 @@ class Write:
             return None
         row = lookups.copy(self._catalogue, capture.provider, capture.collection, capture.url, capture.stamp)
         return (row["id"], row["kept"]) if row else None
+
+    def _stands_for(self, row: Row, record: Record) -> bool:
+        """A repeat gives way to the archive's own reply."""
+        if self._batch.holds(row["warc"], row["warc_offset"]):
+            return True
+        known = documents.whole_record(self._folder, self._catalogue, row)
+        return known is not None and bool(record.bytes_from or not known.bytes_from)
 
     def _is_sound(self, row: Row) -> bool:
         """New bytes are never dropped in favour of a damaged record."""

@@ -1,7 +1,4 @@
-"""WARC records: one gzip member for each sighting, holding the bytes as they were received.
-
-They are read here, not by warcio, which takes a torn record for a whole one and drops what follows it.
-"""
+"""WARC records: one gzip member for each sighting, holding the bytes as they were received."""
 
 import base64
 import hashlib
@@ -18,10 +15,10 @@ from msgspec.structs import replace
 
 from pastweb.model import times
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Headers, Neighbours
+from pastweb.model.document import BYTES_FROM, Headers, Neighbours, header
 from pastweb.model.entry import PageType, entry_id
-from pastweb.warc import gzip_members
-from pastweb.warc.gzip_members import BLANK_LINE
+from pastweb.warc import reader, writer
+from pastweb.warc.writer import BLANK_LINE
 
 FOLDER = "warc"
 SUFFIX = ".warc.gz"
@@ -102,6 +99,10 @@ class Record(Struct, frozen=True):
     """Empty in a revisit."""
 
     @property
+    def bytes_from(self) -> str | None:
+        return header(self.headers, BYTES_FROM)
+
+    @property
     def is_intact(self) -> bool:
         return hashlib.sha256(self.payload).hexdigest() == self.sighting.sha256
 
@@ -132,14 +133,10 @@ def opening() -> bytes:
     return member("warcinfo", times.now(), {"Content-Type": "application/warc-fields"}, block)
 
 
-def target_uri(url: str) -> str:
-    return re.sub(r"[\x00-\x20\x7f]", lambda match: f"%{ord(match[0]):02X}", url)
-
-
 def encode(record: Record, original_time: datetime | None = None) -> bytes:
     """A response record; or a revisit, which needs the capture time of the record that has the bytes."""
     sighting = replace(record.sighting, is_revisit=original_time is not None)
-    url, time = target_uri(sighting.capture.url), sighting.capture.time
+    url, time = writer.target_uri(sighting.capture.url), sighting.capture.time
     fields = {
         "WARC-Target-URI": url,
         "WARC-Payload-Digest": f"sha1:{sighting.digest}",
@@ -154,7 +151,7 @@ def encode(record: Record, original_time: datetime | None = None) -> bytes:
     if original_time:
         fields["WARC-Profile"] = _REVISIT_PROFILE
         fields["WARC-Refers-To-Target-URI"] = url
-        fields["WARC-Refers-To-Date"] = _warc_date(original_time)
+        fields["WARC-Refers-To-Date"] = writer.date(original_time)
         return member("revisit", time, fields, _http_head(record))
     level = 1 if sighting.decoded_bytes is None else 0
     return member("response", time, fields, _http_head(record) + record.payload, level)
@@ -169,25 +166,11 @@ def _ascii_json(sighting: Sighting) -> str:
     return json.dumps(json.loads(text), separators=(",", ":"))
 
 
-def _warc_date(time: datetime) -> str:
-    return time.isoformat().replace("+00:00", "Z")
-
-
 def member(kind: str, time: datetime, fields: dict[str, str], block: bytes, level: int = 1) -> bytes:
-    import uuid
-
-    fields = {
-        "WARC-Type": kind,
-        "WARC-Record-ID": f"<{uuid.uuid4().urn}>",
-        "WARC-Date": _warc_date(time),
-        FORMAT_FIELD: FORMAT,
-        **fields,
-        "Content-Length": str(len(block)),
-    }
-    head = "\r\n".join(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items())]).encode()
+    head = writer.head(kind, time, {FORMAT_FIELD: FORMAT, **fields}, block)
     if _FIELD in fields:
         head += f"\r\n{_HEAD_HASH}: ".encode() + _hash_head(head, block)
-    return gzip_members.pack(b"".join((head, BLANK_LINE, block, BLANK_LINE)), level)
+    return writer.member(head, block, level)
 
 
 def _hash_head(head: bytes, block: bytes) -> bytes:
@@ -219,23 +202,20 @@ def _http_head(record: Record) -> bytes:
 
 def decode(compressed: bytes) -> Record | None:
     """None if it is damaged, or no sighting."""
-    head, _, block = (gzip_members.unpack(compressed) or b"").partition(BLANK_LINE)
+    head, block = reader.unpack(compressed)
     if not isinstance(sighting := sighting_in(head), Sighting):
         return None
-    return record_of(sighting, block.removesuffix(BLANK_LINE))
+    return record_of(sighting, block)
 
 
 def is_altered(file: BinaryIO, start: int, end: int) -> bool:
     """Whether a sighting that still reads fails one of its hashes."""
     file.seek(start)
-    head, _, block = (gzip_members.unpack(file.read(end - start)) or b"").partition(BLANK_LINE)
+    head, block = reader.unpack(file.read(end - start))
     if not isinstance(sighting := sighting_in(head), Sighting) or sighting.id != sighting.true_id:
         return True
-    block = block.removesuffix(BLANK_LINE)
     has_its_bytes = sighting.is_revisit or record_of(sighting, block).is_intact
-    return (
-        not has_its_bytes or has_altered_head(head, block) or gzip_members.has_broken_seal(file, start, end)
-    )
+    return not has_its_bytes or has_altered_head(head, block) or writer.has_broken_seal(file, start, end)
 
 
 def record_of(sighting: Sighting, block: bytes) -> Record:
@@ -265,15 +245,6 @@ def _field(head: bytes, name: str) -> bytes:
 
 def scan(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, int, Sighting | str]]:
     """Each record's offset, length and sighting, or why it has none. A damaged end has length 0."""
-    size = file.seek(0, os.SEEK_END)
-    while offset < size:
-        if found := gzip_members.read_head(file, offset):
-            head, end = found
-            if sighting := sighting_in(head):
-                yield offset, end - offset, sighting
-        else:
-            end = gzip_members.next_record(file, offset + 1) or offset
-            yield offset, end - offset, DAMAGED
-            if end == offset:
-                return
-        offset = end
+    for start, length, head in reader.members(file, offset):
+        if sighting := sighting_in(head) if head else DAMAGED:
+            yield start, length, sighting

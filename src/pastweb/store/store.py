@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document, is_cut_at_another_limit
+from pastweb.model.document import Document
 from pastweb.model.entry import Damage, EntryList, KeptText, PageType, Search, SearchHits, Summary, Totals
 from pastweb.model.query import Query
 from pastweb.progress import Progress, no_progress
@@ -187,8 +187,12 @@ class Store:
         """Every sighting of the pages that the query covers, in its order, starting past `after`."""
         return self._read(lambda catalogue: lookups.captures(catalogue, query, after, limit)) or []
 
-    def kept_copy(self, provider: str, collection: str | None, url: str, stamp: str) -> Document | None:
-        return self._copy(lambda catalogue: lookups.copy(catalogue, provider, collection, url, stamp))
+    def kept_copy(
+        self, provider: str, collection: str | None, url: str, stamp: str, *, or_repeat: bool = False
+    ) -> Document | None:
+        return self._copy(
+            lambda catalogue: lookups.copy(catalogue, provider, collection, url, stamp), or_repeat=or_repeat
+        )
 
     def kept_at(self, provider: str, collection: str | None, key: str, time: datetime) -> Document | None:
         return self._copy(lambda catalogue: lookups.copy_at(catalogue, provider, collection, key, time))
@@ -197,25 +201,32 @@ class Store:
         return self._copy(lambda catalogue: lookups.copy_of_snapshot(catalogue, snapshot_url))
 
     def kept_with_digest(self, provider: str, digest: str, status: int) -> Document | None:
-        return self._copy(lambda catalogue: lookups.copy_with_digest(catalogue, provider, digest, status))
+        return self._copy(
+            lambda catalogue: lookups.copy_with_digest(catalogue, provider, digest, status), or_repeat=True
+        )
 
-    def _copy(self, look_up: Callable[[Catalogue], Row | None]) -> Document | None:
+    def _copy(
+        self, look_up: Callable[[Catalogue], Row | None], *, or_repeat: bool = False
+    ) -> Document | None:
         """A document as it was kept.
 
         One that is damaged, or was cut at a lower limit than today's, is a miss and so is requested again.
+        So is a repeat, whose bytes are another capture's, unless that will do.
         """
 
         def find(catalogue: Catalogue) -> Document | None:
             row = look_up(catalogue)
             record = documents.whole_record(self.folder, catalogue, row) if row else None
             copy = documents.as_kept(record, self._max_bytes) if record else None
-            return None if copy and is_cut_at_another_limit(copy.partial, self._max_bytes) else copy
+            if not copy or copy.is_cut_below(self._max_bytes) or (copy.bytes_from and not or_repeat):
+                return None
+            return copy
 
         return self._read(find, Depth.NEW_FILES)
 
     def holder_of(self, digest: str) -> Document | None:
         """Any document whose bytes as received have this base32 SHA-1 or hex SHA-256."""
-        return self._copy(lambda catalogue: lookups.holder_of(catalogue, digest))
+        return self._copy(lambda catalogue: lookups.holder_of(catalogue, digest), or_repeat=True)
 
     def select(self, selection: Selection, progress: Progress) -> tuple[list[str], Damage]:
         """The ids, and what could not be looked at."""
