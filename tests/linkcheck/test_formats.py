@@ -234,10 +234,11 @@ def test_the_date_beside_a_citation_comes_before_at(site, wayback, archive, writ
 
 
 def test_another_page_under_the_same_index_key_is_no_replacement(site, wayback, archive, write):
+    own = wayback.holds(f"{site.url}/watch?v=aBcD", "2015", "<p>Cats")
     wayback.holds(f"{site.url}/watch?v=AbCd", "2019", "<p>Dogs")
-    path = write(f"{site.url}/watch?v=ABCD")
+    path = write(f"{site.url}/watch?v=aBcD {site.url}/watch?v=ABCD")
     archive.links(path, provider="wayback", fix=True)
-    assert path.read_text() == f"{site.url}/watch?v=ABCD"
+    assert path.read_text() == f"{own} {site.url}/watch?v=ABCD"
 
 
 @pytest.mark.parametrize(

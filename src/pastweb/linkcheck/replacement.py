@@ -13,7 +13,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
-from pastweb.query.choose import RECENT, Choice, Chooser, assess
+from pastweb.query.choose import RECENT, Choice, assess, choose
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.locate import Locator
 
@@ -73,12 +73,9 @@ class _Search:
         return max(self._period.start - self.best.time, self.best.time - self._period.end, timedelta())
 
     async def run(self) -> None:
-        chooser = Chooser(self._inquiry, self._provider, self._url, self._period, skips_bad=True)
         try:
-            try:
-                await chooser.run()
-            finally:
-                self._take(chooser.choice)
+            async for choice in choose(self._inquiry, self._provider, self._url, self._period):
+                self._take(choice)
             if self.best and self.best.time < self._period.start and self._period.end < times.now():
                 await self._look_later(self.best)
         except ProviderError as error:
@@ -105,11 +102,15 @@ class _Search:
         with suppress(NotHeld):
             document, dead_end = await self._locator.follow(await self._inquiry.read(capture))
             is_nearer = abs(document.entrance.time - self._period.end) < self.distance
-            return is_nearer and not dead_end and self._take(await assess(document))
+            return (
+                is_nearer
+                and not dead_end
+                and self._take(await assess(document, [self.best.document] if self.best else []))
+            )
         return False
 
-    def _take(self, choice: Choice | None) -> bool:
-        if not choice or choice.flaw or choice.document.is_rendering:
+    def _take(self, choice: Choice) -> bool:
+        if choice.flaw or choice.document.is_rendering:
             return False
         if not urls.is_same_page(choice.document.entrance.url, self._url):
             return False
