@@ -1,7 +1,7 @@
 """When one capture's bytes may stand for another's."""
 
 import pytest
-from pull.pulled import kept, replays
+from pull.pulled import kept, replays, table
 
 from pastweb.testing import Answer
 
@@ -85,3 +85,60 @@ def test_each_archive_is_asked_once_for_bytes_that_both_hold(world, wayback, pul
         city.holds(PAGE, f"{year}-06", BODY)
     pull()
     assert (len(replays(wayback)), len(replays(city))) == (1, 1)
+
+
+def test_bytes_that_were_never_requested_say_so_and_are_not_the_archives_reply(archive, wayback, tmp_path):
+    for year in ("2015", "2016"):
+        wayback.holds(PAGE, year, BODY)
+    archive.pull(PAGE, provider="wayback", to="2015")
+    archive.pull(PAGE, provider="wayback", per="capture")
+    [requested] = (row.snapshot for row in kept(archive) if row.time.year == 2015)
+    for name, file in (("out", "out/report.html"), ("out.csv", "out.csv"), ("out.jsonl", "out.jsonl")):
+        archive.export(tmp_path / name, from_="2016")
+        assert requested in (tmp_path / file).read_text()
+    assert "never requested" in archive.content(PAGE, provider="local", timestamp="2016").text()
+    of_2016 = OF_2015 | {"Memento-Datetime": "Fri, 01 Jan 2016 00:00:00 GMT"}
+    wayback.answers(Answer("<p>Fees are high.</p>", headers=of_2016), under="/web/2016")
+    assert "Fees are high" in archive.content(PAGE, provider="wayback", timestamp="20160101000000").text()
+
+
+PROSE = (
+    "<p>The harbour charges each vessel by its length, and by the nights that it stays at the quay.</p>" * 20
+)
+
+
+@pytest.mark.parametrize("status", ["", "200"])
+def test_a_pull_per_url_has_the_last_capture_that_is_the_page(world, wayback, tmp_path, status):
+    wayback.holds(PAGE, "2014", f"{PROSE}<p>Oldest</p>")
+    wayback.holds(PAGE, "2015", f"{PROSE}<p>Wanted</p>")
+    wayback.holds(PAGE, "2016", "<title>example.org</title><p>This domain is for sale.</p>")
+    wayback.holds(PAGE, "2017", "Gone", status=404)
+    for year in ("2015", "2016"):
+        wayback.holds(COPY, year, f"{PROSE}<p>Copy of {year}</p>")
+    archive = world.archive()
+    result = archive.pull("example.org/*", provider="wayback", per="url", status=status)
+    assert (result.exit_code, "its last good capture, of 2015" in result.text()) == (0, True)
+    assert "Wanted" in archive.content(PAGE, provider="local").text()
+    assert len([target for target in replays(wayback) if target.endswith("/copy")]) == 1
+    asked = len(replays(wayback))
+    assert archive.pull("example.org/*", provider="wayback", per="url", status=status).notes == result.notes
+    assert len(replays(wayback)) == asked
+
+
+def test_shards_have_the_last_good_capture_too_and_leave_the_archive_alone(world, wayback, tmp_path):
+    pytest.importorskip("duckdb")
+    wayback.holds(PAGE, "2015", f"{PROSE}<p>Wanted</p>")
+    wayback.holds(PAGE, "2016", "<title>example.org</title><p>This domain is for sale.</p>")
+    for _ in range(2):
+        world.archive().pull("example.org/*", provider="wayback", per="url", out=tmp_path / "out")
+    assert sum("Wanted" in text for (text,) in table(tmp_path / "out", "text")) == 1
+    assert not list(world.archive_dir.glob("warc/*"))
+
+
+def test_two_pages_under_one_index_key_are_both_pulled(archive, wayback):
+    for name in ("aBcD", "AbCd"):
+        wayback.holds(f"http://example.org/watch?v={name}", "2015", f"<p>Film {name}</p>")
+    archive.pull("example.org/watch?v=aBcD", provider="wayback")
+    assert [row.url[-4:] for row in kept(archive)] == ["aBcD"]
+    archive.pull("example.org/*", provider="wayback", per="url")
+    assert sorted(row.url[-4:] for row in kept(archive)) == ["AbCd", "aBcD"]

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import hashlib
 import json
@@ -202,3 +203,25 @@ def test_a_row_made_from_text_alone_says_that_its_page_was_cut(archive, ids, oth
     assert duckdb.read_parquet(str(tmp_path / "a.parquet")).partial.fetchall() == [
         ("truncated by the crawler",)
     ]
+
+
+def test_a_csv_export_has_a_row_for_each_capture_and_runs_no_formula(archive, store, tmp_path):
+    store.keep(page("https://a.test/", "fees in 東京", day(1), title="=HYPERLINK(1)"), "fetch")
+    archive.export(tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        [row] = csv.DictReader(file)
+    assert (row["url"], row["status"], row["title"]) == ("https://a.test/", "200", "'=HYPERLINK(1)")
+    assert "fees in 東京" in row["text"]
+
+
+def test_a_snapshot_url_exports_that_capture_and_asks_no_archive(archive, wayback, tmp_path):
+    for year in ("2015", "2016", "2017"):
+        wayback.holds("http://example.org/fees", year, f"<p>Fees of {year}</p>")
+    archive.pull("example.org/fees", provider="wayback", to="2016")
+    rows = {row.time.year: row for row in archive.snapshots("example.org/fees", provider="wayback").captures}
+    asked = len(wayback.requests)
+    assert archive.export(tmp_path / "out.jsonl", [rows[2015].snapshot]).captures == 1
+    assert "Fees of 2015" in (tmp_path / "out.jsonl").read_text()
+    with pytest.raises(NothingToRead, match="pastweb content"):
+        archive.export(tmp_path / "other.jsonl", [rows[2017].snapshot])
+    assert len(wayback.requests) == asked

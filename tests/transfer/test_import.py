@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import json
 import random
+import sys
 import tracemalloc
 import zipfile
 
@@ -310,3 +311,145 @@ def test_a_wrong_path_stops_the_import_before_it_starts(archive, world, saved, t
     with pytest.raises(InvalidArgument, match="a file or folder that exists"):
         archive.import_([saved("a.warc", THREE[0]), tmp_path / "missing.warc"])
     assert not world.archive_dir.exists()
+
+
+def imported(archive, world, path):
+    result = archive.import_(path)
+    return result, {one.capture.url.removeprefix(URL): one for one in holdings(world.archive_dir).values()}
+
+
+def test_a_har_reply_that_is_not_the_whole_page_never_passes_for_it(archive, world, saved):
+    ranges = {"a": "bytes 0-4/90", "b": "bytes 0-4/5"}
+    text = har(
+        exchange(f"{URL}size", {"size": 1_300_000, "text": "start"}),
+        exchange(f"{URL}length", {"text": "start"}, headers=[("Content-Length", "900")]),
+        exchange(f"{URL}limit", {"text": "é" * (1 << 20)}),
+        *(
+            exchange(f"{URL}range-{name}", {"text": "start"}, status=206, headers=[("Content-Range", value)])
+            for name, value in ranges.items()
+        ),
+        exchange(f"{URL}marked", {"size": 8, "text": "whole"}),
+        exchange(f"{URL}cached", {"size": 5, "text": "whole"}, status=304),
+        exchange(f"{URL}moved", {"size": 150}, status=301, headers=[("Location", "/new")]),
+        exchange(f"{URL}empty", {"size": 0, "text": ""}),
+        exchange(f"{URL}dropped", {"size": 900, "text": ""}),
+        exchange(f"{URL}unchanged", {"size": 900}, status=304),
+        exchange(f"{URL}preflight", {"text": "ok"}, request={"method": "OPTIONS"}),
+    )
+    _, pages = imported(archive, world, saved("a.har", text.encode()))
+    assert {name for name, page in pages.items() if page.partial} == {"size", "length", "limit", "range-a"}
+    whole = {name: page.capture.status for name, page in pages.items() if not page.partial}
+    assert whole == {"range-b": 200, "marked": 200, "cached": 200, "moved": 301}
+
+
+def test_a_warc_reply_that_is_not_the_whole_page_never_passes_for_it(archive, world, saved):
+    chunked = "Transfer-Encoding: chunked\r\n"
+    data = (
+        record(f"{URL}marked", b"start", Truncated="time")
+        + record(f"{URL}length", b"start", http="Content-Length: 900\r\n")
+        + record(f"{URL}chunks", b"5\r\nstart\r\n", http=chunked)
+        + record(f"{URL}whole", b"5\r\nwhole\r\n0\r\nServer-Timing: x\r\n\r\n", http=chunked)
+        + record(f"{URL}head", b"", http="Content-Length: 900\r\n")
+    )
+    _, pages = imported(archive, world, saved("a.warc", data))
+    partial = {name: bool(page.partial) for name, page in pages.items()}
+    assert partial == {"marked": True, "length": True, "chunks": True, "whole": False}
+
+
+def test_a_phrase_has_not_vanished_from_a_page_that_was_saved_in_part(archive, saved):
+    archive.import_(saved("a.warc", record(URL, b"<p>The start. Refunds take ten days.</p>")))
+    cut = {"size": 1_300_000, "text": "<p>The start.", "mimeType": "text/html"}
+    archive.import_(saved("a.har", har(exchange(URL, cut)).encode()))
+    assert "vanished" not in archive.history(URL, find="ten days", provider="local").text()
+
+
+@pytest.mark.parametrize("text", ["<p>Fees, in full</p>", "four word text here", "true", "café"])
+def test_plain_text_that_a_browser_labelled_base64_is_imported_as_it_is(archive, world, saved, text):
+    content = {"size": len(text.encode()), "text": text, "encoding": "base64"}
+    _, pages = imported(archive, world, saved("a.har", har(exchange(URL, content)).encode()))
+    assert (pages[""].body.decode(), pages[""].partial) == (text, None)
+
+
+def test_half_a_surrogate_pair_costs_a_har_only_that_character(archive, world, saved):
+    text = har(exchange(URL, {"text": "HALF"}), exchange(f"{URL}2", {"text": "next"}))
+    text = text.replace("HALF", r"a\udc00 \ud83d\ude00 \\udc00")
+    _, pages = imported(archive, world, saved("a.har", text.encode()))
+    assert (pages[""].body.decode(), pages["2"].body) == ("a? 😀 \\udc00", b"next")
+
+
+def test_the_tokens_of_a_login_are_not_imported(archive, world, saved):
+    token, page = "k3J9xQ7mZp2Lw8Rt5Vb1", "<p>Your orders</p>"
+    login = json.dumps({"access_token": token, "name": "harbour"})
+    text = har(
+        exchange(URL, {"text": f"{page}<script>start('{token}')</script>", "mimeType": "text/html"}),
+        exchange(f"{URL}/login", {"text": login, "mimeType": "application/json"}),
+    )
+    data = (
+        record(f"{URL}/api", login.encode()).replace(b"text/html", b"text/json")
+        + record(f"{URL}/a?access_token={token}", page.encode())
+        + record(f"{URL}/b", page.encode(), http=f"X-CSRFToken: {token}\r\n")
+    )
+    assert archive.import_([saved("a.har", text.encode()), saved("a.warc", data)]).added == 5
+    assert not traces(world.archive_dir, token)
+    assert "Your orders" in archive.content(URL, provider="local").text()
+
+
+@pytest.mark.parametrize("dictionary", ["none", "plain", "compressed"])
+def test_a_zstandard_warc_comes_in_around_its_damage(archive, world, saved, dictionary):
+    zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    opening, trained = b"", None
+    if dictionary != "none":
+        trained = zstd.train_dict([record(f"{URL}{n}", b"<p>page</p>" * n) for n in range(200)], 2_000)
+        held = zstd.compress(trained.dict_content) if dictionary == "compressed" else trained.dict_content
+        opening = b"\x5d\x2a\x4d\x18" + len(held).to_bytes(4, "little") + held
+    large = record(f"{URL}3", b"words " * 600_000)
+    first, second, *rest = (zstd.compress(one, zstd_dict=trained) for one in (*THREE, large))
+    result = archive.import_(saved("a.warc.zst", opening + first + second[:200] + b"".join(rest)))
+    assert (result.damaged.count, urls_in(world)) == (1, [f"{URL}{n}" for n in (0, 2, 3)])
+
+
+MHTML = """From: <Saved by Blink>
+Snapshot-Content-Location: https://a.test/fees
+Date: Tue, 5 Mar 2024 10:00:00 +0100
+MIME-Version: 1.0
+Content-Type: multipart/related;
+\ttype="text/html";
+\tboundary="--cut"
+
+----cut
+Content-Type: text/html
+Content-Transfer-Encoding: quoted-printable
+Content-Location: https://a.test/fees
+
+<meta charset=3D"utf-8"><p>Caf=C3=A9 fees are ten eu=
+ros</p>
+----cut--
+""".replace("\n", "\r\n")
+SINGLE_FILE = """<!DOCTYPE html> <html lang=en><!--
+ Page saved with SingleFile \n url: https://a.test/fees \n saved date: Tue Mar 05 2024 10:00:00 GMT+0100 (CET)
+--><meta charset=utf-8><p>Café fees are ten euros</p>"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.mhtml", MHTML), ("a.html", SINGLE_FILE)], ids=["mhtml", "html"]
+)
+def test_a_saved_page_comes_in_at_its_own_address_and_time(archive, tmp_path, name, text):
+    (folder := tmp_path / "saved").mkdir()
+    (folder / name).write_bytes(text.encode())
+    (folder / "notes.html").write_text("<p>Not a saved page</p>")
+    assert archive.import_(folder).text() == "[local] imported 1 capture(s) from 1 file(s)"
+    answer = archive.content("https://a.test/fees", provider="local").text()
+    assert "2024-03-05T09:00:00Z" in answer
+    assert "Café fees are ten euros" in answer
+
+
+def test_an_mhtml_file_that_is_cut_short_is_partial(archive, world, saved):
+    _, pages = imported(archive, world, saved("a.mhtml", MHTML[:-25].encode()))
+    assert pages["https://a.test/fees"].partial
+
+
+def test_a_page_saved_by_word_goes_by_its_file_name(archive, shared):
+    assert archive.import_(shared / "corpus/office/word-saved.mht").added == 1
+    answer = archive.search('"Proin lacinia cursus congue"').text()
+    assert "https://saved.invalid/word-saved.mht" in answer
+    assert "2012-04-17T15:42:00Z" in answer

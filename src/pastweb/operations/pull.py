@@ -124,25 +124,27 @@ async def pull(
     wanted = Wanted(
         [*targets], file, provider, from_, to, per, status, type, collection, cache, index, language, warcs
     )
-    into, listed, plan, demands, counts = await run(ctx, wanted, out, cluster, is_dry_run=dry_run)
+    into, listed, held, to_pull, repeats, demands, counts, notes = await run(
+        ctx, wanted, out, cluster, is_dry_run=dry_run
+    )
     return Pulled(
         provider=listed.label,
         targets=listed.targets,
         per=per,
         into=into,
         is_dry_run=dry_run,
-        listed=plan.held + plan.wanted,
-        held=plan.held,
+        listed=held + to_pull,
+        held=held,
         demands=demands,
         read=counts.read,
         partial=counts.partial,
-        repeated=plan.repeats if dry_run else counts.repeated,
+        repeated=repeats if dry_run else counts.repeated,
         own_redirects=counts.own_redirects,
         failed=counts.failed,
-        left=plan.wanted - counts.done,
+        left=to_pull - counts.done,
         failures=counts.misses,
         halts=list(counts.halts.values()),
         unlisted=listed.counts.failed,
         listing_failures=listed.counts.misses,
-        notes=listed.notes,
+        notes=notes,
     )

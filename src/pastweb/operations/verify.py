@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Verified(Result, frozen=True, kw_only=True):
     path: str
     files: int
-    records: int
+    records: int  # type: ignore[assignment]
     entries: int
     unhashed: int
     """Those that other programs wrote with no hash to check them against."""

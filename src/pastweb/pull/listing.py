@@ -1,10 +1,9 @@
 """From the targets of a pull to its plan."""
 
 import asyncio
-import csv
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from pastweb.context import Context
 from pastweb.errors import InvalidArgument, NoAnswer, ProviderError, Unsupported
 from pastweb.model import times
-from pastweb.model.capture import LOCAL
+from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import parse_status, parse_type
 from pastweb.model.target import is_bare_domain, parse_target
@@ -29,7 +28,7 @@ from pastweb.query.listing import listing_query
 from pastweb.query.merge import Merge
 from pastweb.query.resolve import no_answer, resolve
 from pastweb.text import present
-from pastweb.text.url_list import UrlList, parse_url_list
+from pastweb.text.url_list import read_url_list
 from pastweb.transfer.database import database, require
 from pastweb.transfer.location import Location
 
@@ -58,26 +57,6 @@ class Wanted(Struct, frozen=True):
     warcs: str
 
 
-def _read_targets(name: str, max_bytes: int) -> UrlList:
-    try:
-        with (path := Path(name).expanduser()).open("rb") as file:
-            data = file.read(max_bytes + 1)
-        is_table = path.suffix.lower() in (".csv", ".tsv")
-        found = parse_url_list(data, is_table=is_table) if len(data) <= max_bytes else None
-    except (OSError, ValueError, RuntimeError, csv.Error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InvalidArgument(f"file: {name!r} cannot be read: {cause}") from error
-    if found is None:
-        raise InvalidArgument(f"file: {name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
-    if not found.addresses:
-        raise InvalidArgument(
-            f"file: {name!r} holds no URL; give one on each line, or a column of a CSV file"
-        )
-    for line, address in found.addresses:
-        parse_target(address, f"file: line {line}")
-    return found
-
-
 class Listed(NamedTuple):
     label: str
     targets: int
@@ -104,8 +83,8 @@ class Lister:
         for target in targets:
             parse_target(target, "targets")
         if wanted.file:
-            found = await asyncio.to_thread(_read_targets, wanted.file, self._ctx.config.max_bytes)
-            targets = [*targets, *(address for _, address in found.addresses)]
+            found = await asyncio.to_thread(read_url_list, wanted.file, self._ctx.config.max_bytes)
+            targets = [*targets, *(row.address for row in found.rows)]
             self._notes |= dict.fromkeys(f"{wanted.file}: {note}" for note in found.notes)
         targets = list(dict.fromkeys(targets))
         if wanted.index:
@@ -186,10 +165,19 @@ class Lister:
     async def _add(self, batches: AsyncIterator[list[Group]]) -> int:
         count = 0
         async for groups in batches:
-            await asyncio.to_thread(self._plan.add, [group.capture for group in groups])
+            await asyncio.to_thread(self._plan.add, map(self._taken, groups))
+            if self._wanted.per == "url" and not self._wanted.index:
+                await asyncio.to_thread(
+                    self._plan.add_latest, [self._taken(one) for one in groups if one.count > 1]
+                )
             count += len(groups)
             self._ctx.progress("Listing", self._plan.held + self._plan.wanted, None)
         return count
+
+    def _taken(self, group: Group) -> Capture:
+        """A page that has gone is pulled as it last was, unless its errors are what was asked for."""
+        wants_pages = re.fullmatch(parse_status(self._wanted.status) or ".*", "200")
+        return (wants_pages and group.last_good) or group.capture
 
     async def _list(self, inquiry: Inquiry, target: str) -> None:
         given = self._wanted

@@ -39,6 +39,7 @@ class Scratch:
 
 _SCHEMA = """
 CREATE TABLE captures (identity BLOB UNIQUE, provider, content, is_repeat, capture);
+CREATE TABLE latest (identity BLOB UNIQUE, capture);
 CREATE TABLE contents (content TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 _OVERSIZE = 10
@@ -70,6 +71,7 @@ class Plan(Scratch):
     def __init__(self, kept: KeptCaptures) -> None:
         super().__init__(_SCHEMA)
         self._kept = kept
+        self.has_latest = False
         self.held = 0
         self.repeats = 0
         """Captures whose bytes are held, or will be once the others have been requested."""
@@ -88,6 +90,17 @@ class Plan(Scratch):
                 if not database.execute("SELECT 1 FROM captures WHERE identity = ?", (key,)).fetchone():
                     row = (key, capture.provider, *self._sort(database, capture))
                     database.execute("INSERT INTO captures VALUES (?, ?, ?, ?, ?)", row)
+
+    def add_latest(self, captures: list[Capture]) -> None:
+        """Those that stand for a page which has earlier captures."""
+        self.has_latest |= bool(captures)
+        with self.opened() as database:
+            rows = ((identity_of(capture), msgspec.msgpack.encode(capture)) for capture in captures)
+            database.executemany("INSERT OR IGNORE INTO latest VALUES (?, ?)", rows)
+
+    def latest(self) -> Iterator[Capture]:
+        with self.opened() as database:
+            return (_decode(row[0]) for row in database.execute("SELECT capture FROM latest"))
 
     def _sort(self, database: sqlite3.Connection, capture: Capture) -> tuple[str | None, bool | None, bytes]:
         """Count it, and give its last three columns. One that is held keeps its place, but is not read."""

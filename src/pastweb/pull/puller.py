@@ -29,6 +29,9 @@ class Sink(Protocol):
 class Destination(KeptCaptures, Protocol):
     shown: str
 
+    def copy_of(self, capture: Capture) -> Document | None:
+        """Blocking."""
+
     async def fill(
         self, plan: Plan, requesters: list[Requester], network: Network, report: Report
     ) -> PullCounts: ...

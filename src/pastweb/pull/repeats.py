@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pastweb.model import urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
-from pastweb.model.document import Document, header
+from pastweb.model.document import BYTES_FROM, Document, header
 from pastweb.store.records import digest
-
-BYTES_FROM = "x-pastweb-bytes-from"
-"""The header by which a repeat names the capture that was requested in its place."""
 
 
 class Payload(NamedTuple):
@@ -35,7 +33,7 @@ def can_stand_for(original: Document, capture: Capture) -> bool:
     """Blocking. Replay may alter bytes, so within one URL the archive's listing is taken at its word."""
     if original.partial or content_of(original.capture) != content_of(capture):
         return False
-    if original.capture.key == capture.key:
+    if urls.is_same_page(original.capture.url, capture.url):
         return capture.type in (original.capture.type, REVISIT_TYPE, None)
     is_listed_alike = (capture.status, capture.type) == (original.capture.status, original.capture.type)
     return is_listed_alike and has_digest(original, capture.digest)
@@ -46,7 +44,7 @@ def as_repeat(original: Document, capture: Capture) -> Document:
     headers = {
         "content-type": original.content_type,
         "content-encoding": header(original.headers, "content-encoding"),
-        BYTES_FROM: header(original.headers, BYTES_FROM) or original.capture.snapshot,
+        BYTES_FROM: original.bytes_from or original.capture.snapshot,
     }
     return Document(
         replace(capture, status=original.capture.status, type=original.capture.type),

@@ -15,11 +15,11 @@ from pastweb.net.network import Network
 from pastweb.providers.base import Provider
 from pastweb.providers.visit import Visit
 from pastweb.pull.repeats import has_digest
+from pastweb.query.inquiry import follow_pointers
 
 LONGEST_WAIT_S = 300
 _WAITS_WITHOUT_ANSWER = 2
 _PACED_CONNECTIONS = 4
-_MAX_POINTERS = 3
 
 
 class OwnRedirect(Unavailable):
@@ -77,14 +77,12 @@ class Requester:
         self._news.clear()
 
     async def _request(self, listed: Capture) -> Document:
-        asked = listed
-        for _ in range(_MAX_POINTERS):
-            served = await self.provider.read(asked, self._visit)
-            if isinstance(served, Document):
-                return await asyncio.to_thread(_as_listed, served, listed)
-            if not _is_same_moment(asked := served, listed):
-                break
-        raise _another(asked, listed)
+        async def read(asked: Capture) -> Document | Capture:
+            if not _is_same_moment(asked, listed):
+                raise _another(asked, listed)
+            return await self.provider.read(asked, self._visit)
+
+        return await asyncio.to_thread(_as_listed, await follow_pointers(listed, read), listed)
 
 
 def _is_same_moment(served: Capture, listed: Capture) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL
+from pastweb.model.document import BYTES_FROM, header
 from pastweb.store import documents, entries
 from pastweb.store.documents import StoredCapture
 from pastweb.store.records import Sighting
@@ -129,6 +130,8 @@ def _facts(stored: StoredCapture) -> Iterator[tuple[str, object]]:
         + (" (an estimate: the archive's own is impossible)" if capture.estimated else ""),
     )
     yield "Source", _source(sighting)
+    if other := header(stored.record.headers, BYTES_FROM):
+        yield "Not requested", f"these are the bytes of {other}, which the archive lists with the same digest"
     yield (
         "Imported from",
         sighting.imported and f"{sighting.imported}, on whose word the time and source rest",

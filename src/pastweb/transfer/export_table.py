@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
+from pastweb.model.document import BYTES_FROM, header
 from pastweb.store.documents import StoredCapture
 from pastweb.store.entries import Entry
 from pastweb.store.records import Record
@@ -33,6 +34,7 @@ _COLUMNS = {
     "collection": "VARCHAR",
     "stamp": "VARCHAR",
     "snapshot": "VARCHAR",
+    "bytes_from": "VARCHAR",
 }
 _PLACE_COLUMNS = {"warc_offset": "BIGINT", "warc_length": "BIGINT"}
 _CELL_CHARS = 32_000
@@ -55,6 +57,7 @@ class PageRow(Struct, frozen=True, kw_only=True):
     collection: str | None = None
     stamp: str | None = None
     snapshot: str | None = None
+    bytes_from: str | None = None
     warc_offset: int | None = None
     warc_length: int | None = None
 
@@ -76,6 +79,7 @@ def page_of(record: Record, entry: Entry) -> PageRow:
         collection=capture.collection,
         stamp=capture.stamp,
         snapshot=capture.snapshot if capture.provider != LOCAL else None,
+        bytes_from=header(record.headers, BYTES_FROM),
     )
 
 

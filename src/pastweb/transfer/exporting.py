@@ -1,7 +1,9 @@
 """Exporting: the form follows the name, and the export appears whole or not at all."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -37,6 +39,7 @@ _NO_FOLDER_ENDS_IN = (
     ".txt",
 )
 _IN_A_SECOND = 100
+_SYNCS_AT_ONCE = 16
 
 
 class Form(NamedTuple):
@@ -151,15 +154,25 @@ def _write(form: Form, captures: Iterable[StoredCapture], out: Path) -> int:
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".pastweb-export-", dir=out.parent) as scratch:
             form.write(captures, draft := Path(scratch, "export"))
-            files = [path for path in (draft, *draft.rglob("*")) if path.is_file()]
-            size = sum(path.stat().st_size for path in files)
-            for path in files:  # or a power cut could leave its name without its bytes
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
+            files = [f"{folder}/{name}" for folder, _, names in os.walk(draft) for name in names] or [
+                str(draft)
+            ]
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:  # the disk commits them together
+                size = sum(threads.map(_sync, (files[n::_SYNCS_AT_ONCE] for n in range(_SYNCS_AT_ONCE))))
             _put_in_place(draft, out)
             return size
     except OSError as error:
         raise StoreError(f"nothing was exported: cannot write {out}: {error.strerror or error}") from error
+
+
+def _sync(files: list[str]) -> int:
+    """Or a power cut could leave a name without its bytes. Returns their size."""
+    size = 0
+    for name in files:
+        with io.FileIO(name, "r+") as file:
+            os.fsync(file.fileno())
+            size += file.seek(0, os.SEEK_END)
+    return size
 
 
 def _put_in_place(draft: Path, out: Path) -> None:

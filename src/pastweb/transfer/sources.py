@@ -110,6 +110,7 @@ def contents(
     file: IO[bytes], path: File, max_bytes: int, on_read: Callable[[int], None]
 ) -> Iterator[Content]:
     """The kind is told from the first bytes. Raises InvalidArgument, with the cause, for any other file."""
+    file.seek(0)
     if not (start := file.read(_START_BYTES)):
         raise InvalidArgument("it is empty")
     name, encoding = path.name, json.detect_encoding(start)

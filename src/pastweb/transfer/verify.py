@@ -138,7 +138,6 @@ class Verifier:
         if wacz.is_one(file.read(4)):
             for damaged in wacz.Package(file).check_hashes():
                 self._flag(name, *damaged)
-        file.seek(0)
         for content in sources.contents(file, path, self._max_bytes, on_read):
             if isinstance(content, RawRecord):
                 self._checked.records += 1

@@ -8,6 +8,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from pastweb.model.capture import Capture
+from pastweb.model.document import Document
 from pastweb.net.network import Network
 from pastweb.providers.base import Provider
 from pastweb.pull.cluster.jobs import run_jobs
@@ -17,6 +18,7 @@ from pastweb.pull.plan import Plan, identity_of
 from pastweb.pull.puller import Puller, Report
 from pastweb.pull.repeats import Payload
 from pastweb.pull.requester import Requester
+from pastweb.store import documents, records
 from pastweb.transfer.location import Location
 
 _SMALLEST, _LARGEST = 50, 1_000
@@ -52,10 +54,13 @@ class Batch(Struct, frozen=True):
 class Shards(ShardIndex):
     """A folder of shards as a `Destination`. Making it blocks, to read what they hold."""
 
-    def __init__(self, out: str, cluster: str) -> None:
-        self._folder, self._cluster = ShardFolder(Location(out, "out")), cluster
-        self.shown = self._folder.place.shown
-        super().__init__(self._folder)
+    def __init__(self, out: str, cluster: str, max_bytes: int) -> None:
+        super().__init__(ShardFolder(Location(out, "out")))
+        self.shown, self._cluster, self._max_bytes = self._folder.place.shown, cluster, max_bytes
+
+    def copy_of(self, capture: Capture) -> Document | None:
+        record = records.decode(self._folder.record_at(spot)) if (spot := self.spot_of(capture)) else None
+        return documents.as_kept(record, self._max_bytes) if record else None
 
     async def fill(
         self, plan: Plan, requesters: list[Requester], network: Network, report: Report
@@ -77,6 +82,8 @@ class Shards(ShardIndex):
         at_once = min(map(_batches_at_once, requesters), default=1)
         await run_jobs(batches(), count, cluster=self._cluster, network=network, at_once=at_once)
         await asyncio.to_thread(self._folder.tidy)
+        if plan.has_latest:
+            await asyncio.to_thread(self.catch_up)
         return counts
 
 

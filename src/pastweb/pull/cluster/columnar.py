@@ -145,9 +145,19 @@ class Columnar:
         def fetch() -> list[Capture]:
             return [_capture(provider, *row) for row in self._connection.fetchmany(_ROWS_AT_ONCE)]
 
+        targets = self._selection.targets
+        pages = _merged([keys for one in targets for keys in one.key_ranges(urls.page_key)] or [_ALL_KEYS])
+
+        def is_meant(capture: Capture) -> bool:
+            """The index files pages that differ in spelling under one key."""
+            key = urls.page_key(capture.url) if targets else ""
+            return (place := bisect_right(pages, key, key=lambda keys: keys[0])) > 0 and key < pages[
+                place - 1
+            ][1]
+
         await asyncio.to_thread(self._connection.execute, "FROM chosen ORDER BY key, time, file, start")
         while batch := await asyncio.to_thread(fetch):
-            yield batch
+            yield list(filter(is_meant, batch))
 
 
 def _merged(ranges: list[Keys]) -> list[Keys]:

@@ -137,7 +137,7 @@ class ShardFolder:
 
 
 _SCHEMA = """
-CREATE TABLE held (identity BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE held (identity BLOB PRIMARY KEY, shard, offset, length) WITHOUT ROWID;
 CREATE TABLE contents (
     provider, digest, status, shard, offset, length, PRIMARY KEY (provider, digest, status)
 ) WITHOUT ROWID;
@@ -150,21 +150,31 @@ class ShardIndex(Scratch):
 
     def __init__(self, folder: ShardFolder) -> None:
         super().__init__(_SCHEMA)
-        for shard, rows in folder.select(folder.names(imported=False), _COLUMNS):
+        self._folder, self._known = folder, set[str]()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        names = [name for name in self._folder.names(imported=False) if name not in self._known]
+        self._known.update(names)
+        for shard, rows in self._folder.select(names, _COLUMNS):
             with self.opened() as index:
                 for provider, collection, url, stamp, digest, status, partial, *place in rows:
                     index.execute(
-                        "REPLACE INTO held VALUES (?)", [identity(provider, collection, url, stamp)]
+                        "REPLACE INTO held VALUES (?, ?, ?, ?)",
+                        [identity(provider, collection, url, stamp), shard, *place],
                     )
                     if digest and status and not partial:
                         row = (provider, digest, status, shard, *place)
                         index.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def holds(self, capture: Capture) -> bool:
+        return self.spot_of(capture) is not None
+
+    def spot_of(self, capture: Capture) -> Spot | None:
+        query = "SELECT shard, offset, length FROM held WHERE identity = ?"
         with self.opened() as index:
-            return bool(
-                index.execute("SELECT 1 FROM held WHERE identity = ?", (identity_of(capture),)).fetchone()
-            )
+            row = index.execute(query, (identity_of(capture),)).fetchone()
+        return Spot(*row) if row else None
 
     def has_bytes_of(self, capture: Capture) -> bool:
         return bool(self.spots([capture]))
