@@ -22,7 +22,7 @@ NO_BODY = "saved without a body"
 
 _PART = "the browser saved only a part of it"
 _READ_CHARS = 1 << 18
-_SURROGATES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+_SURROGATES = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
 _DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _CHARS_PER_BYTE = 4
 """Escapes, base64 and the request make an entry this much larger than its body, at most."""
