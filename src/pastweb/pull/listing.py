@@ -67,7 +67,7 @@ class Listed(NamedTuple):
     notes: list[str]
 
 
-class Lister:
+class Planner:
     def __init__(self, ctx: Context, wanted: Wanted, plan: Plan) -> None:
         self._ctx, self._wanted, self._plan = ctx, wanted, plan
         self._label = wanted.provider

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from pastweb.context import Context
-from pastweb.errors import NoAnswer
+from pastweb.errors import NoAnswer, NothingToRead
 from pastweb.model import times
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document
@@ -14,7 +14,7 @@ from pastweb.net.network import Network
 from pastweb.pull.cluster.batches import Shards
 from pastweb.pull.cluster.jobs import check_cluster
 from pastweb.pull.counts import Demand, PullCounts
-from pastweb.pull.listing import Listed, Lister, Wanted
+from pastweb.pull.listing import Listed, Planner, Wanted
 from pastweb.pull.plan import Plan
 from pastweb.pull.puller import Destination, Puller, Report
 from pastweb.pull.repeats import can_stand_for, content_of
@@ -78,7 +78,7 @@ async def run(ctx: Context, wanted: Wanted, out: str, cluster: str, *, is_dry_ru
             shards = await asyncio.to_thread(Shards, out, cluster, ctx.config.max_bytes)
             destination = stack.enter_context(closing(shards))
         plan, earlier = (stack.enter_context(closing(Plan(destination))) for _ in range(2))
-        listed = await Lister(ctx, wanted, plan).fill()
+        listed = await Planner(ctx, wanted, plan).fill()
 
         def requesters(plan: Plan) -> list[Requester]:
             return [Requester(listed.providers[name], ctx.network) for name in sorted(plan.providers)]
@@ -131,8 +131,8 @@ async def _plan_last_good(
         try:
             chosen = await choose(latest)
             choice, failures = chosen.choice, chosen.failures
-        except NoAnswer as error:
-            choice, failures = None, error.failures
+        except (NoAnswer, NothingToRead) as error:
+            choice, failures = None, [*getattr(error, "failures", ())]
         if choice and not choice.flaw and choice.time == latest.time:
             continue
         if choice and not choice.flaw and start <= choice.time < latest.time:

@@ -12,7 +12,7 @@ from pastweb.model.document import Document
 from pastweb.net.network import Network
 from pastweb.providers.base import Provider
 from pastweb.pull.cluster.jobs import run_jobs
-from pastweb.pull.cluster.shards import ShardFolder, ShardIndex, Spot, drafting, shard_name
+from pastweb.pull.cluster.shards import RecordPlace, ShardFolder, ShardIndex, drafting, shard_name
 from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import Plan, identity_of
 from pastweb.pull.puller import Puller, Report
@@ -30,7 +30,7 @@ _PER_MINUTE_OF_ONE_BATCH = 600
 class Batch(Struct, frozen=True):
     captures: list[Capture]
     providers: list[Provider]
-    spots: dict[Payload, Spot]
+    places: dict[Payload, RecordPlace]
     """Bytes that it needs and an earlier shard has."""
     folder: ShardFolder
 
@@ -42,7 +42,7 @@ class Batch(Struct, frozen=True):
             [(_, rows)] = await asyncio.to_thread(list, self.folder.select([name], "id"))
             return PullCounts(read=len(rows))
         with drafting(name, self.folder, network.config.max_bytes) as draft, closing(Plan(draft)) as plan:
-            draft.spots |= self.spots
+            draft.places |= self.places
             await asyncio.to_thread(plan.add, self.captures)
             requesters = [Requester(provider, network) for provider in self.providers]
             counts = await Puller(network, draft).run(plan, requesters)
@@ -59,7 +59,7 @@ class Shards(ShardIndex):
         self.shown, self._cluster, self._max_bytes = self._folder.place.shown, cluster, max_bytes
 
     def copy_of(self, capture: Capture) -> Document | None:
-        record = records.decode(self._folder.record_at(spot)) if (spot := self.spot_of(capture)) else None
+        record = records.decode(self._folder.record_at(place)) if (place := self.place_of(capture)) else None
         return documents.as_kept(record, self._max_bytes) if record else None
 
     async def fill(
@@ -72,7 +72,7 @@ class Shards(ShardIndex):
         def batches() -> Iterator[Batch]:
             for captures in plan.batches(size):
                 if captures := [capture for capture in captures if capture.provider not in counts.halts]:
-                    yield Batch(captures, providers, self.spots(captures), self._folder)
+                    yield Batch(captures, providers, self.places(captures), self._folder)
 
         def count(result: PullCounts) -> None:
             counts.add(result)

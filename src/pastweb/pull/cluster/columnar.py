@@ -17,7 +17,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.target import Target
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.providers.crawls import CRAWL_ID
-from pastweb.pull.cluster.index_files import IndexFile, Window
+from pastweb.pull.cluster.index_files import IndexFile, OneFileSystem
 
 _ROWS_AT_ONCE = 2_000
 _SCHEMA = """
@@ -76,9 +76,9 @@ class Columnar:
     """One selection. Files are read one by one, so that one which fails costs only its own rows."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, selection: IndexFilter) -> None:
-        self._connection, self._selection, self._window = connection, selection, Window()
+        self._connection, self._selection, self._files = connection, selection, OneFileSystem()
         connection.execute(_SCHEMA)
-        connection.register_filesystem(self._window)
+        connection.register_filesystem(self._files)
         self._ranges = _merged(
             [keys for one in selection.targets for keys in one.key_ranges()] or [_ALL_KEYS]
         )
@@ -93,7 +93,7 @@ class Columnar:
             self._connection.interrupt()
             raise
         except (duckdb.Error, StoreError) as error:
-            cause = self._window.error or error
+            cause = self._files.error or error
             if isinstance(cause, ProviderError):
                 raise cause from error
             if isinstance(cause, duckdb.BinderException):
@@ -102,7 +102,7 @@ class Columnar:
             raise Unavailable(str(cause).partition("\n")[0]) from error
 
     def _choose_from(self, file: IndexFile) -> None:
-        address = self._window.show(file)
+        address = self._files.show(file)
         query, values = self._query(is_of_one_crawl="crawl=" in file.name)
         for low, high in self._stretches(address):
             self._connection.execute(query, values | {"file": address, "low": low, "high": high})

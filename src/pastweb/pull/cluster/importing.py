@@ -12,7 +12,7 @@ from pastweb.errors import StoreError
 from pastweb.net.network import Network
 from pastweb.progress import Progress, run_in_thread
 from pastweb.pull.cluster.jobs import run_jobs
-from pastweb.pull.cluster.shards import ShardDraft, ShardFolder, Spot, drafting, shard_name
+from pastweb.pull.cluster.shards import RecordPlace, ShardDraft, ShardFolder, drafting, shard_name
 from pastweb.pull.plan import Scratch
 from pastweb.store.drafts import draft_page
 from pastweb.store.faults import FileFault
@@ -37,7 +37,7 @@ class Pending(Struct, frozen=True, array_like=True):
     """What to say if its original is nowhere."""
 
 
-class Account(Struct):
+class ShardSummary(Struct):
     """Kept in the shard, so that a second run reports and resolves as the first did without converting."""
 
     source: str = ""
@@ -58,7 +58,7 @@ class ShardImport(Struct, frozen=True):
 class Conversion(Struct, frozen=True):
     file: File
     folder: ShardFolder
-    originals: dict[int, Spot] = {}
+    originals: dict[int, RecordPlace] = {}
     """If there are any, these revisits are all that is taken from the file."""
 
     async def run(self, network: Network) -> ShardImport:
@@ -67,35 +67,35 @@ class Conversion(Struct, frozen=True):
 
     def _run(self, max_bytes: int, progress: Progress) -> ShardImport:
         self.folder.check_shared()
-        account = Account()
+        summary = ShardSummary()
         try:
             with self.file.open("rb") as file:
-                account.source = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+                summary.source = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         except OSError as error:
-            account.counts.refuse(self.file, error)
-            return ShardImport(self.file, None, account.counts)
-        name = shard_name([f"{account.source} {sorted(self.originals)}".encode()])
+            summary.counts.refuse(self.file, error)
+            return ShardImport(self.file, None, summary.counts)
+        name = shard_name([f"{summary.source} {sorted(self.originals)}".encode()])
         if self.folder.has(name):
-            account = _account(self.folder, name)
-            counts = account.counts
+            summary = _summary(self.folder, name)
+            counts = summary.counts
             counts.known, counts.added, counts.parts = counts.added, 0, 0
         else:
             with drafting(name, self.folder, max_bytes) as draft:
-                self._convert(draft, account, max_bytes, progress)
-                if account.counts.refused.count:
-                    account.counts.added = account.counts.parts = 0
+                self._convert(draft, summary, max_bytes, progress)
+                if summary.counts.refused.count:
+                    summary.counts.added = summary.counts.parts = 0
                 else:
-                    draft.publish(msgspec.json.encode(account))
-        is_pending = account.pending and not account.counts.refused.count
-        return ShardImport(self.file, name if is_pending else None, account.counts)
+                    draft.publish(msgspec.json.encode(summary))
+        is_pending = summary.pending and not summary.counts.refused.count
+        return ShardImport(self.file, name if is_pending else None, summary.counts)
 
-    def _convert(self, draft: ShardDraft, account: Account, max_bytes: int, progress: Progress) -> None:
-        counts, ids = account.counts, set()
+    def _convert(self, draft: ShardDraft, summary: ShardSummary, max_bytes: int, progress: Progress) -> None:
+        counts, ids = summary.counts, set()
         reading = ImportCounts() if self.originals else counts  # its damage has been reported once
         # Reporting progress is how the thread learns that it has been cancelled.
         contents = reading.captures_in(self.file, max_bytes, lambda _: progress("", 0, None))
         for number, found in enumerate(contents):
-            if not (capture := self._to_keep(number, found, draft, account, max_bytes)):
+            if not (capture := self._to_keep(number, found, draft, summary, max_bytes)):
                 continue
             page = draft_page(
                 capture.document, capture.type, capture.page, is_part=capture.is_part, imported=self.file.name
@@ -103,8 +103,8 @@ class Conversion(Struct, frozen=True):
             assert page.record
             if page.record.sighting.id not in ids:
                 ids.add(page.record.sighting.id)
-                [spot] = draft.add([page])
-                account.originals |= dict.fromkeys(capture.names, (spot.offset, spot.length))
+                [place] = draft.add([page])
+                summary.originals |= dict.fromkeys(capture.names, (place.offset, place.length))
                 counts.added, counts.parts = draft.table.rows, len(ids) - draft.table.rows
         counts.refused = reading.refused
 
@@ -113,7 +113,7 @@ class Conversion(Struct, frozen=True):
         number: int,
         found: FileCapture | Revisit | Line,
         draft: ShardDraft,
-        account: Account,
+        summary: ShardSummary,
         max_bytes: int,
     ) -> FileCapture | None:
         if self.originals:
@@ -123,18 +123,18 @@ class Conversion(Struct, frozen=True):
                 raise StoreError(
                     f"out: {self.originals[number].shard} is damaged; remove it and import again"
                 )
-            account.resolved.append(number)
+            summary.resolved.append(number)
             return file_captures.resolved(found, original, max_bytes)
         if isinstance(found, Revisit):
-            account.pending.append(Pending(number, found.own.names, unresolved(found, name_of(self.file))))
+            summary.pending.append(Pending(number, found.own.names, unresolved(found, name_of(self.file))))
         elif isinstance(found, Line):
-            account.counts.pass_over({"text with no bytes, which a shard cannot hold": 1})
+            summary.counts.pass_over({"text with no bytes, which a shard cannot hold": 1})
         return found if isinstance(found, FileCapture) else None
 
 
-def _account(folder: ShardFolder, name: str) -> Account:
+def _summary(folder: ShardFolder, name: str) -> ShardSummary:
     try:
-        return msgspec.json.decode(folder.account_of(name), type=Account)
+        return msgspec.json.decode(folder.summary_of(name), type=ShardSummary)
     except msgspec.MsgspecError as error:
         raise StoreError(f"out: {name} is damaged; remove it and import again") from error
 
@@ -168,28 +168,28 @@ def _revisit_jobs(
     """Blocking. What needs no job, or can be given none, is counted in `unmatched`."""
     with closing(Scratch(_SCHEMA)) as scratch:
         for name in folder.names(imported=True):
-            account = _account(folder, name)
+            summary = _summary(folder, name)
             with scratch.opened() as index:
-                rows = ((called, name, *place) for called, place in account.originals.items())
+                rows = ((called, name, *place) for called, place in summary.originals.items())
                 index.executemany("INSERT OR IGNORE INTO originals VALUES (?, ?, ?, ?)", rows)
-                numbers = ((account.source, number) for number in account.resolved)
+                numbers = ((summary.source, number) for number in summary.resolved)
                 index.executemany("REPLACE INTO resolved VALUES (?, ?)", numbers)
         for name, file in {str(outcome.shard): outcome.file for outcome in waiting}.items():
-            if originals := _originals(_account(folder, name), scratch, unmatched):
+            if originals := _originals(_summary(folder, name), scratch, unmatched):
                 yield Conversion(file, folder, originals)
 
 
-def _originals(account: Account, scratch: Scratch, unmatched: ImportCounts) -> dict[int, Spot]:
+def _originals(summary: ShardSummary, scratch: Scratch, unmatched: ImportCounts) -> dict[int, RecordPlace]:
     originals = {}
     with scratch.opened() as index:
         query = "SELECT number FROM resolved WHERE source = ?"
-        resolved = {row[0] for row in index.execute(query, (account.source,))}
+        resolved = {row[0] for row in index.execute(query, (summary.source,))}
         query = "SELECT shard, offset, length FROM originals WHERE name = ?"
-        for revisit in account.pending:
+        for revisit in summary.pending:
             if revisit.number in resolved:
                 unmatched.known += 1
             elif rows := [row for name in revisit.names for row in index.execute(query, (name,))]:
-                originals[revisit.number] = Spot(*rows[0])
+                originals[revisit.number] = RecordPlace(*rows[0])
             else:
                 unmatched.damaged.add(revisit.flaw)
     return originals

@@ -111,7 +111,7 @@ async def _paths(root: str, crawl: str, visit: Visit) -> list[str]:
     return paths
 
 
-class Window(AbstractFileSystem):  # type: ignore[misc]
+class OneFileSystem(AbstractFileSystem):  # type: ignore[misc]
     """Shows DuckDB one file at a time. It rewords what a read raises, so that is kept in `error`."""
 
     protocol = "pastweb"

@@ -24,11 +24,11 @@ from pastweb.transfer.location import Location
 MARKER = "_pastweb_shards"
 RECORDS, TABLE = "records.warc.gz", "pages.parquet"
 _DRAFTS = ".drafts"
-ACCOUNT = "import.json"
+SUMMARY = "import.json"
 _PREFIX = "shard-"
 
 
-class Spot(NamedTuple):
+class RecordPlace(NamedTuple):
     """Where a record is."""
 
     shard: str
@@ -69,7 +69,7 @@ class ShardFolder:
             paths = self.place.files.find(self.place.path, maxdepth=2)
         found = {tuple(path.rsplit("/", 2)[-2:]) for path in paths}
         shards = (pair[0] for pair in found if pair[-1] == TABLE and pair[0].startswith(_PREFIX))
-        return sorted(name for name in shards if ((name, ACCOUNT) in found) == imported)
+        return sorted(name for name in shards if ((name, SUMMARY) in found) == imported)
 
     def has(self, name: str) -> bool:
         with self.place.reporting("read"):
@@ -90,19 +90,19 @@ class ShardFolder:
                     rows = connection.execute(query, [address]).fetchall()
                 yield name, rows
 
-    def account_of(self, name: str) -> bytes:
+    def summary_of(self, name: str) -> bytes:
         with self.place.reporting("read"):
-            return bytes(self.place.files.cat_file(self._path(name, ACCOUNT)))
+            return bytes(self.place.files.cat_file(self._path(name, SUMMARY)))
 
-    def record_at(self, spot: Spot) -> bytes:
+    def record_at(self, place: RecordPlace) -> bytes:
         with self.place.reporting("read"):
-            path = self._path(spot.shard, RECORDS)
-            return bytes(self.place.files.cat_file(path, start=spot.offset, end=spot.offset + spot.length))
+            path = self._path(place.shard, RECORDS)
+            return bytes(self.place.files.cat_file(path, start=place.offset, end=place.offset + place.length))
 
     def publish(self, name: str, folder: Path) -> None:
         """On a disk the whole folder appears in one step; elsewhere the table comes last."""
         files, draft = self.place.files, self._path(_DRAFTS, f"{name}.{os.urandom(4).hex()}")
-        parts = [part for part in (RECORDS, ACCOUNT, TABLE) if (folder / part).exists()]
+        parts = [part for part in (RECORDS, SUMMARY, TABLE) if (folder / part).exists()]
         with self.place.reporting("write to"):
             files.makedirs(draft, exist_ok=True)
             for file in parts:
@@ -168,23 +168,23 @@ class ShardIndex(Scratch):
                         index.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def holds(self, capture: Capture) -> bool:
-        return self.spot_of(capture) is not None
+        return self.place_of(capture) is not None
 
-    def spot_of(self, capture: Capture) -> Spot | None:
+    def place_of(self, capture: Capture) -> RecordPlace | None:
         query = "SELECT shard, offset, length FROM held WHERE identity = ?"
         with self.opened() as index:
             row = index.execute(query, (identity_of(capture),)).fetchone()
-        return Spot(*row) if row else None
+        return RecordPlace(*row) if row else None
 
     def has_bytes_of(self, capture: Capture) -> bool:
-        return bool(self.spots([capture]))
+        return bool(self.places([capture]))
 
-    def spots(self, captures: list[Capture]) -> dict[Payload, Spot]:
+    def places(self, captures: list[Capture]) -> dict[Payload, RecordPlace]:
         query = "SELECT shard, offset, length FROM contents WHERE provider = ? AND digest = ? AND status = ?"
         with self.opened() as index:
             contents = filter(None, map(content_of, captures))
             found = ((content, index.execute(query, content).fetchone()) for content in contents)
-            return {content: Spot(*row) for content, row in found if row}
+            return {content: RecordPlace(*row) for content, row in found if row}
 
 
 class ShardDraft:
@@ -192,7 +192,7 @@ class ShardDraft:
 
     def __init__(self, name: str, folder: ShardFolder, scratch: Path, max_bytes: int) -> None:
         self.name, self._folder, self._scratch, self._max_bytes = name, folder, scratch, max_bytes
-        self.spots: dict[Payload, Spot] = {}
+        self.places: dict[Payload, RecordPlace] = {}
         """Records that can stand for others: its own, and any of earlier shards that it is told of."""
         self.table = PageTable(scratch)
         (scratch / RECORDS).write_bytes(records.opening())
@@ -201,46 +201,46 @@ class ShardDraft:
         return False
 
     def has_bytes_of(self, capture: Capture) -> bool:
-        return content_of(capture) in self.spots
+        return content_of(capture) in self.places
 
     def equal_to(self, capture: Capture) -> Document | None:
-        if not (content := content_of(capture)) or not (spot := self.spots.get(content)):
+        if not (content := content_of(capture)) or not (place := self.places.get(content)):
             return None
-        return self.document_at(spot)
+        return self.document_at(place)
 
-    def document_at(self, spot: Spot) -> Document | None:
-        if spot.shard == self.name:
+    def document_at(self, place: RecordPlace) -> Document | None:
+        if place.shard == self.name:
             with (self._scratch / RECORDS).open("rb") as file:
-                file.seek(spot.offset)
-                member = file.read(spot.length)
+                file.seek(place.offset)
+                member = file.read(place.length)
         else:
-            member = self._folder.record_at(spot)
+            member = self._folder.record_at(place)
         return documents.as_kept(record, self._max_bytes) if (record := records.decode(member)) else None
 
     def keep(self, documents: list[Document]) -> None:
-        spots = self.add([draft_page(document, "capture") for document in documents])
-        for document, spot in zip(documents, spots, strict=True):
+        places = self.add([draft_page(document, "capture") for document in documents])
+        for document, place in zip(documents, places, strict=True):
             if not document.partial and (content := content_of(document.capture)):
-                self.spots[content] = spot
+                self.places[content] = place
 
-    def add(self, drafts: list[Draft]) -> list[Spot]:
-        pages, spots = [], []
+    def add(self, drafts: list[Draft]) -> list[RecordPlace]:
+        pages, places = [], []
         with (self._scratch / RECORDS).open("ab") as file:
             for draft in drafts:
                 assert draft.record
-                spot = Spot(self.name, file.tell(), file.write(records.encode(draft.record)))
-                spots.append(spot)
+                place = RecordPlace(self.name, file.tell(), file.write(records.encode(draft.record)))
+                places.append(place)
                 if draft.entry:
                     page = page_of(draft.record, draft.entry)
-                    pages.append(replace(page, warc_offset=spot.offset, warc_length=spot.length))
+                    pages.append(replace(page, warc_offset=place.offset, warc_length=place.length))
         self.table.add(pages)
-        return spots
+        return places
 
-    def publish(self, account: bytes = b"") -> None:
-        """`account` is what a later run must know of how it was made."""
+    def publish(self, summary: bytes = b"") -> None:
+        """`summary` is what a later run must know of how it was made."""
         self.table.write(self._scratch / TABLE, with_places=True)
-        if account:
-            (self._scratch / ACCOUNT).write_bytes(account)
+        if summary:
+            (self._scratch / SUMMARY).write_bytes(summary)
         self._folder.publish(self.name, self._scratch)
 
 
