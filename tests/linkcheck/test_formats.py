@@ -108,6 +108,7 @@ def test_a_url_is_read_as_its_format_means_it(write, name, text, links):
             "@/1 accessed 01/02/2012\n@/2 accessed 13/02/2012\n@/3 abgerufen am 2.3.2012",
             ["2012", "2012-02-13", "2012-03-02"],
         ),
+        ("a.txt", "@/1, viewed 2012 times. Retrieved May 3, 2014, from @/2", ["", "2014-05-03"]),
         ("a.txt", "@/1\n\nWe visited 2012 times.\n\n@/2, published 2011", ["", ""]),
         ("a.bib", "@a{a,\n url={@/1}}\n@a{b,\n urldate={2012-04-02},\n url={@/2}}", ["", "2012-04-02"]),
         ("a.wiki", "{{cite web|url=@/1}}{{cite web|access-date=2 April 2012|url=@/2}}", ["", "2012-04-02"]),
@@ -213,6 +214,7 @@ def test_a_notebook_is_mended_in_its_markdown_alone(mended):
     ("name", "text", "path"),
     [
         ("a.txt", "See OLD Report.pdf, page 2", "/a_b%20Report.pdf"),
+        ("a.md", "[Fees](OLD Report.pdf)", "/a_b%20Report.pdf"),
         ("a.txt", "See OLD.", "/a_b."),
         ("a.txt", "See OLD\n  c/d.", "/a_bc/d"),
         ("a.csv", "url,n\nOLD Report,1", "/a_b%20Report"),

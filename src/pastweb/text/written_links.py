@@ -26,8 +26,8 @@ REST_OF_A_FILE_NAME = (
     rf"(?i:{_ENDS_A_NAME}(?: (?!\S*://)[^\s\"<>]++){{0,12}}? (?!\S*://)[^\s\"<>]*{_EXTENSION}\b(?:[?#]\S*)?)"
 )
 """What follows `/Annual` in `/Annual Report.pdf`."""
-_GOES_ON = rf"{REST_OF_A_FILE_NAME}|(?<=[^\W\d])[.!]|[ \t]*\r?\n[ \t]*(?!\S*://)(?:\w[\w%~-]*[/_=&?-]|[\w%-]+{_EXTENSION})\S*"
-"""What may be the rest of a URL in plain text: `/Annual Report.pdf`, `/Apple_Inc.`, or its next line."""
+_GOES_ON = rf"(?<=[^\W\d])[.!]|[ \t]*\r?\n[ \t]*(?!\S*://)(?:\w[\w%~-]*[/_=&?-]|[\w%-]+{_EXTENSION})\S*"
+"""What may be the rest of a URL in plain text: the full stop of `/Apple_Inc.`, or its next line."""
 _BREAKS_OFF = r"[{\\(…]|\[(?!/)|\.\.\."
 
 

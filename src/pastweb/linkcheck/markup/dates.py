@@ -27,7 +27,7 @@ _FORMS = {
     rf"(\d\d?)[/-](\d\d?)[/-]{_YEAR}": "??y",
     rf"({_MONTH}){_GAP}{_YEAR}": "my",
     rf"{_YEAR}[-/](\d\d)": "ym",
-    _YEAR: "y",
+    rf"{_YEAR}(?! (?!from|at|http)[a-z])": "y",
 }
 _LEAD_IN = re.compile(
     rf"(?im)(?:(?<![\w/]){_LABEL}|^Y2  -|^%\[)"
@@ -52,7 +52,8 @@ def with_dates(text: str, links: list[Link]) -> list[Link]:
             if 0 <= index < len(links) and not dated[index].cited:
                 start, end = sorted((links[index].start, label.start()))
                 if end - start < 5_000 and not _NEXT_CITATION.search(text, start, end):
-                    near[index] = "\n" in text[start:end]
+                    leads_to_it = index == following and re.search(r"\d,? from\W+\Z", text[start:end])
+                    near[index] = (not leads_to_it, "\n" in text[start:end])
         if near:
             index = min(near, key=near.__getitem__)
             dated[index] = replace(links[index], cited=cited)

@@ -18,7 +18,7 @@ from pastweb.errors import InvalidArgument
 from pastweb.linkcheck.markup import dates, formats
 from pastweb.linkcheck.patch import Edit, edited
 from pastweb.model import urls
-from pastweb.text.written_links import Link, line_starts
+from pastweb.text.written_links import REST_OF_A_FILE_NAME, Link, line_starts
 
 ANY_REPLAY = re.compile(r"(?i)/\d{14}(?:[a-z]{2}_)?/(https?:/.*)")
 _BESIDE_CHARS = 300
@@ -114,13 +114,15 @@ def read_source(name: str, max_bytes: int) -> Source:
         raise InvalidArgument(f"files: {name!r} is not text: it holds NUL bytes, or is a PDF")
     format = named or formats.by_content(name, text)
     with_dates = dates.with_dates_of_rows if format is formats.TABLE else dates.with_dates
-    links = with_dates(text, list(_marking_archived(text, list(format.find(text)))))
+    links = with_dates(text, list(_in_context(text, list(format.find(text)))))
     return Source(name, path, data, encoding, text, format, links, line_starts(text))
 
 
-def _marking_archived(text: str, links: list[Link]) -> Iterator[Link]:
-    """A link that is followed by its own capture has been repaired already."""
+def _in_context(text: str, links: list[Link]) -> Iterator[Link]:
+    """In any markup a file's name may go on after a space, and a link's own capture may follow it."""
     for link, following in zip_longest(links, links[1:]):
+        if not link.longer and (rest := re.compile(REST_OF_A_FILE_NAME).match(text, link.end)):
+            link = replace(link, longer=link.url + rest[0])
         if following and following.start - link.end < _BESIDE_CHARS:
             replay = ANY_REPLAY.search(following.url)
             is_labelled = re.search(_CAPTURE_LABEL, text[link.end : following.start])
