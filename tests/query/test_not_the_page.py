@@ -135,3 +135,10 @@ def test_no_real_version_is_taken_for_a_notice(shared):
         for one, other in pairwise(map(profile, versions)):
             assert not replaced(one, [other])
             assert not replaced(other, [one])
+
+
+def test_a_short_page_is_not_blamed_for_the_notice_that_follows_it(archive, wayback):
+    wayback.holds(URL, "2015", "<title>Terms</title><p>Disputes go to arbitration.")
+    wayback.holds(URL, "2020", NOTICE)
+    diff = archive.diff(URL, before="2015")
+    assert (diff.before.flaw_kind, diff.after.flaw_kind) == (None, "replaced")

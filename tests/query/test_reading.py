@@ -368,3 +368,13 @@ def test_a_partial_capture_gives_way_to_a_whole_one_beside_it(archive, tmp_path)
     assert "has 1 match(es)" in text
     assert "skipped: 2019-03-03T00:00:00Z partial" in text
     assert archive.content(URL, timestamp="20190303000000").excerpt.partial
+
+
+def test_a_diff_waits_for_the_first_archive_though_another_has_a_capture_in_the_period(
+    world, wayback, monkeypatch
+):
+    monkeypatch.setattr(read, "_GRACE_S", 0.05)
+    wayback.holds(URL, "2019-12", "<p>New terms")
+    wayback.replay_delay_s = 0.4
+    world.stand_in("city").holds(URL, "2019-01", "<p>Old terms")
+    assert world.archive().diff(URL, before="2019-01", after="2019").is_different

@@ -95,7 +95,6 @@ async def _of_one_kind(inquiry: Inquiry, url: str, sides: list[Side]) -> list[Si
 
 
 async def _judged_by_each_other(before: Side, after: Side) -> list[Side]:
-    """The later side is judged first: of two short pages, it is the one that took the other's place."""
     sides = [before, after]
     if not (before.choice.flaw or after.choice.flaw):
         for number in (1, 0):

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from pastweb.query.choose import Choice, Skip
 
 _SKIPS_NAMED = 4
+_NEVER_REQUESTED = (
+    "these bytes were never requested for this capture: the archive lists it with the digest of"
+)
 _UNUSABLE = {"not served": "listed, but not replayed", "partial": "partial, beside a whole capture"}
 
 
@@ -27,6 +30,8 @@ class Served(Struct, frozen=True):
     """`error`, `redirect`, `soft 404`, `parked`, `bot check` or `replaced`."""
     may_be_passing: bool = False
     """The flaw does not show that the page was gone: the site was down, or turned the crawler away."""
+    bytes_from: str | None = None
+    """The capture that was requested for these bytes, where an equal digest spared requesting this one."""
 
     @classmethod
     def of(cls, choice: "Choice", period: Period | None) -> "Served":
@@ -47,6 +52,7 @@ class Served(Struct, frozen=True):
             skipped,
             flaw.kind if flaw else None,
             flaw is not None and flaw.may_be_passing,
+            document.bytes_from,
         )
 
     def remarks(self, side: str = "") -> list[str]:
@@ -59,6 +65,7 @@ class Served(Struct, frozen=True):
                 "note",
                 capture.estimated and f"the time is estimated from the impossible stamp {capture.stamp}",
             ),
+            ("note", self.bytes_from and f"{_NEVER_REQUESTED} {self.bytes_from}"),
             ("held by", capture.holder),
             ("entry", capture.provider == LOCAL and capture.locator != capture.snapshot and capture.locator),
             *(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from http import HTTPStatus
+from itertools import accumulate
 from typing import Any, Literal
 from urllib.parse import SplitResult, urlsplit
 
@@ -152,7 +153,9 @@ def judge_among(document: Document, around: Sequence[Document]) -> Flaw | None:
     at_home = [other for other in good if _has_left_its_site(document) and not other.redirects]
     if at_home and all(likeness.is_unrelated(capture, profile(other)) for other in at_home):
         return Flaw("redirect", "led to another site")
-    return replaced(capture, [profile(other) for other in good])
+    # Of two thin captures, only the later can have taken the other's place.
+    pages = [(profile(other), other.capture.time <= document.capture.time) for other in good]
+    return replaced(capture, [page for page, is_earlier in pages if is_earlier or not page.is_thin])
 
 
 def _has_left_its_site(document: Document) -> bool:
@@ -172,7 +175,8 @@ def judge(document: Document, markdown: str = "") -> Flaw | None:
         return challenge if challenge and challenge.kind == "bot check" else flaw
     if where := elsewhere(document.entrance.url, document.capture.url):
         return Flaw("redirect", f"led to {where}")
-    if _has_long_prose(line for line in markdown.split("\n") if "](" not in line and "|" not in line):
+    long_lines = (line for line in markdown.split("\n") if len(line) > PROSE_LINE_CHARS)
+    if _has_long_prose(line for line in long_lines if "](" not in line and "|" not in line):
         return None
     rendering = render(document, "text")
     if rendering.forwards_to and len(rendering.text) < _NOTICE_LINE_CHARS:
@@ -234,7 +238,8 @@ def _page_name(path: str) -> str:
 
 
 def _has_long_prose(lines: Iterable[str]) -> bool:
-    return sum(len(line) for line in lines if len(line) > PROSE_LINE_CHARS) > _SHORT_PAGE_CHARS
+    sizes = accumulate(len(line) for line in lines if len(line) > PROSE_LINE_CHARS)
+    return any(size > _SHORT_PAGE_CHARS for size in sizes)
 
 
 def _notice(rendering: Rendering) -> Flaw | None:

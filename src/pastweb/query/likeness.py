@@ -152,5 +152,5 @@ def _is_rewrite(capture: Profile, page: Profile, new: int, lost: int) -> bool:
     if new > THIN_CHARS or _size(anywhere, PROSE_LINE_CHARS) > _REWRITE_CHARS:
         return True
     has_its_name = bool(page.heading) and (capture.title, capture.heading) == (page.title, page.heading)
-    has_much_left = not capture.is_thin and lost < 5 * new
-    return new > _PARAGRAPH_CHARS and (has_its_name or has_much_left or _size(anywhere) > _REWRITE_CHARS)
+    is_in_proportion = lost < 10 * new and (has_its_name or not capture.is_thin)
+    return new > _PARAGRAPH_CHARS and (is_in_proportion or _size(anywhere) > _REWRITE_CHARS)

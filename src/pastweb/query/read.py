@@ -70,7 +70,7 @@ async def read_across(
     local = [provider for provider in providers if provider.name == LOCAL]
     public = [provider for provider in providers if provider.name != LOCAL and not provider.serves_renderings]
     renderers = [provider for provider in providers if provider.serves_renderings]
-    reading = _Reading(inquiry, url, period, skips_bad)
+    reading = _Reading(inquiry, url, period, skips_bad, asks_all)
     attempts = reading.attempts
     reading.ask([*public[:1], *local])
     if not asks_all or period.is_exact:
@@ -155,7 +155,8 @@ class _Attempt:
 class _Reading:
     """The providers that have been asked so far."""
 
-    def __init__(self, inquiry: Inquiry, url: str, period: Period, skips_bad: bool) -> None:
+    def __init__(self, inquiry: Inquiry, url: str, period: Period, skips_bad: bool, asks_all: bool) -> None:
+        self._asks_all = asks_all
         self.attempts: list[_Attempt] = []
         self._inquiry, self._url, self._period, self._skips_bad = inquiry, url, period, skips_bad
         self._grace_ends = math.inf
@@ -179,14 +180,18 @@ class _Reading:
         clock = asyncio.get_running_loop().time
         end = clock() + seconds
         while pending := {attempt.task for attempt in self.attempts if not attempt.task.done()}:
-            if any(attempt.is_enough for attempt in self.attempts):
-                self._grace_ends = min(self._grace_ends, clock() + _GRACE_S)
-            elif self.attempts[0].is_near(_FAIRLY_NEAR) and self.attempts[0].provider.name != LOCAL:
-                self._grace_ends = min(self._grace_ends, clock() + _LONG_GRACE_S)
+            self._grace_ends = min(self._grace_ends, clock() + self._grace_s())
             left_s = min(end, self._grace_ends) - clock()
             if left_s <= 0 or not self._inquiry.seconds_left:
                 return
             await self._inquiry.wait(pending, left_s)
+
+    def _grace_s(self) -> float:
+        first = self.attempts[0]
+        if any(attempt.is_enough for attempt in self.attempts):
+            # The first archive is the likeliest to overturn a claim, and has had no head start.
+            return _LONG_GRACE_S if self._asks_all and not first.task.done() else _GRACE_S
+        return _LONG_GRACE_S if first.provider.name != LOCAL and first.is_near(_FAIRLY_NEAR) else math.inf
 
     async def best(self) -> Chosen:
         inquiry = self._inquiry
