@@ -239,8 +239,7 @@ def forget(store, url):
 
 
 def flaws_in(folder):
-    (audit := Verifier(MAX_BYTES, lambda label, done, total: None)).check_archive(folder)
-    return audit.flaws.first
+    return Verifier(MAX_BYTES, lambda label, done, total: None).check_archive(folder).flaws.first
 
 
 def test_a_kill_at_any_step_forgets_all_or_nothing(tmp_path):

@@ -1,11 +1,14 @@
 """What a question is about: one page, everything under a path, or a whole domain."""
 
+import fnmatch
 import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal
+from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import urls
@@ -16,6 +19,8 @@ Scope = Literal["exact", "prefix", "domain"]
 class Target(Struct, frozen=True):
     url: str
     scope: Scope = "exact"
+    pattern: str = ""
+    """What must follow `url`, where `*` is any text and case does not count: `*privacy*`."""
 
     def key_ranges(self, key_of: Callable[[str], str] = urls.surt) -> list[tuple[str, str]]:
         """The SURT keys that it covers, as ascending half-open ranges."""
@@ -40,7 +45,19 @@ class Target(Struct, frozen=True):
 
     def holds(self, url: str) -> bool:
         """Whether this very page is meant: `/Docs/*` does not hold `/docs/a`."""
-        return _key_pattern(self, urls.page_key).match(urls.page_key(url)) is not None
+        key = urls.page_key(url)
+        if self.pattern:
+            start = "" if self.scope == "domain" else urls.page_key(self.url).partition(")")[2]
+            if not _glob(self.pattern).fullmatch(unquote(key.partition(")")[2][len(start) :])):
+                return False
+        return _key_pattern(self, urls.page_key).match(key) is not None
+
+
+@lru_cache(maxsize=16)
+def _glob(pattern: str) -> re.Pattern[str]:
+    """With or without a query. What `fnmatch` makes does not backtrack without end."""
+    literal = re.sub(r"[?\[]", r"[\g<0>]", unquote(pattern).removesuffix("/"))
+    return re.compile(f"{fnmatch.translate(literal)}|{fnmatch.translate(literal + '[?]*')}", re.IGNORECASE)
 
 
 @lru_cache(maxsize=16)  # asked of every record in the archive
@@ -52,7 +69,11 @@ def _key_pattern(target: Target, key_of: Callable[[str], str]) -> re.Pattern[str
 
 
 def parse_target(text: str, argument: str = "target") -> Target:
-    """A URL, a bare domain (its home page), `example.com/docs/*` or `*.example.com`."""
+    """A URL, a bare domain (its home page), `example.com/docs/*`, `example.com/*.pdf` or `*.example.com`."""
+    inner = re.fullmatch(r"((?:https?://)?[^/?]+/[^*?]*)(\*.+)", text)
+    # A `*` after a letter or digit, as in Medium's `/1*abc.png`, is part of the address.
+    if inner and (text.endswith("*") or not inner[1][-1].isalnum()):
+        return replace(parse_target(inner[1] + "*", argument), pattern=inner[2])
     if domain := re.fullmatch(r"(?:https?://)?\*\.([^/*]+)(?:/\*?)?", text):
         return Target(urls.parse_url(domain[1], argument), "domain")
     is_prefix = text.endswith("*") and "?" not in text

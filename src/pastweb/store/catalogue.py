@@ -13,6 +13,7 @@ from urllib.parse import quote
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL
 from pastweb.model.entry import Damage, Skipped, entry_id
+from pastweb.model.target import Target
 from pastweb.store import records
 from pastweb.store.entries import Entry, hash_content
 from pastweb.store.journal import Appended, open_private
@@ -94,6 +95,7 @@ class Catalogue:
             address, uri=True, timeout=60, isolation_level=None, check_same_thread=False
         )
         self._db.row_factory = sqlite3.Row
+        self._db.create_function("holds", 4, lambda *words: Target(*words[:3]).holds(words[3]))
         try:
             self._db.execute("PRAGMA synchronous = NORMAL")
             if not self.one("SELECT 1 FROM sqlite_master") or not self.is_in_place:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.model import times, urls
+from pastweb.model import secrets, times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document, media_type
 from pastweb.model.entry import PageType, entry_id
@@ -16,9 +16,6 @@ from pastweb.store.entries import Entry, hash_content, hashed
 from pastweb.store.records import Record, Sighting
 from pastweb.text.render import Rendering, render
 
-_SECRET_HEADER = re.compile(
-    r"(?:^|-)(?:cookie2?|authorization|authentication-info|token|api-?key)$", re.IGNORECASE
-)
 _URL_HEADERS = frozenset({"location", "content-location", "refresh", "link"})
 _ADDRESS = re.compile(r"(?:^|(?<=[\s<=]))(?:https?:)?//[^\s/?#]*", re.IGNORECASE)
 
@@ -130,7 +127,7 @@ def _without_secrets(document: Document) -> Document:
         headers=tuple(
             (name, _without_userinfo(value) if name.lower() in _URL_HEADERS else value)
             for name, value in document.headers
-            if not _SECRET_HEADER.search(name)
+            if not secrets.is_secret_name(name)
         ),
         redirects=tuple(map(cleaned, document.redirects)),
         neighbours=replace(

@@ -43,10 +43,7 @@ class ForgetScope(NamedTuple):
     def covers(self, url: str) -> bool:
         if not self.target:
             return url == self.id
-        url = re.sub(r"^urn:\w+:", "", url)
-        if self.target.scope == "exact":
-            return urls.page_key(url) == urls.page_key(self.target.url)
-        return self.target.covers(urls.surt(url))
+        return self.target.holds(re.sub(r"^urn:\w+:", "", url))
 
 
 class _Item(Struct, gc=False):

@@ -53,11 +53,19 @@ def as_json(values: Iterable[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-def _held_by(target: Target) -> tuple[str, list[str]]:
+def _held_by(target: Target, table: str = "places") -> tuple[str, list[str]]:
     """`Target.holds` in SQL, for a row of `places`."""
     ranges = target.key_ranges(urls.page_key)
     held = " OR ".join(["(page_key >= ? AND page_key < ?)"] * len(ranges))
-    return f"({held})", [bound for bounds in ranges for bound in bounds]
+    values = [bound for bounds in ranges for bound in bounds]
+    if target.pattern:
+        return f"({held}) AND holds(?, ?, ?, {table}.url)", [
+            *values,
+            target.url,
+            target.scope,
+            target.pattern,
+        ]
+    return f"({held})", values
 
 
 def sighting(catalogue: Catalogue, id: str) -> Row | None:
@@ -154,7 +162,7 @@ def captures(catalogue: Catalogue, query: Query, after: Capture | None, limit: i
     """Of two copies of one capture, the one kept later counts as the newer."""
     columns = ("p.key", "p.stamp", "p.time", "s.kept", "p.id", "p.page_key")
     beyond, direction = ("<", "DESC") if query.newest_first else (">", "ASC")
-    held, bounds = _held_by(query.target)
+    held, bounds = _held_by(query.target, "p")
     conditions = ["p.time BETWEEN ? AND ?", held.replace("page_key", "+page_key")]
     values: list[object] = [*map(to_ticks, query.window), *bounds]
     ranges = query.target.key_ranges()
