@@ -102,8 +102,9 @@ def test_bytes_that_were_never_requested_say_so_and_are_not_the_archives_reply(a
     assert "Fees are high" in archive.content(PAGE, provider="wayback", timestamp="20160101000000").text()
 
 
-PROSE = (
-    "<p>The harbour charges each vessel by its length, and by the nights that it stays at the quay.</p>" * 20
+PROSE = "".join(
+    f"<p>A vessel of {n} metres pays {n * 7} euros for each night that it stays at berth {n + 40}.</p>"
+    for n in range(60)
 )
 
 

@@ -202,7 +202,7 @@ def test_an_archive_that_stays_down_ends_the_run(archive, wayback, monkeypatch):
 
 
 def test_a_paced_archive_gets_few_connections(world):
-    wayback = world.stand_in("wayback", replay_per_minute=60_000)
+    wayback = world.stand_in("wayback", replay_per_minute=60_000, index_per_minute=60_000)
     hold_site(wayback, 40)
     wayback.latency_s = 0.05
     opened = []

@@ -1,6 +1,5 @@
 """Each parser that we wrote, as a function of bytes that may raise only our own errors."""
 
-import csv
 import io
 import tempfile
 from contextlib import closing, suppress
@@ -84,7 +83,7 @@ def links(data):
 
 
 def url_list(data):
-    with suppress(csv.Error):  # its caller names the file, and raises our own error
+    with suppress(ValueError):  # its caller names the file, and raises our own error
         parse_url_list(data, is_table=len(data) % 2 == 0)
 
 

@@ -191,8 +191,8 @@ def test_a_page_that_came_as_text_alone_is_still_known_to_be_cut(archive, store,
     scan = store.keep(page("https://a.test/scan", b"\x89PNG\r\n\x1a\n\0", headers=()), "fetch").id
     archive.export(tmp_path / "a.jsonl")
     other.import_(tmp_path / "a.jsonl")
-    for id in (ids["cut"], scan):
-        assert "the rest is unknown" in other.read(id, find="missing").text()
+    assert "the rest is unknown" in other.read(ids["cut"], find="missing").text()
+    assert "could not be looked for" in other.read(scan, find="missing").text()
 
 
 def test_a_row_made_from_text_alone_says_that_its_page_was_cut(archive, ids, other, tmp_path):

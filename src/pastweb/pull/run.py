@@ -129,21 +129,24 @@ async def _plan_last_good(
         if not await asyncio.to_thread(is_in_doubt, latest):
             continue
         try:
-            chosen = await choose(latest)
-            choice, failures = chosen.choice, chosen.failures
+            choice = (chosen := await choose(latest)).choice
         except (NoAnswer, NothingToRead) as error:
-            choice, failures = None, [*getattr(error, "failures", ())]
-        if choice and not choice.flaw and choice.time == latest.time:
+            for failure in getattr(error, "failures", ()):
+                unlisted.miss(latest.url, failure)
             continue
-        if choice and not choice.flaw and start <= choice.time < latest.time:
+        if not choice.flaw and choice.time == latest.time:
+            continue
+        if not choice.flaw and start <= choice.time < latest.time:
             await asyncio.to_thread(earlier.add, [choice.document.capture])
             outcome = f"its last good capture, of {times.iso(choice.time)}, was pulled too"
         else:
-            outcome = "no good capture was found"
-            for failure in failures:
+            outcome = "no good capture was found before it"
+            for failure in chosen.failures:
                 unlisted.miss(latest.url, failure)
         if (count := count + 1) <= _NAMED:
-            notes.append(
-                f"{present.shorten(latest.url, 200)} at {times.iso(latest.time)} is not the page; {outcome}"
+            why = next(
+                (skip.reason for skip in choice.skipped if skip.capture.time == latest.time), choice.flaw
             )
+            what = f"{present.shorten(latest.url, 200)} at {times.iso(latest.time)}"
+            notes.append(f"{what}: {why or 'passed over'}; {outcome}")
     return notes + [f"and so for {count - _NAMED} more page(s)"] * (count > _NAMED)
