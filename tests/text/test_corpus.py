@@ -136,7 +136,8 @@ def test_versions_that_differ_only_in_markup_have_one_text(series):
         if row["text_same_as_previous"] != (render(before, "text").text == render(after, "text").text)
     ]
     # The index counts white space between list items as text; no reader sees it.
-    assert disputed == ["brevo-privacy/20250808003001.html.gz"]
+    # Nor does it count the labels of images.
+    assert disputed == ["brevo-privacy/20250808003001.html.gz", "w3c-libwww/19960928041638.html"]
 
 
 @pytest.mark.parametrize("format", ["text", "markdown"])

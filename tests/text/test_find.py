@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pastweb.errors import InvalidArgument
-from pastweb.text.find import check_pattern, distinct_matches, find_passages, first_passage
+from pastweb.text.find import check_pattern, distinct_matches, find_passages, first_passage, highlights
 from pastweb.text.phrase import spans
 from pastweb.text.present import take_slice
 
@@ -131,3 +131,55 @@ def test_a_search_that_passes_a_limit_is_unknown_not_empty():
     assert distinct_matches("a" * 5_000 + "!", r"(a|aa)+\1$") is None
     assert distinct_matches(" ".join(map(str, range(5_000))), r"\d+") is None
     assert distinct_matches("a" * 5_000_000, r"(.)*x") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "is_found"),
+    [
+        ("the main email", "AI", False),
+        ("our aim", "AI", False),
+        ("our AI-made art", "AI", True),
+        ("all refunds", "refund", True),
+        ("in 114 days", "14 days", False),
+        ("in 1.14 days", "14 days", False),
+        ("40,000 boats", "40", False),
+        ("Yacht,40,50", "40", True),
+        ("on 2019.01.02", "2019", True),
+        ("it is 40kg", "40", True),
+        ("it is $40.00", "$40", True),
+        ("it is €40", "$40", False),
+        ("15 days", "1-5 days", False),
+        ("5 degrees", "-5 degrees", False),
+        ("we can’t sell", "we can", False),
+        ("会社概要です", "社概", True),
+        ("© 2019", "©", True),
+    ],
+)
+def test_a_match_is_of_whole_words_numbers_and_amounts(text, phrase, is_found):
+    assert bool(highlights(text, phrase)) == is_found
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    [
+        '"ten euros"',
+        "“ten euros”",
+        "‘ten euros’",
+        "cafe fee",
+        "fee ten euros",
+        "third party",
+        "AI",
+        "we never",
+    ],
+)
+def test_find_and_search_agree(archive, site, phrase):
+    page = "<p>The main café fee: <b>ten</b> euros for a third-party. We <del>never</del> sell."
+    id = archive.fetch(site.serve("/fees", page)).id
+    query = '"' + phrase.strip('"“”‘’') + '"'
+    is_there = phrase not in ("AI", "we never")
+    assert bool(archive.read(id, find=phrase).excerpt.matches) == bool(archive.search(query).hits) == is_there
+
+
+def test_a_passage_gives_its_matches_in_utf16_units():
+    (passage,) = find_passages("🚢 fee and Fee", "fee", offset=0, max_chars=99).passages
+    assert passage.highlights == ((3, 6), (11, 14))

@@ -1,6 +1,8 @@
 import gzip
 import json
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
@@ -121,7 +123,7 @@ def test_links_are_absolute_and_listed_once():
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.sampled_from(["", "/", "https://a.test/"]), st.text("/.a?#:@", min_size=1, max_size=6))
+@given(st.sampled_from(["", "/", "https://a.test/"]), st.text("/.a?#:@%2e", min_size=1, max_size=6))
 def test_a_link_resolves_as_in_a_browser(start, rest):
     if listed := rendered(f'<a href="{start}{rest}"></a>', "links").text:
         assert listed == ada_url.join_url(URL, start + rest)
@@ -338,3 +340,22 @@ def test_a_written_url_ends_where_the_link_checker_ends_it():
     text = "See “http://a.test/fees”, http://a.test/?tag[]=1 and http://a.test/港。"
     found = ["http://a.test/fees", "http://a.test/?tag[]=1", "http://a.test/港"]
     assert rendered(text, "links", "text/plain").text.split() == found
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    "page",
+    [
+        "'<table>' + ('<tr>' + '<td>1' * 10) * 74_000",
+        "'<table>' + ('<tr>' + '<td colspan=9>1' * 10) * 26_000",
+        "'<p>' + ''.join(f'<b id={n}>' for n in range(300)) + '<p>word' * 570_000",
+    ],
+    ids=["table", "spans", "left open"],
+)
+def test_four_megabytes_of_markup_take_under_400(page):
+    program = f"""
+from pastweb.text.html import render_html
+for format in ("text", "markdown"):
+    assert len(render_html({page}, "http://a.test/", format).text) > 500_000
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < 400_000

@@ -201,12 +201,12 @@ def _in_units(text: str, spans: Iterable[_Span]) -> tuple[_Span, ...]:
 
 def check_pattern(pattern: str) -> None:
     """Raises InvalidArgument for a pattern that is wrong, or too costly to compile."""
-    _compile(pattern)
+    compile_pattern(pattern)
 
 
 def distinct_matches(text: str, pattern: str) -> list[str] | None:
     """In order of first appearance. None means unknown: the search ran out of time or passed a limit."""
-    compiled = _compile(pattern)
+    compiled = compile_pattern(pattern)
     # Each turn of a repeated group keeps its captures, so one long match could take hundreds of megabytes.
     if re.search(r"(?<!\\)(?:\\\\)*\)[*+{]", pattern) and len(text) * (compiled.groups + 1) > _MAX_CAPTURES:
         return None
@@ -224,7 +224,8 @@ def distinct_matches(text: str, pattern: str) -> list[str] | None:
     return list(found)
 
 
-def _compile(pattern: str) -> "regex.Pattern[str]":
+def compile_pattern(pattern: str, argument: str = "find") -> "regex.Pattern[str]":
+    """Raises InvalidArgument for a pattern that is wrong, or too costly to compile."""
     import regex
 
     if len(pattern) > _MAX_PATTERN_CHARS:
@@ -238,7 +239,7 @@ def _compile(pattern: str) -> "regex.Pattern[str]":
             return regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE, cache_pattern=False)
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
             accepted = f"a valid regular expression ({error})"
-    raise InvalidArgument.expected("find", accepted, pattern)
+    raise InvalidArgument.expected(argument, accepted, pattern)
 
 
 def _unrolled_chars(pattern: str) -> int:

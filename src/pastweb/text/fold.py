@@ -34,7 +34,6 @@ STRUCK = re.compile(r"~~(?<!~~~)[^\s~](?:[^\n~]*+(?<!\s)~~)(?:~~[^\n~]++~~)*+(?!
 LINK_TARGET = re.compile(r'\]\(((?:[^\s()]++|\([^\s()]*+\))*+(?: "[^"\n]{0,500}+")?)\)')
 EMPHASIS = re.compile(r"\*\*|</?(?:strong|em)>")
 GAP = re.compile(r"<br>|&#160;|\n#{1,6}(?= )")
-RUBY = re.compile("⟨[^⟨⟩\n]{1,100}⟩")
 _ESCAPE = re.compile(r"\\(?=[\[\]*_`<>#|~.+-])")
 _POWER = re.compile(rf"[{SUPERSCRIPTS}](?<=\d.)")
 
@@ -65,14 +64,13 @@ def fold(text: str) -> str:
 
 
 def prose(markdown: str) -> str:
-    """The text as it is read. Link targets, struck text and ruby go to the end, to break no phrase."""
+    """The text as it is read. Link targets and struck text go to the end, to break no phrase."""
     pieces = LINK_TARGET.split(markdown)
     text = GAP.sub(" ", EMPHASIS.sub("", "\n" + "]".join(pieces[::2]))).lstrip()
     asides = [*pieces[1::2], *STRUCK.findall(text)]
     text = STRUCK.sub(" ", text)
     if not text.isascii():
-        asides += RUBY.findall(text)
-        text = _POWER.sub(r" \g<0>", RUBY.sub("", text))
+        text = _POWER.sub(r" \g<0>", text)
     return unicodedata.normalize("NFC", "\n".join([_ESCAPE.sub("", text), *asides]))
 
 

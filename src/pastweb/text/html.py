@@ -1,42 +1,54 @@
 """HTML as text, Markdown, main text or links."""
 
 import re
+import unicodedata
+from collections import Counter
+from typing import Literal
 
 import ada_url
 import turbohtml
-from turbohtml import Document, Element, Markdown, PlainText, Text
+from turbohtml import Document, Element, Markdown, Node, Text
 
 from pastweb.model.urls import MAX_URL_CHARS
-from pastweb.text.article import main_text
+from pastweb.text import markup, shell
+from pastweb.text.article import NO_MAIN_TEXT, main_text
 from pastweb.text.links import link_lines
+from pastweb.text.markup import attribute
 from pastweb.text.rendering import Format, Rendering, as_title
-from pastweb.text.tables import flatten_layout_tables, square_data_tables
+from pastweb.text.tables import AS_LINES, flatten_layout_tables, rows_as_lines, square_data_tables
 
-_UNSEEN = "script, style, template, title, desc, iframe, noembed, noframes, rt, rp, annotation, datalist"
+_UNSEEN = "script, style, template, desc, noembed, noframes, rp, annotation, annotation-xml, datalist"
 # Browsers set these apart from their neighbours; the converter would run their words together.
 _BLOCKS = "center, dialog, dir, fieldset, form, hgroup, legend, marquee, noscript, option, search, textarea"
 _BOXES = ("button", "select", "text", "object", "video", "audio")
 _CODE = ("xmp", "listing", "plaintext")
-_RETAGGED = ", ".join(("caption", _BLOCKS, *_BOXES, *_CODE))
+_RETAGGED = ("caption", *_BLOCKS.split(", "), *_BOXES, *_CODE)
 _INLINE = """:not(div, p, li, br, td, tr, ul, ol, th, h1, h2, h3, h4, h5, h6, table, thead, tbody, tfoot,
     dl, dt, dd, blockquote, hr, section, article, aside, header, footer, main, nav, menu, figure, figcaption,
     address, details, summary, html, head, body)"""
-_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #react-root, app-root, [ng-app], [data-reactroot]"
-_WAITING = re.compile(
-    r"\W*(?:loading\W*)?$|.*\b(?:enable|requires?|turn on) javascript", re.IGNORECASE | re.DOTALL
-)
 # Most links need no URL parser, which would be the slowest part of converting a page.
-_PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++)?(?:/(?![/.])[\w.?=&#~+,:;@-]*+)++", re.ASCII)
+_PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++)?(?:/(?![/.]|%2[eE])[\w.?=&#~+,:;@%-]*+)++", re.ASCII)
+_HARD_SPACE = re.compile(r"\xa0(?<=\S\xa0)(?=\S)")
 MAX_LINK_CHARS = 25_000_000
 """Of relative links made absolute. Each repeats the base URL, so a small page could give gigabytes."""
+_FORMATTING = re.compile(
+    r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
+)
+_MANY_TAGS, _MAX_LEFT_OPEN = 10_000, 12
 _MAX_FRAMES = 1_000  # no browser loads more
-_MAX_SHELL_CHARS = 200
+_MAX_INLINE_FRAME_DEPTH = 3
 _MAX_FALLBACK_CHARS = 500
 _MAX_REFRESH_DELAY_S = 10
 _MAX_LABEL_CHARS = 200
 _CODE_MARK = "\x00"  # the parser never leaves one in a page's text
 
-_TEXT = PlainText(layout="strict", bullet="", table_cell_separator=" | ")
+_Elsewhere = Literal["frameset", "frames", "scripts"]
+_ELSEWHERE: dict[_Elsewhere, str] = {
+    "frameset": "this page is a frameset: its content is in the frames listed, each a page of its own",
+    "frames": "this page says little itself: its content may be in the frames listed, each a page of its own",
+    "scripts": "this page looks like an empty shell that scripts fill; they are not run here",
+}
+
 _IMAGES = Markdown.Images(mode="alt")
 _TABLES = Markdown.Tables(cell_blocks="text")
 _MARKDOWN = Markdown(images=_IMAGES, tables=_TABLES)
@@ -46,24 +58,15 @@ _UNLINKED_MARKDOWN = Markdown(images=_IMAGES, tables=_TABLES, links=Markdown.Lin
 def render_html(source: str, url: str, format: Format) -> Rendering:
     page = _parse(source)
     base = _base(page, url)
-    title = page.select_one("title:not(svg *)")
+    title = next((title for title in page.select("title") if not title.closest("svg")), None)
     forwards_to = _refresh_target(page, base)
-    has_scripts = page.select_one("script") is not None
-    is_frameset = page.select_one("frameset") is not None
-    if is_frameset:
-        page = _frames_as_page(page, base)
-    page.strip_tags("template[shadowrootmode]").remove(_UNSEEN)
-    is_shell = has_scripts and not is_frameset and _is_shell(page)
-    notes = []
-    if is_frameset:
-        notes.append("this page is a frameset: its content is in the frames listed, each a page of its own")
-    if is_shell:
-        notes.append("this page looks like an empty shell that scripts fill; they are not run here")
-    text = main_text(page) if format == "article" and not is_frameset else None
-    unlinked = 0
+    page, elsewhere = _reveal(page, base, format)
+    notes = [_ELSEWHERE[elsewhere]] if elsewhere else []
+    text, unlinked = None, 0
+    if format == "article":
+        text, note = (None, NO_MAIN_TEXT) if elsewhere in ("frameset", "frames") else main_text(page)
+        notes += [note] if note else []
     if text is None:
-        if format == "article":
-            notes.append("no main text was found, so this is the whole page")
         text, unlinked = _whole_page(page, base, format)
     if unlinked:
         notes.append(
@@ -71,35 +74,79 @@ def render_html(source: str, url: str, format: Format) -> Rendering:
         )
     return Rendering(
         text,
-        title=as_title(title.text) if title else "",
+        title=as_title(markup.without_invisible(title.text)) if title else "",
         notes=tuple(notes),
-        is_readable=not (is_frameset or is_shell or unlinked),
-        is_script_shell=is_shell,
+        is_readable=not (elsewhere or unlinked),
+        is_script_shell=elsewhere == "scripts",
         forwards_to=forwards_to,
     )
 
 
-def visible_page(source: str) -> Document:
+def visible_page(source: str, url: str = "") -> Document:
     """The tree whose `plain_text` is format=text. Selectors work on it as on the page."""
     page = _parse(source)
-    if page.select_one("frameset") is not None:
-        page = _frames_as_page(page, _base(page, ""))
-    page.strip_tags("template[shadowrootmode]").remove(_UNSEEN)
+    page, _ = _reveal(page, _base(page, url), "text")
     set_out_blocks(page)
     return page
 
 
 def _parse(source: str) -> Document:
+    # The parser repeats every formatting element that is left open in each block that follows.
+    if source.count("<") > _MANY_TAGS and _leaves_many_open(source):
+        source = _FORMATTING.sub(
+            lambda tag: f"<{tag[1]}{'del' if tag[2].lower() in ('s', 'strike') else 'span'}", source
+        )
     page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
+    frames = page.select("iframe")
     # `<iframe/>` does not close itself, so it takes the rest of the page for its fallback text.
-    if any(len(frame.text) > _MAX_FALLBACK_CHARS for frame in page.select("iframe")):
+    if any(len(frame.text) > _MAX_FALLBACK_CHARS for frame in frames):
         return _parse(re.sub(r"(?i)<(/?)iframe", r"<\1span", source))
+    for _ in range(_MAX_INLINE_FRAME_DEPTH if frames else 0):
+        for frame in page.select("iframe[srcdoc]")[:_MAX_FRAMES]:
+            frame.tag = "div"
+            frame.set_inner_html(attribute(frame, "srcdoc"))
     return page
 
 
+def _leaves_many_open(source: str) -> bool:
+    left_open: Counter[str] = Counter()
+    for closes, name in map(re.Match.groups, _FORMATTING.finditer(source)):
+        left_open[name.lower()] = max(left_open[name.lower()] + (-1 if closes else 1), 0)
+        if not closes and left_open.total() > _MAX_LEFT_OPEN:
+            return True
+    return False
+
+
+def _reveal(page: Document, base: str, format: Format) -> tuple[Document, _Elsewhere | None]:
+    """The page as a person sees it, and where its main content is if it is not there."""
+    elsewhere: _Elsewhere | None = None
+    has_scripts = bool(page.select("script"))
+    if page.select("frameset"):
+        fallback = "".join(element.text for element in page.select("noframes"))
+        page, elsewhere = _parse(_frame_list(page.select("frame[src]"), base) + fallback), "frameset"
+    if page.select("template"):
+        page.strip_tags("template[shadowrootmode]")
+    page.remove(_UNSEEN)
+    frames = page.select("iframe")
+    for title in page.select("title"):
+        if isinstance(icon := title.parent, Element) and icon.tag == "svg":
+            icon.attrs["aria-label"] = title.text
+        title.extract()
+    if not elsewhere and not shell.has_prose(page):
+        if framed := shell.content_frames(page):
+            framed[0].insert_adjacent_html("beforebegin", _frame_list(framed, base))
+            elsewhere = "frames"
+        elif has_scripts and shell.is_script_shell(page):
+            elsewhere = "scripts"
+    markup.write_out(page, format)
+    for frame in frames:
+        frame.extract()
+    return page, elsewhere
+
+
 def _base(page: Document, url: str) -> str:
-    declared = page.select_one("base[href]")
-    base = _absolute(url, _attribute(declared, "href")) if declared else url
+    declared = next((base for base in page.select("base") if "href" in base.attrs), None)
+    base = _absolute(url, attribute(declared, "href")) if declared else url
     return base if base.startswith(("http:", "https:")) and len(base) <= MAX_URL_CHARS else url
 
 
@@ -118,34 +165,30 @@ def _whole_page(page: Document, base: str, format: Format) -> tuple[str, int]:
         return plain_text(page), 0
     links, unlinked = _resolve_links(page, base)
     if format == "links":
-        return link_lines((url, _label(element)) for url, element in links), unlinked
+        return link_lines(
+            (url, markup.without_invisible(_label(element))) for url, element in links
+        ), unlinked
     square_data_tables(page)
     if format == "article":
-        return page.to_markdown(_UNLINKED_MARKDOWN), 0
-    return page.to_markdown(_MARKDOWN), unlinked
+        unlinked = 0
+    options = _UNLINKED_MARKDOWN if format == "article" else _MARKDOWN
+    markdown = page.to_markdown(options)
+    # A block or an emphasis that holds only invisible characters must leave no trace.
+    if markup.remove_invisible(page, markdown):
+        markdown = markup.without_invisible(page.to_markdown(options))
+    markdown = unicodedata.normalize("NFC", markdown.replace(r"\~\~", "~~"))
+    return _HARD_SPACE.sub(" ", markdown), unlinked
 
 
-def _frames_as_page(page: Document, base: str) -> Document:
-    """A page that links to each frame, followed by what the frameset offers to browsers without frames."""
-    sources = (_attribute(frame, "src") for frame in page.select("frame[src]")[:_MAX_FRAMES])
+def _frame_list(frames: list[Element], base: str) -> str:
+    sources = map(shell.frame_source, frames[:_MAX_FRAMES])
     urls = filter(None, (_absolute(base, source) for source in sources))
-    frames = "".join(f'<p>frame: <a href="{url}">{url}</a></p>' for url in map(turbohtml.escape, urls))
-    fallback = "".join(element.text for element in page.select("noframes"))
-    return _parse(frames + fallback)
-
-
-def _is_shell(page: Document) -> bool:
-    words = ""
-    for text in page.stripped_strings:
-        if len(words := f"{words} {text}") > _MAX_SHELL_CHARS:
-            return False
-    for fallback in page.select("noscript"):
-        words = words.replace(" ".join(fallback.stripped_strings), "")
-    return bool(_WAITING.match(words)) or any(not mount.text.strip() for mount in page.select(_MOUNT_POINTS))
+    return "".join(f'<p>frame: <a href="{url}">{url}</a></p>' for url in map(turbohtml.escape, urls))
 
 
 def set_out_blocks(page: Document) -> None:
-    for element in page.select(_RETAGGED):
+    # One name is looked up in an index, while a list of names walks the tree.
+    for element in [element for tag in _RETAGGED for element in page.select(tag)]:
         if element.tag in _BOXES:
             element.insert_before(Text(" "))
             element.insert_after(Text(" "))
@@ -159,17 +202,34 @@ def set_out_blocks(page: Document) -> None:
 def plain_text(page: Document) -> str:
     """One block a line with single spaces, so that markup alone changes nothing. Code keeps its layout."""
     code = []
-    for block in page.select("pre:not(pre *)"):
+    for block in page.select("pre"):
+        if block.parent is None or block.parent.closest("pre"):
+            continue
         for line_break in block.select("br"):
             line_break.replace_with(Text("\n"))
         if text := block.text.strip("\n").rstrip():
-            code.append(text)
+            code.append(markup.without_invisible(text))
             block.replace_with(Element("p", children=[Text(_CODE_MARK)]))
+    for numbered in page.select("ol"):
+        for item in numbered.children:
+            _open_on_one_line(item)
     # Inside an inline element, the converter runs a block together with the text after it.
     page.strip_tags(_INLINE)
-    lines = (" ".join(line.split()) for line in page.to_text(_TEXT).split("\n"))
-    prose = "\n".join(line for line in lines if line.strip("| ")).split(_CODE_MARK)
+    rows_as_lines(page)
+    lines = map(" ".join, map(str.split, markup.without_invisible(page.to_text(AS_LINES)).split("\n")))
+    prose = "\n".join([line for line in lines if line.strip("| ")]).split(_CODE_MARK)
     return "".join(part for pair in zip(prose, [*code, ""], strict=False) for part in pair)
+
+
+def _open_on_one_line(item: Node) -> None:
+    """The converter would leave an item's number on a line of its own, above the block that it opens with."""
+    while isinstance(first := next((node for node in item.children if node.text.strip()), None), Element):
+        if first.tag in ("p", "div", "section", "h1", "h2", "h3", "h4", "h5", "h6"):
+            first.tag = "span"
+            first.insert_after(Element("br"))
+        elif first.tag in ("ol", "ul", "table"):
+            return
+        item = first
 
 
 def _resolve_links(page: Document, base: str) -> tuple[list[tuple[str, Element]], int]:
@@ -180,11 +240,13 @@ def _resolve_links(page: Document, base: str) -> tuple[list[tuple[str, Element]]
     root = _absolute(base, "/").removesuffix("/")
     links: list[tuple[str, Element]] = []
     room = MAX_LINK_CHARS
-    elements = iter(page.select("a[href], area[href]"))
+    elements = iter(page.select("a[href], area[href]" if page.select("area") else "a[href]"))
     for element in elements:
         attributes = element.attrs
         reference = str(attributes["href"] or "")
-        if plain := _PLAIN_LINK.fullmatch(reference):
+        if markup.MASKED_LINK in reference and (address := markup.unmasked(reference.partition("#")[2])):
+            url = f"mailto:{address}"
+        elif plain := _PLAIN_LINK.fullmatch(reference):
             url = reference if plain[1] else root + reference
         elif not (url := _absolute(base, reference)):
             element.tag = "span"
@@ -211,9 +273,5 @@ def _absolute(base: str, reference: str) -> str:
 
 def _label(link: Element) -> str:
     label = " ".join(link.strings if link.select_one("div, p, br, h2, h3") else [link.text]).strip()
-    label = label or _attribute(link.select_one("img[alt]") or link, "alt")
+    label = label or attribute(link.select_one("img[alt]") or link, "alt")
     return label[:_MAX_LABEL_CHARS]
-
-
-def _attribute(element: Element, name: str) -> str:
-    return str(element.attrs.get(name) or "")

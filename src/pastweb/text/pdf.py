@@ -1,39 +1,29 @@
 """The text layer of a PDF, page by page."""
 
-import os
-import subprocess
-import sys
-import threading
-from pathlib import Path
+import re
 
-import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
-
+from pastweb.text.extract import extract
 from pastweb.text.links import written_links
+from pastweb.text.markup import without_invisible
 from pastweb.text.present import shorten
 from pastweb.text.rendering import Format, Rendering, as_title, unreadable
 
 TIMEOUT_S = 20
 
-_workers = threading.Semaphore(min(os.cpu_count() or 1, 4))
-
-
-class _Facts(Struct):
-    title: str = ""
-    pages: int = 0
-    fault: str = ""
-    is_interrupted: bool = False
+_BREAK = "\x02"  # PDFium's mark for a hyphen at the end of a line
+_BROKEN_WORD = re.compile(rf"\b(\w++){_BREAK}(?=(\w++))")
 
 
 def render_pdf(body: bytes, format: Format) -> Rendering:
     if format == "raw":
         return unreadable(f"the body is a PDF of {len(body):,} bytes; format=text gives its text")
-    facts, pages = _extract(body)
+    facts = extract("pdf", body, TIMEOUT_S)
     if facts.fault:
-        rendering = unreadable(f"this PDF {facts.fault}, so its text cannot be read")
-        return replace(rendering, is_interrupted=facts.is_interrupted)
+        note = f"this PDF {facts.fault}, so its text cannot be read"
+        return unreadable(note, is_interrupted=facts.is_interrupted)
+    pages = facts.texts
     text = "\n\n".join(f"[page {number}]\n{page}" for number, page in enumerate(pages, 1) if page)
+    text = without_invisible(_mend_words(text))
     unread = facts.pages - len(pages) + pages.count(None)
     notes = []
     if not text and not unread:
@@ -53,19 +43,16 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
     )
 
 
-def _extract(body: bytes) -> tuple[_Facts, list[str | None]]:
-    """The pages that were read before the worker ended, for whatever reason. None is a damaged one."""
-    # Without -P the modules beside the worker, such as `html`, would hide the standard library's.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("pdf_worker.py")), str(TIMEOUT_S)]
-    try:
-        with _workers:
-            worker = subprocess.run(command, input=body, capture_output=True, check=False)
-    except OSError as error:
-        fault = f"needs a process that could not be started ({error.strerror})"
-        return _Facts(fault=fault, is_interrupted=True), []
-    if not (lines := worker.stdout.split(b"\n")[:-1]):
-        return _Facts(
-            fault="could not be opened within the limits of time and memory", is_interrupted=True
-        ), []
-    pages: list[str | None] = [msgspec.json.decode(line) for line in lines[1:]]
-    return replace(msgspec.json.decode(lines[0], type=_Facts), is_interrupted=worker.returncode != 0), pages
+def _mend_words(text: str) -> str:
+    """Joins the words that line ends broke. A hyphen stays where the text shows that it belongs."""
+    if _BREAK not in text:
+        return text
+    words = set(re.findall(rf"[\w{_BREAK}-]+", text.lower()))
+
+    def mend(broken: re.Match[str]) -> str:
+        start, end = broken[1].lower(), broken[2].lower()
+        is_compound = f"{start}-{end}" in words or (start in words and end in words and len(start) > 3)
+        is_name_or_number = not end[0].isalpha() or broken[2].istitle()
+        return broken[1] + "-" * (start + end not in words and (is_compound or is_name_or_number))
+
+    return _BROKEN_WORD.sub(mend, text).replace(_BREAK, "")

@@ -20,7 +20,7 @@ _IMAGE_OPENING = re.compile(r"\[image:")
 # What a person skips when reading a sentence aloud: pictures, notes, page breaks and the numbers of a list.
 _ASIDES = re.compile(
     rf"(?=[\[\n⟨{SUPERSCRIPTS}])(?:\[(?:image: [^\]\n]*+|(?:page |note )?\d{{1,4}}\\?|[a-z]\\?)\]"
-    rf"|\n[ >-]*+(?:\d{{1,4}}|[a-zA-Z]|[ivxlIVXL]{{2,6}})\.(?= )|[{SUPERSCRIPTS}]++|{fold.RUBY.pattern})"
+    rf"|\n[ >-]*+(?:\d{{1,4}}|[a-zA-Z]|[ivxlIVXL]{{2,6}})\.(?= )|[{SUPERSCRIPTS}]++|⟨[^⟨⟩\n]*+⟩)"
 )
 _WHOLE_NUMBER = r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++\.\d++|\d++,\d\d?)(?![.,]?\d)"
 _NUMBER = re.compile(rf"{_WHOLE_NUMBER}|\d++|[{SUPERSCRIPTS}]++|[₀-₉]++")

@@ -3,6 +3,7 @@
 import sys
 import threading
 from contextlib import suppress
+from typing import cast
 
 from cachetools import LRUCache
 from msgspec import Struct
@@ -29,7 +30,7 @@ class Source(Struct, frozen=True):
 def source_of(document: Document) -> Source | None:
     """The decoded body, or None for one that is not text, such as a PDF."""
     body, content_type = document.body, document.content_type
-    if sniff.is_pdf(body) or sniff.describe_binary(body, content_type):
+    if sniff.is_pdf(body) or sniff.may_be_office(body) or sniff.describe_binary(body, content_type):
         return None
     return _decode(body, content_type, document.capture.url)
 
@@ -63,6 +64,11 @@ _lock = threading.Lock()
 def _decode(body: bytes, content_type: str | None, url: str) -> Source:
     from w3lib.encoding import html_to_unicode
 
+    if body.startswith((b"MIME-Version:", b"From: <Saved by")):  # a page saved as one file
+        import email.policy
+
+        if page := email.message_from_bytes(body, policy=email.policy.default).get_body(("html",)):
+            body, content_type = cast(bytes, page.get_payload(decode=True)), str(page["content-type"])
     encoding, text = html_to_unicode(content_type, body, url=url)
     return Source(text, sniff.syntax_of(text, media_type(content_type)), encoding)
 
@@ -70,6 +76,10 @@ def _decode(body: bytes, content_type: str | None, url: str) -> Source:
 def _convert(body: bytes, content_type: str | None, url: str, format: Format) -> Rendering:
     if not body:
         return Rendering("", notes=("the body is empty",))
+    if sniff.may_be_office(body):
+        from pastweb.text.office import render_office
+
+        return render_office(body, format)
     if sniff.is_pdf(body):
         from pastweb.text.pdf import render_pdf
 
@@ -83,6 +93,7 @@ def _convert(body: bytes, content_type: str | None, url: str, format: Format) ->
 
 def _from_source(source: Source, url: str, format: Format) -> Rendering:
     from pastweb.text.html import render_html
+    from pastweb.text.markup import without_invisible
     from pastweb.text.structured import indent_json, render_xml
 
     text = source.text
@@ -91,4 +102,5 @@ def _from_source(source: Source, url: str, format: Format) -> Rendering:
     if source.syntax == "xml":
         return render_xml(text, url, format)
     text = indent_json(text) if source.syntax == "json" else text.replace("\r\n", "\n").replace("\r", "\n")
+    text = without_invisible(text)
     return Rendering(written_links(text) if format == "links" else text)

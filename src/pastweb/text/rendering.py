@@ -34,8 +34,8 @@ class Rendering(Struct, frozen=True):
     """Where a `<meta>` refresh soon sends the reader."""
 
 
-def unreadable(note: str) -> Rendering:
-    return Rendering("", notes=(note,), is_readable=False)
+def unreadable(note: str, *, is_interrupted: bool = False) -> Rendering:
+    return Rendering("", notes=(note,), is_readable=False, is_interrupted=is_interrupted)
 
 
 def as_title(text: str) -> str:

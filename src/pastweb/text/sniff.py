@@ -38,6 +38,11 @@ def is_pdf(body: bytes) -> bool:
     return start >= 0 and (not body[:start].strip() or b"startxref" in body[-1_024:]) and body[:1] != b"<"
 
 
+def may_be_office(body: bytes) -> bool:
+    """ZIP, the older compound file or RTF. Only the converter can tell what such a container holds."""
+    return body.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"))
+
+
 def describe_binary(body: bytes, content_type: str | None) -> str | None:
     """`a PNG image`, or None for a body that is text."""
     for description, signature in _SIGNATURES.items():

@@ -11,6 +11,7 @@ from turbohtml import CData, Element, Text
 
 from pastweb.text.html import MAX_LINK_CHARS, render_html
 from pastweb.text.links import link_lines, written_links, written_urls
+from pastweb.text.markup import without_invisible
 from pastweb.text.rendering import Format, Rendering, as_title
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
@@ -45,7 +46,7 @@ def render_xml(source: str, url: str, format: Format) -> Rendering:
         return Rendering(text, notes=("this XML is not well-formed, so it is shown as written",))
     title = root.select_one("title")
     text = link_lines(_links(root)) if format == "links" else "\n".join(_lines(root, url, format)).strip()
-    return Rendering(text, title=as_title(_text(title)) if title else "")
+    return Rendering(without_invisible(text), title=as_title(_text(title)) if title else "")
 
 
 def _lines(root: Element, url: str, format: Format) -> Iterator[str]:

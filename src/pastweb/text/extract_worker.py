@@ -1,0 +1,141 @@
+"""A program that reads a document from stdin and prints lines of JSON: its facts, then each page's text.
+
+The libraries cannot be interrupted, and a small file can keep them busy for ever, so they get a process.
+The arguments are `pdf` or `office`, and the seconds allowed. It imports nothing of pastweb, to start quickly.
+"""
+
+import ctypes
+import faulthandler
+import html
+import io
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pypdfium2 import PdfDocument, PdfPage
+
+_MAX_PAGES = 5_000
+_MAX_CHARS = 25_000_000
+_MAX_MEMORY_BYTES = 1 << 29
+_LOCKED, _DAMAGED = "is locked with a password", "is damaged or cut short"
+
+
+def main(kind: str, timeout_s: float) -> None:
+    # The limit is kept here, so that it holds even if the parent is killed.
+    faulthandler.dump_traceback_later(timeout_s, exit=True)
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # a lower limit is set already
+            resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for line in (_pdf if kind == "pdf" else _office)(sys.stdin.buffer.read()):
+        print(json.dumps(line), flush=True)
+
+
+def _pdf(body: bytes) -> Iterator[object]:
+    import pypdfium2
+
+    try:
+        pdf = pypdfium2.PdfDocument(body)
+    except pypdfium2.PdfiumError as error:
+        is_locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+        yield {"fault": _LOCKED if is_locked else _DAMAGED}
+        return
+    yield {"title": _title(pdf), "pages": len(pdf)}
+    pdf.init_forms()
+    chars = 0
+    for number in range(min(len(pdf), _MAX_PAGES)):
+        try:
+            with closing(pdf[number]) as page, closing(page.get_textpage()) as layer:
+                lines = [*layer.get_text_bounded().splitlines(), *_annotations(pdf, page)]
+        except pypdfium2.PdfiumError:
+            yield None
+            continue
+        yield (text := "\n".join(line.rstrip() for line in lines).strip())
+        if (chars := chars + len(text)) >= _MAX_CHARS:
+            return
+
+
+def _title(pdf: "PdfDocument") -> str:
+    try:
+        return str(pdf.get_metadata_value("Title"))
+    except UnicodeDecodeError:
+        return ""
+
+
+def _annotations(pdf: "PdfDocument", page: "PdfPage") -> Iterator[str]:
+    """What is filled in or written on a page, which its text layer lacks."""
+    from pypdfium2 import raw
+
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(note)
+        if raw.FPDFAnnot_GetFlags(note) & raw.FPDF_ANNOT_FLAG_HIDDEN:
+            pass
+        elif kind == raw.FPDF_ANNOT_WIDGET:
+            form = pdf.formenv
+            name = _string(raw.FPDFAnnot_GetFormFieldName, form, note) if form else ""
+            value = _string(raw.FPDFAnnot_GetFormFieldValue, form, note) if form else ""
+            value = value or _string(raw.FPDFAnnot_GetStringValue, note, b"V")
+            state = _string(raw.FPDFAnnot_GetStringValue, note, b"AS")  # of a box, or one button of a group
+            if value and "Off" not in (value, state):
+                yield f"{name or _string(raw.FPDFAnnot_GetStringValue, note, b'T')}: {value}"
+        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            yield from _string(raw.FPDFAnnot_GetStringValue, note, b"Contents").splitlines()
+        raw.FPDFPage_CloseAnnot(note)
+
+
+def _string(read: Callable[..., int], *arguments: object) -> str:
+    """PDFium gives a string's size, and then the string."""
+    buffer = ctypes.create_string_buffer(read(*arguments, None, 0) or 2)
+    read(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), len(buffer))
+    return buffer.raw[:-2].decode("utf-16-le", "replace")
+
+
+def _office(body: bytes) -> Iterator[object]:
+    import anydoc
+
+    try:
+        markdown = anydoc.to_markdown_bytes(body, ocr="reject")
+    except anydoc.ConvertError as error:
+        faults = {
+            anydoc.EncryptedError: _LOCKED,
+            anydoc.UnsupportedError: "is of no kind that can be read",
+            anydoc.ResourceLimitError: "is past a limit of size",
+        }
+        yield {"fault": faults.get(type(error), _DAMAGED)}
+        return
+    if len(markdown) > _MAX_CHARS:
+        yield {"fault": "is past a limit of size"}
+        return
+    parts = dict(_zipped_parts(body))
+    title = re.search(r"<dc:title[^>]*>([^<]*)", "".join(parts.values()))
+    yield {"title": html.unescape(title[1]) if title else "", "pages": 1}
+    yield "\n\n".join([*_margin(parts, "word/header"), markdown.strip(), *_margin(parts, "word/footer")])
+
+
+def _zipped_parts(body: bytes) -> Iterator[tuple[str, str]]:
+    """Those that the converter passes over: the document's properties, headers and footers."""
+    import zipfile
+
+    with suppress(Exception), zipfile.ZipFile(io.BytesIO(body)) as file:  # the main text is read without them
+        for name in sorted(file.namelist()):
+            if re.fullmatch(r"word/(?:header|footer)\d*\.xml|docProps/core\.xml|meta\.xml|.*\.opf", name):
+                with file.open(name) as part:
+                    yield name, part.read(1_000_000).decode(errors="replace")
+
+
+def _margin(parts: dict[str, str], prefix: str) -> list[str]:
+    paragraphs = "".join(xml for name, xml in parts.items() if name.startswith(prefix)).split("</w:p>")
+    runs = (re.findall(r"<w:t(?: [^>]*)?>([^<]*)", xml.replace("<w:tab/>", "<w:t> ")) for xml in paragraphs)
+    lines = (re.sub(r"[\\*\[`]", r"\\\g<0>", html.unescape("".join(run)).strip()) for run in runs)
+    return list(dict.fromkeys(filter(None, lines)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], float(sys.argv[2]))
