@@ -363,6 +363,14 @@ def test_a_phrase_has_not_vanished_from_a_page_that_was_saved_in_part(archive, s
     assert "vanished" not in archive.history(URL, find="ten days", provider="local").text()
 
 
+def test_a_whole_capture_is_preferred_to_a_part_beside_it(archive, saved):
+    whole = {"text": "<p>The start. Refunds take ten days.</p>", "mimeType": "text/html"}
+    cut = exchange(URL, {"size": 1_300_000, "text": "<p>The start.", "mimeType": "text/html"})
+    cut["startedDateTime"] = "2021-05-05T12:00:30+02:00"
+    archive.import_(saved("a.har", har(exchange(URL, whole), cut).encode()))
+    assert "ten days" in archive.content(URL, provider="local").text()
+
+
 @pytest.mark.parametrize("text", ["<p>Fees, in full</p>", "four word text here", "true", "café"])
 def test_plain_text_that_a_browser_labelled_base64_is_imported_as_it_is(archive, world, saved, text):
     content = {"size": len(text.encode()), "text": text, "encoding": "base64"}

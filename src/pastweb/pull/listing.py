@@ -18,7 +18,6 @@ from pastweb.model.query import parse_status, parse_type
 from pastweb.model.target import is_bare_domain, parse_target
 from pastweb.providers.base import Provider
 from pastweb.providers.commoncrawl import CommonCrawlProvider
-from pastweb.pull.cluster.crawl_copy import CrawlCopy
 from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import Plan
 from pastweb.pull.puller import together
@@ -101,6 +100,8 @@ class Planner:
 
     def _crawl_provider(self) -> CommonCrawlProvider:
         require("duckdb", "fsspec")
+        from pastweb.pull.cluster.crawl_copy import CrawlCopy
+
         registry = self._ctx.registry
         named = registry.named(self._wanted.provider)
         found = [provider for provider in named or registry if isinstance(provider, CommonCrawlProvider)]
@@ -135,7 +136,7 @@ class Planner:
     async def _from_index(self, targets: list[str], provider: CommonCrawlProvider) -> None:
         """From Common Crawl's columnar index, in place of any archive's listings."""
         from pastweb.pull.cluster import columnar
-        from pastweb.pull.cluster.index_files import find_files
+        from pastweb.pull.cluster.crawl_copy import find_files
 
         given = self._wanted
         selection = columnar.IndexFilter(

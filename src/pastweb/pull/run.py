@@ -116,7 +116,7 @@ async def _plan_last_good(
         return copy is not None and is_doubtful(copy)
 
     async def choose(latest: Capture) -> Chosen:
-        keep = isinstance(destination, LocalArchive)
+        keep = isinstance(destination, LocalArchive)  # shards leave the local archive alone
         async with ctx.inquire(collection=wanted.collection, keep=keep) as inquiry:
             asked = (await resolve(inquiry, latest.url, wanted.provider)).providers
             archives = [one for one in asked if one.reads_bodies and one.name != LOCAL]

@@ -17,7 +17,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.target import Target
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.providers.crawls import CRAWL_ID
-from pastweb.pull.cluster.index_files import IndexFile, OneFileSystem
+from pastweb.pull.cluster.crawl_copy import IndexFile, OneFileSystem
 
 _ROWS_AT_ONCE = 2_000
 _SCHEMA = """
