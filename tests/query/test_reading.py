@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from providers import services
 from support.answers import fenced, next_call, pages
 
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead
@@ -378,3 +379,11 @@ def test_a_diff_waits_for_the_first_archive_though_another_has_a_capture_in_the_
     wayback.replay_delay_s = 0.4
     world.stand_in("city").holds(URL, "2019-01", "<p>Old terms")
     assert world.archive().diff(URL, before="2019-01", after="2019").is_different
+
+
+def test_a_rendering_is_compared_with_a_rendering(world, wayback):
+    services.serve_archive_today(world.service("archive-today"))
+    for year in ("2018", "2020"):
+        wayback.holds(services.URL, year)
+    diff = world.archive().diff(services.URL, before="20180301100000", after="2020")
+    assert {side.capture.provider for side in (diff.before, diff.after)} == {"archive-today"}

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
@@ -96,7 +96,8 @@ async def _of_one_kind(inquiry: Inquiry, url: str, sides: list[Side]) -> list[Si
 
 async def _judged_by_each_other(before: Side, after: Side) -> list[Side]:
     sides = [before, after]
-    if not (before.choice.flaw or after.choice.flaw):
+    is_one_page = urls.is_same_page(*(side.choice.document.entrance.url for side in sides))
+    if is_one_page and not (before.choice.flaw or after.choice.flaw):
         for number in (1, 0):
             side, other = sides[number], sides[1 - number]
             flaw = (await assess(side.choice.document, [other.choice.document])).flaw

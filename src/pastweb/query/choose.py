@@ -101,16 +101,6 @@ def choose(
     return _Search(Locator(inquiry, provider), url, period, floor).choices(skips_bad)
 
 
-class Chooser:
-    def __init__(self, inquiry: Inquiry, provider: Provider, url: str, period: Period, *, skips_bad: bool):
-        self.choice: Choice | None = None
-        self._choices = choose(inquiry, provider, url, period, skips_bad=skips_bad)
-
-    async def run(self) -> None:
-        async for choice in self._choices:
-            self.choice = choice
-
-
 class _Search:
     def __init__(self, locator: Locator, url: str, period: Period, floor: datetime | None) -> None:
         self._locator, self._url, self._period, self._floor = locator, url, period, floor
