@@ -156,8 +156,15 @@ def page_key(url: str) -> str:
     path = _escaped_alike(parsed.pathname, _PATH_DELIMITERS)
     query = _escaped_alike(parsed.search[1:].replace("+", "%20"), _QUERY_DELIMITERS)
     pairs = sorted(query.split("&"), key=lambda pair: pair.partition("=")[0])
+    pairs += filter(None, [route(url).rstrip("/")])
     host = parsed.hostname
     return _key(host.removeprefix("www.") if _WWW.match(host) else host, parsed.port, path, pairs)
+
+
+def route(url: str) -> str:
+    """`#/terms` or `#!terms`: a fragment that names a page of an app, and not a place in a page."""
+    fragment = url.partition("#")[2]
+    return f"#{fragment}" if fragment.startswith(("/", "!")) and fragment.strip("!/") else ""
 
 
 def is_same_page(url: str, other: str) -> bool:
