@@ -6,9 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct
-from turbohtml import Document, Element, Text
+from turbohtml import Document as Tree
+from turbohtml import Element, Text
 
-from pastweb.text.html import plain_text
+from pastweb.errors import InvalidArgument
+from pastweb.model.document import Document
+from pastweb.text.html import plain_text, visible_page
+from pastweb.text.render import Format, render, source_of
 from pastweb.text.wording import Block
 
 _PROSE_BYTES = 80
@@ -48,8 +52,27 @@ class _Line(Struct):
         return not elements.isdisjoint(self.path)
 
 
-def page_blocks(page: Document, select: str = "") -> list[Block]:
-    """With a selector, the blocks in what it matches, all taken as the page's own. It uses the tree up."""
+def blocks_of(document: Document, format: Format = "text", select: str = "") -> list[Block]:
+    """Blocking. With a selector, only what it matches, which is all taken as the page's own."""
+    source = source_of(document) if format == "text" else None
+    if source and source.is_html:
+        return _page_blocks(visible_page(source.text, document.capture.url), select)
+    blocks, section = [], ""
+    for line in () if select else filter(str.strip, render(document, format).text.split("\n")):
+        is_page_number = re.fullmatch(r"\[page \d+\]", line) is not None
+        section = line.strip("#[] ") if is_page_number or re.match(r"#{1,6} ", line) else section
+        blocks.append(Block(line, section, is_around=is_page_number))
+    return blocks
+
+
+def check_selector(select: str) -> None:
+    try:
+        visible_page("").select(select)
+    except ValueError as error:
+        raise InvalidArgument.expected("select", f"a CSS selector ({error})", select) from error
+
+
+def _page_blocks(page: Tree, select: str = "") -> list[Block]:
     selected = set(page.select(select)) if select else set()
     layout = None if select else _Layout(page)
     lines = _lines(page, selected if select else None)
@@ -66,7 +89,7 @@ def page_blocks(page: Document, select: str = "") -> list[Block]:
 class _Layout:
     """What a page's markup says of its parts. It is believed only as far as the page's prose bears it out."""
 
-    def __init__(self, page: Document) -> None:
+    def __init__(self, page: Tree) -> None:
         self._main, self._titles = set(page.select("main, [role=main]")), set(page.select("h1"))
         self._menus = set(page.select(_MENUS))
         self._kinds: defaultdict[str, set[Element]] = defaultdict(set)
@@ -170,7 +193,7 @@ def _regions_of_links(lines: list[_Line], above_body: tuple[Element, ...]) -> se
     return set(+votes)
 
 
-def _lines(page: Document, only: set[Element] | None) -> list[_Line]:
+def _lines(page: Tree, only: set[Element] | None) -> list[_Line]:
     """Each run of text is numbered where it stands, so that a line of the plain text tells its elements."""
     paths: dict[object, tuple[Element, ...]] = {}
     for element in page.select("*"):

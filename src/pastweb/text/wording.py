@@ -30,10 +30,11 @@ _TICKING = re.compile(
     r"\b(?:about |over )?(?:\d+|an?) ?(?:sec|second|min|minute|hour|day|week|month|year|[smhdwy])s? ago\b"
     r"|\b(?:yesterday|just now|(?:il y a|vor|hace) \d+ \w+)\b"
     r"|(?:^|(?<=[|·•] ))\d[\d,.]*[km]? (?:view|comment|like|share|follower|visitor|vote)s?(?= *(?:$|[|·•]))"
+    r"|\b\d\d:\d\d:\d\d\b|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{16,}\b"
     r"|(?:©|\(c\)|copyright)\W*(?:\d{4}\W*)+",
     re.IGNORECASE,
 )
-"""What changes as time passes, without anyone writing: relative dates, counters, the year of a copyright."""
+"""What changes as time passes, without anyone writing: relative dates, counters, clocks, request ids."""
 
 
 class Block(Struct, frozen=True, array_like=True, gc=False):
