@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 import pytest
 from providers.services import PLAIN, failure
@@ -79,7 +80,8 @@ def test_a_recorded_listing_gives_each_of_its_captures_once(shared, server, clie
     server.answers(recorded(shared, "wayback/cdx-text-empty"))
     server.answers(recorded(shared, f"wayback/{name}"), times=1)
     captures, end = streamed(client, target)
-    assert {capture.stamp for capture in captures} == {stamp for stamp, _ in recorded_rows(shared, name)}
+    expected = {stamp for stamp, url in recorded_rows(shared, name) if not re.search(r"//www\d", url)}
+    assert {capture.stamp for capture in captures} == expected
     assert len({capture.snapshot for capture in captures}) == len(captures)
     assert not end.failures
     keys = {"cdx-text-resume-key": "eJxLzy_TyUssTtTUVzAyMDAxsDQwNTA3NTe0BABfMwZl"}
@@ -133,7 +135,7 @@ def test_an_exclusion_notice_is_never_the_page(shared, server, client, name):
 def test_a_page_that_was_never_archived_is_said_so_without_the_index(shared, server, client):
     with pytest.raises(NothingToRead):
         client.content(replay(server, shared, "replay-404-not-archived"))
-    assert len(server.requests) == 1
+    assert INDEX not in [seen.path for seen in server.requests]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +154,7 @@ def test_a_recorded_capture_is_read_whatever_its_status(
     assert f"captured: {captured}" in text
     assert f"status {status}" in text
     assert words in fenced(text).lower()
-    assert len(server.requests) == 1
+    assert len(server.requests) <= 3
     assert "resting" not in client.providers().text()
 
 

@@ -13,13 +13,12 @@ from pastweb.cli.run import given_arguments, in_context, run_operation
 from pastweb.context import Context
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
-from pastweb.operations.snapshots import snapshots, stream_snapshots
-from pastweb.operations.snapshots_result import Listing
-from pastweb.text import present
+from pastweb.operations.snapshots import Listing, snapshots, stream_snapshots
+from pastweb.text import present, spreadsheet
 
 _COLUMNS = ("time", "provider", "status", "type", "digest", "url", "snapshot", "stamp", "estimated", "holder")
 _SPAN_COLUMNS = ("first_seen", "last_seen", "captures", "last_good")
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_PAGE_COLUMNS = ("state", "last_good_time", "since")
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:
@@ -77,9 +76,10 @@ class _Printer:
     def _print_table(self, part: Listing) -> None:
         table = csv.writer(sys.stdout)
         if not self._has_header:
-            table.writerow(_COLUMNS + (_SPAN_COLUMNS if part.per in ("change", "url") else ()))
+            more = {"change": _SPAN_COLUMNS, "url": _SPAN_COLUMNS + _PAGE_COLUMNS}.get(part.per, ())
+            table.writerow(_COLUMNS + more)
             self._has_header = True
-        table.writerows([_as_text(cell) for cell in row] for row in _cells(part))
+        table.writerows([spreadsheet.as_text(cell) for cell in row] for row in _cells(part))
 
 
 def _records(part: Listing) -> Sequence[object]:
@@ -92,17 +92,11 @@ def _records(part: Listing) -> Sequence[object]:
 def _cells(part: Listing) -> Iterator[tuple[object, ...]]:
     for index, row in enumerate(part.captures):
         cells: tuple[object, ...] = (times.iso(row.time), row.provider, row.status, row.type, row.digest)
-        cells += (row.url, row.snapshot, row.stamp, row.estimated and "yes", row.holder)
+        cells += (row.url, row.snapshot, row.stamp, "yes" if row.estimated else "", row.holder)
         if span := part.spans and part.spans[index]:
             last_good = span.last_good and span.last_good.snapshot
             cells += (times.iso(span.first_seen), times.iso(span.last_seen), span.count, last_good)
+            if span.state:
+                dates = (span.last_good and span.last_good.time, span.since)
+                cells += (span.state, *(time and times.iso(time) for time in dates))
         yield cells
-
-
-def _as_text(cell: object) -> str:
-    """A spreadsheet would run a cell that starts like a formula, and some split cells at semicolons."""
-    text = present.one_line(str(cell or "")).strip()
-    if ";" in text:
-        for start in _FORMULA_STARTS:
-            text = text.replace(f";{start}", f"%3B{start}")
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text

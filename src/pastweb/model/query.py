@@ -28,6 +28,10 @@ class Query(Struct, frozen=True):
     """If set, only the first capture is needed among those whose stamps share this many digits."""
     bookmark: str | None = None
     """Where the provider said, during an earlier listing, that it could start again."""
+    first_good: bool = False
+    """With `stamp_digits`, the first good capture is needed too, which may cost a second query."""
+    ends_only: bool = False
+    """Of each page only the first capture is needed, and those from its last good one on."""
 
 
 def parse_status(text: str) -> str:

@@ -2,25 +2,32 @@
 
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
+from datetime import datetime
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from pastweb.errors import InvalidArgument
-from pastweb.model.query import Query
+from pastweb.errors import InvalidArgument, Unsupported
+from pastweb.model import times, urls
+from pastweb.model.capture import REVISIT_TYPE, Capture
+from pastweb.model.failure import Failure
+from pastweb.model.query import parse_type
 from pastweb.model.target import is_bare_domain
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import described, operation
-from pastweb.operations.snapshots_result import Listing, Span
-from pastweb.query.grouping import Group, Per, group_rows
-from pastweb.query.listing import listing_query
+from pastweb.operations.declare import Result, described, operation
+from pastweb.query.grouping import Group, Per, State
 from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.context import Context
     from pastweb.query.inquiry import Inquiry
-    from pastweb.query.merge import Merge
+    from pastweb.query.listing import Coverage, Rows
     from pastweb.query.resolve import Resolved
+
+_FOLDERS_SHOWN = 10
+_SPELLINGS_SHOWN = 3
 
 PageOrSite = Annotated[str, Meta(description="URL, domain, example.com/docs/* or *.example.com")]
 Limit = Annotated[int, described("Rows", "Rows to show, at most 100; 0 streams them all", ge=1, le=100)]
@@ -34,10 +41,171 @@ RowPer = Annotated[
         "What one row stands for; url shows the pages that went away",
     ),
 ]
+OnlyState = Annotated[
+    Literal["any", "gone", "error", "redirects", "alive"],
+    described("Only such pages", "Only the pages in this state; it implies --per url"),
+]
 CursorText = Annotated[
     str,
     described("From a continue line", "Where to go on from, as a continue line gives it", max_length=50_000),
 ]
+
+
+class Span(Struct, frozen=True):
+    """The captures that one row stands for."""
+
+    first_seen: datetime
+    last_seen: datetime
+    count: int
+    last_good: Capture | None
+    state: State | None = None
+    """With `per` url."""
+    since: datetime | None = None
+    """The first capture in this state after `last_good`. The page went between the two."""
+    is_correction: bool = False
+    """It replaces any row of an earlier page for this URL."""
+
+
+class Folder(Struct, frozen=True):
+    path: str
+    gone: int
+    pages: int
+
+
+class Totals(Struct, frozen=True, kw_only=True):
+    pages: int
+    gone: int = 0
+    error: int = 0
+    redirects: int = 0
+    alive: int = 0
+    unknown: int = 0
+    is_final: bool
+    """False for totals so far, as an archive has not given all its rows."""
+    folders: list[Folder]
+    """Those that lost most pages."""
+
+    def lines(self, as_of: str) -> Iterator[str]:
+        states = f"{self.gone} gone, {self.error} error, {self.redirects} redirects, {self.alive} alive"
+        label = f"totals{'' if self.is_final else ' so far'}{as_of and f' as of {as_of}'}"
+        yield f"{label}: {self.pages} page(s): {states}" + (f", {self.unknown} unknown" * bool(self.unknown))
+        if self.folders:
+            losses = (f"{present.shorten(one.path, 80)} {one.gone} of {one.pages}" for one in self.folders)
+            yield f"gone by folder: {', '.join(losses)}"
+
+
+class Listing(Result, frozen=True, kw_only=True):
+    row_fields = ("captures", "spans")
+
+    target: str
+    provider: str
+    window: str
+    status: str = ""
+    type: str = ""
+    per: Per
+    state: str = ""
+    totals: Totals | None = None
+    """Of a wildcard with `per` url: on the first page, or in a stream's last part."""
+    captures: list[Capture]
+    spans: list[Span] = []
+    """One for each capture, with `per` change or url."""
+    count: int
+    """How many rows there are; in a stream, how many there have been."""
+    is_by_url: bool = False
+    """The rows are in the index's order, whatever `order` says."""
+    failures: list[Failure] = []
+    awaited: list[str] = []
+    """Those among the failures that were only slower than the others."""
+    is_incomplete: bool = False
+    """A provider broke off, so that some of its rows are here and some are not."""
+    other_spellings: dict[str, int] = {}
+    """Captures left out, by URL, that archives file with the target though they are of other pages."""
+    suggestions: list[str] = []
+    """Targets that may have been meant, where this one has no captures."""
+    cached: bool = False
+    notes: list[str] = []
+    next: dict[str, Any] | None = None
+
+    def text(self) -> str:
+        notes = list(self.notes)
+        if self.is_by_url and self.per != "url":
+            notes.insert(0, "rows are in the index's order: by URL, then oldest first")
+        if not self.count and self.failures:
+            notes.append("none in the providers that answered; those that failed may hold captures")
+        lines = [
+            self.headline(),
+            *(self.totals.lines(self.window.partition("..")[2]) if self.totals else ()),
+            *present.note_lines(notes),
+            *self.rows(),
+            present.continuation(self.next),
+        ]
+        return present.answer(lines, present.failed_providers(self.failures))
+
+    def headline(self) -> str:
+        facts = [
+            f"[provider={self.provider}] {self.count} snapshot(s) for {present.quoted(self.target)}",
+            self.window and f"window={self.window}",
+            self.status and f"status={self.status}",
+            self.type and f"type={self.type}",
+            self.per != "capture" and f"per={self.per}",
+            self.state and f"state={self.state}",
+            self.failures and f"failed={len(self.failures)}",
+            self.awaited and f"awaited={','.join(self.awaited)}",
+            self.is_incomplete and "incomplete",
+            self.cached and "cached",
+        ]
+        return "; ".join(str(fact) for fact in facts if fact)
+
+    def rows(self, previous_url: str | None = None) -> Iterator[str]:
+        if self.state:
+            yield from self._paths()
+            return
+        first_number = self.count - len(self.captures) + 1
+        for index, capture in enumerate(self.captures):
+            status = capture.status or ("revisit" if capture.type == REVISIT_TYPE else "-")
+            if self.per == "url":
+                yield f"{first_number + index}. {capture.url} {status} {_life(capture, self.spans[index])}"
+                continue
+            if capture.url != previous_url:
+                yield f"original: {(previous_url := capture.url)}"
+            source = calls.source_of(capture)
+            row = f"{first_number + index}. {times.iso(capture.time)} [{source}] {status} {capture.snapshot}"
+            if capture.estimated:
+                row += f" (time estimated from the impossible stamp {capture.stamp})"
+            if span := self.spans and self.spans[index]:
+                row += f"; first seen {times.iso(span.first_seen)}; last seen {times.iso(span.last_seen)}"
+                row += f"; {span.count} capture(s)"
+            yield row
+
+    def _paths(self) -> Iterator[str]:
+        """Pages in one state. What neighbours share, their folder and their dates, is said once."""
+        pairs = zip(self.captures, self.spans, strict=True)
+        for origin, rows in groupby(pairs, key=lambda pair: "/".join(pair[0].url.split("/", 3)[:3])):
+            pages = list(rows)
+            folders = [capture.url.partition("?")[0].split("/")[3:-1] for capture, _ in pages]
+            shared = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
+            base = "/".join([origin, *(names[0] for names in shared)])
+            yield f"under {base}:"
+            for fate, alike in groupby(pages, key=lambda pair: _fate(*pair)):
+                paths = " ".join(capture.url[len(base) :].replace(" ", "%20") or "/" for capture, _ in alike)
+                yield f"{fate}: {paths}"
+
+
+def _day(time: datetime) -> str:
+    return times.iso(time)[:10]
+
+
+def _fate(capture: Capture, span: Span) -> str:
+    fate = f"{span.state} at {_day(capture.time)}"
+    if span.last_good and span.since:
+        fate = f"{str(span.state).upper()} between {_day(span.last_good.time)} and {_day(span.since)}"
+    return f"correction: {fate}" if span.is_correction else fate
+
+
+def _life(capture: Capture, span: Span) -> str:
+    life = f"{_fate(capture, span)}; {span.count} capture(s) since {_day(span.first_seen)}"
+    if span.last_good:
+        return life if span.state == "alive" else f"{life}; last good {calls.address_of(span.last_good)}"
+    return f"{life}; none known to be good" if capture.status else life
 
 
 @operation(tool="archives_snapshots", read_only=True)
@@ -51,6 +219,7 @@ async def snapshots(
     limit: Limit = 10,
     order: Order = "newest",
     per: RowPer = "capture",
+    state: OnlyState = "any",
     status: arguments.Status = "",
     type: arguments.MediaType = "",
     cursor: CursorText = "",
@@ -59,146 +228,151 @@ async def snapshots(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Listing:
     """List the captures of a page or site in web archives. Names each archive that could not answer."""
-    from pastweb.query.cursor import checksum, parse_cursor
-    from pastweb.query.merge import Merge
+    from pastweb.query.listing import Lister, listing_query, near_misses
+    from pastweb.query.resolve import resolve
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        lister = await Lister.plan(inquiry, target, provider, from_, to, per, status, type, order, limit)
-        query = lister.query
-        listing_id = checksum(query.target, query.window, query.newest_first, query.status, query.type, per)
-        groups: list[Group] = []
-        resumed = parse_cursor(cursor, listing_id) if cursor else None
-        with Merge(inquiry, lister.subject.providers, query, resumed) as merge:
-            async with aclosing(lister.groups(merge)) as batches:
-                async for batch in batches:
-                    groups += batch
-                    if len(groups) > limit:
-                        break
-        next_call = None
-        if len(groups) > limit or (groups and merge.broke_off):
-            del groups[limit:]
-            next_call = calls.given(
-                target=lister.subject.shown,
-                provider=calls.unless_all(provider),
-                from_=from_,
-                to=to,
-                limit=limit,
-                order=order if order != "newest" else None,
-                per=per if per != "capture" else None,
-                status=status,
-                type=type,
-                collection=collection,
-                cursor=str(merge.cursor_after(groups[-1].closing, listing_id)),
-            )
-        return lister.finish(merge, groups, len(groups), next_call)
+        resolved = await resolve(inquiry, target, provider)
+        listing = _heading(resolved, from_, to, per, state, status, type)
+        query = listing_query(resolved.target, from_, to, listing.per, status, type, order, limit)
+        rows = await Lister(inquiry, resolved.providers, query, listing.per, listing.state).page(
+            limit, cursor
+        )
+        listing = _with_ending(_with_rows(listing, rows), rows, inquiry, resolved)
+        is_narrowed = from_ or to or status or type or cursor or listing.state or resolved.pin
+        is_explained = listing.count or listing.failures or listing.other_spellings or is_narrowed
+        if resolved.target.scope == "exact" and not is_explained:
+            like = await near_misses(inquiry, resolved.providers, resolved.target.url)
+            notes = [f"nothing is held at this address, but there are captures of {' and '.join(like)}"]
+            listing = replace(listing, suggestions=like, notes=listing.notes + notes * bool(like))
+    if not rows.cursor:
+        return listing
+    next_call = calls.given(
+        target=resolved.shown,
+        provider=calls.unless_all(provider),
+        from_=from_,
+        to=to,
+        limit=limit,
+        order=order if order != "newest" else None,
+        per=listing.per if listing.per != "capture" else None,
+        state=listing.state,
+        status=status,
+        type=type,
+        collection=collection,
+        cursor=str(rows.cursor),
+    )
+    return replace(listing, next=next_call)
 
 
-async def stream_snapshots(
-    ctx: "Context", given: dict[str, object], *, patience_s: float | None = None
-) -> AsyncGenerator[Listing]:
+async def stream_snapshots(ctx: "Context", given: dict[str, object]) -> AsyncGenerator[Listing]:
     """Every row, in the index's order, in parts. The last part has no rows, and says who failed."""
-    from pastweb.query.merge import Merge
+    from pastweb.query.listing import Lister, listing_query
+    from pastweb.query.resolve import resolve
 
     checked: dict[str, Any] = {argument.name: argument.default for argument in snapshots.arguments}
     checked |= snapshots.check(given)
     if checked["cursor"]:
         raise InvalidArgument("cursor: a stream of every row takes no cursor")
-    async with ctx.inquire(
-        collection=checked["collection"], cache=checked["cache"], patience_s=patience_s
-    ) as inquiry:
-        names = ("target", "provider", "from_", "to", "per", "status", "type")
-        lister = await Lister.plan(inquiry, *(checked[name] for name in names))
-        count = 0
-        with Merge(inquiry, lister.subject.providers, lister.query) as merge:
-            async with aclosing(lister.groups(merge)) as batches:
-                async for groups in batches:
-                    if groups:
-                        yield lister.part(groups, count := count + len(groups))
-        yield lister.finish(merge, [], count, None)
+    from_, to, status, type = (checked[name] for name in ("from_", "to", "status", "type"))
+    async with ctx.inquire(collection=checked["collection"], cache=checked["cache"]) as inquiry:
+        resolved = await resolve(inquiry, checked["target"], checked["provider"])
+        part = _heading(resolved, from_, to, checked["per"], checked["state"], status, type)
+        query = listing_query(resolved.target, from_, to, part.per, status, type)
+        async with aclosing(
+            Lister(inquiry, resolved.providers, query, part.per, part.state).stream()
+        ) as parts:
+            async for rows in parts:
+                part = _with_rows(part, rows)
+                part = replace(part, is_by_url=part.is_by_url or part.count > 0)
+                yield _with_ending(part, rows, inquiry, resolved) if rows.coverage else part
 
 
-class Lister(Struct, frozen=True):
-    """A listing's checked arguments, and the results that come of them."""
+def _heading(
+    resolved: "Resolved", from_: str, to: str, per: Per, state: str, status: str, type: str
+) -> Listing:
+    if state != "any" and per not in ("capture", "url"):
+        raise InvalidArgument.expected("per", "url, as state is that of a page", per)
+    return Listing(
+        target=resolved.shown,
+        provider=resolved.label,
+        window=present.window(from_, to),
+        status=status,
+        type=parse_type(type),
+        per=per if state == "any" else "url",
+        state="" if state == "any" else state,
+        captures=[],
+        count=0,
+        is_by_url=resolved.target.scope != "exact",
+    )
 
-    inquiry: "Inquiry"
-    subject: "Resolved"
-    query: Query
-    window: str
-    status: str
-    per: Per
 
-    @classmethod
-    async def plan(
-        cls,
-        inquiry: "Inquiry",
-        target: str,
-        provider: str,
-        from_: str,
-        to: str,
-        per: Per,
-        status: str,
-        type: str,
-        order: str = "oldest",
-        limit: int | None = None,
-    ) -> "Lister":
-        from pastweb.query.resolve import resolve
+def _with_rows(listing: Listing, rows: "Rows") -> Listing:
+    def span(group: Group) -> Span:
+        first, last = sorted((group.opening.time, group.closing.time))
+        state, is_correction = group.state if listing.per == "url" else None, group in rows.corrections
+        since = None if state == "unknown" else group.since
+        return Span(first, last, group.count, group.last_good, state, since, is_correction)
 
-        subject = await resolve(inquiry, target, provider)
-        query = listing_query(subject.target, from_, to, per, status, type, order, limit)
-        return cls(inquiry, subject, query, present.window(from_, to), status, per)
+    return replace(
+        listing,
+        captures=[group.capture for group in rows.groups],
+        spans=list(map(span, rows.groups)) if listing.per in ("change", "url") else [],
+        count=listing.count + len(rows.groups),
+    )
 
-    def groups(self, merge: "Merge") -> AsyncGenerator[list[Group]]:
-        return group_rows(merge.batches(), self.per, is_one_url=self.query.target.scope == "exact")
 
-    def part(self, groups: list[Group], count: int, **fields: Any) -> Listing:
-        return Listing(
-            target=self.subject.shown,
-            provider=self.subject.label,
-            window=self.window,
-            status=self.status,
-            type=self.query.type,
-            per=self.per,
-            captures=[group.capture for group in groups],
-            spans=[_span(group) for group in groups] if self.per in ("change", "url") else [],
-            count=count,
-            **fields,
+def _with_ending(listing: Listing, rows: "Rows", inquiry: "Inquiry", resolved: "Resolved") -> Listing:
+    from pastweb.query.resolve import no_answer
+
+    coverage = rows.coverage
+    assert coverage
+    tally, totals = coverage.tally, None
+    if not (listing.count or (tally and tally.states)) and coverage.is_unanswered:
+        what = f"no provider could list {present.quoted(resolved.shown)}"
+        raise no_answer(what, coverage.failures, inquiry.notes)
+    if tally and resolved.target.scope != "exact":
+        # An archive that takes no wildcards will never add to them.
+        is_owed = any(failure.reason != Unsupported.reason for failure in coverage.failures)
+        totals = Totals(
+            pages=tally.states.total(),
+            is_final=not (is_owed or coverage.broke_off),
+            folders=[Folder(*folder) for folder in tally.gone_by_folder(_FOLDERS_SHOWN)],
+            **{str(state): count for state, count in tally.states.items()},
         )
+    return replace(
+        listing,
+        totals=totals,
+        failures=coverage.failures,
+        awaited=coverage.awaited,
+        is_incomplete=coverage.broke_off,
+        other_spellings=dict(coverage.other_spellings.most_common(_SPELLINGS_SHOWN)),
+        cached=coverage.used_cache,
+        notes=[*resolved.notes, *_notes(listing, rows, coverage, resolved), *inquiry.notes],
+    )
 
-    def finish(
-        self, merge: "Merge", groups: list[Group], count: int, next_call: dict[str, Any] | None
-    ) -> Listing:
-        from pastweb.query.resolve import no_answer
 
-        if not count and merge.is_unanswered:
-            what = f"no provider could list {present.quoted(self.subject.shown)}"
-            raise no_answer(what, merge.failures, self.inquiry.notes)
-        return self.part(
-            groups,
-            count,
-            failures=merge.failures,
-            is_incomplete=merge.broke_off,
-            cached=merge.used_cache,
-            notes=[*self._notes(merge, count, is_stream=count > len(groups)), *self.inquiry.notes],
-            next=next_call,
+def _notes(listing: Listing, rows: "Rows", coverage: "Coverage", resolved: "Resolved") -> Iterator[str]:
+    target, shown = resolved.target, resolved.shown
+    if target.scope == "exact" and not resolved.pin:
+        is_home = target.url == f"{urls.origin(target.url)}/"
+        is_folder = listing.per == "url" or (shown.endswith("/") and not is_home)
+        if is_bare_domain(shown) or (is_home and is_folder):
+            yield f"this covers the home page only; for the whole site ask for {shown.rstrip('/')}/*"
+        elif listing.count and is_folder and "?" not in shown:
+            yield f"this covers one page only; for those under it ask for {shown.rstrip('/')}/*"
+        elif "*" in shown and not listing.count:
+            yield "this * was taken as part of the address; to match any text, end the target with * too"
+    if others := coverage.other_spellings:
+        names = ", ".join(present.shorten(url, 200) for url, _ in others.most_common(_SPELLINGS_SHOWN))
+        left_out = (
+            f"{others.total()} capture(s) of another spelling, which may be another page, were left out"
         )
-
-    def _notes(self, merge: "Merge", count: int, *, is_stream: bool) -> Iterator[str]:
-        subject = self.subject
-        yield from subject.notes
-        if subject.target.scope != "exact" or is_stream:
-            yield "rows are in the index's order: by URL, then oldest first"
-        if subject.target.scope == "exact" and is_bare_domain(subject.shown) and not subject.pin:
-            yield f"this covers the home page only; for the whole site ask for {subject.shown}/*"
-        if not count and merge.failures:
-            yield "none in the providers that answered; those that failed may hold captures"
-        for name in sorted(merge.catching_up):
-            yield f"{name} failed on an earlier page, so its rows from that stretch come now"
-        if "status" in merge.unjudged:
-            yield "rows with no status were filtered as if it were 200"
-        if "type" in merge.unjudged:
-            yield "rows with no type were kept"
-
-
-def _span(group: Group) -> Span:
-    first, last = sorted((group.opening.time, group.closing.time))
-    return Span(first, last, group.count, group.last_good)
+        yield f"{left_out}: {names}" if listing.count else f"only another spelling is held: {names}"
+    for name in rows.catching_up:
+        yield f"{name} failed on an earlier page, so its rows from that stretch come now"
+    if rows.is_deferred:
+        yield "rows owed from an earlier page are held back until the providers that failed now answer too"
+    if "status" in coverage.unjudged:
+        yield "rows with no status were filtered as if it were 200"
+    if "type" in coverage.unjudged:
+        yield "rows with no type were kept"

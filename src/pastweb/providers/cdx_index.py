@@ -1,17 +1,20 @@
 """Page through a CDX index. Servers ignore parameters silently, so each reply is checked for what it is."""
 
+import re
 from bisect import bisect_left
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Mapping
+from datetime import timedelta
 from typing import Literal
 from urllib.parse import urlencode
 
 from msgspec import Struct
 
 from pastweb.config import Address
-from pastweb.errors import NeedsSetup, ProviderError, Refused, Unavailable, Unsupported
+from pastweb.errors import NeedsSetup, ProviderError, Refused, TimedOut, Unavailable, Unsupported
 from pastweb.model import times, urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.query import Query
+from pastweb.model.target import Target
 from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import ProviderSettings
@@ -25,7 +28,12 @@ _SMALL_PAGE = 1_000
 _LARGE_PAGE = 20_000
 _UNPAGED_LIMIT = 100_000
 _MAX_UNSORTED_ROWS = 500_000
+_MAX_SPELLINGS = 10
+_MAX_SCAN_DAYS = 1_500
 _KEY, _STAMP = "k", "t"
+
+_Extra = Mapping[str, str | list[str]]
+"""Parameters of one request. An empty one is not sent."""
 
 
 class IndexSettings(ProviderSettings, frozen=True, kw_only=True):
@@ -57,6 +65,10 @@ class _Page(Struct):
     is_full: bool
     """There may be more rows, though no resume key says so."""
 
+    @property
+    def is_last(self) -> bool:
+        return not (self.is_full or self.table.resume_key or self.table.is_cut)
+
 
 class CdxIndex:
     """One query to one index."""
@@ -65,11 +77,13 @@ class CdxIndex:
         self, settings: IndexSettings, query: Query, visit: Visit, replay: Replay, collection: str | None
     ) -> None:
         self._settings, self._query, self._visit = settings, query, visit
-        self._page_url, self._collection = replay.page_urls(collection), collection
+        self._replay, self._collection = replay, collection
+        self._page_url = replay.page_urls(collection)
         self._is_exact = query.target.scope == "exact"
         self._is_wayback = settings.server == "wayback"
         is_filtered = bool(query.status or query.type)
-        self._filters_there = self._is_wayback and is_filtered and not self._is_exact
+        self._narrows_there = self._is_wayback and not self._is_exact
+        self._skips_there = self._is_wayback and query.ends_only and settings.newest_first == "limit=-N"
         # `collapse` compares neighbouring rows whatever their URL, and knows nothing of our own filters.
         self._thins_there = (
             self._is_wayback and bool(query.stamp_digits) and self._is_exact and not is_filtered
@@ -77,22 +91,63 @@ class CdxIndex:
 
     def pages(self) -> AsyncIterator[list[Capture]]:
         """Pages in the query's order. Rows at their edges may repeat."""
-        return self._backwards() if self._query.newest_first else self._forwards(self._query.bookmark)
+        return self._thinned() if self._thins_there else self._whole()
+
+    def _whole(self) -> AsyncIterator[list[Capture]]:
+        return self._newest_first() if self._query.newest_first else self._forwards(self._query.bookmark)
+
+    async def _thinned(self) -> AsyncIterator[list[Capture]]:
+        """The server keeps each period's first row, which may be of another spelling, or not be good."""
+        query, filters = self._query, list[str]()
+        captures = rows = await self._collapsed(filters)
+        while True:
+            if others := {url for url in {row.url for row in rows} if not query.target.holds(url)}:
+                wanted = _without(others)
+            elif query.first_good and not all(map(_is_good, rows)) and "statuscode:2.." not in filters:
+                wanted = "statuscode:2.."
+            else:
+                break
+            if wanted in filters or len(others) + len(filters) > _MAX_SPELLINGS:
+                async for page in self._whole():
+                    yield page
+                return
+            filters.append(wanted)
+            try:
+                captures = captures + (rows := await self._collapsed(filters))
+            except ProviderError as error:
+                self._visit.shortfall = error
+                break
+        yield sorted(dict.fromkeys(captures), key=by_key_and_stamp, reverse=query.newest_first)
+
+    async def _collapsed(self, filters: list[str]) -> list[Capture]:
+        fixed: _Extra = {"collapse": f"timestamp:{self._query.stamp_digits}", "filter": filters}
+        return await self._gather_reversed([], self._forwards(None, fixed))
 
     async def _forwards(
-        self, bookmark: str | None, fixed: dict[str, str] | None = None
+        self, bookmark: str | None, fixed: _Extra | None = None
     ) -> AsyncIterator[list[Capture]]:
         limit = self._limit(bookmark)
         visited = {bookmark}
         last = ("", "")
+        tail: list[Capture] = []  # the last rows of a busy page, while its others are being skipped
+        skip: _Extra = {}
         while True:
             start = {"resumeKey" if bookmark[0] == _KEY else "from": bookmark[1:]} if bookmark else {}
-            page = await self._page(limit, start | (fixed or {}))
-            if not self._query.newest_first:
+            page = await self._page(limit, {**start, **(fixed or {}), **(skip if self._skips_there else {})})
+            if not (fixed or tail or self._query.newest_first):
                 self._visit.bookmark = bookmark
-            yield page.captures[bisect_left(page.captures, last, key=by_key_and_stamp) :]
-            if page.captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
-                last = max(last, by_key_and_stamp(page.captures[-1]))
+            captures = page.captures
+            if tail and (page.is_last or (captures and captures[-1].key > tail[0].key)):
+                captures, tail, skip = sorted(captures + tail, key=by_key_and_stamp), [], {}
+            yield captures[bisect_left(captures, last, key=by_key_and_stamp) :]
+            if captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
+                last = max(last, by_key_and_stamp(captures[-1]))
+            if self._skips_there and not tail and page.table.resume_key and (head := _busy_page(captures)):
+                tail = await self._tail(head[-1])
+                if self._is_exact:
+                    yield tail
+                    return
+                skip = {"filter": _without({row.url for row in head + tail})}
             if page.table.is_cut:
                 raise Unavailable("the listing was cut short")
             if page.table.resume_key:
@@ -116,32 +171,99 @@ class CdxIndex:
                 raise Unavailable("the index keeps sending the same page")
             visited.add(bookmark)
 
+    async def _tail(self, reached: Capture) -> list[Capture]:
+        """A busy page's captures from its last good one on, oldest first."""
+        target = self._query.target if self._is_exact else Target(reached.url)
+        query = Query(target, self._query.window, newest_first=True, wanted=1)
+        visit = self._visit.at(self._visit.provider)  # with a bookmark of its own
+        tail: list[Capture] = []
+        async for rows in CdxIndex(self._settings, query, visit, self._replay, self._collection)._backwards():
+            tail += [row for row in rows if row.stamp > reached.stamp and target.holds(row.url)]
+            if any(map(_is_good, tail)) or (rows and rows[-1].stamp <= reached.stamp):
+                break
+        if visit.shortfall:
+            raise visit.shortfall
+        visit.note("of pages with very many captures only the first and last are listed, so counts are low")
+        return tail[::-1]
+
+    async def _newest_first(self) -> AsyncIterator[list[Capture]]:
+        if self._asks_latest:
+            # Most pages fit in one reply, and only from the oldest end does a reply show that it is all.
+            page = await self._page(self._limit(None), {})
+            if page.is_last:
+                yield page.captures[::-1]
+                return
+        async for captures in self._backwards():
+            yield captures
+
+    @property
+    def _asks_latest(self) -> bool:
+        is_open = self._query.window.end >= times.now()
+        return self._settings.newest_first == "limit=-N" and is_open and not self._query.bookmark
+
     async def _backwards(self) -> AsyncIterator[list[Capture]]:
+        """A bookmark is the stamp to go back from, and perhaps one at which to begin the scan."""
         method, bookmark = self._settings.newest_first, self._query.bookmark
+        visited = {bookmark}
         while method != "none":
             limit = self._limit(bookmark)
-            order = dict([method.replace("N", str(limit)).split("=")])
-            end = {"to": bookmark[1:]} if bookmark else {}
-            page = await self._page(limit, order | end)
+            extra = dict([method.replace("N", str(limit)).split("=")])
+            if bookmark:
+                extra |= zip(("to", "from"), bookmark[1:].split("-"), strict=False)
+            elif self._asks_latest:
+                extra |= {"fastLatest": "true", "to": ""}
+            page = await self._page(limit, extra)
             rows = page.table.rows
             is_reversed = bool(rows) and rows[0].stamp > rows[-1].stamp
             if (key := page.table.resume_key) and not is_reversed:
-                yield await self._gather_reversed(page.captures, self._forwards(_KEY + key, order | end))
+                yield await self._gather_reversed(page.captures, self._forwards(_KEY + key, extra))
                 return
             if page.is_full and not is_reversed and method != "limit=-N":
                 break
+            if method == "limit=-N" and rows and not is_reversed and "fastLatest" not in extra:
+                page = await self._to_the_end(page, limit, extra)
             if page.table.is_cut:
                 self._visit.shortfall = Unavailable("the listing was cut short")
             self._visit.bookmark = bookmark
             yield page.captures[::-1]
-            if page.table.is_cut or not (page.is_full or key):
+            is_bounded = "fastLatest" in extra or "from" in extra
+            if page.table.is_cut or (page.is_last and not is_bounded):
                 return
-            previous, bookmark = bookmark, _STAMP + min(row.stamp for row in rows)
-            if previous and bookmark >= previous:
+            if not rows and not bookmark:
+                raise Unavailable("the index has rows, but does not give its newest")
+            bookmark = self._earlier(page, extra)
+            if bookmark in visited:
                 if len(rows) < limit and not key:
                     return
                 raise Unavailable("the index keeps sending the same page")
+            visited.add(bookmark)
         yield await self._gather_reversed([], self._forwards(None))
+
+    async def _to_the_end(self, page: _Page, limit: int, extra: dict[str, str]) -> _Page:
+        """`limit=-N` scans from the oldest row, and may give up on the way without a word."""
+        while (page.is_full or "to" in extra) and (newest := page.table.rows[-1].stamp) != extra.get("to"):
+            later = await self._page(limit, extra | {"from": newest})
+            if not later.table.rows or later.table.rows[-1].stamp <= newest:
+                break
+            if later.is_last:
+                later.table.rows[:0] = page.table.rows
+                later = _Page(page.captures + later.captures, later.table, page.is_full)
+            page = later
+        return page
+
+    def _earlier(self, page: _Page, extra: dict[str, str]) -> str:
+        """Where rows lie close, the next scan is begun about a page back, and not at the oldest row."""
+        rows = page.table.rows
+        bookmark = _STAMP + (min(row.stamp for row in rows) if rows else extra["to"])
+        if self._settings.newest_first != "limit=-N" or not page.captures:
+            return bookmark
+        oldest, newest = page.captures[0].time, page.captures[-1].time
+        scanned = None if page.is_full else times.parse_stamp(extra.get("from", ""))
+        days = max((newest - (scanned[0] if scanned else oldest)) / timedelta(days=1), 1)
+        days *= 2 * _LARGE_PAGE / len(rows)
+        if days >= min((oldest - self._query.window.start).days, _MAX_SCAN_DAYS):
+            return bookmark
+        return f"{bookmark}-{times.stamp(oldest - timedelta(days))}"
 
     async def _gather_reversed(
         self, captures: list[Capture], pages: AsyncIterator[list[Capture]]
@@ -163,11 +285,26 @@ class CdxIndex:
     def _limit(self, bookmark: str | None) -> int:
         return _SMALL_PAGE if self._query.wanted and not bookmark else _LARGE_PAGE
 
-    async def _page(self, limit: int, extra: dict[str, str]) -> _Page:
+    async def _page(self, limit: int, extra: _Extra) -> _Page:
+        is_narrowed = "filter" in extra or self._filters() or self._query.window.end != times.LATEST
+        try:
+            return await self._request(limit, extra)
+        except (Unavailable, TimedOut):
+            if not (self._narrows_there and is_narrowed):
+                raise
+        # A wildcard that passes over many rows runs out of time. A bare one passes over none.
+        self._narrows_there = self._skips_there = False
+        return await self._request(limit, {**extra, "filter": []})
+
+    async def _request(self, limit: int, extra: _Extra) -> _Page:
         settings, visit = self._settings, self._visit
         index = visit.provider.rebase(settings.index).replace("{collection}", self._collection or "")
-        parameters = [*(self._parameters() | {"limit": str(limit)} | extra).items(), *self._filters()]
-        url = f"{index}{'&' if '?' in index else '?'}{urlencode(parameters)}"
+        parameters = [
+            *{**self._parameters(), "limit": str(limit), **extra}.items(),
+            ("filter", self._filters()),
+        ]
+        sent = urlencode([(name, value) for name, value in parameters if value], doseq=True)
+        url = f"{index}{'&' if '?' in index else '?'}{sent}"
         try:
             page = await visit.listing(
                 url,
@@ -190,22 +327,30 @@ class CdxIndex:
         parameters = {"url": urls.host_and_port(url)[0] if target.scope == "domain" else url}
         if not settings.exact_only:
             parameters["matchType"] = target.scope
-        # A revisit can only be filtered by the row that it repeats, which may be older than the window.
-        if window.start != times.EARLIEST and not self._filters_there:
+        # A late start is what makes a wildcard time out, and it hides the rows that revisits repeat.
+        is_costly = self._is_wayback and not self._is_exact
+        if window.start != times.EARLIEST and not is_costly:
             parameters["from"] = times.stamp(window.start)
-        if window.end != times.LATEST:
+        if window.end != times.LATEST and (self._narrows_there or not is_costly):
             parameters["to"] = times.stamp(window.end)
-        if self._thins_there:
-            parameters["collapse"] = f"timestamp:{self._query.stamp_digits}"
         usual = _USUAL_PARAMETERS[settings.server]
         return parameters | (usual if settings.parameters is None else settings.parameters)
 
-    def _filters(self) -> list[tuple[str, str]]:
-        if not self._filters_there:
+    def _filters(self) -> list[str]:
+        if not self._narrows_there:
             return []
         status, kind = self._query.status, self._query.type.replace(".", "[.]").replace("+", "[+]")
-        filters = [status and f"statuscode:({status}|-)", kind and f"mimetype:(.*{kind}.*|{REVISIT_TYPE})"]
-        return [("filter", expression) for expression in filters if expression]
+        word = max(
+            re.findall(r"%..|([a-z0-9]+)", self._query.target.pattern.lower()),
+            key=len,
+            default="",
+        )
+        filters = [
+            status and f"statuscode:({status}|-)",
+            kind and f"mimetype:(.*{kind}.*|{REVISIT_TYPE})",
+            word and f"urlkey:.*{word}.*",
+        ]
+        return list(filter(None, filters))
 
     def _locate(self, row: Row, url: str) -> tuple[str, None]:
         return self._page_url(row.stamp, url), None
@@ -217,10 +362,27 @@ class CdxIndex:
         name = self._visit.provider.name
         # After thinning, a row with junk in its URL stands for its whole period.
         captures = to_captures(table.rows, name, self._locate, self._collection, mend_urls=self._thins_there)
-        if self._filters_there and captures:
+        if self._narrows_there and (self._query.status or self._query.type) and captures:
             begun_earlier = captures[0].key if is_resumed else None
             captures = [row for row in captures if row.type != REVISIT_TYPE or row.key == begun_earlier]
         # Operators cap replies without saying so, and do it at a round number.
         count = len(table.rows)
         is_round = count > 0 and count % 100 == 0 and not self._is_wayback
         return _Page(captures, table, is_full=count >= limit or is_round or reply.is_capped)
+
+
+def _is_good(capture: Capture) -> bool:
+    return capture.status is not None and capture.status < 300
+
+
+def _without(originals: Iterable[str]) -> str:
+    return f"!original:({'|'.join(map(re.escape, sorted(originals)))})"
+
+
+def _busy_page(captures: list[Capture]) -> list[Capture]:
+    """The rows of the page with which a reply ends, if they are half of it."""
+    if len(captures) < _LARGE_PAGE // 2 or captures[-_LARGE_PAGE // 2].key != captures[-1].key:
+        return []
+    rows = captures[-_LARGE_PAGE // 2 :]
+    forms = {url for url in {row.url for row in rows} if urls.is_same_page(url, rows[-1].url)}
+    return [row for row in rows if row.url in forms]

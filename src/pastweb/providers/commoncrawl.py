@@ -17,7 +17,7 @@ from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.query import Query
-from pastweb.net.http import Dropped, Reply
+from pastweb.net.http import DEFAULT_PAUSE_S, Dropped, Reply
 from pastweb.providers import replies
 from pastweb.providers.base import Pool, Provider, ProviderSettings, host_of
 from pastweb.providers.cdx_table import Row, Table
@@ -96,7 +96,7 @@ class CommonCrawlProvider(Provider):
 
     def throttle_s(self, reply: Reply, pool: Pool) -> float:
         # The index bans those who ask on after a 503. The data host's CDN throttles with a 403.
-        return replies.DEFAULT_PAUSE_S if reply.status == (503 if pool == "index" else 403) else 0
+        return DEFAULT_PAUSE_S if reply.status == (503 if pool == "index" else 403) else 0
 
     def capture_at(self, file: str, offset: int, length: int) -> Capture:
         """Something to `read`, from the three columns by which any of its indexes locates a record."""

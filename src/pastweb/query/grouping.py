@@ -1,65 +1,163 @@
-"""One row for each change, period or URL."""
+"""One row for each change, period or page."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+import zlib
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pastweb.model.capture import Capture
+from pastweb.model import urls
+from pastweb.model.capture import REVISIT_TYPE, Capture
 
 Per = Literal["capture", "change", "day", "month", "year", "url"]
+State = Literal["gone", "error", "redirects", "alive", "unknown"]
 STAMP_DIGITS = {"day": 8, "month": 6, "year": 4}
+_GONE = (404, 410, 451)
+_page_key = lru_cache(maxsize=64)(urls.page_key)
 
 
 class Group(Struct, gc=False):
-    """Neighbouring rows of a listing, which one of them stands for."""
+    """Captures of one page, which one of them stands for."""
 
     capture: Capture
-    """The first listed of a run, the earliest of a period, or the latest of a URL."""
+    """The first listed of a run, the first good one of a period, or the latest of a page."""
     opening: Capture
     closing: Capture
     count: int = 1
     last_good: Capture | None = None
+    since: datetime | None = None
+    """When a page that is no longer good was first seen in its present state."""
+    latest: dict[str, Capture] | None = None
+    """Each provider's last word on a period or a page."""
+    is_chosen: bool = False
+    is_cut: bool = False
+    """A provider broke off within the page, whose latest captures may be missing."""
+
+    @property
+    def state(self) -> State:
+        return "unknown" if self.is_cut else self.state_by(self.capture)
+
+    def state_by(self, capture: Capture) -> State:
+        """An address that was never a page has not gone: crawlers follow many broken links."""
+        if capture.status is None:
+            return "unknown"
+        if capture.status < 400:
+            return "redirects" if capture.is_redirect else "alive"
+        return "gone" if capture.status in _GONE and self.last_good else "error"
 
 
-async def group_rows(
-    batches: AsyncIterator[list[Capture]], per: Per, *, is_one_url: bool
+def page_rank(capture: Capture) -> int:
+    """Orders the pages that share a key."""
+    return zlib.crc32(_page_key(capture.url).encode())
+
+
+def group_rows(
+    batches: AsyncIterator[list[Capture]],
+    per: Per,
+    *,
+    is_one_url: bool,
+    chooses: Callable[[Capture], bool] | None = None,
 ) -> AsyncGenerator[list[Group]]:
-    """A group is yielded once it is known to be whole."""
+    """A group is yielded once it is known to be whole. Pages that share a key are never in one group.
+
+    With `chooses`, only pages of which it takes some capture are yielded, though all their captures count.
+    """
     if per == "capture":
-        async for batch in batches:
-            yield [Group(capture, capture, capture) for capture in batch]
-        return
-    group: Group | None = None
+        return ([Group(row, row, row) for row in batch] async for batch in batches)
+    return _runs(batches, is_one_url) if per == "change" else _pages(batches, per, is_one_url, chooses)
+
+
+async def _runs(batches: AsyncIterator[list[Capture]], is_one_url: bool) -> AsyncGenerator[list[Group]]:
+    """In the order in which they opened."""
+    waiting: deque[Group] = deque()
+    current: dict[str, Group] = {}
     async for batch in batches:
-        whole = []
+        whole: list[Group] = []
         for capture in batch:
-            if group and (is_one_url or capture.key == group.opening.key) and _belongs(capture, group, per):
+            if waiting and not is_one_url and capture.key != waiting[0].opening.key:
+                whole += waiting
+                waiting, current = deque(), {}
+            group = current.get(page := _page_key(capture.url))
+            if group and _is_unchanged(capture, group.opening):
                 group.closing = capture
                 group.count += 1
-            else:
-                whole += [group] if group else []
-                group = Group(capture, capture, capture)
-            _choose(capture, group, per)
+                continue
+            waiting.append(group := Group(capture, capture, capture))
+            current[page] = group
+            while current[_page_key(waiting[0].opening.url)] is not waiting[0]:
+                whole.append(waiting.popleft())
         yield whole
-    yield [group] if group else []
+    yield list(waiting)
 
 
-def _belongs(capture: Capture, group: Group, per: Per) -> bool:
-    other = group.opening
-    if per == "change":
-        has_same_status = capture.status == other.status or None in (capture.status, other.status)
-        return capture.content_digest is not None and capture.digest == other.digest and has_same_status
-    digits = STAMP_DIGITS.get(per, 0)
-    return capture.stamp[:digits] == other.stamp[:digits]
+def _is_unchanged(capture: Capture, other: Capture) -> bool:
+    has_same_status = capture.status == other.status or None in (capture.status, other.status)
+    return capture.content_digest is not None and capture.digest == other.digest and has_same_status
 
 
-def _choose(capture: Capture, group: Group, per: Per) -> None:
-    if per in STAMP_DIGITS and capture.time < group.capture.time:
+async def _pages(
+    batches: AsyncIterator[list[Capture]],
+    per: Per,
+    is_one_url: bool,
+    chooses: Callable[[Capture], bool] | None,
+) -> AsyncGenerator[list[Group]]:
+    """A group for each page under each key, or in each period there."""
+    digits, section = STAMP_DIGITS.get(per, 0), ("", "")
+    current: dict[str, Group] = {}
+    originals: dict[str | None, Capture] = {}
+
+    def whole() -> list[Group]:
+        chosen = [group for group in current.values() if group.is_chosen]
+        return sorted(chosen, key=lambda group: page_rank(group.opening))
+
+    async for batch in batches:
+        groups = []
+        for capture in batch:
+            if section != (section := ("" if is_one_url else capture.key, capture.stamp[:digits])):
+                groups += whole()
+                current, originals = {}, {}
+            # A revisit and the row that it repeats may have come in different replies.
+            if capture.type != REVISIT_TYPE:
+                originals[capture.content_digest] = capture
+            elif capture.content_digest and (original := originals.get(capture.digest)):
+                capture = replace(capture, status=capture.status or original.status, type=original.type)
+            if not (group := current.get(page := _page_key(capture.url))):
+                group = current[page] = Group(capture, capture, capture, 0, latest={})
+            _add(capture, group, per)
+            group.is_chosen = group.is_chosen or not chooses or chooses(capture)
+        yield groups
+    yield whole()
+
+
+def _add(capture: Capture, group: Group, per: Per) -> None:
+    assert group.latest is not None
+    group.closing = capture
+    group.count += 1
+    if per != "url":
+        group.latest[capture.provider] = capture
+        group.capture = min(group.capture, capture, key=_fitness)
+        return
+    good = group.last_good
+    if capture.status and capture.status < 300 and (not good or capture.time >= good.time):
+        group.last_good = good = capture
+    if good and capture.is_own_redirect(good):
+        group.latest.setdefault(capture.provider, good)
+        return
+    group.latest[capture.provider] = capture
+    if capture.time >= group.capture.time:
+        if capture is good:
+            group.since = None
+        elif group.state_by(capture) != group.state:
+            group.since = capture.time
         group.capture = capture
-    elif per == "url":
-        good = group.last_good
-        if capture.status and capture.status < 300 and (not good or capture.time >= good.time):
-            group.last_good = good = capture
-        if capture.time >= group.capture.time and not (good and capture.is_own_redirect(good)):
-            group.capture = capture
+
+
+def _fitness(capture: Capture) -> tuple[int, datetime]:
+    """Good before a revisit of who knows what, and that before a redirect or an error."""
+    if capture.status is None:
+        return int(capture.type == REVISIT_TYPE), capture.time
+    return 2 * (capture.status >= 300), capture.time

@@ -1,9 +1,37 @@
-"""A listing of captures, from its arguments."""
+"""A listing of captures: a page of rows at a time, or all of them as a stream."""
 
-from pastweb.model import times
+import asyncio
+import difflib
+import os
+from collections import Counter
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.errors import TimedOut
+from pastweb.model import times, urls
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.failure import Failure
 from pastweb.model.query import Query, parse_status, parse_type
 from pastweb.model.target import Target
-from pastweb.query.grouping import STAMP_DIGITS, Per
+from pastweb.providers.base import Provider
+from pastweb.providers.cdx import CdxProvider
+from pastweb.query.cursor import Cursor, Mark, Paging, checksum, parse_cursor
+from pastweb.query.grouping import STAMP_DIGITS, Group, Per, group_rows
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.merge import Merge
+from pastweb.query.provider_rows import RowFilter
+from pastweb.query.totals import Tally
+
+GRACE_S = 3.0
+"""How long a page of rows waits for the other archives, once one has given rows."""
+_AWAITED_LIFETIME_S = 900
+_HUNG = "hung"
+_NEAR_ROWS = 900
+_NEAR_WAIT_S = 5
 
 
 def listing_query(
@@ -19,4 +47,245 @@ def listing_query(
     window, statuses, kind = times.parse_window(from_, to), parse_status(status), parse_type(type)
     newest_first = order == "newest" and target.scope == "exact" and per != "url"
     wanted = limit if per in ("capture", "change") else None
-    return Query(target, window, newest_first, wanted, statuses, kind, STAMP_DIGITS.get(per, 0))
+    query = Query(target, window, newest_first, wanted, statuses, kind, STAMP_DIGITS.get(per, 0))
+    return replace(query, first_good=per in STAMP_DIGITS)
+
+
+class Coverage(Struct, frozen=True):
+    """What the rows can be relied on for."""
+
+    failures: list[Failure]
+    awaited: list[str]
+    broke_off: bool
+    is_unanswered: bool
+    used_cache: bool
+    unjudged: set[str]
+    other_spellings: Counter[str]
+    tally: Tally | None
+    """Of all pages, with `per` url, on the first page of rows."""
+
+
+class Rows(Struct, frozen=True):
+    groups: list[Group]
+    coverage: Coverage | None = None
+    """In a stream only the last part has it, and that has no groups."""
+    cursor: Cursor | None = None
+    corrections: Sequence[Group] = ()
+    """Those of the groups that replace a row of an earlier page."""
+    catching_up: Sequence[str] = ()
+    """Providers whose rows here belong to an earlier page, on which they failed."""
+    is_deferred: bool = False
+    """Such rows were held back, for want of a provider that would show whether they are new."""
+    thinned_after: datetime | None = None
+    """From here on the stream has one capture a day."""
+
+
+class Lister:
+    """With `per` url, the filters and the window's start choose pages, and all captures give their state."""
+
+    def __init__(
+        self, inquiry: Inquiry, providers: Sequence[Provider], query: Query, per: Per, state: str = ""
+    ) -> None:
+        self._inquiry, self._providers, self._per, self._state = inquiry, providers, per, state
+        self._id = checksum(replace(query, wanted=None), per, state)
+        self._query, self._filter = query, RowFilter(query)
+        if per == "url":
+            # The captures that choose a page may be any of them, unless only dates choose.
+            is_filtered = bool(query.status or query.type)
+            self._query = Query(query.target, times.Period(end=query.window.end), ends_only=not is_filtered)
+
+    async def stream(self) -> AsyncGenerator[Rows]:
+        tally = self._new_tally()
+        with Merge(self._inquiry, self._providers, self._query) as merge:
+            async with aclosing(self._groups(merge, tally)) as batches:
+                async for batch in batches:
+                    if groups := list(filter(self._is_wanted, batch)) if self._state else batch:
+                        yield Rows(groups)
+        yield Rows([], self._coverage(merge, tally))
+
+    async def page(self, limit: int, cursor: str = "") -> Rows:
+        paging = Paging(
+            parse_cursor(cursor, self._id) if cursor else Cursor(self._id), self._query, self._per
+        )
+        awaited_by = await asyncio.to_thread(self._recall_awaited)
+        with Merge(
+            self._inquiry,
+            self._providers,
+            self._query,
+            grace_s=GRACE_S,
+            waits_for=[name for name, client in awaited_by.items() if client not in (self._client, _HUNG)],
+            bookmarks=paging.cursor.bookmarks,
+            prefers=paging.has_listed,
+        ) as merge:
+            rows = await self._take(merge, paging, limit, None if cursor else self._new_tally())
+        await self._follow_awaited(merge, awaited_by)
+        return rows
+
+    async def _take(self, merge: Merge, paging: Paging, limit: int, tally: Tally | None) -> Rows:
+        groups: list[Group] = []
+        corrections: list[Group] = []
+        passed = paging.cursor.passed
+        deferred_at: Mark | None = None
+        async with aclosing(self._groups(merge, tally)) as batches:
+            async for batch in batches:
+                for group in batch:
+                    if len(groups) > limit:
+                        break
+                    mark = paging.mark(group.opening)
+                    shown_from = paging.shown_from(group) if mark <= passed else []
+                    is_correction = self._corrects(group, shown_from)
+                    if not is_correction and (shown_from or not self._is_wanted(group)):
+                        continue
+                    if mark <= passed and (deferred_at or paging.may_have_shown(mark, merge.sources)):
+                        deferred_at = deferred_at or (mark[0], mark[1], mark[2] - 1)
+                        continue
+                    groups.append(group)
+                    corrections += [group] if is_correction else []
+                if len(groups) > limit and not tally:
+                    break
+        # A page whose captures broke off is better left to the next call.
+        count = next((n for n, group in enumerate(groups) if n and group.is_cut), limit)
+        has_more, groups = len(groups) > count, groups[:count]
+        cursor = None
+        if has_more or (groups and (merge.broke_off or deferred_at)):
+            last = paging.mark(groups[-1].opening)
+            cursor = paging.after(last, deferred_at or last, merge.sources)
+        late = {group.capture.provider for group in groups if paging.mark(group.opening) <= passed}
+        return Rows(
+            groups, self._coverage(merge, tally), cursor, corrections, sorted(late), bool(deferred_at)
+        )
+
+    async def _groups(self, merge: Merge, tally: Tally | None) -> AsyncGenerator[list[Group]]:
+        is_one_url, chooses = self._query.target.scope == "exact", None
+        if self._per == "url":
+            chooses = self._filter.admits
+        batches = group_rows(merge.batches(), self._per, is_one_url=is_one_url, chooses=chooses)
+        async with aclosing(batches):
+            async for batch in batches:
+                if self._per == "url":
+                    stops = (source.last_place for source in merge.sources if source.has_stopped_short)
+                    cut_keys = {place[0] for place in stops if place}
+                    for group in batch:
+                        group.is_cut = bool(cut_keys) and (is_one_url or group.opening.key in cut_keys)
+                        if tally:
+                            tally.add(group)
+                yield batch
+
+    def _new_tally(self) -> Tally | None:
+        return Tally(self._query.target) if self._per == "url" else None
+
+    def _is_wanted(self, group: Group) -> bool:
+        return not self._state or group.state == self._state
+
+    def _corrects(self, group: Group, shown_from: list[Capture]) -> bool:
+        """Whether a provider that failed before changes the state of a page listed without it."""
+        if self._per != "url" or not shown_from or len(shown_from) == len(group.latest or ()):
+            return False
+        latest = max(shown_from, key=lambda capture: capture.time)
+        was = {group.state_by(latest)}
+        if (
+            was == {"gone"}
+            and group.last_good
+            and all(group.last_good.provider != row.provider for row in shown_from)
+        ):
+            was.add("error")  # it may have been listed as never good
+        return was != {group.state} and (not self._state or self._state in {*was, group.state})
+
+    def _coverage(self, merge: Merge, tally: Tally | None) -> Coverage:
+        return Coverage(
+            merge.failures,
+            [provider.name for provider in merge.awaited],
+            merge.broke_off,
+            merge.is_unanswered,
+            merge.used_cache,
+            self._filter.unjudged.union(*(source.filter.unjudged for source in merge.sources)),
+            merge.other_spellings,
+            tally,
+        )
+
+    @property
+    def _client(self) -> str:
+        return f"{os.getpid()} {id(self._inquiry.network)}"
+
+    def _awaited_key(self, provider: Provider) -> str:
+        return f"awaited {provider.name} {sorted(provider.origins)} {self._query.target} {self._id}"
+
+    def _recall_awaited(self) -> dict[str, str]:
+        """Blocking. For each provider, the client that last answered this listing without it."""
+        get = self._inquiry.network.cache.get
+        clients = {one.name: get(self._awaited_key(one), str, _AWAITED_LIFETIME_S) for one in self._providers}
+        return {name: client for name, client in clients.items() if client}
+
+    async def _follow_awaited(self, merge: Merge, awaited_by: dict[str, str]) -> None:
+        """So that a repeat has their rows, they are listed on into the cache.
+
+        That ends with this client, so a repeat from another waits for them itself, until they have hung once.
+        """
+        network = self._inquiry.network
+        for source in merge.sources:
+            provider, earlier = source.provider, awaited_by.get(source.provider.name)
+            if provider in merge.awaited and not earlier:
+                await asyncio.to_thread(network.cache.put, self._awaited_key(provider), self._client)
+            elif earlier and provider not in merge.awaited and isinstance(source.error, TimedOut):
+                await asyncio.to_thread(network.cache.put, self._awaited_key(provider), _HUNG)
+        if merge.awaited:
+            network.spawn(self._fill_cache(merge))
+
+    async def _fill_cache(self, merge: Merge) -> None:
+        call, rows = self._inquiry, 0
+        async with Inquiry(
+            call.network, call.registry, call.store, collection=call.collection, timeout_s=call.timeout_s
+        ) as inquiry:
+            with Merge(inquiry, merge.awaited, self._query, bookmarks=merge.bookmarks) as late:
+                async with aclosing(late.batches()) as batches:
+                    async for batch in batches:
+                        if self._query.wanted and (rows := rows + len(batch)) > self._query.wanted:
+                            break
+
+
+async def whole_span(
+    inquiry: Inquiry, provider: Provider, query: Query, max_captures: int
+) -> AsyncGenerator[Rows]:
+    """One page's captures, oldest first. Past `max_captures` there is one a day."""
+    count, last = 0, None
+    async with aclosing(Lister(inquiry, [provider], query, "capture").stream()) as parts:
+        async for part in parts:
+            groups = part.groups[: max_captures - count]
+            count, last = count + len(groups), groups[-1].capture if groups else last
+            yield replace(part, groups=groups)
+            if len(groups) < len(part.groups):
+                break
+        else:
+            return
+    assert last
+    yield Rows([], thinned_after=last.time)
+    thin = replace(query, window=times.Period(last.time, query.window.end), stamp_digits=STAMP_DIGITS["day"])
+    async with aclosing(Lister(inquiry, [provider], thin, "day").stream()) as parts:
+        async for part in parts:
+            yield replace(part, groups=[group for group in part.groups if group.capture.time > last.time])
+
+
+async def near_misses(inquiry: Inquiry, providers: Sequence[Provider], url: str) -> list[str]:
+    """What may have been meant by a page of which nothing is held: a folder's wildcard, or like URLs.
+
+    It is one short query, and no failure of it matters.
+    """
+    folder, _, name = url.rstrip("/").rpartition("/")
+    if "?" in url or folder.endswith("/"):
+        return []
+    indexes = [provider for provider in providers if isinstance(provider, CdxProvider)]
+    asked = [*indexes[:1], *(provider for provider in providers if provider.name == LOCAL)]
+    query = Query(Target(f"{folder}/{name[:4].partition('%')[0]}", "prefix"), wanted=_NEAR_ROWS)
+    found: list[str] = []
+    with suppress(TimeoutError), Merge(inquiry, asked, query) as merge:
+        async with asyncio.timeout(_NEAR_WAIT_S), aclosing(merge.batches()) as batches:
+            async for batch in batches:
+                found += [capture.url for capture in batch]
+                if len(found) >= _NEAR_ROWS:
+                    break
+    under = Target(f"{folder}/{name}/", "prefix")
+    if any(map(under.holds, set(found))):
+        return [f"{under.url}*"]
+    start = len(urls.page_key(folder))
+    names = {urls.page_key(other)[start:]: other for other in found}
+    return [names[like] for like in difflib.get_close_matches(urls.page_key(url)[start:], names, cutoff=0.7)]

@@ -1,22 +1,28 @@
 """Ask providers at once, and merge their rows in order, without duplicates."""
 
 import math
-from collections.abc import AsyncGenerator, Sequence
-from operator import itemgetter
+import time
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from pastweb.errors import TimedOut
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.providers.base import Provider
-from pastweb.query.cursor import AFTER_ANY_RANK, BEFORE_ANY_RANK, Cursor, Mark, Place, rank_in_second
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.provider_rows import ProviderRows
+from pastweb.query.provider_rows import Place, ProviderRows, rank_in_second
 
 _RESERVE_S = 1.0
 """Kept back from a provider that hangs, for the rows that the others already hold."""
+_GLANCE_S = 0.1
+
+
+class Awaited(TimedOut):
+    """The others' rows were not kept waiting for it."""
 
 
 class Merge:
@@ -27,22 +33,36 @@ class Merge:
         inquiry: Inquiry,
         providers: Sequence[Provider],
         query: Query,
-        cursor: Cursor | None = None,
         *,
         room: float = 0,
         spare_s: float = 0,
+        grace_s: float = math.inf,
+        waits_for: Collection[str] = (),
+        bookmarks: Mapping[str, str] = {},
+        prefers: Callable[[Capture], bool] = lambda capture: False,
     ) -> None:
-        """`room` is how many rows a provider may run ahead. `spare_s` of the call's time is left unused."""
-        self._inquiry, self._query, self._cursor, self._spare_s = inquiry, query, cursor, spare_s
-        self.catching_up: set[str] = set()
-        """Providers that are giving rows which belong to an earlier page, on which they failed."""
+        """`room` is how many rows a provider may run ahead. `spare_s` of the call's time is left unused.
+
+        Once an archive has given rows, the others get `grace_s` more, but for those in `waits_for`.
+        Of duplicates, one that `prefers` takes is kept, else that of the provider named first.
+        """
+        self._inquiry, self._query, self._spare_s = inquiry, query, spare_s
+        self._grace_s, self._waits_for, self._prefers = grace_s, {LOCAL, *waits_for}, prefers
+        self._grace_ends = math.inf
+        self.bookmarks = bookmarks
         self._reserve_s = min(_RESERVE_S, inquiry.seconds_left / 5)
-        self._bookmarks = cursor.bookmarks if cursor else {}
         room = room or (query.wanted or 1_000) + 2
-        self._feeds = [
-            ProviderRows(inquiry, provider, replace(query, bookmark=self._bookmarks.get(provider.name)), room)
+        self.sources = [
+            ProviderRows(
+                inquiry,
+                provider,
+                replace(query, bookmark=bookmarks.get(provider.name)),
+                room,
+                any_spelling=False,
+            )
             for provider in providers
         ]
+        self._public = [source for source in self.sources if source.provider.name != LOCAL]
         self._preference = {
             provider.name: (provider.name == LOCAL, n) for n, provider in enumerate(providers)
         }
@@ -51,112 +71,92 @@ class Merge:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for feed in self._feeds:
-            feed.stop()
+        for source in self.sources:
+            source.stop()
 
     @property
     def failures(self) -> list[Failure]:
-        return [Failure.of(feed.provider.name, feed.error) for feed in self._feeds if feed.error]
+        return [Failure.of(source.provider.name, source.error) for source in self.sources if source.error]
+
+    @property
+    def awaited(self) -> list[Provider]:
+        """They are among the failures too."""
+        return [source.provider for source in self.sources if isinstance(source.error, Awaited)]
 
     @property
     def broke_off(self) -> bool:
         """Whether a provider failed after giving some of its rows."""
-        return any(feed.error and feed.has_yielded for feed in self._feeds)
+        return any(source.error and source.has_yielded for source in self.sources)
 
     @property
     def is_unanswered(self) -> bool:
         """Whether all failed. An empty local archive is no answer about the public ones."""
-        public = [feed for feed in self._feeds if feed.provider.name != LOCAL]
-        return all(feed.error for feed in public or self._feeds)
+        return all(source.error for source in self._public or self.sources)
 
     @property
     def used_cache(self) -> bool:
-        return any(feed.visit.used_cache and not feed.error for feed in self._feeds)
+        return any(source.visit.used_cache and not source.error for source in self.sources)
 
     @property
-    def unjudged(self) -> set[str]:
-        return {name for feed in self._feeds for name in feed.unjudged}
+    def other_spellings(self) -> Counter[str]:
+        """Rows left out, by URL, that archives file with the target though they are of other pages."""
+        return sum((source.filter.other_spellings for source in self.sources), Counter())
 
     async def batches(self) -> AsyncGenerator[list[Capture]]:
         first = max if self._query.newest_first else min
         place: Place = ("", "")
         tied: list[Capture] = []
-        while ready := await self._ready_feeds():
+        while ready := await self._ready_sources():
             batch: list[Capture] = []
             while ready:
-                feed = ready[0] if len(ready) == 1 else first(ready, key=lambda feed: feed.rows[0][0])
-                next_place, capture = feed.rows.popleft()
+                source = ready[0] if len(ready) == 1 else first(ready, key=lambda source: source.rows[0][0])
+                next_place, capture = source.rows.popleft()
                 if next_place != place:
-                    batch += tied if len(tied) == 1 and not self._cursor else self._settle(place, tied)
+                    batch += tied if len(tied) == 1 else self._settle(tied)
                     place, tied = next_place, [capture]
                 else:
                     tied.append(capture)
-                if not feed.rows:
-                    if not feed.is_done:
+                if not source.rows:
+                    if not source.is_done:
                         break  # its next row may come before any that the others hold
-                    ready.remove(feed)
+                    ready.remove(source)
             yield batch
-        yield self._settle(place, tied)
+        yield self._settle(tied)
 
-    def cursor_after(self, capture: Capture, listing: int) -> Cursor:
-        """A provider that failed before it came so far is taken up again where it stopped."""
-        place = ("" if self._query.target.scope == "exact" else capture.key, capture.stamp)
-        mark, earlier = (place, rank_in_second(capture)), self._cursor
-        passed = earlier.passed if earlier and self._precedes(mark, earlier.passed) else mark
-        bookmarks, behind = dict(self._bookmarks), {}
-        for feed in self._feeds:
-            name = feed.provider.name
-            for start, bookmark in feed.bookmarks:
-                if bookmark and self._precedes(start, place):
-                    bookmarks[name] = bookmark
-            reached = self._reached(feed, mark)
-            if earlier and (reached is None or self._was_listed(reached, name)):
-                reached = earlier.passed_in(name)
-            if reached != passed:
-                behind[name] = reached
-        return Cursor(listing, passed, bookmarks, behind)
+    async def _ready_sources(self) -> list[ProviderRows]:
+        for source in self.sources:
+            await self._wait_for(source)
+        return [source for source in self.sources if source.rows]
 
-    def _reached(self, feed: ProviderRows, mark: Mark) -> Mark | None:
-        """How far towards the mark this provider's rows came."""
-        if not feed.has_stopped_short:
-            return mark
-        if feed.last_place is None:
-            return None
-        end = (feed.last_place, BEFORE_ANY_RANK if self._query.newest_first else AFTER_ANY_RANK)
-        return end if self._precedes(end, mark) else mark
+    async def _wait_for(self, source: ProviderRows) -> None:
+        left_s = self._inquiry.seconds_left - self._spare_s
+        ends = time.monotonic() + max(left_s - self._reserve_s, min(left_s, self._reserve_s / 10))
+        glance_s = _GLANCE_S if self._grace_s < math.inf else math.inf
+        while not await source.fill(min(ends - time.monotonic(), glance_s)) and time.monotonic() < ends:
+            if self._is_late(source):
+                source.stop(Awaited("still awaited; repeat the call for its rows, or name it alone"))
+        if left_s <= 0 or not (source.rows or source.is_done):
+            source.stop(self._inquiry.timed_out)
 
-    def _was_listed(self, mark: Mark, provider: str) -> bool:
-        passed = self._cursor.passed_in(provider) if self._cursor else None
-        return passed is not None and not self._precedes(passed, mark)
+    def _is_late(self, source: ProviderRows) -> bool:
+        """The first named of the archives with rows is never late, or a long listing could not end."""
+        leader = next((each for each in self._public if each.has_yielded), None)
+        if leader:
+            self._grace_ends = min(self._grace_ends, time.monotonic() + self._grace_s)
+        is_spared = source is leader or source.provider.name in self._waits_for
+        return not is_spared and time.monotonic() >= self._grace_ends
 
-    async def _ready_feeds(self) -> list[ProviderRows]:
-        for feed in self._feeds:
-            left_s = self._inquiry.seconds_left - self._spare_s
-            wait_s = max(left_s - self._reserve_s, min(left_s, self._reserve_s / 10))
-            if not await feed.fill(wait_s if left_s < math.inf else math.inf) or left_s <= 0:
-                feed.stop(self._inquiry.timed_out)
-        return [feed for feed in self._feeds if feed.rows]
-
-    def _settle(self, place: Place, tied: list[Capture]) -> list[Capture]:
-        """Rows of one place without duplicates, in order, and without those that the cursor has passed."""
-        listers: dict[Capture, set[str]] = {}
-        for capture in sorted(tied, key=lambda row: (self._preference[row.provider], row.status != 200)):
-            same = next((other for other in listers if _is_same(capture, other)), capture)
-            listers.setdefault(same, set()).add(capture.provider)
-        marks = {capture: (place, rank_in_second(capture)) for capture in listers}
-        rows = []
-        for capture, mark in sorted(marks.items(), key=itemgetter(1), reverse=self._query.newest_first):
-            if not any(self._was_listed(mark, provider) for provider in listers[capture]):
+    def _settle(self, tied: list[Capture]) -> list[Capture]:
+        """Rows of one place without duplicates, in order."""
+        rows: list[Capture] = []
+        tied.sort(key=lambda row: (not self._prefers(row), self._preference[row.provider], row.status != 200))
+        for capture in tied:
+            if not any(is_same_capture(capture, other) for other in rows):
                 rows.append(capture)
-                if self._cursor and not self._precedes(self._cursor.passed, mark):
-                    self.catching_up.add(capture.provider)
-        return rows
-
-    def _precedes(self, one: tuple[object, ...], other: tuple[object, ...]) -> bool:
-        return one > other if self._query.newest_first else one < other
+        return sorted(rows, key=rank_in_second, reverse=self._query.newest_first)
 
 
-def _is_same(one: Capture, other: Capture) -> bool:
+def is_same_capture(one: Capture, other: Capture) -> bool:
     if one.snapshot == other.snapshot:
         return True
     if one.time != other.time or (one.url != other.url and urls.clean(one.url) != urls.clean(other.url)):

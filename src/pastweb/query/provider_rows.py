@@ -3,23 +3,94 @@
 import asyncio
 import math
 import re
-from collections import deque
-from collections.abc import AsyncGenerator, Callable
+import zlib
+from collections import Counter, deque
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext, suppress
 
 from pastweb.errors import ProviderError, StoreError, Unavailable
 from pastweb.model import urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.query import Query
+from pastweb.model.target import Target
 from pastweb.providers.base import Provider
-from pastweb.query.cursor import Place
 from pastweb.query.inquiry import Inquiry
 
+Place = tuple[str, str]
+"""Where a row sorts: key and stamp. One URL's rows have no key here, as archives spell keys differently."""
+
 _MAX_ROOM = 4_000
+_MAX_SPELLINGS = 1_000
+
+
+def rank_in_second(capture: Capture) -> int:
+    """Orders captures with equal key and stamp, the same way whichever provider lists them."""
+    told_apart_by = f"{urls.clean(capture.url) or capture.url} {capture.digest}"
+    return capture.time.microsecond << 32 | zlib.crc32(told_apart_by.encode())
+
+
+class RowFilter:
+    """Servers ignore and widen what they are asked, so every condition is applied again here."""
+
+    def __init__(self, query: Query, *, any_spelling: bool = False) -> None:
+        self.unjudged: set[str] = set()
+        """The filters, of status and type, that a row gave nothing to judge by."""
+        self.other_spellings: Counter[str] = Counter()
+        """Rows left out, by URL, that archives file with the target though they are of other pages."""
+        self._target, (self._start, self._end) = query.target, query.window
+        self._unfiltered = Target(query.target.url, query.target.scope)
+        self._covers = query.target.key_pattern().match
+        self._usual_starts = _usual_starts(query.target)
+        self._held_url = ""
+        self._any_spelling = any_spelling and query.target.scope == "exact"
+        self._statuses, self._type = re.compile(query.status) if query.status else None, query.type
+
+    def admits(self, capture: Capture) -> bool:
+        if not self._start <= capture.time <= self._end:
+            return False
+        if (url := capture.url) != self._held_url:
+            is_plain = url.startswith(self._usual_starts) and self._covers(capture.key)
+            if not (is_plain or self._is_held(url)):
+                return False
+            self._held_url = url
+        return not (self._statuses or self._type) or self._has_status_and_type(capture)
+
+    def _is_held(self, url: str) -> bool:
+        if self._any_spelling or self._target.holds(url):
+            return True
+        if not self._unfiltered.holds(url) and (
+            self._target.scope == "exact" or self._covers(urls.surt(url))
+        ):
+            counts = self.other_spellings
+            counts[url if url in counts or len(counts) < _MAX_SPELLINGS else next(reversed(counts))] += 1
+        return False
+
+    def _has_status_and_type(self, capture: Capture) -> bool:
+        has_type = capture.type not in (None, REVISIT_TYPE)
+        if has_type and self._type not in str(capture.type):
+            return False
+        if self._statuses and capture.status is None:
+            self.unjudged.add("status")
+        if self._statuses and not self._statuses.fullmatch(str(capture.status or 200)):
+            return False
+        if self._type and not has_type:
+            self.unjudged.add("type")
+        return True
+
+
+def _usual_starts(target: Target) -> tuple[str, ...]:
+    """A URL that starts so, under a key that a wildcard covers, is held. Parsing each is slow."""
+    if target.scope == "exact" or target.pattern:
+        return ()
+    address = target.url.partition("://")[2].removeprefix("www.")
+    forms = tuple(f"{scheme}://{www}{address}" for scheme in ("http", "https") for www in ("", "www."))
+    return forms if target.scope == "prefix" else ("http",)
 
 
 class ProviderRows:
-    def __init__(self, inquiry: Inquiry, provider: Provider, query: Query, room: float) -> None:
+    def __init__(
+        self, inquiry: Inquiry, provider: Provider, query: Query, room: float, *, any_spelling: bool = True
+    ) -> None:
         self.provider = provider
         self.visit = inquiry.new_visit(provider)
         self.rows: deque[tuple[Place, Capture]] = deque()
@@ -29,8 +100,7 @@ class ProviderRows:
         self.is_done = False
         self.last_place: Place | None = None
         """Of the last row that the provider gave."""
-        self.unjudged: set[str] = set()
-        """The filters, of status and type, that a row gave nothing to judge by."""
+        self.filter = RowFilter(query, any_spelling=any_spelling)
         self._error: ProviderError | None = None
         self._query = query
         self._room = room
@@ -69,7 +139,7 @@ class ProviderRows:
 
     async def _produce(self) -> None:
         rows = self.provider.captures(self._query, self.visit)
-        is_exact, admits = self._query.target.scope == "exact", self._filter()
+        is_exact, admits = self._query.target.scope == "exact", self.filter.admits
         bookmark, visit, waiting = self._query.bookmark, self.visit, self.rows
         try:
             async with aclosing(rows) if isinstance(rows, AsyncGenerator) else nullcontext():
@@ -95,30 +165,3 @@ class ProviderRows:
         finally:
             self.is_done = True
             self._arrived.set()
-
-    def _filter(self) -> Callable[[Capture], bool]:
-        """Servers ignore and widen what they are asked, so every condition is applied again here."""
-        query = self._query
-        start, end = query.window
-        is_exact, covered = query.target.scope == "exact", query.target.key_pattern().match
-        statuses = re.compile(query.status) if query.status else None
-
-        def admits(capture: Capture) -> bool:
-            if not start <= capture.time <= end:
-                return False
-            if not (is_exact or covered(capture.key) or covered(urls.surt(capture.url))):
-                return False
-            if not (statuses or query.type):
-                return True
-            has_type = capture.type not in (None, REVISIT_TYPE)
-            if query.type and has_type and query.type not in str(capture.type):
-                return False
-            if statuses and capture.status is None:
-                self.unjudged.add("status")
-            if statuses and not statuses.fullmatch(str(capture.status or 200)):
-                return False
-            if query.type and not has_type:
-                self.unjudged.add("type")
-            return True
-
-        return admits

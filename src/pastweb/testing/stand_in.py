@@ -174,9 +174,8 @@ class StandInArchive(LoopbackServer):
         scan = range(max(scan.start, int(seen.parameter("resumeKey") or 0)), scan.stop)
         limit = int(seen.parameter("limit") or 10**9)
         size = min(abs(limit), self.rows_per_page or 10**9)
-        if limit < 0:
-            return _plain(_lines(self._last_rows(seen, pages, scan, -limit)[:size], seen))
-        rows = list(islice(_select(seen, pages, scan), size + 1))
+        found = self._last_rows(seen, pages, scan, -limit) if limit < 0 else _select(seen, pages, scan)
+        rows = list(islice(found, size + 1))
         end = rows.pop()[0] if len(rows) > size else scan.stop
         if scope != "exact" and end - scan.start > self.max_scan_rows:
             return Answer("<h1>504 Gateway Time-out</h1>", 504)

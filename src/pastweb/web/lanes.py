@@ -12,16 +12,19 @@ from msgspec import Struct
 from starlette.types import Receive, Scope, Send
 
 from pastweb.context import Context
-from pastweb.errors import InvalidArgument, NoAnswer, PastwebError
+from pastweb.errors import InvalidArgument, PastwebError, Unavailable
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
+from pastweb.model.query import Query
 from pastweb.operations import arguments, calls
-from pastweb.operations.snapshots import snapshots, stream_snapshots
+from pastweb.operations.snapshots import snapshots
 from pastweb.providers.base import Provider
+from pastweb.query.listing import whole_span
 from pastweb.query.resolve import Resolved, resolve
 
-MAX_CAPTURES = 200_000
+MAX_CAPTURES = 30_000
+"""After so many, a lane has one capture a day."""
 _PATIENCE_S = 3
 """Someone is watching, so a longer pause is reported and not waited out."""
 _ARGUMENTS = ("target", "provider", "from", "to", "collection", "cache")
@@ -33,62 +36,65 @@ class Lanes(Struct, frozen=True):
     """An ASGI response."""
 
     ctx: Context
-    given: dict[str, object]
-    subject: Resolved
+    resolved: Resolved
+    query: Query
+    collection: str
+    cache: bool
 
     @classmethod
     async def plan(cls, ctx: Context, given: dict[str, object]) -> "Lanes":
-        """Naming a provider sends it even a private URL, so only those that the subject allows get a lane."""
+        """Naming a provider sends it even a private URL, so only those that the target allows get a lane."""
         if unknown := [name for name in given if name not in _ARGUMENTS]:
             raise InvalidArgument.expected("argument", f"one of {', '.join(_ARGUMENTS)}", unknown[0])
         checked = snapshots.check(given)
-        times.parse_window(checked.get("from_", ""), checked.get("to", ""))
+        window = times.parse_window(checked.get("from_", ""), checked.get("to", ""))
         collection = checked.get("collection", "")
         async with ctx.inquire(collection=collection, timeout_s=arguments.DEFAULT_TIMEOUT_S) as inquiry:
-            subject = await resolve(inquiry, checked["target"], checked.get("provider", "all"))
-        subject.page_url()
-        return cls(ctx, given, subject)
+            resolved = await resolve(inquiry, checked["target"], checked.get("provider", "all"))
+        resolved.page_url()
+        return cls(
+            ctx, resolved, Query(resolved.target, window), inquiry.collection, checked.get("cache", True)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def emit(line: dict[str, object]) -> None:
             body = msgspec.json.encode(line) + b"\n"
             await send({"type": "http.response.body", "body": body, "more_body": True})
 
-        subject, headers = self.subject, [(b"content-type", b"application/x-ndjson")]
+        resolved, headers = self.resolved, [(b"content-type", b"application/x-ndjson")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await emit(
             {
-                "url": subject.target.url,
-                "pin": subject.pin and calls.address_of(subject.pin),
-                "notes": subject.notes,
-                "lanes": [{"name": each.name, "title": each.settings.title} for each in subject.providers],
+                "url": resolved.target.url,
+                "pin": resolved.pin and calls.address_of(resolved.pin),
+                "notes": resolved.notes,
+                "lanes": [{"name": each.name, "title": each.settings.title} for each in resolved.providers],
             }
         )
         async with asyncio.TaskGroup() as group:
-            for provider in subject.providers:
+            for provider in resolved.providers:
                 group.create_task(self._fill(provider, emit))
         await send({"type": "http.response.body"})
 
     async def _fill(self, provider: Provider, emit: Emit) -> None:
-        given = self.given | {"provider": provider.name}
-        if not provider.takes_collection:
-            given.pop("collection", None)
-        count, notes = 0, []
+        count, failures, notes = 0, [], []
+        inquiry = self.ctx.inquire(collection=self.collection, cache=self.cache, patience_s=_PATIENCE_S)
         try:
-            async with aclosing(stream_snapshots(self.ctx, given, patience_s=_PATIENCE_S)) as parts:
+            async with inquiry, aclosing(whole_span(inquiry, provider, self.query, MAX_CAPTURES)) as parts:
                 async for part in parts:
-                    rows = [_row(capture) for capture in part.captures[: MAX_CAPTURES - count]]
-                    count += len(rows)
-                    await emit({"lane": provider.name, "captures": rows})
-                    failures = part.failures
-                    notes = [note for note in part.notes if note.startswith(f"{provider.name}: ")]
-                    if part.count > MAX_CAPTURES:
-                        detail = f"past the limit of {MAX_CAPTURES:,} captures; narrow the dates"
-                        failures = [Failure(provider.name, "refused", detail)]
-                        break
+                    if part.thinned_after:
+                        day = times.iso(part.thinned_after)[:10]
+                        notes.append(f"one capture a day is shown after {day}; narrow the dates for all")
+                    if part.coverage:
+                        failures = part.coverage.failures
+                        if others := part.coverage.other_spellings:
+                            notes.append(f"captures of another spelling were left out: {next(iter(others))}")
+                    elif rows := [_row(group.capture) for group in part.groups]:
+                        count += len(rows)
+                        await emit({"lane": provider.name, "captures": rows})
         except PastwebError as error:
-            named = error.failures if isinstance(error, NoAnswer) else ()
-            failures = list(named) or [Failure(provider.name, "unavailable", str(error))]
+            failures = [Failure.of(provider.name, Unavailable(str(error)))]
+        notes += [note.removeprefix(f"{provider.name}: ") for note in inquiry.notes]
         state = ("partial" if count else "failed") if failures else ("complete" if count else "none")
         await emit({"lane": provider.name, "state": state, "failures": failures, "notes": notes})
 
