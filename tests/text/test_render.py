@@ -359,3 +359,27 @@ for format in ("text", "markdown"):
     assert len(render_html({page}, "http://a.test/", format).text) > 500_000
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
     assert int(subprocess.check_output([sys.executable, "-c", program])) < 400_000
+
+
+TERMS = [
+    f"Clause {number}: whoever moors at quay {number} pays the fee before the boat leaves."
+    for number in range(40)
+]
+
+
+@pytest.mark.parametrize(
+    ("opening", "note"),
+    [
+        ("The harbour board met on Tuesday", "leaves out about 8"),
+        ("We use cookies, and our partners use cookies,", "is a cookie notice"),
+    ],
+)
+def test_an_article_that_misses_the_pages_prose_says_so(opening, note):
+    picked = "".join(
+        f"<p>{opening} and this is sentence {n} of what the extractor takes to be all." for n in range(6)
+    )
+    rendering = rendered(
+        f"<article>{picked}</article><div class=sidebar><p>{'<p>'.join(TERMS)}</div>", "article"
+    )
+    assert note in rendering.notes[0]
+    assert (TERMS[-1] in rendering.text) == ("cookie" in note)

@@ -5,18 +5,20 @@ import warnings
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from turbohtml import Document, Element
+from turbohtml import Document, Element, Node, Text
 
 from pastweb.text.fold import fold
-from pastweb.text.markup import remove_invisible, without_invisible
+from pastweb.text.markup import without_invisible
 
 # The extractor's time grows faster than the page does.
 _MAX_MARKUP_CHARS = 2_000_000
 # Its parser silently drops everything after the first element that is deeper.
 _MAX_DEPTH = 250
 _MIN_ARTICLE_CHARS = 100
-_PROSE_CHARS = 120
-_MUCH_SHARE, _MUCH_CHARS = 0.25, 500
+_BLOCKS = "p, li, td, dd, div, blockquote, pre, body"
+_NOT_PROSE = "a, nav, footer, aside, button, select"
+_PROSE_CHARS = 60
+_MUCH = ((400, 0.25), (2_000, 0.1))  # letters, and their share of the prose
 _OPENING_CHARS = 40
 _CONSENT = re.compile(r"cookie|consent|gdpr|onetrust|didomi|usercentrics", re.IGNORECASE)
 
@@ -28,7 +30,7 @@ def main_text(page: Document) -> tuple[str | None, str | None]:
     if (text := _extract(page)) is None:
         return None, NO_MAIN_TEXT
     words, kept, left_out, of_notice = _letters(text), 0, 0, 0
-    for paragraph, is_notice in _paragraphs(page):
+    for paragraph, is_notice in dict(_paragraphs(page)).items():
         is_kept = paragraph[:_OPENING_CHARS] in words or paragraph[-_OPENING_CHARS:] in words
         if is_notice:
             of_notice += len(paragraph) * is_kept
@@ -39,7 +41,8 @@ def main_text(page: Document) -> tuple[str | None, str | None]:
     is_about_cookies = text.lower().count("cookie") * 300 > len(text)
     if left_out > kept and (of_notice > kept or is_about_cookies):
         return None, "the main text that was found is a cookie notice, so this is the whole page"
-    if left_out >= _MUCH_CHARS and (share := left_out / (kept + left_out)) >= _MUCH_SHARE:
+    share = left_out / max(kept + left_out, 1)
+    if any(left_out >= chars and share >= least for chars, least in _MUCH):
         return text, f"this leaves out about {share:.0%} of the page's prose; format=markdown has all of it"
     return text, None
 
@@ -50,15 +53,17 @@ def _letters(text: str) -> str:
 
 def _paragraphs(page: Document) -> Iterator[tuple[str, bool]]:
     """The letters of each long block outside the menus, and whether it is in a notice about cookies."""
-    blocks = "p, li, td, dd, div, blockquote"
-    seen = set()
-    for block in page.select(f":is({blocks}):not(:has({blocks}))"):
-        if len(block.text) < _PROSE_CHARS or block.closest("nav, footer, aside, a"):
-            continue
-        if len(letters := _letters(block.text)) >= _PROSE_CHARS * 3 // 4 and letters not in seen:
-            seen.add(letters)
-            names = (f"{box.attr('id')} {box.attr('class')}" for box in block.ancestors if _is_box(box))
-            yield letters, any(map(_CONSENT.search, names))
+    blocks: dict[Node | None, list[Text]] = {}
+    for node in page.descendants:
+        if isinstance(node, Text) and node.parent:
+            blocks.setdefault(node.parent.closest(_BLOCKS), []).append(node)
+    for block, texts in blocks.items():
+        unlinked = (text.data.strip() for text in texts if not (text.parent or text).closest(_NOT_PROSE))
+        if block and sum(map(len, unlinked)) >= _PROSE_CHARS:
+            names = (
+                f"{box.attr('id')} {box.attr('class')}" for box in (block, *block.ancestors) if _is_box(box)
+            )
+            yield _letters("".join(text.data for text in texts)), any(map(_CONSENT.search, names))
 
 
 def _is_box(node: object) -> TypeGuard[Element]:
@@ -70,14 +75,11 @@ def _extract(page: Document) -> str | None:
     warnings.filterwarnings("ignore", message="SOCKS support in urllib3")
     import trafilatura
 
-    remove_invisible(page, page.text)
-    markup = page.strip_tags("font").html
+    markup = without_invisible(page.strip_tags("font").html)
     if len(markup) > _MAX_MARKUP_CHARS or page.xpath_one("/*" * _MAX_DEPTH) is not None:
         return None
     try:
         text = trafilatura.extract(markup, fast=True, include_comments=False, output_format="markdown")
     except RecursionError:
         return None
-    return (
-        without_invisible(text.replace(r"\~\~", "~~")) if text and len(text) >= _MIN_ARTICLE_CHARS else None
-    )
+    return text.replace(r"\~\~", "~~") if text and len(text) >= _MIN_ARTICLE_CHARS else None

@@ -64,7 +64,7 @@ def render_html(source: str, url: str, format: Format) -> Rendering:
     notes = [_ELSEWHERE[elsewhere]] if elsewhere else []
     text, unlinked = None, 0
     if format == "article":
-        text, note = (None, NO_MAIN_TEXT) if elsewhere in ("frameset", "frames") else main_text(page)
+        text, note = (None, NO_MAIN_TEXT) if elsewhere else main_text(page)
         notes += [note] if note else []
     if text is None:
         text, unlinked = _whole_page(page, base, format)

@@ -12,9 +12,8 @@ from turbohtml import Document, Element, Node, Text
 from pastweb.text.rendering import Format
 
 # Joiners shape other scripts and emoji, so they go only where they follow a Latin letter.
-_INVISIBLE = re.compile(
-    "[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]|(?<![^\x00-\u024f])[\u200c\u200d]+"
-)
+_UNSEEN = "[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+_INVISIBLE = re.compile(f"{_UNSEEN}(?:(?<= .){_UNSEEN}* )?|[\u200c\u200d](?<![^\x00-\u024f].)")
 _MAYBE_INVISIBLE = "\xad\u061c\ufeff" + "".join(
     map(chr, [*range(0x200B, 0x2010), *range(0x202A, 0x202F), *range(0x2060, 0x206A)])
 )
