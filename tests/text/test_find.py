@@ -3,13 +3,18 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from text.pages import document
 
 from pastweb.errors import InvalidArgument
-from pastweb.text.find import check_pattern, distinct_matches, find_passages, first_passage, highlights
+from pastweb.text.find import compile_pattern, distinct_matches, highlights, look_for
 from pastweb.text.phrase import spans
 from pastweb.text.present import take_slice
 
 FILLER = "Boats come and go all day. "
+
+
+def find_passages(text, phrase, **limits):
+    return look_for(document(text, "text/plain; charset=utf-8"), "text", phrase, **limits)
 
 
 @pytest.mark.parametrize(
@@ -49,11 +54,11 @@ def test_a_phrase_is_found_however_it_is_set(written, phrase):
     ],
 )
 def test_different_words_do_not_match(text, phrase):
-    assert first_passage(text, phrase) is None
+    assert not highlights(text, phrase)
 
 
 def test_a_link_target_can_be_found():
-    assert first_passage("see [terms](http://a.test/terms)", "a.test/terms")
+    assert highlights("see [terms](http://a.test/terms)", "a.test/terms")
 
 
 def test_letters_that_fold_to_several_do_not_shift_a_match():
@@ -68,7 +73,6 @@ def test_checking_a_quote_in_a_large_page_costs_a_few_lines():
     assert (found.matches, found.next_offset) == (1, None)
     assert "The fee is 40 euros." in passage.text and len(passage.text) < 250
     assert set(passage.text.split()) <= set(text.split())
-    assert first_passage(text, "fee is 40 euros") == passage.text
 
 
 def test_overlapping_passages_merge():
@@ -124,7 +128,7 @@ def test_ordinary_patterns_are_accepted(pattern):
 )
 def test_a_wrong_or_costly_pattern_is_refused_by_name(pattern):
     with pytest.raises(InvalidArgument, match=r"^find: expected"):
-        check_pattern(pattern)
+        compile_pattern(pattern)
 
 
 def test_a_search_that_passes_a_limit_is_unknown_not_empty():

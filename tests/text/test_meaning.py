@@ -68,6 +68,8 @@ def test_markup_that_carries_meaning_is_in_the_text_once(markup, text):
         ("<del>40</del><ins>55</ins> euros", "55 euros", "present"),
         ("10<sup>6</sup> boats", "106", "absent"),
         ("10<sup>6</sup> boats", "10^6 boats", "present"),
+        ("the space C<sup>n</sup>", "space Cn", "present"),
+        ("<ol start=4><li><img alt=Quay> Fees rise</ol>", "4. Fees rise", "present"),
         ("9 m<sup>2</sup> of H<sub>2</sub>O", "9 m2 of H2O", "present"),
         ("the fee<sup>1</sup> is due<sup><a href=#n>[2]</a></sup> now", "the fee is due now", "present"),
         ("Press <img alt=Gear> to go on", "press to go on", "present"),

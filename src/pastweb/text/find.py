@@ -116,12 +116,6 @@ def _in_source(document: Document, phrase: str, rendering: Rendering, max_chars:
     return Finding("unknown", "embedded", found.passages[:1], found_in="source")
 
 
-def find_passages(text: str, phrase: str, *, offset: int, max_chars: int) -> Finding:
-    from pastweb.text.phrase import spans
-
-    return _gather(text, spans(text, phrase), offset, max_chars)
-
-
 def highlights(text: str, phrase: str) -> tuple[_Span, ...]:
     """The first matches, in UTF-16 units."""
     from pastweb.text.phrase import spans

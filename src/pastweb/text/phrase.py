@@ -16,12 +16,14 @@ _MAX_EDGE_CHARS = 24
 
 _QUOTED = re.compile(r"""["'“”„‘’‚«»‹›「『]\s*(.+?)\s*["'“”‘’«»‹›」』]""", re.DOTALL)
 _IS_MARKUP = re.compile(r"\A\S*\w[./=]\w\S*\Z|~~|\]\(")
+_IMAGE = re.compile(r"\[image: [^\]\n]*+\]")
 _IMAGE_OPENING = re.compile(r"\[image:")
-# What a person skips when reading a sentence aloud: pictures, notes, page breaks and the numbers of a list.
+# What a person skips when reading a sentence aloud: notes, page breaks and the numbers of a list.
 _ASIDES = re.compile(
-    rf"(?=[\[\n⟨{SUPERSCRIPTS}])(?:\[(?:image: [^\]\n]*+|(?:page |note )?\d{{1,4}}\\?|[a-z]\\?)\]"
+    rf"(?=[\[\n⟨{SUPERSCRIPTS}])(?:\[(?:(?:page |note )?\d{{1,4}}\\?|[a-z]\\?)\]"
     rf"|\n[ >-]*+(?:\d{{1,4}}|[a-zA-Z]|[ivxlIVXL]{{2,6}})\.(?= )|[{SUPERSCRIPTS}]++|⟨[^⟨⟩\n]*+⟩)"
 )
+_RAISING = re.compile(r"\^(?=[^\W\d])")
 _WHOLE_NUMBER = r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++\.\d++|\d++,\d\d?)(?![.,]?\d)"
 _NUMBER = re.compile(rf"{_WHOLE_NUMBER}|\d++|[{SUPERSCRIPTS}]++|[₀-₉]++")
 _NOT_WORD = re.compile(r"[\W_]*")
@@ -41,7 +43,9 @@ def spans(text: str, phrase: str, *, as_written: bool = False) -> Iterator[Span]
         as_written, found = True, [_literal(text, phrase)] if phrase and not fold.fold(phrase).strip() else []
     else:
         unmarked = _unmarked(text)
-        readings = {_blank(_IMAGE_OPENING, unmarked), _blank(_ASIDES, unmarked)}
+        imageless = _blank(_IMAGE, unmarked)
+        aloud = _blank(_RAISING, _blank(_ASIDES, imageless), SKIPPED)
+        readings = {_blank(_IMAGE_OPENING, unmarked), imageless, aloud}
         found = [_matches(reading, plain.replace(SKIPPED, "")) for reading in readings]
     if as_written or "[image:" in phrase:
         found.append(_matches(text, phrase))
