@@ -25,7 +25,7 @@ export class Question {
     this.#unasked = unasked;
     if (asked !== this.#asked) {
       this.#asked = asked;
-      this.#ask(question && { ...confirm, provider });
+      this.#ask(question && { ...question, provider });
     } else if (hasNews && this.#history) {
       fill(this.element, this.#findings());
       this.onAnswer(this.#history);
