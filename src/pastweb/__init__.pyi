@@ -2,6 +2,7 @@ from pastweb.client import Archive as Archive
 from pastweb.client import AsyncArchive as AsyncArchive
 from pastweb.config import Config as Config
 from pastweb.config import load_config as load_config
+from pastweb.errors import Blocked as Blocked
 from pastweb.errors import ConfigError as ConfigError
 from pastweb.errors import Excluded as Excluded
 from pastweb.errors import InvalidArgument as InvalidArgument
@@ -41,7 +42,10 @@ from pastweb.operations.read import Read as Read
 from pastweb.operations.rebuild import Rebuilt as Rebuilt
 from pastweb.operations.save import Saved as Saved
 from pastweb.operations.search import SearchResults as SearchResults
-from pastweb.operations.snapshots_result import Listing as Listing
+from pastweb.operations.snapshots import Folder as Folder
+from pastweb.operations.snapshots import Listing as Listing
+from pastweb.operations.snapshots import Span as Span
+from pastweb.operations.snapshots import Totals as Totals
 from pastweb.operations.verify import Verified as Verified
 from pastweb.operations.web_search import WebResults as WebResults
 from pastweb.providers.base import Provider as Provider

@@ -21,8 +21,7 @@ from pastweb.operations import signatures
 from pastweb.operations.arguments import DEFAULT_TIMEOUT_S
 from pastweb.operations.declare import Operation, Result
 from pastweb.operations.page import Page, get_page
-from pastweb.operations.snapshots import stream_snapshots
-from pastweb.operations.snapshots_result import Listing
+from pastweb.operations.snapshots import Listing, stream_snapshots
 from pastweb.progress import Progress
 
 if TYPE_CHECKING:

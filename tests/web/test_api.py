@@ -155,12 +155,12 @@ def test_a_rate_limited_lane_says_so_instead_of_waiting(wayback, world, serve):
     assert failure["reason"] == "rate limited"
 
 
-def test_a_lane_past_the_limit_is_partial(fees, serve, monkeypatch):
+def test_a_lane_past_the_limit_goes_on_thinly(fees, serve, monkeypatch):
     monkeypatch.setattr(lanes, "MAX_CAPTURES", 1)
     reply = serve().ask("/api/lanes", target=URL)
-    assert sum(len(line.get("captures", [])) for line in reply.lines()) == 1
-    assert endings(reply)["wayback"]["state"] == "partial"
-    assert "limit of 1 captures" in endings(reply)["wayback"]["failures"][0]["detail"]
+    assert sum(len(line.get("captures", [])) for line in reply.lines()) == 2
+    assert endings(reply)["wayback"]["state"] == "complete"
+    assert "one capture a day" in endings(reply)["wayback"]["notes"][0]
 
 
 def test_lanes_keep_private_addresses_and_entry_ids_from_public_archives(wayback, site, archive, serve):

@@ -18,6 +18,7 @@ def test_a_sites_pages_are_listed_and_a_lost_one_leads_to_its_last_good_copy(way
     page.get_by_role("button", name="List more pages").click()
     expect(page.locator(".pages li")).to_have_count(121)
     expect(page.locator(".pages .badge")).to_have_text(["Gone · 404"])
+    expect(page.locator(".totals")).to_have_text("121 pages: 1 gone, 120 alive")
     page.get_by_role("link", name="Last good copy").click()
     expect(page.locator(".words")).to_have_text("Two ramps failed.")
 

@@ -155,7 +155,7 @@ class Argument:
         return synonyms.choice_meant(text, self.choices) if self.choices else text
 
     def schema(self) -> dict[str, Any]:
-        """JSON Schema in the few keywords that every model API accepts. No maximum: a call is lowered to it."""
+        """JSON Schema in the few keywords that every model API accepts, with no maximum to refuse by."""
         schema = {
             "type": "array" if self.is_list else _JSON_TYPES[self.kind],
             "items": {"type": "string"} if self.is_list else None,

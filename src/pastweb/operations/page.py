@@ -83,7 +83,7 @@ class Page(Struct, frozen=True, kw_only=True):
 
 async def get_page(ctx: "Context", url: object, **given: object) -> Page:
     """Takes the arguments of `content`, and reads the capture that it would."""
-    from pastweb.query.read import read_resolved
+    from pastweb.query.read import read_page
     from pastweb.query.resolve import resolve
 
     asked: dict[str, Any] = {argument.name: argument.default for argument in content.arguments}
@@ -92,13 +92,13 @@ async def get_page(ctx: "Context", url: object, **given: object) -> Page:
     options = {"collection": asked["collection"], "cache": asked["cache"], "timeout_s": asked["timeout"]}
     async with ctx.inquire(**options) as inquiry:
         resolved = await resolve(inquiry, asked["target"], asked["provider"])
-        outcome = await read_resolved(inquiry, resolved, period)
-    document = outcome.choices[0].document
-    served = Served.of(outcome.choices[0], period or resolved.period)
-    warnings = [served.flaw, served.gap, document.partial, *outcome.failures]
+        chosen = await read_page(inquiry, resolved, period)
+    document = chosen.choice.document
+    served = Served.of(chosen.choice, period or resolved.period)
+    warnings = [served.flaw, served.gap, document.partial, *chosen.failures]
     return Page(
         document=document,
         flaw=served.flaw,
-        failures=outcome.failures,
+        failures=chosen.failures,
         warnings=[*(str(warning) for warning in warnings if warning), *resolved.notes, *inquiry.notes],
     )

@@ -40,7 +40,7 @@ export class Lane extends Track {
       partial: "Broke off, so there may be more: ",
     }[state];
     const said = lead && lead + failures.map(why).join("; ");
-    fill(this.remark, facts(said, ...notes.map((note) => sentence(note.slice(name.length + 2)))));
+    fill(this.remark, facts(said, ...notes.map(sentence)));
   }
 
   paint(pen, scale) {

@@ -2,12 +2,12 @@
 
 import { addressOf, call } from "../api.js";
 import { dateFields, field, form, h, searchBar } from "../dom.js";
-import { bare, count, day, days } from "../format.js";
+import { bare, count, day, days, facts } from "../format.js";
 import { go, href } from "../router.js";
 import { failuresState, load, more, none, notesList, partial } from "../states.js";
 
 const FIRST_YEAR = Date.UTC(1996, 0);
-const GONE = [404, 410, 451];
+const FATES = { gone: ["failed", "Gone"], error: ["failed", "Error"], redirects: ["partial", "Redirects"] };
 
 export function siteView({ url, type, from, to }, signal) {
   const results = h("section.results");
@@ -41,8 +41,8 @@ export function siteView({ url, type, from, to }, signal) {
 }
 
 async function listing(asked, signal) {
-  const { captures, spans, failures, notes, next, target } = await call("snapshots", asked, signal);
-  const providersNotes = notesList(notes.filter((note) => !/^(rows are in|none in the)/.test(note)));
+  const { captures, spans, totals, failures, notes, next, target } = await call("snapshots", asked, signal);
+  const providersNotes = notesList(notes);
   if (!captures.length) {
     const nothing = failures.length
       ? partial("None in the archives that answered", "Those that failed may hold pages of this site.")
@@ -56,7 +56,12 @@ async function listing(asked, signal) {
   const firstYear = new Date(start).getUTCFullYear();
   const heading =
     count(captures.length, asked.cursor ? "more page" : "page") + (next ? ", and more to come" : "");
+  for (const row of document.querySelectorAll("[data-url]")) {
+    const place = captures.findIndex(({ url }) => url === row.getAttribute("data-url"));
+    if (spans[place]?.is_correction) row.remove();
+  }
   return [
+    totals && totalsLine(totals),
     failuresState(failures),
     providersNotes,
     h(
@@ -73,6 +78,16 @@ async function listing(asked, signal) {
   ];
 }
 
+function totalsLine({ pages, gone, error, redirects, alive, unknown, is_final: isFinal }) {
+  const states = Object.entries({ gone, error, redirects, alive, unknown }).filter(([, number]) => number);
+  return h(
+    "p.intro.totals",
+    h("b", count(pages, "page")),
+    isFinal ? ": " : " so far: ",
+    states.map(([state, number]) => `${number.toLocaleString("en")} ${state}`).join(", "),
+  );
+}
+
 function pageRow(capture, span, start) {
   const share = (time) => (100 * Math.max(0, Date.parse(time) - start)) / (Date.now() - start);
   const bar = (kind, first, last) => {
@@ -80,15 +95,14 @@ function pageRow(capture, span, start) {
     Object.assign(element.style, { left: `${share(first)}%`, width: `${share(last) - share(first)}%` });
     return element;
   };
-  const fate = capture.status >= 400 ? "failed" : capture.status >= 300 ? "partial" : null;
+  const [fate, verdict] = FATES[span.state] ?? [];
   const lastGood = fate && span.last_good;
-  const isGone = lastGood && GONE.includes(capture.status);
-  const verdict = fate === "partial" ? "Redirects" : isGone ? "Gone" : "Error";
   // An entry id goes to no public archive, and a page that you fetched yourself may be a secret.
   const url = capture.provider === "local" && !capture.holder ? capture.locator : capture.url;
   const timeline = (at) => href("/timeline", { url, at: at && addressOf(at) });
   return h(
     "li.page-row",
+    { "data-url": capture.url },
     h(
       "div",
       h("a.address", { href: timeline() }, bare(capture.url)),
@@ -102,8 +116,9 @@ function pageRow(capture, span, start) {
     h(
       "div",
       fate
-        ? h(`span.badge.${fate}`, `${verdict} · ${capture.status}`)
+        ? h(`span.badge.${fate}`, facts(verdict, capture.status))
         : h("span.meta", capture.type ?? "type unknown"),
+      fate && span.since && h("p.meta", `First seen so on ${day(span.since)}`),
       lastGood && h("p.meta", h("a", { href: timeline(lastGood) }, `Last good copy, ${day(lastGood.time)}`)),
     ),
   );
