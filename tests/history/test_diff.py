@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from support.answers import fenced, pages
 
 from pastweb.errors import InvalidArgument
-from pastweb.history.compare import compare_documents
+from pastweb.history.compare import Rules, compare_documents
 from pastweb.live.fetch import capture_now
 from pastweb.model import times
 from pastweb.model.capture import Capture
@@ -57,17 +57,6 @@ def test_one_capture_on_both_sides_is_not_called_unchanged(archive, wayback):
     assert "no change" not in diff.text()
     assert diff.is_different is None
     assert len(wayback.bodies_served) == 1
-
-
-def test_both_sides_come_from_the_one_archive_that_is_nearest_on_both(world, wayback):
-    city = world.stand_in("city")
-    for stand_in, years in ((wayback, ("2005", "2020-12")), (city, ("2017", "2019"))):
-        for year in years:
-            stand_in.holds(URL, year, page(year))
-    archive = world.archive()
-    for _ in range(2):  # the second time, the local archive holds the nearest of each
-        diff = archive.diff(URL, before="2018", after="2020")
-        assert (diff.before.capture.provider, diff.after.capture.provider) == ("city", "city")
 
 
 def test_snapshot_urls_compare_across_archives(world, wayback):
@@ -161,7 +150,7 @@ def test_one_call_asks_for_a_capture_once_even_without_the_cache(archive, waybac
 
 def test_a_file_that_claims_a_snapshot_url_is_compared_with_the_real_capture():
     real = Document(Capture("wayback", URL, times.now(), "", "", "https://archive.example/1"), (), b"", b"10")
-    assert compare_documents(real, replace(real, body=b"12"), "text", 3, words=False).is_different
+    assert compare_documents(real, replace(real, body=b"12"), Rules("text")).is_different
 
 
 def test_an_entry_id_keeps_a_diff_local_unless_a_provider_is_named(archive, wayback, world):

@@ -36,7 +36,7 @@ def test_one_edit_among_a_thousand_captures_is_bracketed_cheaply(archive, waybac
     fill(wayback, "0" * edit + "1" * (1_000 - edit))
     history = archive.history(URL, find=CLAUSE)
     assert edges(history) == [(True, edit - 1, edit)]
-    assert len(wayback.bodies_served) <= 24
+    assert len(wayback.bodies_served) <= 33
     assert len(wayback.index_queries) <= 2
     assert len(history.text()) <= 2_000
     assert CLAUSE in fenced(history.text())
@@ -80,7 +80,7 @@ def test_history_never_reports_a_false_edge(world, wayback):
     check()
 
 
-def test_equal_digests_are_read_once_and_markup_makes_no_version(archive, wayback):
+def test_equal_digests_spare_reads_and_markup_makes_no_version(archive, wayback):
     bodies = ["<p>A</p>", "<p>A</p>", "<div> A </div>", "<p>B</p>", "<p>A</p>"]
     for number, body in enumerate(bodies):
         wayback.holds(URL, str(START + timedelta(number)), body)
@@ -90,7 +90,7 @@ def test_equal_digests_are_read_once_and_markup_makes_no_version(archive, waybac
         (3, 3, 1, None),
         (4, 4, 1, 1),
     ]
-    assert len(wayback.bodies_served) == 3
+    assert len(wayback.bodies_served) == 4  # the second is neither new nor beside a change
 
 
 def test_a_cut_body_and_a_failed_read_are_unknown_not_absent(world, wayback):
@@ -148,7 +148,7 @@ def test_a_page_that_became_a_404_is_the_first_finding(archive, wayback):
     fill(wayback, "111")
     wayback.holds(URL, "2016", status=404)
     history = archive.history(URL, find=CLAUSE)
-    assert history.text().splitlines()[1].endswith("is not the page: error (status 404)")
+    assert history.text().splitlines()[1].endswith("is not the page: error (status 404 Not Found)")
     assert not history.edges
 
 
@@ -252,3 +252,77 @@ def test_a_kept_copy_is_cited_with_the_archive_that_it_came_from(archive, waybac
     fill(wayback, "1")
     archive.content(URL)
     assert "[local: wayback]" in archive.history(URL, find=CLAUSE, provider="local").text()
+
+
+@pytest.mark.parametrize("start", [1, 260, 481, 733])
+def test_any_spell_of_four_captures_in_a_hundred_is_found_beside_another_change(archive, wayback, start):
+    fill(wayback, "0" * start + "1" * 40 + "0" * (760 - start) + "1" * 200)
+    history = archive.history(URL, find=CLAUSE)
+    assert edges(history) == [(True, start - 1, start), (False, start + 39, start + 40), (True, 799, 800)]
+    assert day(history.first_seen) == start
+
+
+def test_both_sides_of_a_change_are_read_and_kept_even_where_digests_tell(archive, wayback):
+    for number in range(30):
+        wayback.holds(URL, str(START + timedelta(number)), CLAUSE if number >= 11 else "No such words")
+    assert edges(archive.history(URL, find=CLAUSE)) == [(True, 10, 11)]
+    assert {10, 11} <= {day(row) for row in archive.snapshots(URL, provider="local", limit=100).captures}
+
+
+def test_a_lost_pages_phrase_was_last_seen_and_is_not_still_there(archive, wayback):
+    fill(wayback, "11")
+    wayback.holds(URL, "2016", status=404)
+    text = archive.history(URL, find=CLAUSE).text()
+    assert "still there" not in text
+    assert "last seen: 2015-01-02" in text
+    assert "the page was gone after" in text
+
+
+def test_another_page_under_the_same_index_key_is_no_part_of_the_history(archive, wayback):
+    fill(wayback, "11", f"{URL}?v=aBcD")
+    wayback.holds(f"{URL}?v=AbCd", "2016", "Another video")
+    assert not archive.history(f"{URL}?v=aBcD", find=CLAUSE).edges
+    text = archive.history(f"{URL}?v=abcd").text()
+    assert f"2 capture(s) of {URL}?v=aBcD" in text
+    assert "no captures that a history can use" in text
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+@pytest.mark.parametrize("index", [Answer(status=503), Answer(status=0, delay_s=3_600)])
+def test_an_edit_is_dated_by_replay_where_the_index_fails_or_hangs(archive, wayback, index, has_links):
+    fill(wayback, "0" * 377 + "1" * 623)
+    wayback.answers(index, under="/cdx/")
+    wayback.links_neighbours = has_links
+    history = archive.history(URL, find=CLAUSE, timeout=20)
+    assert edges(history) == [(True, 376, 377)]
+    assert history.edges[0].is_listed
+    assert "and not all are listed" in history.text()
+    assert [failure.provider for failure in history.failures] == ["wayback"]
+
+
+def test_a_phrase_is_not_called_absent_from_captures_that_were_never_listed(archive, wayback):
+    fill(wayback, "0" * 300)
+    wayback.answers(Answer(status=503), under="/cdx/")
+    first = archive.history(URL, find=CLAUSE, reads=10)
+    assert "it may be in others, as not all could be listed" in first.text()
+    assert archive.history(**first.next).examined > first.examined
+
+
+def test_no_page_is_too_popular(archive, wayback):
+    series = wayback.holds_many(
+        URL,
+        600_000,
+        lambda n: f"<!-- {n} --><p>{CLAUSE if n >= 512_345 else 'Terms'}",
+        start="2005",
+        every_s=1_000,
+    )
+    (edge,) = archive.history(URL, find=CLAUSE, timeout=200).edges
+    assert (edge.before.time, edge.after.time) == (series[512_344].time, series[512_345].time)
+    assert len(wayback.index_queries) <= 4
+
+
+def test_a_window_starts_from_the_capture_before_it(archive, wayback):
+    fill(wayback, "0")
+    wayback.holds(URL, "2018-06", f"<h1>Terms</h1><p>Disputes go to {CLAUSE}.</p>")
+    old, new = archive.history(URL, from_="2018").versions
+    assert (old.first.time.year, new.changes[0].after) == (2015, f"Disputes go to {CLAUSE}.")

@@ -1,63 +1,166 @@
 """What may truthfully be said to have changed between two documents."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
+from pastweb.errors import InvalidArgument
+from pastweb.model import urls
 from pastweb.model.document import Document
-from pastweb.query.judge import judge
+from pastweb.text import present
 from pastweb.text.align import align
-from pastweb.text.compare import compare
-from pastweb.text.render import Format, Rendering, render
+from pastweb.text.blocks import blocks_of, check_selector
+from pastweb.text.changelog import redlines
+from pastweb.text.compare import compare, count_changes
+from pastweb.text.find import compile_pattern
+from pastweb.text.redline import words_of
+from pastweb.text.render import Format, render
+from pastweb.text.wording import Block, Differences, Folded, WordingChange, compare_blocks
 
 _MAX_CELLS = 100_000_000
 _LINES_THAT_ANCHOR = 3
+_IGNORE_TIMEOUT_S = 1
 
 
-class Comparison(Struct, frozen=True):
+class Rules:
+    """What counts as a change: with format=article the page's own wording, else all of that format."""
+
+    def __init__(self, format: Format, select: str = "", ignore: str = "") -> None:
+        self.format, self.select, self.ignore = format, select, ignore
+        self.whole_format: Format = "text" if format == "article" else format
+        self._ignored = compile_pattern(ignore, "ignore") if ignore else None
+        if select and self.whole_format != "text":
+            raise InvalidArgument.expected("format", "text or article, with select", format)
+        if select:
+            check_selector(select)
+
+    def blocks(self, document: Document) -> list[Block]:
+        blocks = blocks_of(document, self.whole_format, self.select)
+        return blocks if self.format == "article" else [Block(block.text, block.section) for block in blocks]
+
+    def without_ignored(self, text: str) -> str:
+        try:
+            return self._ignored.sub("", text, timeout=_IGNORE_TIMEOUT_S) if self._ignored else text
+        except TimeoutError as error:
+            raise InvalidArgument.expected(
+                "ignore", "a pattern that takes under a second", self.ignore
+            ) from error
+
+    def compare(self, old: Sequence[Block], new: Sequence[Block]) -> Differences:
+        return compare_blocks(old, new, folds=self.format == "article", without_ignored=self.without_ignored)
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
     is_different: bool | None
     """None where it cannot be said: one capture twice, or no change seen in what is not the whole page."""
     patch: str = ""
     added: int = 0
     removed: int = 0
+    changes: list[WordingChange] = []
+    """Only with format=article, a selector, a section or something to ignore."""
+    folded: Folded = Folded()
     is_partial: bool = False
-    notes: list[str] = []
     is_one_capture: bool = False
+    notes: list[str] = []
 
 
 def compare_documents(
-    before: Document, after: Document, format: Format, context: int, words: bool
+    before: Document,
+    after: Document,
+    rules: Rules,
+    *,
+    context: int = 3,
+    words: bool = False,
+    section: str = "",
+    is_flawed: bool = False,
 ) -> Comparison:
+    """`is_flawed` says that neither is the page itself."""
     # An imported file may claim any snapshot URL.
     if before.capture.snapshot == after.capture.snapshot and before.body == after.body:
-        return Comparison(None, is_one_capture=True)
-    old, new = render(before, format), render(after, format)
+        return Comparison(is_different=None, is_one_capture=True)
+    old, new = render(before, rules.whole_format), render(after, rules.whole_format)
     notes = [*(f"before: {note}" for note in old.notes), *(f"after: {note}" for note in new.notes)]
     notes += _cautions(before, after)
     is_partial = bool(before.partial or after.partial)
-    is_the_page = not (_is_filled_from_elsewhere(new) or (judge(before) and judge(after)))
-    if_none_seen = False if is_the_page and not is_partial else None
-    if not (old.is_readable and new.is_readable):
+    out_of_reach = [one for one in (old, new) if not one.is_readable]
+    is_filled_from_elsewhere = any(one.text or one.is_script_shell for one in out_of_reach)
+    if_none_seen = None if is_flawed or is_partial or is_filled_from_elsewhere else False
+    if any(not one.text or one.is_script_shell for one in out_of_reach):
         is_equal = before.body == after.body
         verdict = "cannot be compared" if is_partial else "are identical" if is_equal else "differ"
         notes.append(f"no text to compare; the bytes {verdict}")
-        return Comparison(
-            if_none_seen if is_partial or is_equal else True, is_partial=is_partial, notes=notes
+        is_different = if_none_seen if is_partial or is_equal or is_filled_from_elsewhere else True
+        return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
+    changes, folded, texts = list[WordingChange](), Folded(), (old.text, new.text)
+    if rules.format == "article" or rules.select or rules.ignore or section:
+        blocks = rules.blocks(before), rules.blocks(after)
+        if unmatched := [
+            name
+            for name, found in zip(("before", "after"), blocks, strict=True)
+            if rules.select and not found
+        ]:
+            notes.append(
+                f"select matches no text {' or '.join(unmatched)}, so nothing can be said about change"
+            )
+            return Comparison(is_different=None, notes=notes)
+        if is_partial:
+            was, now = ([block.text for block in side] for side in blocks)
+            ends = _ends_before_cut(was, now, before, after)
+            blocks = blocks[0][: ends[0]], blocks[1][: ends[1]]
+        differences = rules.compare(*blocks)
+        changes, folded, texts = (
+            differences.changes,
+            differences.folded,
+            (differences.before, differences.after),
         )
-    texts = (old.text, new.text)
-    if is_partial:
-        texts = _up_to_cut(*texts, before, after)
-    elif format != "raw":  # or a line added at the end would show the one before it as changed
+        if section:
+            changes = _in_section(changes, section, [*blocks[0], *blocks[1]])
+            texts = (
+                _ended("\n".join(filter(None, (one.before for one in changes)))),
+                _ended("\n".join(filter(None, (one.after for one in changes)))),
+            )
+    elif is_partial:
+        lines = old.text.split("\n"), new.text.split("\n")
+        ends = _ends_before_cut(*lines, before, after)
+        texts = _ended("\n".join(lines[0][: ends[0]])), _ended("\n".join(lines[1][: ends[1]]))
+    elif rules.format != "raw":  # or a line added at the end would show the one before it as changed
         texts = (_ended(old.text), _ended(new.text))
-    patch = compare(*texts, context=context, words=words)
-    if patch.is_coarse:
-        notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
+    if words and changes:
+        text, (added, removed) = _ended(redlines(changes)), count_changes(*texts)
+    else:
+        patch = compare(*texts, context=context, words=words)
+        text, added, removed = patch.text, patch.added, patch.removed
+        if patch.is_coarse:
+            notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
-    is_different = True if patch.text or has_new_status else if_none_seen
-    return Comparison(is_different, patch.text, patch.added, patch.removed, is_partial, notes)
+    return Comparison(
+        is_different=True if text or changes or has_new_status else if_none_seen,
+        patch=text,
+        added=added,
+        removed=removed,
+        changes=changes,
+        folded=folded,
+        is_partial=is_partial,
+        notes=notes,
+    )
 
 
-def _is_filled_from_elsewhere(rendering: Rendering) -> bool:
-    """By scripts, or by the frames that its text lists."""
-    return rendering.is_script_shell or (not rendering.is_readable and bool(rendering.text))
+def _in_section(changes: list[WordingChange], section: str, blocks: list[Block]) -> list[WordingChange]:
+    """The changes under each heading that has these words."""
+    wanted = " ".join(words_of(section))
+    headings = {name for name in {block.section for block in blocks} if wanted in " ".join(words_of(name))}
+    if section == "(top)":
+        headings = {""}
+    if not headings:
+        changed = ", ".join(
+            present.quoted(name) for name in dict.fromkeys(one.section for one in changes) if name
+        )
+        raise InvalidArgument.expected(
+            "section",
+            f"a heading of the page; changed are: {present.shorten(changed, 600) or 'none'}",
+            section,
+        )
+    return [change for change in changes if change.section in headings or change.moved_from in headings]
 
 
 def _ended(text: str) -> str:
@@ -72,21 +175,21 @@ def _cautions(before: Document, after: Document) -> list[str]:
     ]
     if before.is_rendering or after.is_rendering:
         cautions.append("this compares a rendering, not the bytes that the site sent")
-    if not {before.entrance.key, before.capture.key} & {after.entrance.key, after.capture.key}:
+    old, new = ({urls.page_key(one.entrance.url), urls.page_key(one.capture.url)} for one in (before, after))
+    if not old & new:
         cautions.append(f"these are two different pages: {before.capture.url} and {after.capture.url}")
     if before.capture.time > after.capture.time:
         cautions.append("the capture served for before is the later of the two")
     return cautions
 
 
-def _up_to_cut(old: str, new: str, before: Document, after: Document) -> tuple[str, str]:
-    """Both texts as far as they can be lined up: what follows a cut is missing, not removed."""
-    old_lines = old.split("\n")[: -1 if before.partial else None]
-    new_lines = new.split("\n")[: -1 if after.partial else None]
-    old_end, new_end = len(old_lines), len(new_lines)
-    for change in reversed(align(old_lines, new_lines, _MAX_CELLS)[0]):
+def _ends_before_cut(old: list[str], new: list[str], before: Document, after: Document) -> tuple[int, int]:
+    """How far both can be lined up: what follows a cut is missing, not removed."""
+    old, new = old[: -1 if before.partial else None], new[: -1 if after.partial else None]
+    old_end, new_end = len(old), len(new)
+    for change in reversed(align(old, new, _MAX_CELLS)[0]):
         # A line or two that match after a change may only be lines that the page repeats.
         if old_end - change.end >= _LINES_THAT_ANCHOR:
             break
         old_end, new_end = change.start, change.new_start
-    return "\n".join([*old_lines[:old_end], ""]), "\n".join([*new_lines[:new_end], ""])
+    return old_end, new_end

@@ -1,14 +1,20 @@
-"""What a surveyed history shows: edges, versions, matches, a loss, and how much was covered."""
+"""What a sampled history shows: edges, versions, matches, a loss, and how much was covered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby, pairwise
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from pastweb.history.runs import Run, start_of_loss
 from pastweb.model.capture import Capture
-from pastweb.text.compare import count_changes
+from pastweb.model.failure import Failure
+from pastweb.model.times import Period
+from pastweb.text.wording import Folded, WordingChange
+
+if TYPE_CHECKING:
+    from pastweb.history.known import Row
+    from pastweb.history.observe import WhichWording
 
 
 class Edge(Struct, frozen=True):
@@ -21,6 +27,9 @@ class Edge(Struct, frozen=True):
     unknown: int
     """Captures between the two that are errors, cut or unreadable, and so show nothing either way."""
     passage: str
+    highlights: tuple[tuple[int, int], ...] = ()
+    is_listed: bool = True
+    """False where an archive may hold captures between the two that are not known."""
 
 
 class Version(Struct, frozen=True):
@@ -28,14 +37,19 @@ class Version(Struct, frozen=True):
     last: Capture
     count: int
     """Captures that are known to be this version."""
-    flaw: str | None
-    added: int | None
-    removed: int | None
-    """Lines, against the last good version before it."""
-    same_as: int | None
-    """The number of an earlier version that has come back."""
     unread_before: int
     """Captures between this version and the one before that were not read, or could not be."""
+    flaw: str | None = None
+    flaw_kind: str | None = None
+    previous: Capture | None = None
+    """The last capture of the last good version before it, against which the rest is told."""
+    added: int | None = None
+    removed: int | None = None
+    """Both count lines."""
+    same_as: int | None = None
+    """The number of an earlier version that has come back."""
+    changes: list[WordingChange] = []
+    folded: Folded = Folded()
 
 
 class Match(Struct, frozen=True):
@@ -50,6 +64,8 @@ class Loss(Struct, frozen=True):
     """The newest captures are not the page."""
 
     flaw: str
+    flaw_kind: str
+    may_be_passing: bool
     first: Capture
     last: Capture
     last_good: Capture | None
@@ -63,88 +79,153 @@ class Coverage(Struct, frozen=True):
     unknown: int
     unread: int
     widest_gap: int
-    """The most unread captures in a row."""
+    """The most unread captures in a row, of those that are known."""
     gap_start: datetime | None
     gap_end: datetime | None
+    is_listed: bool = True
+    """False where an archive holds more captures than are known, or may."""
 
 
-def _size(runs: Sequence[Run]) -> int:
-    return sum(len(run.captures) for run in runs)
+class Findings(Struct, frozen=True, kw_only=True):
+    versions: list[Version]
+    """Without `find`, as is the next."""
+    folded: Folded
+    edges: list[Edge]
+    """With a phrase, as are the next four."""
+    first_seen: Capture | None
+    last_seen: Capture | None
+    passage: str | None
+    highlights: tuple[tuple[int, int], ...]
+    matches: list[Match]
+    """With a pattern."""
+    loss: Loss | None
+    examined: int
+    """Captures for which the question has an answer."""
+    coverage: Coverage
+    left_out: int
+    """Captures that are listed, but of no use to a history. The notes say why."""
+    can_go_further: bool
+    failures: list[Failure]
+    notes: list[str]
 
 
-def find_edges(runs: Sequence[Run]) -> Iterator[Edge]:
-    for low, high in pairwise(index for index, run in enumerate(runs) if run.value is not None):
-        before, after, between = runs[low], runs[high], runs[low + 1 : high]
+def drop_unconfirmed(rows: Sequence["Row"], differ: Callable[[Hashable, Hashable], bool]) -> None:
+    """Only what was read is cited: an equal digest counts between two reads that agree, and nowhere else."""
+    inferred: list[Row] = []
+    last_read = None
+    for row in [*(row for row in rows if row.value is not None), None]:
+        if row and not row.is_read:
+            inferred.append(row)
+            continue
+        for between in inferred:
+            if (
+                not (row and last_read)
+                or differ(last_read.value, between.value)
+                or differ(between.value, row.value)
+            ):
+                between.observation = None
+        inferred, last_read = [], row
+
+
+def find_edges(rows: Sequence["Row"], unlisted: Sequence[Period]) -> Iterator[Edge]:
+    for low, high in pairwise(index for index, row in enumerate(rows) if row.value is not None):
+        before, after, between = rows[low], rows[high], rows[low + 1 : high]
         if before.value != after.value:
-            unread = _size([run for run in between if run.observation is None])
+            unread = sum(row.observation is None for row in between)
             seen = (after if after.value else before).observation
-            passage = (seen and seen.passage) or ""
+            assert seen and seen.passage
             yield Edge(
                 bool(after.value),
-                before.captures[-1],
-                after.captures[0],
+                before.capture,
+                after.capture,
                 unread,
-                _size(between) - unread,
-                passage,
+                len(between) - unread,
+                seen.passage.text,
+                seen.passage.highlights,
+                not any(part.start < after.time and part.end > before.time for part in unlisted),
             )
 
 
-def find_versions(runs: Sequence[Run], *, detailed: int) -> list[Version]:
-    """Only the newest `detailed` versions are compared with those before them."""
-    shown = [(index, run) for index, run in enumerate(runs) if run.flaw or run.value is not None]
-    groups = [list(group) for _, group in groupby(shown, key=lambda pair: pair[1].value or _kind(pair[1]))]
+def find_versions(rows: Sequence["Row"], wording: "WhichWording") -> list[Version]:
+    groups: list[list[tuple[int, Row]]] = []
+    for index, row in enumerate(rows):
+        if row.flaw or row.value is not None:
+            if not (groups and _is_one_version(groups[-1][-1][1], row, wording)):
+                groups.append([])
+            groups[-1].append((index, row))
     versions: list[Version] = []
-    numbers: dict[object, int] = {}
+    numbers: dict[int, tuple[int, Hashable]] = {}
     last_good, end = None, -1
     for number, group in enumerate(groups, 1):
         (start, first), (last_index, last) = group[0], group[-1]
-        added = removed = same_as = None
-        if first.observation and not first.flaw:
-            has_text = bool(last_good and last_good.packed_text and first.observation.packed_text)
-            if last_good and has_text and number > len(groups) - detailed:
-                added, removed = count_changes(last_good.text, first.observation.text)
-            last_good, same_as = first.observation, numbers.setdefault(first.value, number)
-        count, unread = _size([run for _, run in group]), _size(runs[end + 1 : start])
-        same_as = same_as if same_as != number else None
-        versions.append(
-            Version(first.captures[0], last.captures[-1], count, last.flaw, added, removed, same_as, unread)
-        )
-        end = last_index
+        extent, end = (first.capture, last.capture, len(group), start - end - 1), last_index
+        if last.flaw:
+            versions.append(Version(*extent, flaw=str(last.flaw), flaw_kind=last.flaw.kind))
+            continue
+        earlier, value = numbers.setdefault(wording.key(first.value), (number, first.value))
+        if last_good:
+            step = wording.compare(last_good.value, first.value)
+            same_as = earlier if earlier != number and not wording.differ(value, first.value) else None
+            versions.append(
+                Version(
+                    *extent,
+                    None,
+                    None,
+                    last_good.capture,
+                    step.added,
+                    step.removed,
+                    same_as,
+                    step.changes,
+                    step.folded,
+                )
+            )
+        else:
+            versions.append(Version(*extent))
+        last_good = last
     return versions
 
 
-def _kind(run: Run) -> tuple[str, int | None]:
-    return (run.flaw or "").partition(" (")[0], run.captures[0].status
+def _is_one_version(one: "Row", other: "Row", wording: "WhichWording") -> bool:
+    if one.flaw and other.flaw:
+        return (one.flaw.kind, one.capture.status) == (other.flaw.kind, other.capture.status)
+    return not (one.flaw or other.flaw or wording.differ(one.value, other.value))
 
 
-def find_matches(runs: Sequence[Run]) -> list[Match]:
-    valued = [run for run in runs if run.value is not None]
+def count_folded(rows: Sequence["Row"], wording: "WhichWording") -> Folded:
+    values = (value for value, _ in groupby(row.value for row in rows if row.value is not None))
+    return sum((wording.compare(*pair).folded for pair in pairwise(values)), Folded())
+
+
+def find_matches(rows: Sequence["Row"]) -> list[Match]:
+    valued = [row for row in rows if row.value is not None]
     places: dict[str, list[int]] = {}
-    for place, run in enumerate(valued):
-        assert isinstance(run.value, frozenset)
-        for text in sorted(run.value):
+    for place, row in enumerate(valued):
+        assert isinstance(row.value, frozenset)
+        for text in sorted(row.value):
             places.setdefault(text, []).append(place)
     return [
-        Match(text, valued[at[0]].captures[0], valued[at[-1]].captures[-1], at[-1] - at[0] + 1 == len(at))
+        Match(text, valued[at[0]].capture, valued[at[-1]].capture, at[-1] - at[0] + 1 == len(at))
         for text, at in places.items()
     ]
 
 
-def find_loss(runs: Sequence[Run]) -> Loss | None:
-    start = start_of_loss(runs)
-    if start is None:
+def find_loss(rows: Sequence["Row"]) -> Loss | None:
+    from pastweb.history.known import start_of_loss
+
+    if (start := start_of_loss(rows)) is None or not (flaw := rows[-1].flaw):
         return None
-    last_good = next((run.captures[-1] for run in reversed(runs) if run.value is not None), None)
-    return Loss(runs[-1].flaw or "", runs[start].captures[0], runs[-1].captures[-1], last_good)
+    last_good = next((row.capture for row in reversed(rows) if row.value is not None), None)
+    return Loss(str(flaw), flaw.kind, flaw.may_be_passing, rows[start].capture, rows[-1].capture, last_good)
 
 
-def find_coverage(runs: Sequence[Run], read: int) -> Coverage:
-    unread = _size([run for run in runs if run.observation is None])
-    answered = _size([run for run in runs if run.is_read and (run.flaw or run.value is not None)])
-    stretches = groupby((run for run in runs if not run.flaw), key=lambda run: run.value is None)
-    widest = max((list(stretch) for is_blank, stretch in stretches if is_blank), key=_size, default=[])
-    start, end = (widest[0].captures[0].time, widest[-1].captures[-1].time) if widest else (None, None)
-    known, read = _size(runs), min(read, answered)
-    return Coverage(
-        known, read, answered - read, known - answered - unread, unread, _size(widest), start, end
-    )
+def find_coverage(rows: Sequence["Row"], unlisted: Sequence[Period]) -> Coverage:
+    unread = sum(row.observation is None for row in rows)
+    read = sum(row.is_read and bool(row.flaw or row.value is not None) for row in rows)
+    inferred = sum(row.value is not None and not row.is_read for row in rows)
+    stretches = groupby((row for row in rows if not row.flaw), key=lambda row: row.value is None)
+    widest = max((list(stretch) for is_blank, stretch in stretches if is_blank), key=len, default=[])
+    gap = (widest[0].time, widest[-1].time) if widest else (None, None)
+    if unlisted:
+        gap = max(unlisted, key=lambda part: part.end - part.start)
+    unknown = len(rows) - read - inferred - unread
+    return Coverage(len(rows), read, inferred, unknown, unread, len(widest), gap[0], gap[1], not unlisted)

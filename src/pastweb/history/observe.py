@@ -2,77 +2,148 @@
 
 import hashlib
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pastweb.model import urls
+from pastweb.history.compare import Rules
 from pastweb.model.document import Document
-from pastweb.query.judge import judge
-from pastweb.text.find import distinct_matches, first_passage
-from pastweb.text.render import Format, Rendering, render
+from pastweb.query.judge import Flaw, Profile, judge, profile
+from pastweb.text.compare import count_changes
+from pastweb.text.find import Passage, compile_pattern, distinct_matches, find_passages, look_for
+from pastweb.text.redline import words_of
+from pastweb.text.render import render
+from pastweb.text.wording import Block, Folded, WordingChange
 
 
-class Observation(Struct, frozen=True):
+class Observation(Struct, frozen=True, eq=False):
     """With neither a value nor a flaw, the capture could not be read and shows nothing."""
 
     value: Hashable | None = None
     """Equal values mean that nothing of interest changed."""
-    flaw: str | None = None
+    flaw: Flaw | None = None
     """The page was not there: an error, a redirect or a notice stood in its place."""
-    passage: str | None = None
-    packed_text: bytes = b""
-
-    @property
-    def text(self) -> str:
-        return zlib.decompress(self.packed_text).decode() if self.packed_text else ""
+    passage: Passage | None = None
+    profile: Profile | None = None
 
 
 UNKNOWN = Observation()
-OWN_REDIRECT = Observation(flaw="redirect (to another form of its address)")
+OWN_REDIRECT = Observation(flaw=Flaw("redirect", "to another form of its address"))
 """Such as from http to https."""
-Question = Callable[[Document, Rendering], Observation]
 
 
-def observe(document: Document, format: Format, question: Question) -> Observation:
-    if target := document.redirect_target:
-        is_own = urls.surt(target) == urls.surt(document.capture.url)
-        return OWN_REDIRECT if is_own else Observation(flaw=f"redirect (to {target})")
-    if flaw := judge(document):
-        return Observation(flaw=str(flaw))
-    return question(document, render(document, format))
+class Question:
+    """All of it blocks."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    def observe(self, document: Document) -> Observation:
+        """A notice keeps its value, as the other captures may yet show that it is the page."""
+        if document.is_own_redirect:
+            return OWN_REDIRECT
+        if target := document.redirect_target:
+            return Observation(flaw=Flaw("redirect", f"to {target}"))
+        flaw = judge(document)
+        if flaw and (document.capture.status or 200) >= 300:
+            return Observation(flaw=flaw)
+        return replace(
+            self._ask(document), flaw=flaw, profile=None if document.partial else profile(document)
+        )
+
+    def _ask(self, document: Document) -> Observation:
+        raise NotImplementedError
+
+    def differ(self, one: Hashable, other: Hashable) -> bool:
+        return one != other
+
+    def _whole_text(self, document: Document) -> str | None:
+        """What the rules pick out, unless some of it may be out of reach."""
+        rendering = render(document, self.rules.whole_format)
+        if not rendering.is_readable or document.partial or not document.body:
+            return None
+        if not (self.rules.select or self.rules.ignore):
+            return rendering.text
+        lines = [self.rules.without_ignored(block.text) for block in self.rules.blocks(document)]
+        return "\n".join(lines) if lines else None
 
 
-def which_version(document: Document, rendering: Rendering) -> Observation:
-    if document.partial or rendering.is_script_shell:
-        return UNKNOWN
-    if not rendering.is_readable and not rendering.text:
-        return Observation(hashlib.sha256(document.body).digest())
-    words = " ".join(rendering.text.split())
-    return Observation(
-        hashlib.sha256(words.encode()).digest(), packed_text=zlib.compress(rendering.text.encode(), 1)
-    )
+class HasPhrase(Question):
+    def __init__(self, rules: Rules, phrase: str) -> None:
+        super().__init__(rules)
+        self._phrase = phrase
+
+    def _ask(self, document: Document) -> Observation:
+        if not (self.rules.select or self.rules.ignore):
+            found = look_for(document, self.rules.whole_format, self._phrase)
+        elif (text := self._whole_text(document)) is not None:
+            found = find_passages(text, self._phrase, offset=0, max_chars=1_000)
+        else:
+            return UNKNOWN
+        if found.state == "present":
+            return Observation(True, passage=found.passages[0])
+        return Observation(False) if found.state == "absent" else UNKNOWN
 
 
-def has_phrase(phrase: str, format: Format) -> Question:
-    def ask(document: Document, rendering: Rendering) -> Observation:
-        passage = first_passage(rendering.text, phrase)
-        if not passage and format == "markdown":  # its marks can part words that stand side by side
-            passage = first_passage(render(document, "text").text, phrase)
-        if passage:
-            return Observation(True, passage=passage)
-        return Observation(False) if _shows_absence(document, rendering) else UNKNOWN
+class WhichMatches(Question):
+    def __init__(self, rules: Rules, pattern: str) -> None:
+        super().__init__(rules)
+        compile_pattern(pattern)
+        self._pattern = pattern
 
-    return ask
-
-
-def which_matches(pattern: str) -> Question:
-    def ask(document: Document, rendering: Rendering) -> Observation:
-        matches = distinct_matches(rendering.text, pattern) if _shows_absence(document, rendering) else None
+    def _ask(self, document: Document) -> Observation:
+        text = self._whole_text(document)
+        matches = None if text is None else distinct_matches(text, self._pattern)
         return UNKNOWN if matches is None else Observation(frozenset(matches))
 
-    return ask
+
+class Step(Struct, frozen=True):
+    """From one capture to another."""
+
+    changes: list[WordingChange]
+    folded: Folded
+    added: int
+    removed: int
 
 
-def _shows_absence(document: Document, rendering: Rendering) -> bool:
-    return rendering.is_readable and bool(document.body) and not document.partial
+class WhichWording(Question):
+    """A value is the capture's blocks, packed, since a history may hold thousands."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._steps: dict[tuple[Hashable, Hashable], Step] = {}
+
+    def _ask(self, document: Document) -> Observation:
+        rendering = render(document, self.rules.whole_format)
+        if document.partial or not document.body or rendering.is_script_shell:
+            return UNKNOWN
+        blocks = self.rules.blocks(document)
+        if not (blocks or rendering.is_readable or self.rules.select):
+            blocks = [
+                Block(f"[no text; bytes with SHA-256 {hashlib.sha256(document.body).hexdigest()[:16]}]")
+            ]
+        elif not rendering.is_readable or (self.rules.select and not blocks):
+            return UNKNOWN
+        return Observation(zlib.compress(msgspec.msgpack.encode(blocks), 1))
+
+    def differ(self, one: Hashable, other: Hashable) -> bool:
+        return one != other and bool(self.compare(one, other).changes)
+
+    def compare(self, one: Hashable, other: Hashable) -> Step:
+        if (one, other) not in self._steps:
+            found = self.rules.compare(_unpacked(one), _unpacked(other))
+            counts = count_changes(found.before, found.after) if found.changes else (0, 0)
+            self._steps[one, other] = Step(found.changes, found.folded, *counts)
+        return self._steps[one, other]
+
+    def key(self, value: Hashable) -> int:
+        """Equal for captures that may well be one version."""
+        own = (self.rules.without_ignored(block.text) for block in _unpacked(value) if not block.is_around)
+        return hash(tuple(words_of(" ".join(own))))
+
+
+def _unpacked(value: Hashable) -> list[Block]:
+    assert isinstance(value, bytes)
+    return msgspec.msgpack.decode(zlib.decompress(value), type=list[Block])

@@ -1,120 +1,250 @@
-"""Read as few of a page's captures as will find its changes: sample the whole span, then narrow each edge."""
+"""Read as few of a page's captures as will find its changes.
+
+An index can take half a minute where replay takes a second or two. So reading starts at once, by asking
+replay for times, and each index only adds to what is known when it answers.
+"""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Set
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
 from itertools import islice
 
-from pastweb.history.capture_reader import CaptureReader
-from pastweb.history.observe import OWN_REDIRECT, UNKNOWN, Observation
-from pastweb.history.runs import Run, doubtful_redirect, find_gaps, middles, outermost
-from pastweb.model.document import Document
-from pastweb.query.inquiry import Inquiry
+from msgspec import Struct
 
-_SAMPLE_SHARE = 0.33
+from pastweb.errors import TimedOut
+from pastweb.history.known import KnownCaptures, Row, weigh
+from pastweb.history.listings import Listings
+from pastweb.history.observe import UNKNOWN, Question
+from pastweb.history.picks import Pick, Picker
+from pastweb.history.reader import CaptureReader, Learned
+from pastweb.model import times
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.failure import Failure
+from pastweb.model.query import Query
+from pastweb.model.times import Period
+from pastweb.progress import Progress
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.resolve import Resolved
+
+_SAMPLE_READS = 2.4
+"""Divided by the reads allowed, the widest gap that the sample leaves: 4% for 60 reads."""
+_MAX_KEPT = 200_000
+_BEFORE_THE_WEB = datetime(1990, 1, 1, tzinfo=UTC)
+
+_HEAD_START_S = 0.3
+"""A quick or cached listing comes within it, and spares the second request that asking for a time takes."""
+_ROUND_S = 0.15
+_STUCK_S = 8
+"""Others are read while an archive takes this long. Once a change is dated, no index gets longer."""
 _RESERVE_S = 0.5
-_ROUND_S = 8
-"""A provider that has not answered by then is left to finish, and the others are read meanwhile."""
+
+
+class Sample(Struct, frozen=True):
+    rows: list[Row]
+    unlisted: list[Period]
+    """Where an archive that holds the page may have captures that are not among the rows."""
+    left_out: dict[str, int]
+    """How many captures a history cannot use, by what they are."""
+    failures: list[Failure]
+    is_answered: bool
+    """A public archive said what it holds, if one was asked."""
+    can_go_further: bool
+    ran_out_of_time: bool
 
 
 class Sampler:
     def __init__(
-        self,
-        inquiry: Inquiry,
-        runs: list[Run],
-        reads: int,
-        observe: Callable[[Document], Observation],
-        on_read: Callable[[int], None],
+        self, inquiry: Inquiry, page: Resolved, window: Period, question: Question, reads: int
     ) -> None:
-        self.runs = runs
-        self.examiner = CaptureReader(inquiry, observe, reads)
-        self.examined = 0
-        self.ran_out_of_time = False
-        self._inquiry, self._reads, self._on_read = inquiry, reads, on_read
-        self._under_way: dict[asyncio.Task[Observation | None], Run] = {}
-        self._aside: list[Run] = []
-        self._twins: defaultdict[Hashable, list[Run]] = defaultdict(list)
-        for run in runs:
-            self._twins[run.identity].append(run)
+        self._inquiry, self._page, self._question, self._reads = inquiry, page, question, reads
+        # Today's end stands for now, so that a repeat asks the same.
+        today_ends = times.now().replace(hour=23, minute=59, second=59)
+        self._window, self._span = (
+            window,
+            Period(max(window.start, _BEFORE_THE_WEB), min(window.end, today_ends).replace(microsecond=0)),
+        )
+        self._known = KnownCaptures(provider.name for provider in page.providers)
+        self._listings = Listings(inquiry, page.target, window)
+        self._reader = CaptureReader(inquiry, page, question)
+        self._reading: dict[asyncio.Task[Learned], tuple[Pick, float]] = {}
+        self._step, self._requested = _SAMPLE_READS / reads, 0
+        self._stuck_s = min(_STUCK_S, inquiry.seconds_left / 4)
+        self._patience_ends_s = inquiry.seconds_left - self._stuck_s
 
-    @property
-    def has_failed(self) -> bool:
-        """Nothing is known of any capture, and not because of what their bodies hold."""
-        seen = (run.observation for run in self.runs)
-        if any(observation not in (None, UNKNOWN, OWN_REDIRECT) for observation in seen):
-            return False
-        return bool(self.examiner.failures) or not self.examiner.has_seen_a_body
-
-    async def run(self) -> None:
-        inquiry, examiner = self._inquiry, self.examiner
-        if inquiry.cache:
-            async for run, observation in examiner.examine_kept(self.runs, inquiry.seconds_left / 3):
-                self._record(run, observation)
-        unread = {run.identity for run in self.runs if run.observation is None}
-        sample = self._reads if len(unread) <= self._reads else max(round(self._reads * _SAMPLE_SHARE), 1)
-        while (picks := self._next_picks(sample)) or self._under_way:
-            if inquiry.seconds_left <= _RESERVE_S:
-                self.ran_out_of_time = True
-                examiner.name_the_slow()
+    async def run(self, progress: Progress, on_change: Callable[[Row, Row], None]) -> Sample:
+        """`on_change` hears, in a thread, of the captures around each change as soon as it is dated."""
+        inquiry, listings = self._inquiry, self._listings
+        for provider in self._page.providers:
+            listings.start(provider, self._window)
+        if self._window.start > _BEFORE_THE_WEB:
+            listings.under_way[inquiry.spawn(self._reader.read_before(self._window.start))] = self._page.label
+        await self._read_kept()
+        await asyncio.wait(listings.under_way, timeout=_HEAD_START_S)
+        told: set[tuple[Row, Row]] = set()
+        while (has_time := inquiry.seconds_left > _RESERVE_S) | self._take_in_what_came():
+            picker, picks = await asyncio.to_thread(self._plan)
+            for pair in [pair for pair in picker.dated if pair not in told]:
+                told.add(pair)
+                await asyncio.to_thread(on_change, *pair)
+            progress("Reading captures", self._requested - len(self._reading), self._reads)
+            if not has_time:
                 break
-            await self._read_round(picks)
-            self._set_aside(examiner.pass_over_busy())
-        self._set_aside(examiner.refusers)
+            listings.fill_in(picker.changing, self._known)
+            self._start(picks)
+            if not await self._wait(has_change=picker.has_change):
+                break
+        return await asyncio.to_thread(self._result, ran_out_of_time=not has_time)
 
-    def _next_picks(self, sample: int) -> list[Run]:
-        runs, requested = self.runs, self.examiner.requested
-        count = min(self._reads - requested, self._inquiry.network.config.concurrency)
-        if count <= 0 or self.examiner.bodies_in_hand:
-            return []
-        if (redirect := doubtful_redirect(runs)) and self.examiner.can_read(redirect):
-            return [redirect]
-        if not (gaps := find_gaps(runs)):
-            return []
-        if ends := outermost(runs):
-            indexes = iter(ends)
-        elif requested < sample:
-            indexes, count = middles(runs, gaps, again=True), min(count, sample - requested)
-        elif edges := [gap for gap in gaps if gap.has_edge]:
-            indexes = middles(runs, edges, again=False)
-        elif len({run.value for run in runs} - {None}) > 1:
-            return []
-        else:
-            indexes = middles(runs, gaps, again=True)
-        return list({runs[index].identity: runs[index] for index in islice(indexes, count)}.values())
+    async def _read_kept(self) -> None:
+        """What earlier calls read costs nothing, so this call goes further."""
+        inquiry, query = self._inquiry, Query(self._page.target, self._window)
+        stop_at_s = inquiry.seconds_left * 2 / 3
+        copies = await asyncio.to_thread(
+            inquiry.from_store, lambda: inquiry.store.captures(query, None, _MAX_KEPT)
+        )
+        asked = set() if inquiry.collection else self._known.listed.keys()
+        for copy in copies or () if inquiry.cache else ():
+            if inquiry.seconds_left > stop_at_s and (LOCAL in self._known.listed or copy.holder in asked):
+                self._learn(await self._reader.read(self._known.add(copy)))
 
-    async def _read_round(self, picks: list[Run]) -> None:
-        """With no picks, wait for one of the reads that earlier rounds left behind."""
-        inquiry, under_way = self._inquiry, self._under_way
-        tasks = {inquiry.spawn(self.examiner.examine(run, self._same_bytes(run))): run for run in picks}
-        under_way |= tasks
-        left_s = inquiry.seconds_left - _RESERVE_S
-        if tasks:
-            await asyncio.wait(tasks, timeout=min(_ROUND_S, left_s / 4))
-        else:
-            await inquiry.wait(set(under_way), left_s)
-        for task in [task for task in under_way if task.done()]:
-            run = under_way.pop(task)
-            if observation := task.result():
-                self._record(run, observation)
-        self._on_read(self.examiner.requested - len(under_way))
+    def _take_in_what_came(self) -> bool:
+        done = [task for task in (*self._listings.under_way, *self._reading) if task.done()]
+        for task in done:
+            self._learn(task.result())
+            self._listings.under_way.pop(task, None)
+            self._reading.pop(task, None)
+        return bool(done)
 
-    def _same_bytes(self, run: Run) -> list[Run]:
-        """Redirects share an identity without sharing their bytes."""
-        return [run] if run.captures[0].is_redirect else self._twins[run.identity]
+    def _learn(self, learned: Learned) -> None:
+        known = self._known
+        for capture in learned.captures:
+            if self._window.holds(capture.time):
+                known.add(capture)
+        for capture, observation in learned.seen:
+            if capture.time <= self._window.end:
+                row = known.add(capture)
+                row.seen = row.seen if row.is_read else observation
+        for provider, period in learned.listed:
+            if provider in known.listed:
+                known.listed[provider].add(period)
 
-    def _record(self, run: Run, observation: Observation) -> None:
-        self.examined += not (observation is UNKNOWN or observation is OWN_REDIRECT or run.is_read)
-        for twin in self._same_bytes(run):
-            if observation is not UNKNOWN or twin.observation is None:
-                twin.observation = observation
-            twin.is_read = True
+    def _usable_rows(self) -> tuple[list[Row], Counter[str]]:
+        """Without those that would give false changes, or cost reads and show nothing."""
+        registry = self._inquiry.registry
+        renderers = {provider.name for provider in registry if provider.serves_renderings}
+        listers = {provider.name for provider in registry if not provider.reads_bodies}
 
-    def _set_aside(self, providers: Set[str]) -> None:
-        """Runs that only these providers hold count as unknown, until they are set aside no longer."""
-        for run in self._aside:
-            if not run.is_read:
-                run.observation = None
-        unread = [run for run in self.runs if run.observation is None] if providers else []
-        self._aside = [run for run in unread if all(row.provider in providers for row in run.captures)]
-        for run in self._aside:
-            run.observation = UNKNOWN
+        def fault(capture: Capture) -> str:
+            if capture.estimated:
+                return "capture(s) with impossible stamps"
+            return "capture(s) in archives that serve no bodies" if capture.provider in listers else ""
+
+        known = self._known.rows()
+        left_out = Counter(fault(row.capture) for row in known)
+        readable = [row for row in known if not fault(row.capture)]
+        originals = [row for row in readable if row.capture.archive not in renderers]
+        usable = originals if originals or self._listings.under_way else readable
+        rows = weigh(usable)
+        left_out["capture(s) that are an archive's own rendering (name that provider alone to use them)"] = (
+            len(readable) - len(usable)
+        )
+        left_out["redirect(s) between forms of this address, such as http to https,"] = len(usable) - len(
+            rows
+        )
+        del left_out[""]
+        return rows, +left_out
+
+    def _plan(self) -> tuple[Picker, list[Pick]]:
+        """Blocking."""
+        reader, reads = self._reader, self._reads - self._requested
+        busy, provider = reader.waited_for(self._stuck_s), reader.by_time
+        under_way = [
+            pick for pick, since in self._reading.values() if time.monotonic() - since < self._stuck_s
+        ]
+        listed = self._known.listed[provider.name] if provider and provider.name not in busy else None
+        rows, _ = self._usable_rows()
+        picker = Picker(
+            rows, self._span, listed, under_way, self._question.differ, lambda row: reader.can_read(row, busy)
+        )
+        room = max(min(reads, self._inquiry.network.config.concurrency - len(under_way)), 0)
+        while not (picks := list(islice(picker.picks(self._step, reads, is_slow=reader.is_slow), room))):
+            # A finer sample is for when all will fit, nothing has been found, or this call has added little.
+            is_idle = not (under_way or self._listings.under_way)
+            is_wanted = picker.fits <= reads or (
+                is_idle and (not picker.has_change or 3 * self._requested < self._reads)
+            )
+            if not (room and picker.fits and is_wanted) or self._step < 1e-9:
+                break
+            self._step /= 2
+        return picker, picks
+
+    def _start(self, picks: list[Pick]) -> None:
+        reader = self._reader
+        for pick in picks:
+            if isinstance(pick, Row):
+                work = reader.read(pick)
+                self._requested += reader.copies_of(pick)[0].provider != LOCAL
+            elif provider := reader.by_time:
+                work = reader.read_nearest(provider, pick)
+                self._requested += 1
+            else:
+                continue
+            self._reading[self._inquiry.spawn(work)] = (pick, time.monotonic())
+
+    async def _wait(self, *, has_change: bool) -> bool:
+        """Until there is more to go on. False if nothing is worth waiting for."""
+        inquiry, tasks = self._inquiry, {*self._listings.under_way, *self._reading}
+        now = time.monotonic()
+        fresh = [
+            since + self._stuck_s - now for _, since in self._reading.values() if now - since < self._stuck_s
+        ]
+        wait_s = inquiry.seconds_left - _RESERVE_S
+        if fresh:
+            wait_s = min(wait_s, *fresh)
+        elif has_change:
+            wait_s = min(wait_s, inquiry.seconds_left - self._patience_ends_s)
+        if not tasks or (wait_s <= 0 and not fresh and not any(task.done() for task in tasks)):
+            return False
+        await inquiry.wait(tasks, max(wait_s, 0))
+        if self._reading:
+            await asyncio.wait(self._reading, timeout=_ROUND_S)
+        return True
+
+    def _result(self, *, ran_out_of_time: bool) -> Sample:
+        """Blocking."""
+        listings, reader = self._listings, self._reader
+        awaited = [
+            *reader.waited_for(self._stuck_s if not ran_out_of_time else self._stuck_s / 2),
+            *listings.under_way.values(),
+        ]
+        slow = (
+            self._inquiry.timed_out
+            if ran_out_of_time
+            else TimedOut("still working when the change had been dated")
+        )
+        failures = [
+            *listings.failures.values(),
+            *reader.failures.values(),
+            *(Failure.of(name, slow) for name in awaited),
+        ]
+        listings.under_way = {}
+        rows, left_out = self._usable_rows()
+        for row in rows:
+            if row.observation is None and all(copy.provider in reader.refusers for copy in row.copies):
+                row.observation = UNKNOWN
+        holders = {copy.provider for row in rows for copy in row.copies} & self._known.listed.keys() - {LOCAL}
+        unlisted = {name: list(self._known.listed[name].missing(self._span)) for name in holders}
+        for url, count in listings.other_spellings.most_common(3):
+            left_out[f"capture(s) of {url}, which archives file with this page though it is another,"] = count
+        public = self._known.listed.keys() - {LOCAL}
+        return Sample(
+            rows,
+            sorted(period for periods in unlisted.values() for period in periods),
+            left_out,
+            list(dict.fromkeys(failures)),
+            bool(listings.answered & (public or {LOCAL})),
+            bool(awaited or (reader.by_time and unlisted.get(reader.by_time.name))),
+            ran_out_of_time,
+        )

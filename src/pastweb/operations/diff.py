@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document
+from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, described, operation
 from pastweb.operations.fetch import fetch_live
 from pastweb.operations.served import Served
 from pastweb.text import present
+from pastweb.text.changelog import describe_folded
 from pastweb.text.present import Slice
 from pastweb.text.render import Format
+from pastweb.text.wording import Folded, WordingChange
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -26,7 +29,8 @@ if TYPE_CHECKING:
 Before = Annotated[
     str,
     described(
-        "Time, snapshot URL or entry id", "The earlier side (required): a time, a snapshot URL or an entry id"
+        "Time, snapshot URL or entry id",
+        "The earlier side: a time, a snapshot URL or an entry id. An entry id as target needs none",
     ),
 ]
 After = Annotated[
@@ -45,6 +49,11 @@ Words = Annotated[
         "Mark changed words; shorter", "Mark the words that changed, instead of showing whole lines twice"
     ),
 ]
+Select = Annotated[str, described("CSS", "Look only at what this CSS selector matches", max_length=1_000)]
+Ignore = Annotated[str, described("Regex", "Take no notice of the text that this regular expression matches")]
+Section = Annotated[
+    str, described("One heading", "Only the changes under the headings that have these words")
+]
 Digest = Annotated[
     str,
     described(
@@ -60,6 +69,10 @@ class Diff(Result, frozen=True, kw_only=True):
     format: Format
     added: int
     removed: int
+    changes: list[WordingChange]
+    """Only with format=article, `select`, `ignore` or `section`."""
+    folded: Folded
+    section: str
     is_different: bool | None
     is_partial: bool
     is_one_capture: bool
@@ -106,9 +119,11 @@ class Diff(Result, frozen=True, kw_only=True):
         if self.is_partial:
             counts += "; partial"
         elif self.is_different is None:
-            counts += "; neither capture shows the page, so nothing can be said about change"
+            counts += "; the captures do not show the page's text, so nothing can be said about change"
         elif not self.is_different:
-            counts += f"; no change in the {self.format}"
+            counts += f"; no change in the {'section' if self.section else self.format}"
+        if self.folded:
+            counts += f"; not counted: {describe_folded(self.folded)}; format=text without ignore shows them"
         return [counts, f"digest: {self.digest}", *([str(self.slice)] if self.slice.total else [])]
 
 
@@ -117,10 +132,13 @@ async def diff(
     ctx: "Context",
     target: arguments.PageTarget,
     *,
-    before: Before,
+    before: Before = "",
     after: After = "",
     provider: arguments.Providers = "all",
     format: arguments.Format = "text",
+    select: Select = "",
+    ignore: Ignore = "",
+    section: Section = "",
     context: ContextLines = 3,
     words: Words = False,
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
@@ -131,7 +149,7 @@ async def diff(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Diff:
     """Show what changed in a page between two captures, or between a capture and the live page."""
-    from pastweb.history.compare import compare_documents
+    from pastweb.history.compare import Rules, compare_documents
     from pastweb.history.sides import is_entry_beside_time, read_sides
     from pastweb.query.resolve import resolve
 
@@ -140,12 +158,26 @@ async def diff(
         kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
         return replace(document, capture=document.capture.as_entry(kept.id))
 
+    rules = Rules(format, select, ignore)
+    if not before and is_entry_id(target):
+        before, after = target, after or "live"
+    if not before:
+        raise InvalidArgument("before: is required. Time, snapshot URL or entry id")
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         has_entry = is_entry_beside_time(inquiry, before, after)
         subject = await resolve(inquiry, target, provider, has_entry=has_entry)
         sides, failures = await read_sides(inquiry, subject, before, after, read_live)
     old, new = (side.choice.document for side in sides)
-    changes = await asyncio.to_thread(compare_documents, old, new, format, context, words)
+    changes = await asyncio.to_thread(
+        compare_documents,
+        old,
+        new,
+        rules,
+        context=context,
+        words=words,
+        section=section,
+        is_flawed=all(side.choice.flaw for side in sides),
+    )
     patch_digest = f"sha256:{hashlib.sha256(changes.patch.encode()).hexdigest()}"
     if digest and digest.removeprefix("sha256:") != patch_digest.removeprefix("sha256:"):
         raise InvalidArgument(
@@ -153,7 +185,14 @@ async def diff(
         )
     piece = present.take_slice(changes.patch, offset, max_chars)
     rest = calls.given(
-        format=format, context=context, words=words or None, offset=piece.end, digest=patch_digest
+        format=format,
+        select=select,
+        ignore=ignore,
+        section=section,
+        context=context,
+        words=words or None,
+        offset=piece.end,
+        digest=patch_digest,
     )
     return Diff(
         target=subject.shown,
@@ -162,6 +201,9 @@ async def diff(
         format=format,
         added=changes.added,
         removed=changes.removed,
+        changes=changes.changes,
+        folded=changes.folded,
+        section=section,
         is_different=changes.is_different,
         is_partial=changes.is_partial,
         is_one_capture=changes.is_one_capture,
@@ -176,7 +218,7 @@ async def diff(
 def _pin(sides: "list[Side]") -> dict[str, object]:
     before, after = (side.choice.document.capture for side in sides)
     first, second = calls.pin(before), calls.pin(after)
-    is_one_page = before.key == after.key and all(
+    is_one_page = urls.is_same_page(before.url, after.url) and all(
         first.get(name) == second.get(name) for name in ("provider", "collection")
     )
     if is_one_page and sides[0].period and "timestamp" in first and "timestamp" in second:

@@ -1,38 +1,27 @@
-"""Find when a page changed, or when a phrase came and went."""
+"""A page's changelog, or when a phrase came and went."""
 
-import asyncio
-from contextlib import aclosing
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from pastweb.errors import InvalidArgument
 from pastweb.model import times
-from pastweb.model.capture import Capture
-from pastweb.model.failure import Failure
-from pastweb.model.query import Query
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import described, operation
-from pastweb.operations.history_result import MAX_SHOWN, History
+from pastweb.operations.diff import Ignore, Select
+from pastweb.operations.history_result import DEFAULT_MAX_CHARS, History, as_found
 from pastweb.text import present
 from pastweb.text.render import Format
 
 if TYPE_CHECKING:
     from pastweb.context import Context
-    from pastweb.history.observe import Question
-    from pastweb.history.runs import Run
-    from pastweb.query.inquiry import Inquiry
-    from pastweb.query.resolve import Resolved
 
-DEFAULT_READS = 40
-_MAX_CAPTURES = 200_000
-_SHARE_OF_TIME_FOR_READING = 0.35
+DEFAULT_READS = 60
 
 Phrase = Annotated[
     str,
     described(
         "Phrase to date",
-        "A phrase, to find when it appeared or vanished. Without it, versions are listed",
+        "A phrase, to find when it appeared or vanished. Without it, the changelog",
         max_length=2_000,
     ),
 ]
@@ -54,6 +43,14 @@ Reads = Annotated[
 ]
 
 
+Counted = Annotated[
+    Format,
+    described(
+        "text counts menus too", "What counts: article is the page's own wording, text is all that is visible"
+    ),
+]
+
+
 @operation(tool="archives_history", read_only=True)
 async def history(
     ctx: "Context",
@@ -61,148 +58,55 @@ async def history(
     *,
     find: Phrase = "",
     regex: IsPattern = False,
-    format: arguments.Format = "text",
+    format: Counted = "article",
+    select: Select = "",
+    ignore: Ignore = "",
     provider: arguments.Providers = "all",
     from_: arguments.From = "",
     to: arguments.To = "",
     reads: Reads = DEFAULT_READS,
+    max_chars: arguments.MaxChars = DEFAULT_MAX_CHARS,
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> History:
-    """Find when a phrase came or went on a page, or list its versions. A repeat call goes further."""
-    from pastweb.history import findings
-    from pastweb.history.observe import observe
-    from pastweb.history.runs import to_runs, without_own_redirects
-    from pastweb.history.sampler import Sampler
-    from pastweb.query.resolve import no_answer, resolve
+    """Show a page's changelog, or when a phrase came or went. A repeat call goes further."""
+    from pastweb.history.compare import Rules
+    from pastweb.history.trace import question_for, trace
+    from pastweb.query.resolve import resolve
 
-    window, question = times.parse_window(from_, to), _question(find, regex, format)
+    window, question = times.parse_window(from_, to), question_for(find, regex, Rules(format, select, ignore))
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        subject = await resolve(inquiry, target, provider)
-        subject.page_url()
-        listed, failures, notes = await _list_captures(inquiry, subject, window)
-        captures = _without_unfit(inquiry, listed, notes)
-        survey = Sampler(
-            inquiry,
-            await asyncio.to_thread(to_runs, captures),
-            reads,
-            lambda document: observe(document, format, question),
-            lambda done: ctx.progress("Reading captures", done, reads),
+        page = await resolve(inquiry, target, provider)
+        found = await trace(
+            inquiry, page, window, question, reads, ctx.progress, lambda one: ctx.found(as_found(one))
         )
-        await survey.run()
-    failures += [failure for failure in survey.examiner.failures.values() if failure not in failures]
-    runs = without_own_redirects(survey.runs)
-    if runs and survey.has_failed:
-        what = f"{len(captures)} capture(s) are listed, but none could be read"
-        raise no_answer(what, failures, inquiry.notes)
-    coverage = findings.find_coverage(runs, survey.examined)
-    if own := len(captures) - coverage.known:
-        notes.append(f"{own} redirect(s) between forms of this address, such as http to https, were left out")
-    if survey.ran_out_of_time:
-        notes.append(f"stopped at the timeout of {timeout:g} s")
+    # With nothing kept a repeat would read the same captures, so it must read more.
+    reads = reads if ctx.config.keep else min(2 * reads, 5_000)
     again = calls.given(
-        target=subject.shown,
+        target=page.shown,
         find=find,
         regex=regex or None,
         provider=calls.unless_all(provider),
-        format=format if format != "text" else None,
+        format=format if format != "article" else None,
+        select=select,
+        ignore=ignore,
         from_=from_,
         to=to,
         collection=collection,
+        reads=reads if reads != DEFAULT_READS else None,
     )
-    result = History(
-        target=subject.shown,
-        provider=subject.label,
+    fields = asdict(found)
+    return History(
+        target=page.shown,
+        provider=page.label,
         window=present.window(from_, to),
         find=find,
         regex=regex,
-        loss=findings.find_loss(runs),
-        coverage=coverage,
-        left_out=len(listed) - coverage.known,
-        failures=failures,
-        notes=[*subject.notes, *notes, *inquiry.notes],
-        next=again | _further(ctx, reads) if coverage.unread else None,
-    )
-    return await asyncio.to_thread(_with_findings, result, runs)
-
-
-def _question(find: str, regex: bool, format: Format) -> "Question":
-    from pastweb.history.observe import has_phrase, which_matches, which_version
-    from pastweb.text.find import check_pattern
-
-    if not regex:
-        return has_phrase(find, format) if find else which_version
-    if not find:
-        raise InvalidArgument("find: is required with regex. Give the pattern there")
-    check_pattern(find)
-    return which_matches(find)
-
-
-def _further(ctx: "Context", reads: int) -> dict[str, object]:
-    """With nothing kept a repeat would read the same captures, so it must read more."""
-    reads = reads if ctx.config.keep else min(2 * reads, 5_000)
-    return {} if reads == DEFAULT_READS else {"reads": reads}
-
-
-def _with_findings(result: History, runs: "list[Run]") -> History:
-    from pastweb.history import findings
-
-    if result.regex:
-        return replace(result, matches=findings.find_matches(runs))
-    if not result.find:
-        return replace(result, versions=findings.find_versions(runs, detailed=MAX_SHOWN))
-    having = [run for run in runs if run.value]
-    return replace(
-        result,
-        edges=list(findings.find_edges(runs)),
-        first_seen=having[0].captures[0] if having else None,
-        last_seen=having[-1].captures[-1] if having else None,
-        passage=having[-1].observation.passage if having and having[-1].observation else None,
-        examined=sum(len(run.captures) for run in runs if run.value is not None),
-    )
-
-
-async def _list_captures(
-    inquiry: "Inquiry", subject: "Resolved", window: times.Period
-) -> tuple[list[Capture], list[Failure], list[str]]:
-    from pastweb.query.merge import Merge
-    from pastweb.query.resolve import no_answer
-
-    captures: list[Capture] = []
-    spare_s = inquiry.seconds_left * _SHARE_OF_TIME_FOR_READING
-    query = Query(subject.target, window)
-    with Merge(inquiry, subject.providers, query, room=_MAX_CAPTURES, spare_s=spare_s) as merge:
-        async with aclosing(merge.batches()) as batches:
-            async for batch in batches:
-                captures += batch
-                if len(captures) > _MAX_CAPTURES:
-                    raise InvalidArgument(
-                        f"from: past the limit of {_MAX_CAPTURES:,} captures; narrow from and to"
-                    )
-    if not captures and merge.is_unanswered:
-        raise no_answer(
-            f"no provider could list {present.quoted(subject.shown)}", merge.failures, inquiry.notes
-        )
-    notes = ["a listing broke off, so later captures may be missing"] if merge.broke_off else []
-    return captures, merge.failures, notes
-
-
-def _without_unfit(inquiry: "Inquiry", captures: list[Capture], notes: list[str]) -> list[Capture]:
-    """Those that would give false edges, or cost reads and show nothing, are counted in the notes."""
-    renderers = {provider.name for provider in inquiry.registry if provider.serves_renderings}
-    listers = {provider.name for provider in inquiry.registry if not provider.reads_bodies}
-
-    def keep(fit: list[Capture], others: str) -> list[Capture]:
-        if len(fit) < len(captures):
-            notes.append(f"{len(captures) - len(fit)} capture(s) {others} were left out")
-        return fit
-
-    captures = keep([row for row in captures if not row.estimated], "with impossible stamps")
-    captures = keep(
-        [row for row in captures if row.provider not in listers], "in archives that serve no bodies"
-    )
-    originals = [row for row in captures if row.archive not in renderers]
-    return keep(
-        originals or captures, "that are an archive's own rendering (name that provider alone to use them)"
+        format=format,
+        select=select,
+        ignore=ignore,
+        max_chars=max_chars,
+        next=again if fields.pop("can_go_further") else None,
+        **fields,
     )

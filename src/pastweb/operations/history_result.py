@@ -10,8 +10,14 @@ from pastweb.model.failure import Failure
 from pastweb.operations import calls
 from pastweb.operations.declare import Result
 from pastweb.text import present
+from pastweb.text.changelog import describe_folded, fitted, size_of
+from pastweb.text.render import Format
+from pastweb.text.wording import Folded
 
+DEFAULT_MAX_CHARS = 6_000
 MAX_SHOWN = 60
+_MAX_CALLS = 3
+_MIN_CHARS_A_VERSION = 200
 _MAX_MATCH_CHARS = 200
 
 
@@ -21,14 +27,20 @@ class History(Result, frozen=True, kw_only=True):
     window: str
     find: str
     regex: bool
+    format: Format
+    select: str
+    ignore: str
+    max_chars: int
     loss: Loss | None
     versions: list[Version] = []
-    """Without `find`."""
+    """Without `find`, as is the next."""
+    folded: Folded = Folded()
     edges: list[Edge] = []
     """With a phrase, as are the next four."""
     first_seen: Capture | None = None
     last_seen: Capture | None = None
     passage: str | None = None
+    highlights: tuple[tuple[int, int], ...] = ()
     examined: int = 0
     """Captures in which the phrase is known to be present or absent."""
     matches: list[Match] = []
@@ -47,10 +59,67 @@ class History(Result, frozen=True, kw_only=True):
             *self._loss_lines(),
             *(findings() if self.coverage.known else [self._nothing()]),
             self._coverage_line(),
-            *present.note_lines(self.notes),
-            present.continuation(self.next),
+            *present.note_lines([*self._folded_notes(), *self.notes]),
         ]
-        return present.answer(header, present.failed_providers(self.failures), self._quotations())
+        failed, further = present.failed_providers(self.failures), present.continuation(self.next)
+        if self.find:
+            return present.answer([*header, further], failed, self._quotations())
+        room = self.max_chars - len(present.answer([*header, further], failed, present.fence("")))
+        changelog, cut = self._changelog(room)
+        if cut:
+            changelog, cut = self._changelog(room - len(present.answer(self._opening_calls(cut))) - 100)
+        return present.answer(
+            [*header, *self._opening_calls(cut), further], failed, changelog and present.fence(changelog)
+        )
+
+    def _folded_notes(self) -> list[str]:
+        way = (
+            "format=text shows them"
+            if self.format == "article" and not self.ignore
+            else "they show with format=text and no ignore"
+        )
+        return (
+            [f"differences not counted as changes: {describe_folded(self.folded)}; {way}"]
+            if self.folded
+            else []
+        )
+
+    def _changelog(self, room: int) -> tuple[str, list[Version]]:
+        """Small changes are shown whole and the large share what is left. Also gives those that were cut."""
+        changed = [(number, version) for number, version in _newest(self.versions) if version.changes]
+        changed.sort(key=lambda pair: len(fitted(pair[1].changes, 10**9)[0]))
+        entries, cut = dict[int, str](), dict[int, Version]()
+        for place, (number, version) in enumerate(changed):
+            heading = f"{number}. {as_found(version)}"
+            heading += f"; back to the text of {version.same_as}" if version.same_as else ""
+            heading += f"; {version.folded.renumbered} renumbered" if version.folded.renumbered else ""
+            share = max(room // (len(changed) - place), _MIN_CHARS_A_VERSION)
+            text, is_whole = fitted(version.changes, share - len(heading) - 3)
+            entries[number] = f"{heading}\n{text}"
+            room -= len(entries[number]) + 2
+            cut |= {} if is_whole else {number: version}
+        return "\n\n".join(entries[number] for number in sorted(entries)), [*cut.values()]
+
+    def _opening_calls(self, cut: list[Version]) -> list[str | None]:
+        rules = calls.given(format=self.format, select=self.select, ignore=self.ignore, words=True)
+        largest = sorted(cut[-_MAX_CALLS:], key=lambda version: version.first.time)
+        opening = [
+            {
+                "target": self.target,
+                "before": calls.address_of(one.previous),
+                "after": calls.address_of(one.first),
+                **rules,
+            }
+            for one in largest
+            if one.previous
+        ]
+        advice = (
+            "some changes are cut short: diff shows one whole, or with section one heading; or raise maxChars"
+        )
+        return [
+            *present.note_lines([advice] * bool(cut)),
+            *(present.continuation(call, "archives_diff") for call in opening),
+        ]
 
     def _headline(self) -> str:
         if self.regex:
@@ -84,6 +153,7 @@ class History(Result, frozen=True, kw_only=True):
         if not self.first_seen or not self.last_seen:
             unsure = self.coverage.known - self.examined
             rest = f"; it may be in the other {unsure}" if unsure else ""
+            rest = rest if self.coverage.is_listed else "; it may be in others, as not all could be listed"
             yield f"not found in the {self.examined} capture(s) that could be checked{rest}"
             return
         if not self.edges or not self.edges[0].appeared:
@@ -95,15 +165,28 @@ class History(Result, frozen=True, kw_only=True):
             between = [edge.unread and f"{edge.unread} unread", edge.unknown and f"{edge.unknown} unknown"]
             apart = " and ".join(str(part) for part in between if part)
             closeness = f"{apart} capture(s) between" if apart else "adjacent captures"
+            closeness = closeness if edge.is_listed else "captures that are not listed may lie between"
             yield f"{number}. {'appeared' if edge.appeared else 'vanished'} within {span} ({closeness})"
             yield f"   last seen {first}: {_cite(edge.before)}"
             yield f"   first seen {second}: {_cite(edge.after)}"
-        if not self.edges or self.edges[-1].appeared:
+        if self.edges and not self.edges[-1].appeared:
+            return
+        if self.loss:
+            after = (
+                "later captures do not show the page"
+                if self.loss.may_be_passing
+                else "the page was gone after"
+            )
+            yield f"last seen: {_cite(self.last_seen)}; {after}"
+        else:
             yield f"still there in the latest capture checked: {_cite(self.last_seen)}"
 
     def _version_lines(self) -> Iterator[str]:
         if not self.versions:
-            yield "the captures that were read are cut, or are built by scripts, so their text is unknown"
+            why = "are cut, or are built by scripts" + (
+                ", or have nothing that select matches" if self.select else ""
+            )
+            yield f"the captures that were read {why}, so their text is unknown"
         yield from _omitted(len(self.versions))
         for number, version in _newest(self.versions):
             first, last = version.first, version.last
@@ -132,7 +215,8 @@ class History(Result, frozen=True, kw_only=True):
     def _coverage_line(self) -> str:
         coverage = self.coverage
         facts = [
-            f"coverage: {coverage.known} capture(s) known",
+            f"coverage: {coverage.known} capture(s) known"
+            + ("" if coverage.is_listed else ", and not all are listed"),
             f"{coverage.read} read",
             coverage.same_digest and f"{coverage.same_digest} more with equal digests",
             coverage.unknown and f"{coverage.unknown} unknown (errors, cut or unreadable)",
@@ -140,7 +224,8 @@ class History(Result, frozen=True, kw_only=True):
         ]
         if coverage.gap_start and coverage.gap_end:
             dates = f"{coverage.gap_start:%Y-%m-%d}..{coverage.gap_end:%Y-%m-%d}"
-            facts[-1] = f"widest unread gap: {coverage.widest_gap} capture(s), {dates}"
+            count = f"{coverage.widest_gap} capture(s), " if coverage.is_listed else ""
+            facts[-1] = f"widest unread gap: {count}{dates}"
         return "; ".join(str(fact) for fact in facts if fact)
 
     def _quotations(self) -> str | None:
@@ -155,6 +240,20 @@ class History(Result, frozen=True, kw_only=True):
             lines = [f"{', '.join(found)}. {passage}" for passage, found in numbers.items()]
         quotations = "\n".join(map(present.one_line, lines or filter(None, [self.passage])))
         return present.fence(quotations) if quotations else None
+
+
+def as_found(change: Edge | Version) -> str:
+    """One line, with none of the page's words."""
+    if isinstance(change, Edge):
+        what, before, after = "appeared" if change.appeared else "vanished", change.before, change.after
+    else:
+        what, before, after = (
+            f"changed ({size_of(change.changes)})",
+            change.previous or change.first,
+            change.first,
+        )
+    shown = times.iso if after.time.date() == before.time.date() else lambda time: f"{time:%Y-%m-%d}"
+    return f"{what} between {shown(before.time)} and {shown(after.time)}"
 
 
 def _cite(capture: Capture) -> str:

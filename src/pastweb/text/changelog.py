@@ -1,0 +1,92 @@
+"""Changes of wording as people read them: redlines under headings, or a summary if there is no room."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from pastweb.text.present import one_line, shorten
+from pastweb.text.redline import redline, words_of
+from pastweb.text.wording import Folded, WordingChange
+
+_MIN_REDLINE_CHARS = 110
+_HEADING_CHARS = 60
+_FOLDED = {
+    "surroundings": "in menus, footers, banners or counters",
+    "form": "of form alone",
+    "renumbered": "of numbering",
+    "reordered": "of order within a section",
+    "ignored": "in what was to be ignored",
+}
+
+
+def describe_folded(folded: Folded) -> str:
+    return ", ".join(
+        f"{count} {words}" for name, words in _FOLDED.items() if (count := getattr(folded, name))
+    )
+
+
+def redlines(changes: Sequence[WordingChange], max_chars: int | None = None) -> str:
+    """`max_chars` is for each change. One that is cut says how many words it has in all."""
+    lines = []
+    for section, group in groupby(changes, key=lambda change: change.section):
+        lines += [f"§ {one_line(section)}"] if section else []
+        for change in group:
+            text = "\n".join(f"  {one_line(line)}" for line in _lines(change))
+            is_cut = max_chars is not None and len(text) > max_chars
+            lines.append(
+                f"{_closed(shorten(text, (max_chars or 0) - 22))} ({size_of([change])})" if is_cut else text
+            )
+    return "\n".join(lines)
+
+
+def fitted(changes: Sequence[WordingChange], max_chars: int) -> tuple[str, bool]:
+    """The changes as fully as will fit, and whether that is all of them."""
+    if len(whole := redlines(changes)) <= max_chars:
+        return whole, True
+    each = max_chars
+    while each >= _MIN_REDLINE_CHARS:
+        if len(cut := redlines(changes, each)) <= max_chars:
+            return cut, False
+        each = each * 3 // 4
+    return _by_section(changes, max_chars), False
+
+
+def _lines(change: WordingChange) -> Iterator[str]:
+    if change.kind == "moved" or change.moved_from:
+        origin = f" from § {shorten(change.moved_from, _HEADING_CHARS)}" if change.moved_from else ""
+        yield f"moved here{origin}: {shorten(' '.join(change.after.split()), _HEADING_CHARS)}"
+    if change.kind != "moved":
+        yield from filter(str.strip, redline(change.before, change.after).split("\n"))
+
+
+def _closed(cut: str) -> str:
+    """With the mark that the cut left open."""
+    for opening, closing in (("[-", "-]"), ("{+", "+}")):
+        if cut.rfind(opening) > cut.rfind(closing):
+            return cut + closing
+    return cut
+
+
+def _word_counts(changes: Sequence[WordingChange]) -> tuple[int, int]:
+    old, new = (
+        Counter(words_of(" ".join(getattr(one, side) for one in changes))) for side in ("before", "after")
+    )
+    return (new - old).total(), (old - new).total()
+
+
+def size_of(changes: Sequence[WordingChange]) -> str:
+    return "+{} -{} words".format(*_word_counts(changes))
+
+
+def _by_section(changes: Sequence[WordingChange], max_chars: int) -> str:
+    """The most changed sections that will fit, in the order of the page."""
+    sections: dict[str, list[WordingChange]] = {}
+    for change in changes:
+        sections.setdefault(change.section, []).append(change)
+    opening = f"  {len(changes)} change(s) in {len(sections)} section(s), {size_of(changes)}; most in:"
+    lines, room = dict[str, str](), max_chars - len(opening)
+    for name in sorted(sections, key=lambda name: -sum(_word_counts(sections[name]))):
+        line = f"§ {shorten(one_line(name), _HEADING_CHARS) or '(top)'}: {size_of(sections[name])}"
+        if (room := room - len(line) - 1) >= 0 or not lines:
+            lines[name] = line
+    return "\n".join([opening, *(lines[name] for name in sections if name in lines)])
