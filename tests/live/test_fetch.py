@@ -169,6 +169,15 @@ def test_a_body_that_ends_early_is_partial(archive, site):
     assert "partial: the reply ended early" in archive.fetch(url).text()
 
 
+@pytest.mark.parametrize(("size", "is_partial"), [(900, True), (7, False)])
+def test_a_range_of_a_page_is_partial_whether_live_or_replayed(archive, wayback, site, size, is_partial):
+    headers = {"Content-Type": "text/html", "Content-Range": f"bytes 0-6/{size}"}
+    live = archive.fetch(site.serve("/", Answer("<p>Half", 206, headers)))
+    wayback.answers(Answer("<p>Half", 206, headers | {"Memento-Datetime": "Tue, 01 Jan 2019 00:00:00 GMT"}))
+    replayed = archive.content(f"{wayback.url}/web/20190101000000/https://example.org/")
+    assert ["partial: only a range" in result.text() for result in (live, replayed)] == [is_partial] * 2
+
+
 def test_an_empty_script_shell_names_browse(archive, site):
     url = site.serve("/", '<div id="root"></div><script src="/app.js"></script>')
     assert "browse" in archive.fetch(url).text()

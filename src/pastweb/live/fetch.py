@@ -11,7 +11,7 @@ from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import CUT_IN_TRANSIT, REDIRECT_STATUSES, Document, media_type
 from pastweb.net import guard
-from pastweb.net.http import Malformed, Reply, Request
+from pastweb.net.http import ONLY_A_RANGE, Malformed, Reply, Request
 from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 from pastweb.net.sender import Sender, lane_for
@@ -39,7 +39,7 @@ async def fetch_page(network: Network, url: str, timeout_s: float, *, paced: boo
         raise Refused("it redirects to an address that is not http or https")
     if reply.is_capped:
         raise Refused(f"the page is past the limit of {network.config.max_bytes:,} bytes (max_bytes)")
-    partial = CUT_IN_TRANSIT if reply.is_cut else None
+    partial = CUT_IN_TRANSIT if reply.is_cut else ONLY_A_RANGE if reply.is_part else None
     hops = tuple(map(_capture, redirects))
     return Document(_capture(reply), reply.headers, reply.received, reply.body, partial, redirects=hops)
 

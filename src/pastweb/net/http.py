@@ -29,6 +29,7 @@ _MAX_HEADERS = 1_000
 DEFAULT_PAUSE_S = 60
 _LONGEST_PAUSE_S = 86_400
 _KEEP_ALIVE_S = 60
+ONLY_A_RANGE = "only a range of it was sent"
 
 BeforeConnecting = Callable[[], Awaitable[None]]
 """Awaited if no connection is idle. What it raises stops the request unsent."""
@@ -84,6 +85,13 @@ class Reply(Struct, frozen=True):
     def redirect_target(self) -> str | None:
         location = self.header("location")
         return urls.clean(location, self.url) if location and self.status in REDIRECT_STATUSES else None
+
+    @property
+    def is_part(self) -> bool:
+        """It is a range of a file, and not all of it."""
+        size = len(self.received)
+        ranges = (value for name, value in self.headers if name.lower().endswith("content-range"))
+        return self.status == 206 and f"bytes 0-{size - 1}/{size}" not in ranges
 
     @property
     def pause_s(self) -> float:

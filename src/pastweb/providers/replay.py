@@ -19,7 +19,7 @@ from pastweb.model.document import (
     cut_at_limit,
     media_type,
 )
-from pastweb.net.http import Reply
+from pastweb.net.http import ONLY_A_RANGE, Reply
 from pastweb.providers import replies
 from pastweb.providers.base import host_of
 from pastweb.providers.link_format import WebLink, parse_links
@@ -141,6 +141,8 @@ def why_partial(reply: Reply, max_bytes: int) -> str | None:
         return cut_at_limit(max_bytes)
     if reply.is_cut:
         return CUT_IN_TRANSIT
+    if reply.is_part:
+        return ONLY_A_RANGE
     # Wayback replays a cut record as a whole 200, with `Warning: 299 wayback content truncated by "length"`.
     warnings = " ".join(value for name, value in reply.headers if name.lower() == "warning")
     return TRUNCATED if "content truncated" in warnings or len(reply.body) in CRAWLERS_LIMITS else None
