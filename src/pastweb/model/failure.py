@@ -9,7 +9,7 @@ from pastweb.errors import ProviderError, Reason
 
 class Failure(Struct, frozen=True):
     provider: str
-    reason: str
+    reason: Reason
     detail: str
 
     @classmethod

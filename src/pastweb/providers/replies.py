@@ -6,12 +6,10 @@ from typing import TypeVar
 import msgspec
 
 from pastweb.errors import Excluded, ProviderError, Refused, Unavailable
-from pastweb.net import http
 from pastweb.net.http import Reply
 
 T = TypeVar("T")
 
-DEFAULT_PAUSE_S = http.DEFAULT_PAUSE_S
 _TRANSIENT_STATUSES = frozenset({408, 413, 421, 500, 502, 503, 504, 599})
 _BOT_CHECK = re.compile(
     rb"captcha|human verification|_incapsula_|just a moment|cf-chl"
