@@ -12,10 +12,12 @@ from pastweb.history.compare import Rules
 from pastweb.model.document import Document
 from pastweb.query.judge import Flaw, Profile, judge, profile
 from pastweb.text.compare import count_changes
-from pastweb.text.find import Passage, compile_pattern, distinct_matches, find_passages, look_for
+from pastweb.text.find import Passage, compile_pattern, distinct_matches, look_for
 from pastweb.text.redline import words_of
 from pastweb.text.render import render
 from pastweb.text.wording import Block, Folded, WordingChange
+
+_PLAIN_TEXT = (("Content-Type", "text/plain; charset=utf-8"),)
 
 
 class Observation(Struct, frozen=True, eq=False):
@@ -76,12 +78,11 @@ class HasPhrase(Question):
         self._phrase = phrase
 
     def _ask(self, document: Document) -> Observation:
-        if not (self.rules.select or self.rules.ignore):
-            found = look_for(document, self.rules.whole_format, self._phrase)
-        elif (text := self._whole_text(document)) is not None:
-            found = find_passages(text, self._phrase, offset=0, max_chars=1_000)
-        else:
-            return UNKNOWN
+        if self.rules.select or self.rules.ignore:
+            if (text := self._whole_text(document)) is None:
+                return UNKNOWN
+            document = replace(document, headers=_PLAIN_TEXT, body=text.encode())
+        found = look_for(document, self.rules.whole_format, self._phrase)
         if found.state == "present":
             return Observation(True, passage=found.passages[0])
         return Observation(False) if found.state == "absent" else UNKNOWN
