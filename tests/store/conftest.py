@@ -26,6 +26,8 @@ def store(folder):
 @pytest.fixture
 def call(store):
     """Run an operation on the store, with arguments as an agent sends them."""
-    context = SimpleNamespace(store=store, progress=lambda label, done, total: None)
+    context = SimpleNamespace(
+        store=store, config=SimpleNamespace(cache_dir=None), progress=lambda label, done, total: None
+    )
     operations = {operation.command: operation for operation in (search, list_, read, rebuild)}
     return lambda command, **arguments: asyncio.run(operations[command].run(context, arguments))

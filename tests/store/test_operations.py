@@ -80,8 +80,8 @@ def test_a_read_names_the_capture_and_finds_passages(store, call):
 def test_a_file_read_in_part_never_calls_a_phrase_absent(store, call, folder):
     store.keep_many([page(URL, text) for text in ("one", "two", "three")], "fetch")
     (file,) = folder.glob("*.jsonl")
-    text = call("read", id=file.name, max_entries=2, find="three").text()
-    assert "the first 2 of 3 entries" in text
+    text = call("read", id=file.name, max_entries=2, find="one").text()
+    assert "the newest 2 of 3 entries" in text
     assert "the rest is unknown" in text
     assert call("read", id=file.stem, find="three").excerpt.matches == 1
 
@@ -137,24 +137,33 @@ def append_to_the_oldest_file(folder, word):
         file.write(foreign_line("https://other.test/", word))
 
 
-def test_a_crowded_day_is_looked_through_once_a_minute_and_not_on_every_call(
+def test_a_line_appended_to_any_of_hundreds_of_files_is_found_at_once(store, call, folder):
+    store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(300)], "fetch")
+    assert call("search", query="toll").total == 300
+    append_to_the_oldest_file(folder, "toll")
+    assert call("search", query="toll").total == 301
+
+
+def test_too_many_files_are_looked_through_once_a_minute_and_before_words_are_called_absent(
     store, call, folder, monkeypatch
 ):
-    store.keep(page(URL, "toll"), "fetch")
-    store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(400)], "fetch")
+    monkeypatch.setattr("pastweb.store.follower._MANY_FILES", 100)
+    store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(200)], "fetch")
     call("list")
     append_to_the_oldest_file(folder, "appended")
     looked_at, lstat = [], os.lstat
     monkeypatch.setattr(os, "lstat", lambda path: looked_at.append(path) or lstat(path))
     call("list")
     assert 0 < len(looked_at) < 100
+    assert call("search", query="appended").hits
+    append_to_the_oldest_file(folder, "toll")
     later = times.now() + timedelta(seconds=61)
     monkeypatch.setattr(times, "now", lambda: later)
-    assert call("search", query="appended").hits
+    assert call("search", query="toll").total == 201
 
 
 def test_a_line_appended_after_the_last_search_is_found_a_week_later(store, call, folder, monkeypatch):
-    store.keep(page(URL, "toll"), "fetch")
+    monkeypatch.setattr("pastweb.store.follower._MANY_FILES", 50)
     store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(100)], "fetch")
     call("list")
     append_to_the_oldest_file(folder, "appended")

@@ -7,7 +7,6 @@ from store.pages import MAX_BYTES, capture, day, page
 
 from pastweb.errors import InvalidArgument
 from pastweb.model.entry import Search
-from pastweb.store.search import words
 from pastweb.store.search.passages import Highlighter
 from pastweb.store.store import Store
 
@@ -38,10 +37,10 @@ def marked(passage, highlights):
         ("Vie\u0323\u0302t Nam", "viet", "Việt"),
         ("ΟΔΌΣ", "οδος", "ΟΔΌΣ"),
         ("ＡＣＭＥ™ ﬁles", "acme", "ＡＣＭＥ"),
-        ("har\xadbour", "harbour", "har\xadbour"),
+        ("har\xadbour", "harbour", "harbour"),
         ("use --force here", "--force", "force"),
         ("c++ and foo:bar", "c++ foo:bar (", "c"),
-        ('the <a href="/t">terms</a> of <b>u</b>se', '"terms of use"', "terms] of use"),
+        ('the <a href="/t">terms</a> of <b>u</b>se', '"terms of use"', "terms of use"),
         ('see <a href="https://ledger.test/x">this</a>', "ledger.test", "ledger.test"),
     ],
 )
@@ -62,7 +61,7 @@ def test_all_words_phrases_and_exclusions(store, call):
         return "".join(sorted(source[8] for source in sources(call("search", query=query))))
 
     queries = ["green red", '"red green"', "“green red”", '"red green', "red -green", '-"red green"', "reds"]
-    assert list(map(found, queries)) == ["ab", "a", "b", "a", "c", "bc", ""]
+    assert list(map(found, queries)) == ["ab", "a", "b", "a", "c", "bc", "abc"]
     assert "the query has none" in call("search", query="*?(").text()
 
 
@@ -161,5 +160,5 @@ def test_any_text_is_a_query(store):
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.text(st.characters(codec="utf-8"), max_size=30), st.integers(0, 40))
 def test_a_highlight_covers_its_word_after_any_text(before, times):
-    passage, highlights = Highlighter([("toll",)]).passage(words.prose(before * times) + " Töll due")
+    passage, highlights = Highlighter([[("toll",)]]).passage(before * times + " Töll due")
     assert "Töll" in marked(passage, highlights)

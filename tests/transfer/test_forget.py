@@ -17,7 +17,8 @@ from transfer.files import holdings, traces, via
 from pastweb.model.entry import Search
 from pastweb.model.target import parse_target
 from pastweb.store import swap
-from pastweb.store.forget import ForgetPlan, ForgetScope
+from pastweb.store.forget import delete_now
+from pastweb.store.forget_plan import ForgetPlan, ForgetScope
 from pastweb.store.store import Store
 from pastweb.transfer.verify import Verifier
 
@@ -233,9 +234,8 @@ def killed_after(steps):
 
 
 def forget(store, url):
-    with store.rewriting():
-        plan = ForgetPlan(store.folder, ForgetScope(parse_target(url)), lambda label, done, total: None)
-        swap.apply(store.folder, plan.edits)
+    scope = ForgetScope(parse_target(url))
+    delete_now(store, store.folder / "no cache", scope, lambda: None, lambda label, done, total: None)
 
 
 def flaws_in(folder):

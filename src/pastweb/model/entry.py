@@ -42,6 +42,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     sightings: int
     """How often this text was seen at this source."""
     last_seen: datetime
+    partial: str | None = None
+    """Why the kept text is incomplete, if it is."""
+    bytes_from: str | None = None
+    """The snapshot that was requested in place of this capture, if one was."""
 
 
 class Hit(Summary, frozen=True, kw_only=True):
@@ -52,12 +56,23 @@ class Hit(Summary, frozen=True, kw_only=True):
     """Where the query's words are in the passage, as half-open ranges of UTF-16 units."""
     versions: int
     """How many versions of the page match."""
+    missing: tuple[str, ...] = ()
+    """The query's words that it lacks, where no page has them all."""
 
 
 class KeptText(Summary, frozen=True, kw_only=True):
     """An entry with its text."""
 
     markdown: str
+
+
+class ForgottenEntry(Struct, frozen=True):
+    """A sighting that is to be forgotten."""
+
+    id: str
+    time: datetime
+    type: str
+    source: str
 
 
 class Skipped(Struct, frozen=True):
@@ -89,15 +104,20 @@ class Search(Struct, frozen=True):
     type: str = ""
     window: Period = Period()
     limit: int = 10
+    skip: int = 0
 
 
 class SearchHits(Struct, frozen=True):
     hits: tuple[Hit, ...] = ()
-    has_more: bool = False
+    total: int = 0
     searched: int = 0
     """How many distinct texts were looked through."""
     has_words: bool = True
     """False for a query of nothing but punctuation, which is not indexed."""
+    is_loose: bool = False
+    """No page has every word, so these are the pages that have some."""
+    unfinished: int = 0
+    """How many kept pages could not be searched whole, since their text is lost or was cut short."""
     damage: Damage = Damage()
 
 

@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from pastweb.errors import InvalidArgument, StoreError
+from pastweb.errors import InvalidArgument
 from pastweb.model import times
-from pastweb.model.entry import is_entry_id
+from pastweb.model.entry import ForgottenEntry, is_entry_id
 from pastweb.model.target import is_bare_domain, parse_target
 from pastweb.operations.declare import Result, operation
-from pastweb.progress import Progress, run_in_thread
-from pastweb.store.faults import FileFaults, ForgottenEntry
+from pastweb.progress import run_in_thread
+from pastweb.store.faults import FileFaults
 from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.context import Context
-    from pastweb.store.forget import ForgetPlan, ForgetScope
 
 _SHOWN = 20
 
@@ -47,9 +46,9 @@ class Forgotten(Result, frozen=True, kw_only=True):
             "damaged record(s)": self.damaged,
         }
         counts = "".join(f", {count} {name}" for name, count in others.items() if count)
-        subject = f" for {present.quoted(self.target)}" if self.target else ""
+        named = f" for {present.quoted(self.target)}" if self.target else ""
         summary = f"{'forgot' if self.is_done else 'would forget'} {len(self.captures)} capture(s){counts}"
-        header = [f"[local] {'nothing to forget' if self.is_empty else summary}{subject}"]
+        header = [f"[local] {'nothing to forget' if self.is_empty else summary}{named}"]
         for number, one in enumerate(self.captures[:_SHOWN], 1):
             header.append(
                 f"{number}. {times.iso(one.time)} [{one.type}] {one.id} {present.shorten(one.source, 200)}"
@@ -72,72 +71,47 @@ async def forget(
     """Delete a page, a site or an entry from the local archive, for good. It first shows what would go, and
     deletes only once you say yes.
     """
-    from pastweb.store.forget import ForgetScope
+    from pastweb.store import fst_index
+    from pastweb.store.forget import delete, plan
+    from pastweb.store.forget_plan import ForgetScope
 
     if not target and not damaged:
         raise InvalidArgument("target: is required. URL, example.com/docs/*, *.example.com or entry id")
     if is_entry_id(target):
-        subject = ForgetScope(id=target, damage=damaged)
+        scope = ForgetScope(id=target, damage=damaged)
     else:
-        subject = ForgetScope(parse_target(target) if target else None, damage=damaged)
-    plan = await run_in_thread(partial(_delete if yes else _look, ctx, subject), ctx.progress)
+        scope = ForgetScope(parse_target(target) if target else None, damage=damaged)
+    if yes:
+        found = await delete(ctx.store, ctx.config.cache_dir, scope, ctx.progress)
+    else:
+        found = await run_in_thread(partial(plan, ctx.store, scope), ctx.progress)
     notes = []
-    if subject.target and is_bare_domain(target):
+    if scope.target and is_bare_domain(target):
         notes.append(f"a bare domain covers its home page; *.{target} covers the whole site")
-    if subject.target and not (plan and plan.doomed) and (snapshot := ctx.registry.recognise(target)):
+    if scope.target and not found.captures and (snapshot := ctx.registry.recognise(target)):
         page = snapshot.url or "the page's own URL"
         notes.append(f"this is a snapshot URL; to forget what was read from it, give {page} or an entry id")
-    if not plan:
-        return Forgotten(target=target, is_done=yes, unread=FileFaults(), notes=tuple(notes))
-    if plan.heirs:
-        heirs = ", ".join(plan.heirs[:_SHOWN])
-        notes.append(f"the same bytes stay, since they were kept from another address too: {heirs}")
-    if plan.unread.count:
+    if found.elsewhere:
+        others = [f"{present.quoted(source)} ({id})" for source, id in found.elsewhere.items()]
+        more = f" and {len(others) - _SHOWN} more" if len(others) > _SHOWN else ""
+        notes.append(
+            f"the same text or bytes stay, as they were also kept from {', '.join(others[:_SHOWN])}{more}"
+        )
+    if found.unread.count:
         notes.append(
             "what cannot be read might hold some of it; `pastweb forget --damaged` drops what is damaged"
         )
-    if (ctx.store.folder / "index.fst").exists():
+    if found.edits and fst_index.exists(ctx.store.folder):
         notes.append(
             "index.fst is another program's, and keeps its words until `pastweb rebuild` refreshes it"
         )
     return Forgotten(
         target=target,
         is_done=yes,
-        captures=tuple(sorted(plan.doomed.values(), key=lambda one: (one.time, one.id))),
-        parts=plan.parts,
-        hops=plan.hops,
-        damaged=plan.damaged,
-        unread=plan.unread,
+        captures=tuple(sorted(found.captures.values(), key=lambda one: (one.time, one.id))),
+        parts=found.parts,
+        hops=found.hops,
+        damaged=found.damaged,
+        unread=found.unread,
         notes=tuple(notes),
     )
-
-
-def _look(ctx: "Context", subject: "ForgetScope", progress: Progress) -> "ForgetPlan | None":
-    from pastweb.store.forget import ForgetPlan
-
-    if not ctx.store.exists():
-        return None
-    return ctx.store.inspect(
-        partial(ForgetPlan, ctx.store.folder, subject, progress), lambda plan: plan.unread.count
-    )
-
-
-def _delete(ctx: "Context", subject: "ForgetScope", progress: Progress) -> "ForgetPlan | None":
-    """What is derived goes first, so that a kill cannot leave a copy of what has gone."""
-    from pastweb.net.cache import ListingCache
-    from pastweb.store import swap
-    from pastweb.store.forget import ForgetPlan
-
-    try:
-        # Its files are named by hash, so none can be singled out.
-        ListingCache(ctx.config.cache_dir, 0).clear()
-    except OSError as error:
-        raise StoreError(
-            f"nothing was forgotten: cannot delete {error.filename}: {error.strerror}"
-        ) from error
-    if not ctx.store.exists():
-        return None
-    with ctx.store.rewriting():
-        plan = ForgetPlan(ctx.store.folder, subject, progress)
-        swap.apply(ctx.store.folder, plan.edits)
-    return plan

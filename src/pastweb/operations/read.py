@@ -5,25 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
-from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.model import times
-from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document
+from pastweb.model.capture import Capture
 from pastweb.model.entry import Summary, is_entry_id
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS, Find, Format, MaxChars, Offset
 from pastweb.operations.declare import Result, operation
 from pastweb.operations.excerpt import Excerpt, take_excerpt
 from pastweb.text import present
-from pastweb.text.render import Format as FormatName
-from pastweb.text.render import Rendering, render
 
 if TYPE_CHECKING:
     from pastweb.context import Context
-    from pastweb.store.store import Store
 
 _DEFAULT_MAX_ENTRIES = 50
-
-_Source = tuple[tuple[Summary, ...], Document, Rendering]
 
 
 class Read(Result, frozen=True, kw_only=True):
@@ -53,6 +46,7 @@ class Read(Result, frozen=True, kw_only=True):
             f"redirected from: {entry.source}" if entry.source != capture.url else None,
             f"captured: {times.iso(entry.time)}{' (estimated)' if capture.estimated else ''} [{entry.type}]",
             f"snapshot: {capture.snapshot}" if capture.holder else None,
+            entry.bytes_from and f"not requested; these are the bytes of {entry.bytes_from}",
         ]
 
 
@@ -70,8 +64,12 @@ async def read(
     """Read a local archive entry."""
 
     def take() -> tuple[tuple[Summary, ...], Capture, Excerpt]:
+        from pastweb.store.reading import read_file, read_sighting
+
         entries, document, rendering = (
-            _sighting(ctx.store, id, format) if is_entry_id(id) else _file(ctx.store, id, max_entries, format)
+            read_sighting(ctx.store, id, format, is_searched=bool(find))
+            if is_entry_id(id)
+            else read_file(ctx.store, id, max_entries, format, is_searched=bool(find))
         )
         excerpt = take_excerpt(document, rendering, format, find=find, offset=offset, max_chars=max_chars)
         return entries, document.capture, excerpt
@@ -94,41 +92,3 @@ async def read(
         if excerpt.next_offset
         else None,
     )
-
-
-def _sighting(store: "Store", id: str, format: FormatName) -> _Source:
-    if not (reading := store.reading(id)):
-        raise NothingToRead(f"there is no entry {id} in the local archive; list and search give ids")
-    summary, document, markdown = reading
-    if format == "markdown" and markdown is not None:
-        return (summary,), document, Rendering(markdown, summary.title)
-    return (summary,), document, render(document, format)
-
-
-def _file(store: "Store", name: str, max_entries: int, format: FormatName) -> _Source:
-    """The file's entries as one text, each under a line that names it."""
-    if "/" in name or "\\" in name:
-        raise InvalidArgument.expected("id", "an entry id, or a file name without a folder", name)
-    if not (file := store.file(name if name.endswith(".jsonl") else f"{name}.jsonl", max_entries)):
-        raise NothingToRead(
-            f"{present.quoted(name)} is no entry id or file of the local archive; list gives both"
-        )
-    summaries, parts, incomplete = [], [], 0
-    for id in file.ids:
-        (summary,), document, rendering = _sighting(store, id, format)
-        summaries.append(summary)
-        incomplete += bool(document.partial or not rendering.is_readable)
-        heading = f"## {summary.id} {times.iso(summary.time)} [{summary.type}] {summary.source}"
-        parts.append(f"{present.one_line(heading)}\n\n{rendering.text}")
-    gaps = [
-        f"the first {len(parts)} of {file.total} entries; raise max_entries"
-        if file.total > len(parts)
-        else "",
-        f"{incomplete} entries are cut short or have no readable text" if incomplete else "",
-        f"{file.skipped} damaged or foreign line(s) skipped" if file.skipped else "",
-    ]
-    text = "\n\n".join(parts)
-    body = text.encode()
-    capture, headers = Capture(LOCAL, name, times.EARLIEST, "", "", name), (("Content-Type", "text/plain"),)
-    whole = Document(capture, headers, body, body, partial="; ".join(filter(None, gaps)) or None)
-    return tuple(summaries), whole, Rendering(text, name)

@@ -1,9 +1,9 @@
 """Make everything that is derived from the local archive's files again."""
 
 import asyncio
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pastweb.errors import StoreError
 from pastweb.model.entry import Damage
 from pastweb.operations.declare import Result, operation
 from pastweb.text import present
@@ -11,17 +11,13 @@ from pastweb.text import present
 if TYPE_CHECKING:
     from pastweb.context import Context
 
-_FST_TIMEOUT_S = 600
-
-FstState = Literal["absent", "refreshed", "stale"]
-
 
 class Rebuilt(Result, frozen=True, kw_only=True):
     entries: int
     sightings: int
     files: int
     damage: Damage
-    fst: FstState
+    fst: Literal["absent", "refreshed", "stale"]
     """The state of `index.fst`, which unified-history-mcp trusts where there is one."""
     fst_problem: str | None
 
@@ -43,36 +39,20 @@ class Rebuilt(Result, frozen=True, kw_only=True):
 @operation(tool="rebuild", read_only=False, open_world=False)
 async def rebuild(ctx: "Context") -> Rebuilt:
     """Recreate the local archive's indexes. Rarely needed."""
+    from pastweb.store import fst_index
+
     totals = await asyncio.to_thread(ctx.store.rebuild, ctx.progress)
-    fst, problem = await asyncio.to_thread(_refresh_fst, ctx.store.folder)
+    has_fst, problem = fst_index.exists(ctx.store.folder), None
+    if has_fst:
+        try:
+            await asyncio.to_thread(fst_index.refresh, ctx.store.folder)
+        except StoreError as error:
+            problem = str(error)
     return Rebuilt(
         entries=totals.entries,
         sightings=totals.sightings,
         files=totals.files,
         damage=totals.damage,
-        fst=fst,
+        fst="stale" if problem else "refreshed" if has_fst else "absent",
         fst_problem=problem,
     )
-
-
-def _refresh_fst(folder: Path) -> tuple[FstState, str | None]:
-    import shutil
-    import subprocess
-
-    if not (folder / "index.fst").exists():
-        return "absent", None
-    if not (program := shutil.which("fst-indexer")):
-        return "stale", "fst-indexer is not on PATH"
-    where = str(folder.absolute())
-    options = ["--dir", where, "--pattern", "*.jsonl", "--extractor", "jsonl", "--output", where]
-    command = [program, "build", *options]
-    try:
-        ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_FST_TIMEOUT_S)
-    except subprocess.TimeoutExpired:
-        return "stale", f"fst-indexer did not finish in {_FST_TIMEOUT_S} s"
-    except OSError as error:
-        return "stale", f"fst-indexer could not start: {error.strerror}"
-    if ran.returncode:
-        said = present.shorten(ran.stderr.decode(errors="replace").strip(), 200)
-        return "stale", f"fst-indexer exited with {ran.returncode}: {present.quoted(said)}"
-    return "refreshed", None

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -16,15 +16,15 @@ from pastweb.model.entry import Damage, Skipped, entry_id
 from pastweb.model.target import Target
 from pastweb.store import records
 from pastweb.store.entries import Entry, hash_content
-from pastweb.store.journal import Appended, open_private
+from pastweb.store.journal import Appended, identity, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-FILE = "catalogue-3.sqlite"
+_VERSION = 4
 
-_NO_TEXT = hash_content("")
+NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
-_TABLES = ("state", "files", "skipped", "entries", "sightings", "parts", "places")
+_TABLES = ("state", "files", "skipped", "entries", "sightings", "parts", "places", "tracking", "unfinished")
 _SCHEMA = """
 CREATE TABLE state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (name TEXT PRIMARY KEY, size, mtime, scanned, tail_crc) WITHOUT ROWID;
@@ -37,18 +37,22 @@ CREATE TABLE entries (row INTEGER PRIMARY KEY, text UNIQUE, page, id, title, cha
 CREATE INDEX entries_by_page ON entries (page);
 
 -- A sighting has a WARC record, a line of its own, or both.
+-- Its version is its text, or the text that another release made of what reads the same.
 CREATE TABLE sightings (
     id TEXT NOT NULL UNIQUE, text, type, source, url, time, kept, stamp, estimated, status, media_type,
     digest, provider, collection, key, snapshot, sha256, state, is_revisit, is_first, page, imported,
-    listed_digest, warc, warc_offset, warc_length, file, offset, length
+    listed_digest, version, content_hash, converter, partial, bytes_from,
+    warc, warc_offset, warc_length, file, offset, length
 );
 CREATE INDEX sightings_by_time ON sightings (time, id);
 CREATE INDEX sightings_by_text ON sightings (text, time, id);
+CREATE INDEX sightings_by_version ON sightings (version, time, id);
+CREATE INDEX later_versions ON sightings (version) WHERE version != text;
 CREATE INDEX sightings_by_file ON sightings (file, offset) WHERE file IS NOT NULL;
 CREATE INDEX sightings_by_page ON sightings (page) WHERE page IS NOT NULL;
 CREATE INDEX repeats ON sightings (time, type, text) WHERE is_first IS NULL;
 CREATE INDEX visits ON sightings (source, time) WHERE type != 'capture';
-CREATE INDEX payloads ON sightings (sha256, url) WHERE is_revisit = 0;
+CREATE INDEX payloads ON sightings (sha256, url, is_revisit);
 CREATE INDEX digests ON sightings (digest) WHERE is_revisit = 0;
 CREATE INDEX copies_by_url ON sightings (url, stamp) WHERE provider != 'local';
 CREATE INDEX copies_by_key ON sightings (key, time) WHERE provider != 'local';
@@ -62,6 +66,13 @@ CREATE TABLE parts (
 CREATE INDEX parts_by_page ON parts (page);
 CREATE INDEX part_payloads ON parts (sha256, url) WHERE is_revisit = 0;
 
+CREATE TABLE tracking (tag, sha256, written, PRIMARY KEY (tag, sha256)) WITHOUT ROWID;
+
+-- Sightings that await their entry's line, or a whole text of their bytes.
+CREATE TABLE unfinished (
+    awaits, id, tries DEFAULT 0, tried DEFAULT 0, PRIMARY KEY (awaits, id)
+) WITHOUT ROWID;
+
 -- Where sightings are listed: under the URL served, and the URL asked for.
 CREATE TABLE places (
     key, stamp, time, id, page_key, url, PRIMARY KEY (key, stamp, time, id, page_key)
@@ -74,6 +85,11 @@ class Outdated(Exception):
     """A file is not as the catalogue remembers it, so everything derived must be made again."""
 
 
+def file_name(folder: Path) -> str:
+    """A copy of the folder has another, so that copying it back cannot replace this one's catalogue."""
+    return f"catalogue-{_VERSION}-{identity(folder)}.sqlite"
+
+
 def text_key(source: str, content_hash: str) -> bytes:
     return hashlib.sha256(f"{source}\0{content_hash}".encode()).digest()[:16]
 
@@ -82,22 +98,26 @@ def state_of(sighting: Sighting) -> str:
     """Equal for two sightings of an unchanged page. A part of a page is like no other."""
     if sighting.partial:
         return sighting.id
-    evidence = sighting.sha256 if sighting.content_hash == _NO_TEXT else sighting.content_hash
+    evidence = sighting.sha256 if sighting.content_hash == NO_TEXT else sighting.content_hash
     return f"{sighting.capture.status} {hash_content(evidence + sighting.title)[:32]}"
 
 
 class Catalogue:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
+        """With no path it is an empty one, in memory."""
         self.path = path
-        self._inode = path.stat().st_ino
-        address = f"file:{quote(os.fsencode(path), safe='')}?mode=rw"  # never create: `create` does that
+        self._inode = path.stat().st_ino if path else 0
+        # It is never created here: `create` does that.
+        address = f"file:{quote(os.fsencode(path), safe='')}?mode=rw" if path else ":memory:"
         self._db = sqlite3.connect(
             address, uri=True, timeout=60, isolation_level=None, check_same_thread=False
         )
         self._db.row_factory = sqlite3.Row
         self._db.create_function("holds", 4, lambda *words: Target(*words[:3]).holds(words[3]))
         try:
-            self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db.executescript(
+                "PRAGMA synchronous = NORMAL" if path else f"PRAGMA temp_store = 2;{_SCHEMA}"
+            )
             if not self.one("SELECT 1 FROM sqlite_master") or not self.is_in_place:
                 raise Outdated
         except (sqlite3.Error, Outdated):
@@ -110,7 +130,7 @@ class Catalogue:
     @property
     def is_in_place(self) -> bool:
         try:
-            return self.path.stat().st_ino == self._inode
+            return not self.path or self.path.stat().st_ino == self._inode
         except FileNotFoundError:
             return False
 
@@ -154,10 +174,16 @@ class Catalogue:
                 *(sighting.sha256, sighting.is_revisit, at.file, at.start, at.end - at.start),
             )
             return
+        text = text_key(sighting.source, sighting.content_hash)
         self._put_sighting(
             "DO UPDATE SET {} WHERE warc IS NULL OR kept < excluded.kept",
             id=sighting.id,
-            text=text_key(sighting.source, sighting.content_hash),
+            text=text,
+            version=self._version(sighting, text),
+            content_hash=sighting.content_hash,
+            converter=sighting.converter,
+            partial=sighting.partial,
+            bytes_from=sighting.bytes_from,
             type=sighting.type,
             source=sighting.source,
             url=capture.url,
@@ -183,6 +209,38 @@ class Catalogue:
             warc_length=at.end - at.start,
         )
         self._place(sighting.id, capture.time, capture.stamp, capture.url, sighting.source)
+        self._add_tracking_ids(sighting.tracking_ids, sighting.sha256)
+        self._note_unfinished(sighting, text)
+
+    def _version(self, sighting: Sighting, text: bytes) -> bytes:
+        version_where = "SELECT version FROM sightings WHERE {}".format
+        version: bytes | None = self.value(version_where("text = ?"), text)
+        if version:
+            return version
+        same_bytes = version_where("sha256 = ? AND url = ? AND source = ?")
+        version = self.value(same_bytes, sighting.sha256, sighting.capture.url, sighting.source)
+        if not version and sighting.same_as:
+            older = text_key(sighting.source, sighting.same_as)
+            version = self.value(version_where("text = ?"), older) or older
+        # An older converter may have given one text to bodies that this one tells apart.
+        other = version_where("version = ? AND converter = ? AND sha256 != ? AND content_hash != ?")
+        if not version or self.one(other, version, sighting.converter, sighting.sha256, NO_TEXT):
+            return text
+        return version
+
+    def _add_tracking_ids(self, ids: Iterable[str], sha256: str) -> None:
+        for id in ids:
+            self.run("INSERT OR IGNORE INTO tracking VALUES (?, ?, ?)", id.upper(), sha256, id)
+
+    def _note_unfinished(self, sighting: Sighting, text: bytes) -> None:
+        add = "INSERT OR IGNORE INTO unfinished (awaits, id) SELECT ?, ? WHERE NOT EXISTS ({})".format
+        self.run(add("SELECT 1 FROM entries WHERE text = ?"), text, sighting.id, text)
+        body = (sighting.sha256, sighting.capture.url)
+        if sighting.partial == records.TEXT_CUT:
+            whole = "SELECT 1 FROM sightings WHERE sha256 = ? AND url = ? AND partial IS NULL"
+            self.run(add(whole), text_key(*body), sighting.id, *body)
+        elif not sighting.partial:
+            self.run("DELETE FROM unfinished WHERE awaits = ?", text_key(*body))
 
     def add_entry(self, entry: Entry, content_hash: str, at: Appended) -> None:
         id, text, url = entry.sighting_id(content_hash), text_key(entry.source, content_hash), entry.page_url
@@ -197,16 +255,23 @@ class Catalogue:
         update = "UPDATE sightings SET (is_first, text, file, offset, length) = (?, ?, ?, ?, ?) WHERE id = ?"
         values = (added.rowcount or None, text, *line, id)
         if not self.run(update, *values).rowcount:
-            self._add_line_without_record(entry, id, url)
+            self._add_line_without_record(entry, id, content_hash)
             self.run(update, *values)
+        self.run("DELETE FROM unfinished WHERE awaits = ?", text)
 
-    def _add_line_without_record(self, entry: Entry, id: str, url: str | None) -> None:
-        time, stamp = entry.time, times.stamp(entry.time)
+    def _add_line_without_record(self, entry: Entry, id: str, content_hash: str) -> None:
+        time, stamp, url = entry.time, times.stamp(entry.time), entry.page_url
+        text, sha256 = text_key(entry.source, content_hash), entry.markup and hash_content(entry.markup)
         final_url = (urls.clean(str(entry.url)) if entry.is_ours and entry.url else None) or url
         is_copy = entry.is_ours and entry.provider and entry.snapshot
         self._put_sighting(
             "DO NOTHING",
             id=id,
+            version=self.value("SELECT version FROM sightings WHERE text = ?", text) or text,
+            content_hash=content_hash,
+            sha256=sha256,
+            partial=entry.why_partial,
+            bytes_from=str(entry.bytes_from) if entry.is_ours and entry.bytes_from else None,
             type=entry.type,
             source=entry.source,
             url=final_url or entry.source,
@@ -224,6 +289,10 @@ class Catalogue:
         )
         if url and final_url:
             self._place(id, time, stamp, final_url, url)
+        if entry.markup and sha256:
+            from pastweb.text.tracking_ids import ids_in
+
+            self._add_tracking_ids(ids_in(entry.markup), sha256)
 
     def _put_sighting(self, on_conflict: str, **columns: object) -> None:
         updates = ", ".join(f"{name} = excluded.{name}" for name in columns)
@@ -248,16 +317,9 @@ class Catalogue:
         return Damage(self.value("SELECT count(*) FROM skipped"), tuple(Skipped(*row) for row in rows))
 
 
-def remove(path: Path) -> None:
-    for suffix in ("", "-wal", "-shm"):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
-
-
 def create(path: Path) -> None:
     """Made under another name, so that it is never seen half made. The caller holds the folder's lock."""
     draft = path.with_suffix(".new")
-    remove(path)
-    remove(draft)
     os.close(open_private(draft, os.O_WRONLY))
     db = sqlite3.connect(draft, isolation_level=None)
     try:

@@ -14,7 +14,7 @@ from pastweb.net.codings import decode_body
 from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
-from pastweb.store.records import Record, Sighting
+from pastweb.store.records import Record
 
 
 class StoredCapture(NamedTuple):
@@ -70,11 +70,11 @@ def stored_capture(folder: Path, catalogue: Catalogue, row: Row) -> StoredCaptur
         return StoredCapture(row["id"], record, None)
     if not (line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"])):
         raise StoreError(f"the entry of {row['id']} is damaged or missing")
-    return StoredCapture(row["id"], record, entry_for(record.sighting, entry_at(folder, line).content))
+    return StoredCapture(row["id"], record, entry_for(record, entry_at(folder, line).content))
 
 
 def text_of(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> str:
-    """The fullest conversion that was kept of a sighting's text; a new one, if its line is lost."""
+    """A sighting's Markdown as it was kept; made anew if its line is lost."""
     if line := catalogue.one("SELECT * FROM entries WHERE text = ?", row["text"]):
         return entry_at(folder, line).content
     from pastweb.text.render import render
@@ -82,8 +82,8 @@ def text_of(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> str
     return render(as_local(folder, catalogue, row, max_bytes), "markdown").text
 
 
-def entry_for(sighting: Sighting, content: str) -> Entry:
-    capture = sighting.capture
+def entry_for(record: Record, content: str) -> Entry:
+    sighting, capture = record.sighting, record.sighting.capture
     is_copy = capture.provider != LOCAL
     entry = Entry(
         type=sighting.type,
@@ -100,6 +100,7 @@ def entry_for(sighting: Sighting, content: str) -> Entry:
         estimated=capture.estimated or None,
         partial=sighting.partial,
         page=sighting.page,
+        bytes_from=record.bytes_from,
     )
     return entries.hashed(entry)
 
@@ -107,7 +108,7 @@ def entry_for(sighting: Sighting, content: str) -> Entry:
 def as_kept(record: Record, max_bytes: int) -> Document:
     """The document as it was handed over, cut if the limit has since been lowered."""
     sighting, body = record.sighting, record.payload
-    size, partial = len(body), sighting.partial
+    size, partial = len(body), None if sighting.partial == records.TEXT_CUT else sighting.partial
     if sighting.decoded_bytes is not None:
         size = sighting.decoded_bytes
         body = decode_body(body, record.headers, min(size, max_bytes)).body

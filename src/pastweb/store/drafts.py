@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from sqlite3 import Row
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +16,9 @@ from pastweb.model.entry import PageType, entry_id
 from pastweb.store import documents, records
 from pastweb.store.entries import Entry, hash_content, hashed
 from pastweb.store.records import Record, Sighting
+from pastweb.text import tracking_ids
 from pastweb.text.render import Rendering, render
+from pastweb.version import VERSION
 
 _URL_HEADERS = frozenset({"location", "content-location", "refresh", "link"})
 _ADDRESS = re.compile(r"(?:^|(?<=[\s<=]))(?:https?:)?//[^\s/?#]*", re.IGNORECASE)
@@ -28,6 +32,10 @@ class Draft(Struct, frozen=True):
     rendering: Rendering = Rendering("")
     compressed: bytes | None = None
     """The record, compressed ahead of the lock unless a revisit record is likely to do."""
+    compared: dict[str, bool] = {}
+    """By their `sha256`, whether bodies that another release converted read today as this one does."""
+    completes: str | None = None
+    """The sighting that it was made from, without which it is not written: that may have been forgotten."""
 
 
 def draft_page(
@@ -52,17 +60,39 @@ def draft_page(
         title=rendering.title,
         content_hash=hash_content(rendering.text),
         decoded_bytes=None if document.body == document.received else len(document.body),
-        partial=document.partial,
+        partial=document.partial or (records.TEXT_CUT if rendering.is_interrupted else None),
         is_rendering=document.is_rendering,
         redirects=document.redirects,
         neighbours=document.neighbours,
         page=page,
         is_part=is_part,
         imported=imported,
+        converter=VERSION,
+        tracking_ids=() if is_part else tuple(tracking_ids.ids_of(document)),
+        bytes_from=document.bytes_from,
     )
-    sighting = replace(sighting, id=sighting.true_id)
-    entry = None if is_part else documents.entry_for(sighting, rendering.text)
-    return Draft(entry, Record(sighting, document.headers, document.received), rendering)
+    record = Record(replace(sighting, id=sighting.true_id), document.headers, document.received)
+    return Draft(None if is_part else documents.entry_for(record, rendering.text), record, rendering)
+
+
+def draft_again(record: Record, max_bytes: int) -> Draft:
+    """A kept record, converted anew."""
+    sighting, document = record.sighting, documents.as_kept(record, max_bytes)
+    draft = draft_page(document, sighting.type, sighting.page, imported=sighting.imported)
+    return replace(draft, completes=sighting.id)
+
+
+def beside_older(draft: Draft, older: Iterable[tuple[Row, Document]]) -> Draft:
+    """Another release's text says nothing about this one's, so the bytes behind it are converted again."""
+    assert draft.record
+    sighting, compared = draft.record.sighting, {}
+    for row, document in older:
+        today = _as_markdown(document)
+        is_equal = bool(today.text) and today.text == draft.rendering.text
+        compared[row["sha256"]] = is_equal and today.title == sighting.title
+        if is_equal and not sighting.same_as:
+            sighting = replace(sighting, same_as=row["content_hash"])
+    return replace(draft, record=replace(draft.record, sighting=sighting), compared=compared)
 
 
 def draft_text(source: str, title: str, content: str, time: datetime) -> Draft:

@@ -50,6 +50,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     raw_html: Any = None
     """Written by web-archive-mcp alone."""
     facts_hash: Any = None
+    bytes_from: Any = None
 
     @property
     def time(self) -> datetime:
@@ -149,9 +150,9 @@ def are_ours(lines: bytes) -> bool:
     return all(isinstance(entry, Entry) and entry.is_ours for entry in entries)
 
 
-def file_name(entry: Entry) -> str:
+def file_name(entry: Entry, tag: str) -> str:
     """`2026-07-30-fetch-example-com.jsonl`, for today."""
-    return f"{times.now():%Y-%m-%d}-{slug(entry.type)}-{subject(entry.source, entry.page_url)}{SUFFIX}"
+    return f"{times.now():%Y-%m-%d}-{slug(entry.type)}-{subject(entry.source, entry.page_url)}{tag}{SUFFIX}"
 
 
 def subject(source: str, url: str | None) -> str:

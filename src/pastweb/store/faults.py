@@ -1,7 +1,6 @@
 """What a job reports of the files that it read."""
 
 from collections.abc import Mapping
-from datetime import datetime
 
 from msgspec import Struct
 
@@ -12,15 +11,6 @@ _NAMED = 200
 
 def tally(counts: Mapping[str, int]) -> str:
     return "; ".join(f"{count} {reason}" for reason, count in counts.items())
-
-
-class ForgottenEntry(Struct, frozen=True):
-    """A sighting that is to be forgotten."""
-
-    id: str
-    time: datetime
-    type: str
-    source: str
 
 
 class FileFault(Struct, frozen=True, omit_defaults=True):

@@ -3,25 +3,24 @@
 import errno
 import os
 import sqlite3
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from pastweb.errors import StoreError
 from pastweb.store import catalogue, journal, swap
 from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.follower import Depth, Follower
+from pastweb.store.idle import IDLE_S, IdleLock
 from pastweb.store.journal import Journal, Note
-
-if TYPE_CHECKING:
-    from tempfile import TemporaryDirectory
 
 INDEX = ".index"
 
 _LOCK_WAIT_S = 300
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_WRITE)
 
 T = TypeVar("T")
 
@@ -43,14 +42,11 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.journal = Journal(path)
-        self._mutex = threading.RLock()
+        self.index = path / INDEX
+        self.is_in_memory = False
+        """What is derived cannot be written to the folder, which is read-only or on a full disk."""
+        self._mutex = IdleLock(self._let_go)
         self._catalogue: Catalogue | None = None
-        self._scratch: TemporaryDirectory[str] | None = None
-
-    @property
-    def index(self) -> Path:
-        """Where derived files go: a temporary folder, if the archive's own is read-only."""
-        return Path(self._scratch.name) if self._scratch else self.path / INDEX
 
     def exists(self) -> bool:
         with self.reporting("read"):
@@ -63,9 +59,11 @@ class Folder:
     def close(self) -> None:
         with self._mutex:
             self._close_catalogue()
-            if self._scratch:
-                self._scratch.cleanup()
-                self._scratch = None
+            self.is_in_memory = False
+
+    def _let_go(self) -> None:
+        if not self.is_in_memory:
+            self._close_catalogue()
 
     def _close_catalogue(self) -> None:
         if self._catalogue:
@@ -98,6 +96,13 @@ class Folder:
                         return answer
 
         with self.reporting("read"), self._mutex:
+            try:
+                return self._mending(attempt)
+            except (OSError, sqlite3.Error) as error:
+                if self.is_in_memory or not (is_full(error) or getattr(error, "errno", 0) == errno.EFBIG):
+                    raise
+            self._close_catalogue()
+            self.is_in_memory = True
             return self._mending(attempt)
 
     def glance(self, action: Callable[[Catalogue], T]) -> T | None:
@@ -122,9 +127,9 @@ class Folder:
     def locked(self) -> Iterator[Note]:
         """Shut out every other writer, and take back any write that was cut short."""
         with self._mutex:
-            if self._scratch and not self.is_writable():
+            if self.is_in_memory and not self.is_writable():
                 raise PermissionError(errno.EACCES, "read-only")
-            if self._scratch:
+            if self.is_in_memory:
                 self.close()
             if not self.path.is_dir():
                 self.path.mkdir(0o700, parents=True, exist_ok=True)
@@ -141,20 +146,18 @@ class Folder:
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _CORRUPT:
                 raise
-        with ExitStack() as stack:
-            if not self._scratch:
-                stack.enter_context(self.locked())
+        if self.is_in_memory:
             self._close_catalogue()
-            catalogue.remove(self.index / catalogue.FILE)
+        else:
+            with self.locked():
+                self._close_catalogue()
+                self._remove(self.index.glob("catalogue-*"))
         return attempt()
 
     def _level(self, depth: Depth) -> Catalogue:
-        if not self._catalogue and not self._scratch and not self.is_writable():
-            import tempfile
-
-            self._scratch = tempfile.TemporaryDirectory(prefix="pastweb-", ignore_cleanup_errors=True)
+        self.is_in_memory |= not self._catalogue and not self.is_writable()
         note, is_pending = self.journal.read()
-        if self._scratch:
+        if self.is_in_memory:
             Follower(self.path, self._open()).catch_up(f"{note.token}{is_pending}", depth)
             return self._open()
         # Without the lock, a rebuild may take the catalogue away. A real fault shows again below.
@@ -167,35 +170,62 @@ class Folder:
             return self._open()
 
     def is_writable(self) -> bool:
-        paths = (self.path, self.path / INDEX, self.path / INDEX / catalogue.FILE, self.path / journal.FOLDER)
+        paths = (
+            self.path,
+            self.index,
+            self.index / catalogue.file_name(self.path),
+            self.path / journal.FOLDER,
+        )
         return all(os.access(path, os.W_OK) or not os.path.lexists(path) for path in paths)
 
     def _open(self, *, may_create: bool = True) -> Catalogue:
         if self._catalogue and not self._catalogue.is_in_place:
             self._close_catalogue()
+        if not self._catalogue and self.is_in_memory:
+            self._catalogue = Catalogue(None)
         if not self._catalogue:
-            path = self.index / catalogue.FILE
+            path = self.index / catalogue.file_name(self.path)
             if may_create and not path.exists():
                 self.index.mkdir(0o700, exist_ok=True)
+                # Those of other releases and of copies of the folder go too.
+                with suppress(StoreError):
+                    self._remove(self.index.glob("*-*"))
                 catalogue.create(path)
             self._catalogue = Catalogue(path)
         return self._catalogue
 
     def discard_derived(self) -> None:
         """Remove every copy of anything in the files. The caller holds the lock."""
+        self._close_catalogue()
+        # The catalogue goes first: it alone names a full-text index, so a kill leaves none in use by half.
+        self._remove(self.index.glob("catalogue-*"))
+        self._remove([*self.index.glob("*-*"), *(self.path / journal.FOLDER).glob("discarded-*")])
+
+    def _remove(self, paths: Iterable[Path]) -> None:
+        """Waits for other processes to let go of them, as they do when idle."""
         import shutil
 
-        self._close_catalogue()
-        if self.index.exists():
-            # Moved first, so that a kill cannot leave half an index in use.
-            self.index.rename(self.path / journal.FOLDER / f"discarded-{os.urandom(4).hex()}")
-        for discarded in (self.path / journal.FOLDER).glob("discarded-*"):
-            shutil.rmtree(discarded)
+        deadline = time.monotonic() + 4 * IDLE_S
+        for path in sorted(paths):
+            while os.path.lexists(path):
+                try:
+                    shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+                except OSError as error:
+                    if time.monotonic() > deadline:
+                        raise StoreError(
+                            f"cannot delete {path}: {error.strerror}. Stop what is using it, and try again"
+                        ) from error
+                    time.sleep(0.05)
+
+
+def is_full(error: BaseException) -> bool:
+    code = getattr(error, "errno", None)
+    return code in (errno.ENOSPC, errno.EDQUOT) or getattr(error, "sqlite_errorcode", 0) in _NO_ROOM
 
 
 def _cause(error: Exception) -> str:
     code = getattr(error, "errno", None)
-    if code in (errno.ENOSPC, errno.EDQUOT) or getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
+    if is_full(error):
         return "the disk is full. Free some space and try again"
     if code in (errno.EACCES, errno.EPERM, errno.EROFS):
         return "it is read-only or not yours. Change its permissions, or set PASTWEB_ARCHIVE_DIR"

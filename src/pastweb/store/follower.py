@@ -10,18 +10,24 @@ from enum import IntEnum
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from pastweb.model import times
 from pastweb.model.entry import Skipped
-from pastweb.store import entries, records
+from pastweb.store import documents, entries, records
 from pastweb.store.catalogue import Catalogue, Outdated
-from pastweb.store.journal import Appended
+from pastweb.store.journal import Appended, file_folders
 
 _LATEST_FILES = 64
-_MANY_FILES = 256
+_MANY_FILES = 2_000
+"""More than can be looked at on every call."""
 _LOOK_EVERY = timedelta(minutes=1)
 _TAIL_BYTES = 256
+_SOURCE_BYTES = 25_000_000
 _COARSEST_MTIME_NS = 2_000_000_000
 _FILES = "SELECT name, size, mtime FROM files"
+# Other programs append to the day's files, by any time zone, and never to those of captures.
+_SHARED_FILES = f"{_FILES} INDEXED BY shared_files WHERE name >= ? AND name NOT GLOB '??????????-capture-*'"
 
 _Known = tuple[str, int, int]
 
@@ -40,30 +46,38 @@ class Follower:
         self._catalogue = catalogue
 
     def is_level(self, token: str, depth: Depth) -> bool:
-        """Needs no lock, and takes no longer in a larger folder."""
-        if (
-            depth is Depth.ALL_FILES
-            or self._catalogue.recall("token") != token
-            or not self.knows_every_name()
-        ):
+        """Needs no lock. Short of `ALL_FILES`, its cost has a bound however large the folder is."""
+        if self._catalogue.recall("token") != token or not self.knows_every_name():
             return False
         if depth is Depth.NEW_FILES:
             return True
-        if len(shared := self._shared_files(_MANY_FILES + 1)) > _MANY_FILES:
-            if abs(times.now() - self._last_look()) > _LOOK_EVERY:
-                return False
-            shared = []  # too many to look at on every call
-        return not self._changed([*shared, *self._latest_files()])
+        if depth is Depth.ALL_FILES:
+            known = self._catalogue.run(_FILES).fetchall()
+            return not self._changed(known) and _file_names(self._folder) == {name for name, *_ in known}
+        if self._are_few(_FILES):
+            return not self._changed(self._catalogue.run(_FILES))
+        if self._are_few(_SHARED_FILES, self._first_shared_day()):
+            return not self._changed([*self._shared_files(), *self._latest_files()])
+        return abs(times.now() - self._last_look()) <= _LOOK_EVERY and not self._changed(self._latest_files())
+
+    def _are_few(self, files: str, *values: object) -> bool:
+        return not self._catalogue.run(f"{files} LIMIT 1 OFFSET {_MANY_FILES}", *values).fetchall()
 
     def knows_every_name(self) -> bool:
-        return bool(self._catalogue.recall("folder_mtime") == self._folder.stat().st_mtime_ns)
+        return bool(self._catalogue.recall("folder_times") == self._folder_times())
+
+    def _folder_times(self) -> str:
+        """The ctime too, since a copy into the folder puts back an old mtime."""
+        statuses = (path.stat() for path in file_folders(self._folder))
+        return " ".join(f"{status.st_mtime_ns} {status.st_ctime_ns}" for status in statuses)
 
     def mark_folder(self) -> None:
-        """Note the folder's mtime, set back a little so that a file made within the same tick moves it."""
-        status = self._folder.stat()
-        with suppress(OSError):
-            os.utime(self._folder, ns=(status.st_atime_ns, status.st_mtime_ns - _COARSEST_MTIME_NS))
-        self._catalogue.remember("folder_mtime", self._folder.stat().st_mtime_ns)
+        """Note the folders' times, the mtime set back so that a file made within the same tick moves it."""
+        for path in file_folders(self._folder):
+            status = path.stat()
+            with suppress(OSError):
+                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns - _COARSEST_MTIME_NS))
+        self._catalogue.remember("folder_times", self._folder_times())
 
     def catch_up(self, token: str, depth: Depth) -> None:
         """The caller holds the folder's lock."""
@@ -81,6 +95,7 @@ class Follower:
     def _follow(self, token: str, depth: Depth) -> None:
         # A token that we do not hold means that a writer died, and we cannot tell what else we missed.
         is_sweep = depth is Depth.ALL_FILES or self._catalogue.recall("token") != token
+        is_sweep = is_sweep or (depth is Depth.RECENT_FILES and self._are_few(_FILES))
         names = self._changed(
             self._catalogue.run(_FILES) if is_sweep else [*self._shared_files(), *self._latest_files()]
         )
@@ -96,14 +111,11 @@ class Follower:
     def _last_look(self) -> datetime:
         return records.from_ticks(self._catalogue.recall("looked") or 0)
 
-    def _shared_files(self, limit: int = -1) -> list[_Known]:
-        """Other programs append to the day's files, by any time zone, and never to those of captures."""
-        return self._catalogue.run(
-            f"{_FILES} INDEXED BY shared_files"
-            " WHERE name >= ? AND name NOT GLOB '??????????-capture-*' LIMIT ?",
-            f"{min(self._last_look(), times.now()) - timedelta(days=1):%Y-%m-%d}",
-            limit,
-        ).fetchall()
+    def _first_shared_day(self) -> str:
+        return f"{min(self._last_look(), times.now()) - timedelta(days=1):%Y-%m-%d}"
+
+    def _shared_files(self) -> list[_Known]:
+        return self._catalogue.run(_SHARED_FILES, self._first_shared_day()).fetchall()
 
     def _latest_files(self) -> list[_Known]:
         return self._catalogue.run(f"{_FILES} ORDER BY mtime DESC LIMIT ?", _LATEST_FILES).fetchall()
@@ -159,8 +171,19 @@ class Follower:
             elif isinstance(found, entries.Entry):
                 catalogue.add_entry(found, entries.hash_content(found.content), Appended(name, offset, start))
             else:
-                catalogue.add_sighting(found, Appended(name, offset, start))
+                at = Appended(name, offset, start)
+                catalogue.add_sighting(found if found.converter else self._filled_in(found, at), at)
         return start
+
+    def _filled_in(self, sighting: records.Sighting, at: Appended) -> records.Sighting:
+        """What the first release did not say of a record is read from the record itself."""
+        from pastweb.text.tracking_ids import ids_of
+
+        span = documents.read_span(self._folder / at.file, at.start, at.end - at.start)
+        if sighting.is_part or not (record := records.decode(span)):
+            return sighting
+        ids = ids_of(documents.as_kept(record, _SOURCE_BYTES)) if record.payload else ()
+        return replace(sighting, tracking_ids=tuple(ids), bytes_from=record.bytes_from)
 
     def note_written(self, span: Appended) -> None:
         """Our own write, which is in the catalogue already."""

@@ -1,229 +1,86 @@
-"""Forgetting: which records and lines must go, and how each file changes.
+"""Forgetting: all of the target goes or none of it, and then nothing at all is touched."""
 
-The files themselves are read, since the catalogue knows neither redirect hops nor superseded records.
-"""
-
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from pastweb.model import urls
-from pastweb.model.capture import Capture
-from pastweb.model.document import REDIRECT_STATUSES, Neighbours
+from pastweb.errors import StoreError
 from pastweb.model.target import Target
-from pastweb.progress import Progress
-from pastweb.store import documents, entries, records
-from pastweb.store.catalogue import Outdated, text_key
-from pastweb.store.entries import Entry
-from pastweb.store.faults import FileFault, FileFaults, ForgottenEntry
-from pastweb.store.follower import regular_files
-from pastweb.store.records import Record, Sighting
-from pastweb.store.swap import FileRewrite
-from pastweb.warc import reader
-from pastweb.warc.stream import salvage
-
-FORGOTTEN_URL = "https://forgotten.invalid/"
-
-_SALVAGE_BYTES = 1 << 15
-_IN_A_LINE = re.compile(rb'"(?:source|url|id)": ?"([^"]+)"')
+from pastweb.net.cache import ListingCache
+from pastweb.progress import Progress, run_in_thread
+from pastweb.store import swap
+from pastweb.store.forget_plan import ForgetPlan, ForgetScope
+from pastweb.store.store import Store
 
 
-class ForgetScope(NamedTuple):
-    """What is to be forgotten."""
-
-    target: Target | None = None
-    id: str | None = None
-    damage: bool = False
-
-    def covers(self, url: str) -> bool:
-        if not self.target:
-            return url == self.id
-        return self.target.holds(re.sub(r"^urn:\w+:", "", url))
+def plan(store: Store, scope: ForgetScope, progress: Progress) -> ForgetPlan:
+    look = partial(ForgetPlan, store.folder, scope, progress)
+    return store.inspect(look, lambda plan: plan.unread.count) if store.exists() else look()
 
 
-class _Item(Struct, gc=False):
-    """A record or a line."""
+async def delete(store: Store, cache_dir: Path, scope: ForgetScope, progress: Progress) -> ForgetPlan:
+    """If it is cancelled, nothing was forgotten. Once it is too late for that, it finishes and returns."""
+    decision = threading.Lock()  # taken by whichever comes first: the cancellation or the first deletion
 
-    file: str
-    start: int
-    end: int
-    id: str
-    text: bytes | None
-    """The key of its entry; None for a part."""
-    is_doomed: bool
-    page: str | None = None
-    payload: bytes | None = None
-    """The key that a record shares with its revisits; None for a line."""
-    is_revisit: bool = False
-    has_hop: bool = False
+    def go_ahead() -> None:
+        if not decision.acquire(blocking=False):
+            raise asyncio.CancelledError
+
+    job = asyncio.ensure_future(
+        run_in_thread(partial(delete_now, store, cache_dir, scope, go_ahead), progress)
+    )
+    try:
+        return await asyncio.shield(job)
+    except asyncio.CancelledError:
+        if decision.acquire(blocking=False):
+            job.cancel()
+            raise
+        return await job
 
 
-class ForgetPlan:
-    def __init__(self, folder: Path, subject: ForgetScope, progress: Progress) -> None:
-        self.doomed: dict[str, ForgottenEntry] = {}
-        self.parts = self.hops = self.damaged = 0
-        self.heirs: list[str] = []
-        """Sightings that stay, and hold the same bytes as one that goes."""
-        self.unread = FileFaults()
-        self.edits: dict[str, list[FileRewrite]] = defaultdict(list)
-        self._folder, self._subject = folder, subject
-        self._items: list[_Item] = []
-        self._has_remains: set[str] = set()
-        self._sizes = regular_files(folder)
-        done, total = 0, sum(self._sizes.values()) // 1000
-        for name, size in self._sizes.items():
-            for offset in self._scan(name, size):
-                progress("looking (kB)", (done + offset) // 1000, total)
-            done += size
-        self._spread()
-        self._edit()
+def delete_now(
+    store: Store, cache_dir: Path, scope: ForgetScope, go_ahead: Callable[[], None], progress: Progress
+) -> ForgetPlan:
+    """Blocking. `go_ahead` is called before anything is touched, and may raise."""
 
-    def _scan(self, name: str, size: int) -> Iterator[int]:
-        scan = entries.scan if name.endswith(entries.SUFFIX) else records.scan
-        with (self._folder / name).open("rb") as file, (self._folder / name).open("rb") as second:
-            for start, length, found in scan(file):
-                end = start + length if length else size
-                if isinstance(found, Sighting) and not (
-                    self._subject.damage and records.is_altered(second, start, end)
-                ):
-                    self._items.append(self._record_item(name, start, end, found))
-                elif isinstance(found, Entry) and not (self._subject.damage and found.is_altered):
-                    self._items.append(self._line_item(name, start, end, found))
-                else:
-                    self._unreadable(
-                        second, name, FileRewrite(start, end), found if isinstance(found, str) else "altered"
-                    )
-                yield end
+    def discard_copies() -> None:
+        """They go first, so that a kill cannot leave a copy of what has gone."""
+        go_ahead()
+        _clear(cache_dir)
+        store.discard_derived()
 
-    def _record_item(self, name: str, start: int, end: int, sighting: Sighting) -> _Item:
-        covers, capture = self._subject.covers, sighting.capture
-        text = None if sighting.is_part else text_key(sighting.source, sighting.content_hash)
-        is_doomed = any(
-            map(covers, {sighting.source, capture.url} if self._subject.target else [sighting.id])
-        )
-        item = _Item(name, start, end, sighting.id, text, is_doomed, sighting.page)
-        item.payload = text_key(capture.url, f"{sighting.sha256}{sighting.is_part}")
-        item.is_revisit = sighting.is_revisit
-        item.has_hop = self._without_hops(sighting) != sighting
-        if sighting.is_part and capture.status in REDIRECT_STATUSES:
-            item.is_doomed |= covers(documents.as_kept(self._record(item), 0).redirect_target or "")
-        return item
+    if not store.exists():
+        found = ForgetPlan(store.folder, scope, progress)
+    else:
+        with store.alone():
+            if (found := ForgetPlan(store.folder, scope, progress)).edits:
+                swap.apply(store.folder, found.edits, discard_copies)
+    if (
+        scope.target
+        and not found.edits
+        and any(_mentions(path, scope.target) for path in cache_dir.glob("*/*"))
+    ):
+        go_ahead()
+        _clear(cache_dir)
+    return found
 
-    def _line_item(self, name: str, start: int, end: int, entry: Entry) -> _Item:
-        content_hash = entries.hash_content(entry.content)
-        id = entry.sighting_id(content_hash)
-        names = [entry.page_url, entry.page_url and entry.url] if self._subject.target else [id]
-        is_doomed = any(isinstance(one, str) and self._subject.covers(one) for one in names)
-        return _Item(name, start, end, id, text_key(entry.source, content_hash), is_doomed, entry.loaded_for)
 
-    def _unreadable(self, file: BinaryIO, name: str, span: FileRewrite, reason: str) -> None:
-        """It goes if what is left of it names the subject, and is reported if nothing can be told."""
-        file.seek(span.start)
-        if name.endswith(entries.SUFFIX):
-            found = _IN_A_LINE.findall(file.read(span.end - span.start))
-            names = [one.decode(errors="replace") for one in found]
-        else:
-            head = salvage(file.read(min(span.end - span.start, _SALVAGE_BYTES))).partition(b"\r\n\r\n")[0]
-            names = [reader.url_in(reader.fields_in(head))]
-            names += [one.decode(errors="replace") for one in _IN_A_LINE.findall(head)]
-        is_damage = reason not in (records.FOREIGN, records.NEWER)
-        if (is_damage and self._subject.damage) or any(map(self._subject.covers, names)):
-            self.edits[name].append(span)
-            self.damaged += 1
-            return
-        self._has_remains.add(name)
-        shown = name.encode(errors="replace").decode()
-        self.unread.add(FileFault(shown, f"byte {span.start}", reason))
+def _mentions(path: Path, target: Target) -> bool:
+    """A page may have been listed although it was never kept."""
+    address = target.url.partition("://")[2].removeprefix("www.").rstrip("/")
+    with suppress(OSError):
+        return address.encode() in path.read_bytes()
+    return False
 
-    def _spread(self) -> None:
-        """An id stands for its whole entry, and a page takes along what was loaded for it."""
-        named = [item for item in self._items if item.is_doomed]
-        texts = {item.text for item in named if item.text and self._subject.id}
-        ids = {item.id for item in self._items if item.is_doomed or item.text in texts}
-        if self._subject.id:
-            ids.add(self._subject.id)
-        ids |= {item.id for item in self._items if item.page in ids}
-        for item in self._items:
-            item.is_doomed = item.id in ids
 
-    def _edit(self) -> None:
-        staying = [item for item in self._items if not item.is_doomed]
-        going = [item for item in self._items if item.is_doomed]
-        lined = {item.text for item in staying if not item.payload}
-        writers = {item.text: item for item in reversed(staying) if item.payload and item.text not in lined}
-        for item in going:
-            self.edits[item.file].append(FileRewrite(item.start, item.end, self._what_remains(item, writers)))
-        self.parts = len({item.id for item in going if not item.text})
-        for item, record in self._changed_records(staying, going):
-            self.edits[item.file].append(FileRewrite(item.start, item.end, record))
-        in_use = self._has_remains | {item.file for item in staying}
-        for name, edits in self.edits.items():
-            if name not in in_use and not any(edit.new for edit in edits):
-                edits[:] = [
-                    FileRewrite(0, max(self._sizes[name], max(edits).end))
-                ]  # its very name may be the host's
-
-    def _what_remains(self, item: _Item, writers: dict[bytes | None, _Item]) -> bytes:
-        """Nothing, unless it is the line of a text that other sightings share: that passes to one of them."""
-        if item.payload:
-            if item.text:
-                sighting = self._record(item).sighting
-                self.doomed[item.id] = ForgottenEntry(
-                    item.id, sighting.capture.time, sighting.type, sighting.source
-                )
-            return b""
-        entry = entries.decode(self._bytes(item))
-        if isinstance(entry, str):
-            raise Outdated
-        self.doomed.setdefault(item.id, ForgottenEntry(item.id, entry.time, entry.type, entry.source))
-        if not (writer := writers.pop(item.text, None)):
-            return b""
-        return entries.encode(documents.entry_for(self._record(writer).sighting, entry.content))
-
-    def _changed_records(self, staying: list[_Item], going: list[_Item]) -> Iterator[tuple[_Item, bytes]]:
-        """A revisit that loses its original is given the bytes, and a forgotten hop loses its address."""
-        lost = {item.payload: item for item in going if item.payload and not item.is_revisit}
-        holders = {item.payload: item for item in staying if item.payload and not item.is_revisit}
-        for item in staying:
-            if not (item.has_hop or (item.is_revisit and item.payload in lost)):
-                continue
-            record, original_time = self._record(item), None
-            if item.is_revisit and item.payload in holders:
-                original_time = self._record(holders[item.payload]).sighting.capture.time
-            elif item.is_revisit and item.payload in lost:
-                record = replace(record, payload=self._record(lost[item.payload]).payload)
-                holders[item.payload] = item
-                self.heirs += [item.id] if item.text else []
-            elif item.is_revisit:
-                original_time = record.sighting.capture.time
-            self.hops += item.has_hop
-            yield (
-                item,
-                records.encode(replace(record, sighting=self._without_hops(record.sighting)), original_time),
-            )
-
-    def _without_hops(self, sighting: Sighting) -> Sighting:
-        def kept(hop: Capture) -> Capture:
-            if not self._subject.covers(hop.url):
-                return hop
-            return Capture(
-                hop.provider, FORGOTTEN_URL, hop.time, hop.stamp, urls.surt(FORGOTTEN_URL), "", hop.status
-            )
-
-        around = sighting.neighbours
-        if any(one and self._subject.covers(one.url) for one in (around.previous, around.next)):
-            around = Neighbours()
-        return replace(sighting, redirects=tuple(map(kept, sighting.redirects)), neighbours=around)
-
-    def _bytes(self, item: _Item) -> bytes:
-        return documents.read_span(self._folder / item.file, item.start, item.end - item.start)
-
-    def _record(self, item: _Item) -> Record:
-        if not (record := records.decode(self._bytes(item))):
-            raise Outdated
-        return record
+def _clear(cache_dir: Path) -> None:
+    """Its files are named by hash, so none can be singled out."""
+    try:
+        ListingCache(cache_dir, 0).clear()
+    except OSError as error:
+        raise StoreError(
+            f"nothing was forgotten: cannot delete {error.filename}: {error.strerror}"
+        ) from error

@@ -5,11 +5,13 @@ Whoever changes anything here holds the folder's lock.
 """
 
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.store import entries, records
 
@@ -31,13 +33,27 @@ class Note(Struct, frozen=True):
     warc: Appended | None = None
     """The last write to the WARC file in use."""
     spans: tuple[Appended, ...] = ()
+    writer: str = ""
+    """The `identity` of the folder that it was written in."""
+    home: str = ""
+    """That of the folder of the first write. Any other is a copy, which may one day be copied back."""
 
 
 _decode_note = msgspec.json.Decoder(Note).decode
 
 
+def identity(folder: Path) -> str:
+    """It outlasts a move of the folder, and differs in a copy."""
+    return f"{zlib.crc32(str(folder.stat().st_ino).encode()):08x}"
+
+
 def open_private(path: str | Path, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def file_folders(folder: Path) -> list[Path]:
+    """Those that hold entries and records."""
+    return [path for path in (folder, folder / records.FOLDER) if path.is_dir()]
 
 
 def size_of(path: Path) -> int:
@@ -89,8 +105,9 @@ class Journal:
 
     def discard(self) -> None:
         """The note names files, and so hosts. A new token tells every catalogue to look again."""
+        home = self.read()[0].home
         self._path.unlink(missing_ok=True)
-        self.write(Note(os.urandom(8).hex()), is_pending=False)
+        self.write(Note(os.urandom(8).hex(), home=home), is_pending=False)
 
     def repair(self) -> Note:
         """Finish or take back the write of a process that died."""
@@ -108,7 +125,7 @@ class Journal:
         warc = note.warc
         if warc and warc in note.spans:
             warc = Appended(warc.file, warc.start, warc.start)
-        self.write(after := Note(note.token, warc), is_pending=False)
+        self.write(after := replace(note, warc=warc, spans=()), is_pending=False)
         return after
 
     def _cut(self, span: Appended) -> None:
@@ -137,12 +154,18 @@ class PendingAppends:
 
     def __init__(self, folder: Path, last: Note) -> None:
         self._folder = folder
-        self._warc = last.warc
+        self._writer = identity(folder)
+        self._home = last.home or self._writer
+        self._warc = last.warc if last.writer == self._writer else None
         self._chunks: dict[str, list[bytes]] = {}
         self._spans: dict[str, Appended] = {}
 
     def __contains__(self, file: str) -> bool:
         return file in self._spans
+
+    def file_for(self, entry: entries.Entry) -> str:
+        """A copy of the folder never writes to a name that the original may use."""
+        return entries.file_name(entry, "" if self._home == self._writer else f"-{self._writer}")
 
     def holds(self, file: str, offset: int) -> bool:
         """Whether those bytes are still to be written."""
@@ -178,7 +201,7 @@ class PendingAppends:
     def note(self) -> Note:
         # Records come first, so that no entry is ever without its bytes.
         spans = sorted(self._spans.values(), key=lambda span: span.file.endswith(entries.SUFFIX))
-        return Note(os.urandom(8).hex(), self._warc, tuple(spans))
+        return Note(os.urandom(8).hex(), self._warc, tuple(spans), self._writer, self._home)
 
     def append(self, note: Note) -> None:
         for span in note.spans:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pastweb.model.capture import LOCAL
 from pastweb.model.entry import entry_id
 from pastweb.store import documents, entries, lookups, records
-from pastweb.store.catalogue import Catalogue, state_of, text_key
+from pastweb.store.catalogue import Catalogue, text_key
 from pastweb.store.drafts import Draft
 from pastweb.store.entries import Entry
 from pastweb.store.follower import Follower
@@ -41,7 +41,7 @@ class Write:
         self._batch = PendingAppends(folder, last)
 
     def keep(self, drafts: list[Draft]) -> list[Kept]:
-        names = [entries.file_name(draft.entry) if draft.entry else "" for draft in drafts]
+        names = [self._batch.file_for(draft.entry) if draft.entry else "" for draft in drafts]
         with self._catalogue.transaction():
             for name in filter(None, dict.fromkeys(names)):
                 self._follower.read_on(name)
@@ -51,6 +51,8 @@ class Write:
 
     def _add(self, draft: Draft, file: str) -> Kept:
         entry, record = draft.entry, draft.record
+        if draft.completes and not lookups.sighting(self._catalogue, draft.completes):
+            return Kept(draft.completes, draft.rendering)
         if not entry:
             assert record
             return self._add_part(draft, record)
@@ -94,7 +96,9 @@ class Write:
     def _add_page(self, draft: Draft, record: Record) -> Kept:
         sighting, compressed = record.sighting, draft.compressed
         known = self._catalogue.one("SELECT * FROM sightings WHERE id = ? AND warc IS NOT NULL", sighting.id)
-        seen = lookups.run_before(self._catalogue, sighting, state_of(sighting))
+        seen = lookups.run_before(self._catalogue, sighting, draft.compared)
+        if known and draft.completes:
+            return Kept(sighting.id, draft.rendering, True, *seen)
         rival = self._newest_copy(sighting)
         # What was only imported is written again once it has been seen at first hand.
         is_as_good = known and (sighting.imported or not known["imported"])
@@ -127,7 +131,7 @@ class Write:
     def _newest_copy(self, sighting: Sighting) -> tuple[str, int] | None:
         """The id that the body cache would give for this capture, and when that was kept."""
         capture = sighting.capture
-        if capture.provider == LOCAL or sighting.imported:
+        if capture.provider == LOCAL or sighting.imported or sighting.partial:
             return None
         row = lookups.copy(self._catalogue, capture.provider, capture.collection, capture.url, capture.stamp)
         return (row["id"], row["kept"]) if row else None

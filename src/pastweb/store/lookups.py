@@ -1,6 +1,6 @@
 """The questions that the catalogue answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from sqlite3 import Row
 from typing import NamedTuple
@@ -13,12 +13,16 @@ from pastweb.model.entry import Summary, Totals
 from pastweb.model.query import Query
 from pastweb.model.target import Target
 from pastweb.model.times import ALL_TIME, Period
-from pastweb.store.catalogue import Catalogue
-from pastweb.store.records import Sighting, from_ticks, to_ticks
+from pastweb.store.catalogue import Catalogue, state_of
+from pastweb.store.records import TEXT_CUT, Sighting, from_ticks, to_ticks
 
 # Anyone can write a file that names an archive, so an imported capture never answers for one.
 _COPIES = "SELECT * FROM sightings WHERE provider != 'local' AND warc IS NOT NULL AND imported IS NULL"
-_NEWEST_COPY = _COPIES + " AND {} ORDER BY kept DESC"
+_NEWEST_COPY = _COPIES + " AND {} ORDER BY bytes_from IS NULL DESC, partial IS NULL DESC, kept DESC"
+_WHOLE_BESIDE = """EXISTS (SELECT 1 FROM places w INDEXED BY places_by_page CROSS JOIN sightings o USING (id)
+    WHERE w.page_key = p.page_key AND w.stamp = p.stamp AND o.partial IS NULL AND o.status IS s.status)"""
+_RECENT_VISITS = 32
+_OLDER_COMPARED = 3
 _SAME_ARCHIVE = "provider = ? AND collection IS ?"
 
 
@@ -116,20 +120,50 @@ def copy_with_digest(catalogue: Catalogue, provider: str, digest: str, status: i
     return catalogue.one(query, digest, status, provider)
 
 
-def run_before(catalogue: Catalogue, of: Sighting, state: str) -> tuple[datetime | None, datetime | None]:
-    """When the source was last visited before this, and since when it has been in this state."""
+def converted_by_another(catalogue: Catalogue, of: Sighting) -> list[Row]:
+    """The last few other bodies of the source, where their text is not this release's."""
+    rows = catalogue.run(
+        "SELECT s.* FROM places p INDEXED BY places_by_page CROSS JOIN sightings s USING (id)"
+        " WHERE page_key = ? AND p.stamp <= ? AND source = ? ORDER BY p.stamp DESC, p.time DESC LIMIT ?",
+        *(urls.page_key(of.source), of.capture.stamp, of.source, _RECENT_VISITS),
+    )
+    bodies = {row["sha256"]: row for row in rows if row["sha256"] and not row["partial"]}
+    last = list(bodies.values())[:_OLDER_COMPARED]
+    return [row for row in last if row["converter"] != of.converter and row["sha256"] != of.sha256]
+
+
+def run_before(
+    catalogue: Catalogue, of: Sighting, compared: Mapping[str, bool]
+) -> tuple[datetime | None, datetime | None]:
+    """When the source was last visited before this, and since when it has read the same."""
     if of.type == "capture" or of.imported:
         return None, None
-    visits = (
-        "SELECT time FROM sightings WHERE type != 'capture' AND imported IS NULL"
-        " AND source = ? AND time <= ? AND id != ?"
+    visits = catalogue.run(
+        "SELECT time, status, sha256, state, partial FROM sightings WHERE type != 'capture'"
+        " AND imported IS NULL AND source = ? AND time <= ? AND id != ? ORDER BY time DESC",
+        *(of.source, to_ticks(of.capture.time), of.id),
     )
-    values = (of.source, to_ticks(of.capture.time), of.id)
-    if (last := catalogue.value(f"{visits} ORDER BY time DESC", *values)) is None:
-        return None, None
-    changed = catalogue.value(f"{visits} AND state IS NOT ? ORDER BY time DESC", *values, state)
-    since = catalogue.value(f"{visits} AND time > ? ORDER BY time", *values, changed or -(1 << 62))
-    return from_ticks(last), None if since is None else from_ticks(since)
+    is_same, states = {**compared, of.sha256: True}, {state_of(of)}
+    last = since = None
+    for time, status, sha256, state, partial in visits:
+        last = last or from_ticks(time)
+        is_cut = {partial, of.partial} - {None, TEXT_CUT}
+        if is_cut or status not in (None, of.capture.status) or not is_same.get(sha256, state in states):
+            break
+        # Equal bytes link the texts of two converters, and equal texts link different bytes.
+        is_same[sha256], since = True, from_ticks(time)
+        states |= {state} - {None}
+    visits.close()
+    return last, since
+
+
+def unfinished(catalogue: Catalogue, tried_before: datetime) -> list[Row]:
+    """Each is due twice running, and after that only now and then."""
+    return catalogue.run(
+        "SELECT s.* FROM unfinished u CROSS JOIN sightings s USING (id) WHERE tries < 2 OR tried < ?"
+        " GROUP BY awaits ORDER BY s.partial IS NOT NULL, tried",
+        to_ticks(tried_before),
+    ).fetchall()
 
 
 def _holder(row: Row) -> str | None:
@@ -158,13 +192,18 @@ def local_capture(row: Row, url: str | None = None, key: str | None = None) -> C
     )
 
 
-def captures(catalogue: Catalogue, query: Query, after: Capture | None, limit: int) -> list[Capture]:
-    """Of two copies of one capture, the one kept later counts as the newer."""
+def captures(
+    catalogue: Catalogue, query: Query, after: Capture | None, limit: int, *, by_key: bool
+) -> list[Capture]:
+    """Of two copies of one capture, the one kept later counts as the newer. A whole one hides a partial."""
     columns = ("p.key", "p.stamp", "p.time", "s.kept", "p.id", "p.page_key")
     beyond, direction = ("<", "DESC") if query.newest_first else (">", "ASC")
-    held, bounds = _held_by(query.target, "p")
-    conditions = ["p.time BETWEEN ? AND ?", held.replace("page_key", "+page_key")]
-    values: list[object] = [*map(to_ticks, query.window), *bounds]
+    conditions = ["p.time BETWEEN ? AND ?", f"(s.partial IS NULL OR NOT {_WHOLE_BESIDE})"]
+    values: list[object] = [*map(to_ticks, query.window)]
+    if not by_key:
+        held, bounds = _held_by(query.target, "p")
+        conditions.append(held.replace("page_key", "+page_key"))  # the rows are sought and sorted by `key`
+        values += bounds
     ranges = query.target.key_ranges()
     if after:
         kept = catalogue.value("SELECT kept FROM sightings WHERE id = ?", after.locator) or 0
@@ -194,7 +233,11 @@ def _seen_before(selection: Selection) -> tuple[str, list[object]]:
     """That a listing has the entry of the sighting `s` already. A line without a record is always listed."""
     # The unary plus keeps SQLite from going through a whole site for each sighting.
     condition, values = selection.condition("+o")
-    earlier = "SELECT 1 FROM sightings o WHERE o.text = s.text AND (o.time, o.id) < (s.time, s.id)"
+    earlier = (
+        "SELECT 1 FROM sightings o WHERE o.version = s.version"
+        " AND ((o.time, o.id) < (s.time, s.id) OR s.partial IS NOT NULL)"
+        " AND (o.partial IS NOT NULL, o.time, o.id) < (s.partial IS NOT NULL, s.time, s.id)"
+    )
     return f"(s.warc IS NOT NULL AND EXISTS ({earlier} AND {condition}))", values
 
 
@@ -207,6 +250,20 @@ def newest_entries(catalogue: Catalogue, selection: Selection, after: Row | None
         *((after["time"], after["id"]) if after else (to_ticks(selection.window.end) + 1, "")),
         *(*values, *more, limit),
     ).fetchall()
+
+
+def count_entries(catalogue: Catalogue, selection: Selection) -> int:
+    """Of `newest_entries`. Only the versions that were seen more than once need a closer look."""
+    (condition, values), (seen, more) = selection.condition("s"), _seen_before(selection)
+    repeated = (
+        "SELECT version FROM sightings INDEXED BY repeats WHERE is_first IS NULL"
+        " UNION SELECT version FROM sightings INDEXED BY later_versions WHERE version != text"
+    )
+    count = f"SELECT count(*) FROM sightings s WHERE {condition}"
+    hidden = catalogue.value(f"{count} AND version IN ({repeated}) AND {seen}", *values, *more)
+    if selection == Selection():
+        count, values = "SELECT count(*) FROM sightings", []  # which SQLite does without reading a row
+    return int(catalogue.value(count, *values) - hidden)
 
 
 def selected(catalogue: Catalogue, selection: Selection, texts: set[bytes] | None) -> list[str]:
@@ -225,8 +282,8 @@ def selected(catalogue: Catalogue, selection: Selection, texts: set[bytes] | Non
 def summary(catalogue: Catalogue, row: Row) -> Summary:
     entry = catalogue.one("SELECT title, chars, file FROM entries WHERE text = ?", row["text"])
     title, chars, file = entry or ("", 0, row["warc"])
-    seen = "SELECT count(*), max(time) FROM sightings WHERE text = ?"
-    [(count, last)] = catalogue.run(seen, row["text"]).fetchall()
+    seen = "SELECT count(DISTINCT time || ifnull(snapshot, '')), max(time) FROM sightings WHERE version = ?"
+    [(count, last)] = catalogue.run(seen, row["version"]).fetchall()
     return Summary(
         id=row["id"],
         type=row["type"],
@@ -239,6 +296,8 @@ def summary(catalogue: Catalogue, row: Row) -> Summary:
         file=row["file"] or file,
         sightings=count,
         last_seen=from_ticks(last),
+        partial=row["partial"],
+        bytes_from=row["bytes_from"],
     )
 
 

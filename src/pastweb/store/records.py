@@ -28,6 +28,8 @@ FORMAT_FIELD, FORMAT = "Pastweb-Format", "1"
 DAMAGED = "a damaged record"
 FOREIGN = "a record of another program; import its file"
 NEWER = "a record written by a newer pastweb; upgrade to read it"
+TEXT_CUT = "the extraction of its text was interrupted"
+"""Why a sighting is partial although its bytes are whole. A later try adds a whole one beside it."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -70,6 +72,12 @@ class Sighting(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The name of the file that it came from. What it says of its origin is that file's word."""
     is_revisit: bool = False
     """The bytes are in an earlier record of the same URL and `sha256`."""
+    converter: str = ""
+    """The release that made its text. The first did not say, and wrote none of the fields that follow."""
+    same_as: str | None = None
+    """The `content_hash` that another release gave to the same text of this source."""
+    tracking_ids: tuple[str, ...] = ()
+    bytes_from: str | None = None
 
     @property
     def is_resource(self) -> bool:
@@ -143,7 +151,7 @@ def encode(record: Record, original_time: datetime | None = None) -> bytes:
         "Content-Type": "application/http; msgtype=response",
         _FIELD: _ascii_json(sighting),
     }
-    if sighting.partial:
+    if sighting.partial and sighting.partial != TEXT_CUT:
         fields["WARC-Truncated"] = "unspecified"
     if sighting.is_resource:
         fields["Content-Type"] = "".join((sighting.media_type or "application/octet-stream").split())

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property, partial
+from itertools import zip_longest
 from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from pastweb.errors import InvalidArgument
+from pastweb.errors import InvalidArgument, StoreError
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ROWS_AT_ONCE = 1_000
+_RETRY_EVERY = timedelta(days=1)
 
 
 class Reading(NamedTuple):
@@ -42,8 +44,9 @@ class Reading(NamedTuple):
     """The entry's own text, where there are no bytes as received to make it from."""
 
 
-class FileStart(NamedTuple):
+class FileEnd(NamedTuple):
     ids: list[str]
+    """Newest first."""
     total: int
     skipped: int
 
@@ -56,7 +59,7 @@ class Store:
 
     def close(self) -> None:
         """Release its files. They are opened again if it is used again."""
-        vars(self).pop("_finder", None)
+        vars(self).pop("_searcher", None)
         self._access.close()
 
     def keep(self, document: Document, type: PageType) -> "Kept":
@@ -88,9 +91,26 @@ class Store:
         """All or none, under one lock and with one sync of each file. The batch is held in memory."""
         from pastweb.store.keeping import Write
 
-        if not (ready := [self._compressed(draft) for draft in drafts]):
+        if not (ready := [self._compressed(draft) for draft in self._compared(list(drafts))]):
             return []
         return self._access.write(lambda catalogue, last: Write(self.folder, catalogue, last).keep(ready))
+
+    def _compared(self, drafts: "list[Draft]") -> "Iterator[Draft]":
+        from pastweb.store.drafts import beside_older
+
+        def find(catalogue: Catalogue) -> list[list[Row]]:
+            sightings = (draft.record.sighting if draft.record and draft.entry else None for draft in drafts)
+            return [lookups.converted_by_another(catalogue, one) if one else [] for one in sightings]
+
+        def bodies(rows: list[Row]) -> Iterator[tuple[Row, Document]]:
+            for row in rows:
+                with suppress(StoreError):  # a damaged one cannot be compared
+                    if document := self.document(row["id"]):
+                        yield row, document
+
+        older = self._read(find, Depth.NEW_FILES) if drafts else None
+        for draft, rows in zip_longest(drafts, older or ()):
+            yield beside_older(draft, bodies(rows)) if rows else draft
 
     def _compressed(self, draft: "Draft") -> "Draft":
         if not (record := draft.record):
@@ -134,23 +154,23 @@ class Store:
 
         return self._seek(find)
 
-    def file(self, name: str, limit: int) -> FileStart | None:
+    def file(self, name: str, limit: int) -> FileEnd | None:
         """The name is looked up in the catalogue and never used as a path, so it cannot lead elsewhere."""
 
-        def find(catalogue: Catalogue) -> FileStart | None:
+        def find(catalogue: Catalogue) -> FileEnd | None:
             if not (known := catalogue.one("SELECT size FROM files WHERE name = ?", name)):
                 return None
             if known["size"] != size_of(self.folder / name):
                 return None
             rows = catalogue.run(
-                "SELECT id FROM sightings WHERE file = ? ORDER BY offset LIMIT ?", name, limit
+                "SELECT id FROM sightings WHERE file = ? ORDER BY time DESC, offset DESC LIMIT ?", name, limit
             )
             ids = [row["id"] for row in rows]
             total, skipped = (
                 catalogue.value(f"SELECT count(*) FROM {table} WHERE file = ?", name)
                 for table in ("sightings", "skipped")
             )
-            return FileStart(ids, total, skipped)
+            return FileEnd(ids, total, skipped)
 
         return self._seek(find, Depth.RECENT_FILES)
 
@@ -163,7 +183,9 @@ class Store:
                 raise InvalidArgument(f"the listing cannot go on from {after}, which is not in the archive")
             rows = lookups.newest_entries(catalogue, selection, last, limit + 1)
             summaries = tuple(lookups.summary(catalogue, row) for row in rows[:limit])
-            return EntryList(summaries, len(rows) > limit, damage=catalogue.damage())
+            return EntryList(
+                summaries, len(rows) > limit, lookups.count_entries(catalogue, selection), catalogue.damage()
+            )
 
         return self._read(find) or EntryList()
 
@@ -183,9 +205,17 @@ class Store:
             yield from filter(None, (self._read(partial(with_text, row), Depth.NEW_FILES) for row in rows))
             last, depth = rows[-1], Depth.NEW_FILES
 
-    def captures(self, query: Query, after: Capture | None, limit: int) -> list[Capture]:
-        """Every sighting of the pages that the query covers, in its order, starting past `after`."""
-        return self._read(lambda catalogue: lookups.captures(catalogue, query, after, limit)) or []
+    def captures(
+        self, query: Query, after: Capture | None, limit: int, *, by_key: bool = False
+    ) -> list[Capture]:
+        """Every sighting of the pages that the query covers, in its order, starting past `after`.
+
+        `by_key` adds the other pages that an archive would file with them, such as `/docs` beside `/Docs`.
+        """
+        return (
+            self._read(lambda catalogue: lookups.captures(catalogue, query, after, limit, by_key=by_key))
+            or []
+        )
 
     def kept_copy(
         self, provider: str, collection: str | None, url: str, stamp: str, *, or_repeat: bool = False
@@ -230,8 +260,10 @@ class Store:
 
     def select(self, selection: Selection, progress: Progress) -> tuple[list[str], Damage]:
         """The ids, and what could not be looked at."""
+        if selection.query:
+            self._complete(progress)
         texts = (
-            self._finder.texts_matching(selection.query, progress)
+            self._searcher.texts_matching(selection.query, progress)
             if selection.query and self._access.exists()
             else None
         )
@@ -251,22 +283,52 @@ class Store:
 
         return self._read(find, Depth.NEW_FILES)
 
-    exhibit = stored_capture
-
     @cached_property
-    def _finder(self) -> "Searcher":
+    def _searcher(self) -> "Searcher":
         from pastweb.store.search.searcher import Searcher
 
         return Searcher(self._access)
 
     def search(self, search: Search, progress: Progress = no_progress) -> SearchHits:
         """Whatever has been kept since the last search is indexed first."""
-        return self._finder.search(search, progress) if self._access.exists() else SearchHits()
+        if not self._access.exists():
+            return SearchHits()
+        self._complete(progress)
+        found = self._searcher.search(search, progress)
+        if found.hits and not found.is_loose:
+            return found
+        self._complete(progress, Depth.ALL_FILES)  # every file is looked at before words are called absent
+        return (
+            found
+            if self._searcher.catch_up(progress) == found.searched
+            else self._searcher.search(search, progress)
+        )
+
+    def _complete(self, progress: Progress, depth: Depth = Depth.RECENT_FILES) -> None:
+        """Make from their bytes the texts that are lost, or whose extraction was interrupted."""
+        rows = self._read(partial(lookups.unfinished, tried_before=times.now() - _RETRY_EVERY), depth)
+        if not rows or self._access.is_in_memory:
+            return
+        from pastweb.store.drafts import draft_again
+
+        def note_try(id: str, catalogue: Catalogue, last: object) -> None:
+            now = records.to_ticks(times.now())
+            catalogue.run("UPDATE unfinished SET tries = tries + 1, tried = ? WHERE id = ?", now, id)
+
+        with suppress(StoreError):  # the search goes on, and says how many texts it lacks
+            for done, row in enumerate(rows):
+                progress("extracting text", done, len(rows))
+                self._access.write(partial(note_try, row["id"]))
+                record = self._read(partial(documents.whole_record, self.folder, row=row), Depth.NEW_FILES)
+                if record and (draft := draft_again(record, self._max_bytes)).rendering.is_interrupted:
+                    return  # each such try may take the whole time limit
+                if record:
+                    self.write([draft])
 
     def index(self, progress: Progress) -> None:
         """Do now what the next search would have to."""
         if self._access.exists():
-            self._finder.catch_up(progress)
+            self._searcher.catch_up(progress)
 
     def exists(self) -> bool:
         return self._access.exists()
@@ -283,18 +345,22 @@ class Store:
                 return look()
 
     @contextmanager
-    def rewriting(self) -> Iterator[None]:
-        """The files alone: whole, with other processes shut out and all that is derived from them gone."""
+    def alone(self) -> Iterator[None]:
+        """The files are whole, and other processes are shut out."""
         with self._access.reporting("write to"), self._access.locked():
-            vars(self).pop("_finder", None)  # Windows cannot remove an index that is open
-            self._access.discard_derived()
-            self._access.journal.discard()
             yield
+
+    def discard_derived(self) -> None:
+        """Remove all that is made from the files. The caller is `alone`."""
+        vars(self).pop("_searcher", None)
+        self._access.discard_derived()
+        self._access.journal.discard()
 
     def rebuild(self, progress: Progress = no_progress) -> Totals:
         if not self._access.exists():
             return Totals()
-        with self.rewriting():
-            pass
+        with self.alone():
+            self.discard_derived()
+        self._complete(progress)
         self.index(progress)
         return self._access.read(lookups.totals, Depth.NEW_FILES)

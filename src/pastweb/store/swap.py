@@ -5,15 +5,15 @@ change: whoever takes the lock next puts them in place if the list is there, or 
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
 
-from pastweb.store import journal, records
-from pastweb.store.journal import open_private, size_of, sync_folder
+from pastweb.store import journal
+from pastweb.store.journal import file_folders, open_private, size_of, sync_folder
 
 _CHUNK_BYTES = 1 << 20
 _LIST = "list"
@@ -43,12 +43,8 @@ def _draft_path(folder: Path, name: str, number: int) -> Path:
     return (folder / name).with_name(f"{_DRAFT}{number}")
 
 
-def _homes(folder: Path) -> list[Path]:
-    return [path for path in (folder, folder / records.FOLDER) if path.is_dir()]
-
-
-def apply(folder: Path, edits: Mapping[str, Iterable[FileRewrite]]) -> None:
-    """A file that is left empty is deleted. The caller holds the lock."""
+def apply(folder: Path, edits: Mapping[str, Iterable[FileRewrite]], when_ready: Callable[[], None]) -> None:
+    """A file that is left empty is deleted. `when_ready` may still call it off. The caller holds the lock."""
     marker = _marker(folder)
     marker.mkdir(0o700)
     sync_folder(marker.parent)
@@ -57,11 +53,12 @@ def apply(folder: Path, edits: Mapping[str, Iterable[FileRewrite]]) -> None:
             _draft(folder, name, edits[name], _draft_path(folder, name, number))
             for number, name in enumerate(edits)
         ]
-        for home in _homes(folder):
+        for home in file_folders(folder):
             sync_folder(home)
         with open(marker / "new", "wb", opener=open_private) as file:
             file.write(msgspec.json.encode(swaps))
             _sync(file)
+        when_ready()
         (marker / "new").replace(marker / _LIST)
         sync_folder(marker)
     finally:
@@ -103,7 +100,7 @@ def finish(folder: Path) -> None:
             draft = _draft_path(folder, swap.file, number)
             if draft.is_file() and not draft.is_symlink():
                 _put_in_place(draft, folder / swap.file, swap)
-    for home in _homes(folder):
+    for home in file_folders(folder):
         for draft in home.glob(f"{_DRAFT}*"):
             draft.unlink()
         sync_folder(home)

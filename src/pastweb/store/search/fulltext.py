@@ -1,17 +1,28 @@
 """The full-text index. It holds the catalogue's first N entries, so its size says how far it has got."""
 
+import os
+import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import tantivy
+from isal import isal_zlib
 from tantivy import Occur, Query
 
-from pastweb.store.search import words
-from pastweb.store.search.words import Phrase, Terms
+from pastweb.store.search.terms import Phrase, Term, Terms
+from pastweb.text.fold import fold, prose
 
 _TITLE_BOOST = 2.0
+_INFLECTION_BOOST = 0.3
 _HEAP_BYTES = 96_000_000
+_CHUNK_BYTES = 1 << 20
+_SHORTEST_STEM = 3
+_STEMMERS = {"LATIN": "english", "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic"}
+_SEGMENT_SUFFIXES = (".idx", ".pos", ".term", ".fast", ".fieldnorm")
 
 
 class Text(NamedTuple):
@@ -19,6 +30,8 @@ class Text(NamedTuple):
 
     row: int
     page: int
+    is_later: bool
+    """An earlier entry is of the same page."""
     type: str
     ticks: int
     source: str
@@ -28,10 +41,10 @@ class Text(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """Which sightings count."""
+    """Which entries count."""
 
     rows: Sequence[int] | None = None
-    """Entries that count whatever their first sighting was. None if all count."""
+    """Those that count whatever their first sighting was. None if all do."""
     type: str = ""
     ticks: tuple[int, int] | None = None
 
@@ -43,6 +56,7 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("type", tokenizer_name="raw", index_option="basic")
     for name in ("row", "page"):
         builder.add_unsigned_field(name, indexed=True, fast=True)
+    builder.add_boolean_field("is_later", indexed=True)
     builder.add_integer_field("time", fast=True)
     return builder.build()
 
@@ -52,11 +66,49 @@ def is_damage(error: BaseException) -> bool:
     return isinstance(error, ValueError) or type(error).__name__ == "PanicException"
 
 
+def check_files(folder: Path, checked: set[object]) -> set[object]:
+    """Tantivy ends each file with a checksum that it never reads, and so misses pages when one is damaged.
+
+    Returns what to pass next time, so that only new and changed files are read again.
+    """
+    sound: set[object] = set()
+    for entry in os.scandir(folder):
+        if entry.name.endswith(_SEGMENT_SUFFIXES):
+            with suppress(FileNotFoundError):  # merged away by another process
+                status = entry.stat()
+                state = (entry.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                if state in checked or _matches_checksum(Path(entry.path)):
+                    sound.add(state)
+                elif entry.name.partition(".")[0] in (folder / "meta.json").read_text().replace("-", ""):
+                    raise ValueError(f"{entry.name} is damaged")
+    return sound
+
+
+def _matches_checksum(path: Path) -> bool:
+    """The file ends with a footer of JSON, its length, and four bytes more."""
+    with path.open("rb") as file, suppress(OSError, ValueError, KeyError, TypeError):
+        left = file.seek(-8, os.SEEK_END)
+        left -= (length := int.from_bytes(file.read(4), "little"))
+        file.seek(left)
+        expected, crc = msgspec.json.decode(file.read(length))["crc"], 0
+        file.seek(0)
+        while chunk := file.read(min(left, _CHUNK_BYTES)):
+            crc, left = isal_zlib.crc32(chunk, crc), left - len(chunk)
+        return bool(crc == expected)
+    return False
+
+
+@cache
+def _stemmer(language: str) -> tantivy.TextAnalyzer:
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    return builder.filter(tantivy.Filter.stemmer(language)).build()
+
+
 class FullText:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path | None) -> None:
+        """With no path it is an empty one, in memory."""
         self._schema = _schema()
-        self._index = tantivy.Index(self._schema, str(path))
+        self._index = tantivy.Index(self._schema, str(path) if path else None)
         self._index.config_reader("manual")
 
     def size(self) -> int:
@@ -76,73 +128,104 @@ class FullText:
             writer.wait_merging_threads()
         self.reload()
 
-    def best_pages(self, terms: Terms, scope: Scope, limit: int) -> list[int]:
-        """Ranked by each page's best version."""
-        searcher, query = self._index.searcher(), self._query(terms, scope)
-        pages: dict[int, None] = {}
-        wanted = limit * 3
-        while len(pages) < limit:
-            # One page may have thousands of versions, so those already seen are left out of the next round.
-            seen = Query.term_set_query(self._schema, "page", list(pages))
-            unseen = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, seen)]) if pages else query
-            found = _values(searcher, unseen, "page", wanted)
-            pages.update(dict.fromkeys(found))
-            if len(found) < wanted:
-                break
-        return list(pages)[:limit]
-
-    def matching_rows(self, terms: Terms, scope: Scope, page: int, limit: int) -> list[int]:
-        parts = [self._query(terms, scope), Query.term_query(self._schema, "page", page, "basic")]
-        query = Query.boolean_query([(Occur.Must, part) for part in parts])
-        return _values(self._index.searcher(), query, "row", limit)
-
-    def all_rows(self, terms: Terms) -> list[int]:
-        query = self._query(terms, Scope())
-        return _values(self._index.searcher(), query, "row", self.size() or 1)
-
-    def _query(self, terms: Terms, scope: Scope) -> Query:
-        wanted = [self._anywhere(phrase) for phrase in terms.wanted] or [Query.all_query()]
-        wanted += [Query.const_score_query(condition, 0) for condition in self._conditions(scope)]
-        unwanted = [(Occur.MustNot, self._anywhere(phrase)) for phrase in terms.unwanted]
-        return Query.boolean_query([(Occur.Must, query) for query in wanted] + unwanted)
-
-    def _anywhere(self, phrase: Phrase) -> Query:
-        title, text = (
-            Query.phrase_query(self._schema, field, list(phrase))
-            if len(phrase) > 1
-            else Query.term_query(self._schema, field, phrase[0], "freq")
-            for field in ("title", "text")
-        )
-        return Query.boolean_query(
-            [(Occur.Should, Query.boost_query(title, _TITLE_BOOST)), (Occur.Should, text)]
-        )
-
-    def _conditions(self, scope: Scope) -> list[Query]:
-        if scope.rows is None:
+    def inflections(self, word: str) -> list[str]:
+        """The other indexed words with its stem. Indexing stems too would take nearly four times as long."""
+        language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0])
+        if not language or not word.isalpha() or len(word) < _SHORTEST_STEM:
             return []
-        schema, of_first = self._schema, []
-        if scope.type:
-            of_first.append(Query.term_query(schema, "type", scope.type, "basic"))
+        stems, searcher = _stemmer(language).analyze, self._index.searcher()
+        (stem,) = stems(word)
+        shared = len(os.path.commonprefix([word, stem]))  # noqa: RUF071
+        prefix = word[: max(shared - 1, _SHORTEST_STEM)]
+        near = {term for field in ("title", "text") for term, _ in searcher.terms_with_prefix(field, prefix)}
+        words = sorted(filter(str.isalpha, near - {word}))
+        return [other for other, its in zip(words, stems(" ".join(words)), strict=True) if its == stem]
+
+    def query(self, terms: Terms, scope: Scope, *, is_loose: bool = False) -> Query:
+        """A loose one asks for what is quoted, or else for any one term."""
+        clauses = [
+            (Occur.Should if is_loose and not term.is_quoted else Occur.Must, self._any_form(term))
+            for term in terms.wanted
+        ] or [(Occur.Must, Query.all_query())]
+        clauses += [(Occur.MustNot, self._any_form(term)) for term in terms.unwanted]
+        words = Query.boolean_query(clauses)
+        return words if scope.rows is None else _all(words, Query.const_score_query(self._in(scope), 0))
+
+    def best_pages(self, query: Query, limit: int) -> tuple[list[int], int]:
+        """Ranked by each page's best version; and how many pages match in all."""
+        searcher = self._index.searcher()
+        wanted = min(limit * 3, searcher.num_docs + 1)
+        found, texts = _values(searcher, query, "page", wanted)
+        pages = dict.fromkeys(found)
+        total = len(pages) if texts <= wanted else texts - self._extra_versions(query, texts)
+        while len(pages) < limit and len(found) == wanted:
+            # One page may have thousands of versions, so those already seen are left out of the next round.
+            unseen = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, self._among("page", pages))])
+            found, _ = _values(searcher, unseen, "page", wanted)
+            pages.update(dict.fromkeys(found))
+        return list(pages)[:limit], total
+
+    def _extra_versions(self, query: Query, texts: int) -> int:
+        """How many matches are of a page that has another. Most pages have one version, and cost nothing."""
+        searcher = self._index.searcher()
+        later = _all(Query.term_query(self._schema, "is_later", True, "basic"), query)
+        if not (pages := set(_values(searcher, later, "page", texts)[0])):
+            return 0
+        return _values(searcher, _all(self._among("page", pages), query), "page", 1)[1] - len(pages)
+
+    def matching_rows(self, query: Query, among: Sequence[int] | None = None) -> list[int]:
+        query = query if among is None else _all(self._among("row", among), query)
+        return _values(self._index.searcher(), query, "row", len(among or ()) or self.size() or 1)[0]
+
+    def _among(self, field: str, values: Iterable[int]) -> Query:
+        return Query.term_set_query(self._schema, field, list(values))
+
+    def _any_form(self, term: Term) -> Query:
+        forms = [(phrase, 1.0) for phrase in term.phrases]
+        forms += [((word,), _INFLECTION_BOOST) for word in term.inflections]
+        queries = [
+            Query.boost_query(self._phrase(field, phrase), boost * of_field)
+            for phrase, boost in forms
+            for field, of_field in (("title", _TITLE_BOOST), ("text", 1.0))
+        ]
+        return _any(*queries, *([self._among("row", term.rows)] if term.rows else []))
+
+    def _phrase(self, field: str, phrase: Phrase) -> Query:
+        if len(phrase) > 1:
+            return Query.phrase_query(self._schema, field, list(phrase))
+        return Query.term_query(self._schema, field, phrase[0], "freq")
+
+    def _in(self, scope: Scope) -> Query:
+        of_first = [Query.term_query(self._schema, "type", scope.type, "basic")] if scope.type else []
         if scope.ticks:
-            of_first.append(Query.range_query(schema, "time", tantivy.FieldType.Integer, *scope.ticks))
-        first = Query.boolean_query([(Occur.Must, query) for query in of_first])
-        listed = Query.term_set_query(schema, "row", scope.rows)
-        return [Query.boolean_query([(Occur.Should, first), (Occur.Should, listed)])]
+            of_first.append(Query.range_query(self._schema, "time", tantivy.FieldType.Integer, *scope.ticks))
+        return _any(_all(*of_first), self._among("row", scope.rows or ()))
 
 
-def _values(searcher: tantivy.Searcher, query: Query, field: str, limit: int) -> list[int]:
-    addresses = [address for _, address in searcher.search(query, limit, count=False).hits]
-    return [int(value or 0) for value in searcher.fast_field_values(field, addresses)]
+def _all(*queries: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries])
+
+
+def _any(*queries: Query) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _values(searcher: tantivy.Searcher, query: Query, field: str, limit: int) -> tuple[list[int], int]:
+    """Those of the best matches, and the count of all."""
+    result = searcher.search(query, limit)
+    values = searcher.fast_field_values(field, [address for _, address in result.hits])
+    return [int(value or 0) for value in values], result.count  # type: ignore[attr-defined]
 
 
 def _document(text: Text) -> tantivy.Document:
     document = tantivy.Document()
     document.add_unsigned("row", text.row)
     document.add_unsigned("page", text.page)
+    document.add_boolean("is_later", text.is_later)
     document.add_integer("time", text.ticks)
     document.add_text("type", text.type)
-    document.add_text("title", words.fold(words.prose(text.title)))
-    document.add_text("text", words.fold(words.prose(text.content)))
+    document.add_text("title", fold(prose(text.title)))
+    document.add_text("text", fold(prose(text.content)))
     for address in {text.source, text.url}:
-        document.add_text("title", words.fold(address))
+        document.add_text("title", fold(address))
     return document

@@ -5,23 +5,31 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import islice
 
-from pastweb.store.search.words import Phrase
-from pastweb.text.fold import Folded
+from pastweb.store.search.terms import Phrase
+from pastweb.text.fold import Folded, prose
 from pastweb.text.present import one_line, utf16_length
 
 _LEAD_CHARS = 80
 _SPAN_CHARS = 240
 _MATCHES_WEIGHED = 40
 
+# Bullets, quotation marks, code fences and a table's rule.
+_LINE_MARKS = re.compile(r"\n[ \t]*+(?:(?:>|[-+*] |\#{1,6} )[ \t]*+|```\w*|[-|: ]{3,}+$)++", re.MULTILINE)
+_MARKS = re.compile(
+    r"(?P<gap>\||(?<=\w)\]!?\[(?=\w))|!?\[|\]|`|~~|(?<![\w*])[*_](?=\S)|(?<=\S)[*_](?![\w*])|<(?=http)"
+)
+
 _Range = tuple[int, int]
 
 
 class Highlighter:
-    def __init__(self, phrases: Sequence[Phrase]) -> None:
-        self._patterns = [_pattern(phrase) for phrase in phrases]
+    def __init__(self, terms: Sequence[Sequence[Phrase]]) -> None:
+        """Each term is given in all its forms."""
+        self._patterns = [(number, _pattern(form)) for number, forms in enumerate(terms) for form in forms]
 
-    def passage(self, text: str) -> tuple[str, tuple[_Range, ...]]:
+    def passage(self, markdown: str) -> tuple[str, tuple[_Range, ...]]:
         """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
+        text = prose(_LINE_MARKS.sub("\n", f"\n{markdown}"))
         folded = Folded(text)
         matches = self._matches(folded.text)
         first = folded.origin(_densest(matches)) if matches else len(text) - len(text.lstrip())
@@ -30,15 +38,15 @@ class Highlighter:
             start += gap.start()
         if end < len(text) and (gap := re.search(r"\s\S{0,30}\Z", text[first : end + 1])):
             end = first + gap.start()
-        words = one_line(" ".join(text[start:end].split()))
+        words = one_line(" ".join(_MARKS.sub(_without_mark, text[start:end]).split()))
         passage = f"{'…' if text[:start].strip() else ''}{words}{'…' if text[end:].strip() else ''}"
         return passage, self._highlights(passage)
 
     def _matches(self, folded: str) -> list[tuple[int, int, int]]:
-        """The start, end and phrase number of each phrase's first matches."""
+        """The start, end and term number of each phrase's first matches."""
         return sorted(
             (*match.span(), number)
-            for number, pattern in enumerate(self._patterns)
+            for number, pattern in self._patterns
             for match in islice(pattern.finditer(folded), _MATCHES_WEIGHED)
         )
 
@@ -55,6 +63,10 @@ class Highlighter:
         return tuple(ranges)
 
 
+def _without_mark(match: re.Match[str]) -> str:
+    return " " if match["gap"] else ""
+
+
 def _pattern(phrase: Phrase) -> re.Pattern[str]:
     # The first word comes before the test of what precedes it, so that the engine can scan for a literal.
     first, *rest = map(re.escape, phrase)
@@ -62,7 +74,7 @@ def _pattern(phrase: Phrase) -> re.Pattern[str]:
 
 
 def _densest(matches: list[tuple[int, int, int]]) -> int:
-    """The earliest match that has the most different phrases close behind it."""
+    """The earliest match that has the most different terms close behind it."""
 
     def variety(index: int) -> int:
         past = bisect_right(matches, (matches[index][0] + _SPAN_CHARS * 3 // 4,))

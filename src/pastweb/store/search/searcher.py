@@ -1,27 +1,21 @@
-"""Search: bring the full-text index level with the catalogue, ask it, and find each hit's passage."""
+"""Keeping the full-text index sound, and level with the catalogue."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from sqlite3 import Row
 from typing import TypeVar
 
-from msgspec.structs import asdict
-
 from pastweb.errors import StoreError
-from pastweb.model.entry import Hit, Search, SearchHits
-from pastweb.model.times import Period
+from pastweb.model.entry import Search, SearchHits
 from pastweb.progress import Progress
-from pastweb.store import documents, lookups
+from pastweb.store import documents
 from pastweb.store.catalogue import Catalogue
-from pastweb.store.folder import Folder, file_lock
+from pastweb.store.folder import Folder, file_lock, is_full
 from pastweb.store.follower import Depth
-from pastweb.store.records import to_ticks
-from pastweb.store.search import words
-from pastweb.store.search.fulltext import FullText, Scope, Text, is_damage
-from pastweb.store.search.passages import Highlighter
+from pastweb.store.idle import IdleLock
+from pastweb.store.search.fulltext import FullText, Text, check_files, is_damage
+from pastweb.store.search.hits import Matches, Renumbered
 
 T = TypeVar("T")
 
@@ -29,73 +23,70 @@ _ENTRIES_PER_COMMIT = 25_000
 _ENTRIES_PER_READ = 200
 _CHARS_PER_READ = 8_000_000
 _ATTEMPTS = 12
+_ATTEMPTS_ON_DISK = 3
 _TAKEN_AWAY = (FileNotFoundError, FileExistsError)
-"""Another process removed `.index/`. `mkdir` raises the second if that happens while it looks."""
-
-
-class _Renumbered(Exception):
-    """The catalogue was made again while we were using its row numbers."""
+"""Another process removed the index. `mkdir` raises the second if that happens while it looks."""
 
 
 class Searcher:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._mutex = threading.Lock()
+        self._mutex = IdleLock(self._let_go)
         self._index: FullText | None = None
         self._generation = ""
+        self._is_in_memory = False
+        self._checked: set[object] = set()
+
+    def _let_go(self) -> None:
+        if not self._is_in_memory:
+            self._index = None
 
     def catch_up(self, progress: Progress) -> int:
         """Returns how many entries are indexed."""
         return self._using_index(FullText.size, progress)
 
     def search(self, search: Search, progress: Progress) -> SearchHits:
-        return self._using_index(partial(self._find, search), progress)
+        return self._ask(Matches.hits, search, progress)
 
     def texts_matching(self, query: str, progress: Progress) -> set[bytes]:
-        """The key of every entry that has the words, old versions of a page included."""
-        terms = words.parse_query(query)
-        if not (terms.wanted or terms.unwanted):
-            return set()
+        return self._ask(Matches.texts, Search(query), progress)
 
-        def keys(index: FullText, catalogue: Catalogue) -> set[bytes]:
-            lookup = "SELECT text FROM entries WHERE row = ?"
-            return {catalogue.value(lookup, row) for row in index.all_rows(terms)}
+    def _ask(self, question: Callable[[Matches], T], search: Search, progress: Progress) -> T:
+        def answer(index: FullText) -> T:
+            return self._read(
+                lambda catalogue: question(Matches(self._folder.path, catalogue, index, search))
+            )
 
-        return self._using_index(lambda index: self._read(partial(keys, index)), progress)
+        return self._using_index(answer, progress)
 
     def _using_index(self, action: Callable[[FullText], T], progress: Progress) -> T:
+        """An index that cannot be used is made again; in memory, if it cannot be written."""
         with self._mutex, self._folder.reporting("search"):
-            failure = "another process keeps rebuilding it"
+            failure, failures = "another process keeps rebuilding it", 0
             for _ in range(_ATTEMPTS):
                 try:
                     return action(self._level_index(progress))
-                except _Renumbered:
+                except Renumbered:
                     continue
                 except BaseException as error:
-                    if not (is_damage(error) or isinstance(error, _TAKEN_AWAY)):
+                    if not (is_damage(error) or is_full(error) or isinstance(error, _TAKEN_AWAY)):
                         raise
-                    failure = " ".join(str(error).split())
-                    if "No space left" in failure or "File too large" in failure:
-                        break
-                    self._discard()
+                    failure, failures, self._index = " ".join(str(error).split()), failures + 1, None
+                    # Tantivy gives the system's errors as text alone.
+                    has_no_room = is_full(error) or "No space left" in failure or "File too large" in failure
+                    self._is_in_memory |= has_no_room or failures >= _ATTEMPTS_ON_DISK
+                    if not self._is_in_memory:
+                        with suppress(*_TAKEN_AWAY), file_lock(self._folder.index / "text.lock"):
+                            self._remove_all_but(None)
             raise StoreError(f"cannot use the full-text index in {self._folder.index}: {failure}")
 
     def _read(self, action: Callable[[Catalogue], T]) -> T:
         def checked(catalogue: Catalogue) -> T:
             if catalogue.recall("generation") != self._generation:
-                raise _Renumbered
+                raise Renumbered
             return action(catalogue)
 
         return self._folder.read(checked, Depth.NEW_FILES)
-
-    @property
-    def _path(self) -> Path:
-        return self._folder.index / f"text-{self._generation}"
-
-    def _discard(self) -> None:
-        self._index = None
-        with suppress(*_TAKEN_AWAY), file_lock(self._folder.index / "text.lock"):
-            self._remove_all_but(None)
 
     def _remove_all_but(self, kept: Path | None) -> None:
         import shutil
@@ -105,36 +96,44 @@ class Searcher:
                 shutil.rmtree(path, ignore_errors=True)
 
     def _level_index(self, progress: Progress) -> FullText:
-        self._generation, total = self._folder.read(
-            lambda catalogue: (
-                catalogue.recall("generation"),
-                catalogue.value("SELECT max(row) FROM entries") or 0,
-            ),
-            Depth.RECENT_FILES,
+        generation, total = self._folder.read(
+            lambda catalogue: (catalogue.recall("generation"), _count(catalogue)), Depth.NEW_FILES
         )
-        if not (self._path / "meta.json").exists():
+        if generation != self._generation:
+            self._generation, self._index, self._is_in_memory = generation, None, self._folder.is_in_memory
+        if self._is_in_memory:
+            self._index = self._extended(self._index or FullText(None), total, progress)
+            return self._index
+        path = self._folder.index / f"text-{generation}"
+        if (path / "meta.json").exists():
+            self._checked = check_files(path, self._checked)
+            self._index = self._index or FullText(path)
+        else:
             self._index = None
-        elif not self._index or self._index.path != self._path:
-            self._index = FullText(self._path)
         if not self._index or self._index.size() < total:
             with file_lock(self._folder.index / "text.lock"):
-                self._index = self._extended(total, progress)
+                self._index = self._extended_on_disk(path, total, progress)
+        if self._index.size() > total and self._index.size() > self._read(_count):
+            raise ValueError("it has entries that the catalogue lacks")
         return self._index
 
-    def _extended(self, total: int, progress: Progress) -> FullText:
+    def _extended_on_disk(self, path: Path, total: int, progress: Progress) -> FullText:
         # A power cut must not leave the index holding rows that the catalogue has lost.
         self._folder.glance(lambda catalogue: catalogue.run("PRAGMA wal_checkpoint").fetchall())
         self._read(lambda catalogue: None)
-        if not (index := self._index):
-            self._remove_all_but(self._path)
-            self._path.mkdir(0o700, exist_ok=True)
-            index = FullText(self._path)
+        if not self._index:
+            self._remove_all_but(path)
+            path.mkdir(0o700, exist_ok=True)
+        index = self._extended(self._index or FullText(path), total, progress)
+        for file in path.iterdir():
+            with suppress(OSError):
+                file.chmod(0o600)
+        return index
+
+    def _extended(self, index: FullText, total: int, progress: Progress) -> FullText:
         index.reload()
         while (done := index.size()) < total:
             index.add(self._texts(done, min(done + _ENTRIES_PER_COMMIT, total), total, progress))
-        for path in self._path.iterdir():
-            with suppress(OSError):
-                path.chmod(0o600)
         return index
 
     def _texts(self, done: int, last: int, total: int, progress: Progress) -> Iterator[Text]:
@@ -145,65 +144,20 @@ class Searcher:
 
     def _texts_after(self, done: int, last: int, catalogue: Catalogue) -> list[Text]:
         rows = catalogue.run(
-            "SELECT e.*, s.type, s.time, s.url FROM entries e CROSS JOIN sightings s USING (id)"
-            " WHERE row > ? AND row <= ? ORDER BY row",
+            "SELECT e.*, s.type, s.time, s.url,"
+            " e.row > (SELECT min(row) FROM entries WHERE page = e.page) later"
+            " FROM entries e CROSS JOIN sightings s USING (id) WHERE row > ? AND row <= ? ORDER BY row",
             *(done, last),
         ).fetchall()
         texts, chars = [], 0
         for row in rows:
             entry = documents.entry_at(self._folder.path, row)
-            facts = (row["row"], row["page"], row["type"], row["time"], entry.source, row["url"])
-            texts.append(Text(*facts, row["title"], entry.content))
+            facts = (row["row"], row["page"], bool(row["later"]), row["type"], row["time"], entry.source)
+            texts.append(Text(*facts, row["url"], row["title"], entry.content))
             if (chars := chars + row["chars"]) > _CHARS_PER_READ:
                 break
         return texts
 
-    def _find(self, search: Search, index: FullText) -> SearchHits:
-        return self._read(partial(self._findings, search, index))
 
-    def _findings(self, search: Search, index: FullText, catalogue: Catalogue) -> SearchHits:
-        terms, scope = words.parse_query(search.query), _scope(catalogue, search)
-        has_words = bool(terms.wanted or terms.unwanted)
-        pages = index.best_pages(terms, scope, search.limit + 1) if has_words else []
-        highlighter, hits = Highlighter(terms.wanted), []
-        for page in pages[: search.limit]:
-            rows = [row[0] for row in catalogue.run("SELECT row FROM entries WHERE page = ?", page)]
-            if len(rows) > 1:
-                rows = index.matching_rows(terms, scope, page, len(rows))
-            sighting, entry = _newest(catalogue, rows, search)
-            text = words.prose(documents.entry_at(self._folder.path, entry).content)
-            passage, highlights = highlighter.passage(text)
-            summary = asdict(lookups.summary(catalogue, sighting))
-            hits.append(Hit(**summary, passage=passage, highlights=highlights, versions=len(rows)))
-        return SearchHits(tuple(hits), len(pages) > search.limit, index.size(), has_words, catalogue.damage())
-
-
-def _selection(search: Search) -> lookups.Selection:
-    return lookups.Selection(site=search.site, window=search.window, type=search.type)
-
-
-def _scope(catalogue: Catalogue, search: Search) -> Scope:
-    """The index knows the type and time of each entry's first sighting, and the catalogue all the rest."""
-    if not (search.site or search.type or search.window != Period()):
-        return Scope()
-    condition, values = _selection(search).condition("s")
-    rows = f"SELECT DISTINCT row FROM sightings s {{}} CROSS JOIN entries USING (text) WHERE {condition}"
-    if search.site:
-        return Scope([row[0] for row in catalogue.run(rows.format(""), *values)])
-    repeats = catalogue.run(f"{rows.format('INDEXED BY repeats')} AND is_first IS NULL", *values)
-    start, end = map(to_ticks, search.window)
-    return Scope([row[0] for row in repeats], search.type, (start, end))
-
-
-def _newest(catalogue: Catalogue, rows: list[int], search: Search) -> tuple[Row, Row]:
-    """The newest sighting of these entries that the search covers, and its entry."""
-    condition, values = _selection(search).condition("+s")
-    sighting = catalogue.one(
-        "SELECT s.*, e.row FROM json_each(?) CROSS JOIN entries e ON e.row = value"
-        f" CROSS JOIN sightings s USING (text) ORDER BY ({condition}) DESC, s.time DESC, s.kept DESC",
-        *(lookups.as_json(rows), *values),
-    )
-    entry = sighting and catalogue.one("SELECT * FROM entries WHERE row = ?", sighting["row"])
-    if not sighting or not entry:
-        raise _Renumbered
-    return sighting, entry
+def _count(catalogue: Catalogue) -> int:
+    return int(catalogue.value("SELECT max(row) FROM entries") or 0)
