@@ -292,3 +292,26 @@ def test_progress_is_reported(world, site, wayback, write):
     archive = world.archive(progress=lambda *report: told.append(report))
     archive.links(write(f"{site.serve('/', 'Home')} {site.url}/gone"), provider="wayback")
     assert told == [("Checking links", 1, 2), ("Checking links", 2, 2), ("Finding captures", 1, 1)]
+
+
+def test_drift_is_wording_that_has_gone_since_the_page_was_cited(site, wayback, archive, write):
+    page = "<nav><a href=/>{}</a></nav><main><h1>Fees</h1><p>A berth costs {} euros a night.</p>{}</main>"
+    now = {
+        "reworded": page.format("Home", 55, ""),
+        "grown": page.format("Start", 40, "<p>Showers are free."),
+        "far": page.format("Home", 55, ""),
+        "undated": page.format("Home", 55, ""),
+    }
+    lines = []
+    for name, body in now.items():
+        url = site.serve(f"/{name}", body)
+        wayback.holds(url, "2020" if name == "far" else "2012-04", page.format("Home", 40, ""))
+        lines.append(f"- {url}" + ", accessed 2012-04-02" * (name != "undated"))
+    path = write(text := "\n".join(lines), "a.md")
+
+    report = archive.links(path, provider="wayback", drift=True, fix=True)
+
+    assert [link.drift.state for link in report.links] == ["drifted", "unchanged", "unknown", "unknown"]
+    assert "4 alive; 1 drifted; 2 not compared; 1 as cited" in report.text()
+    assert "[-40-]{+55+}" in report.text()
+    assert (path.read_text(), report.exit_code) == (text, 0)

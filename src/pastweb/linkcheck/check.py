@@ -15,7 +15,7 @@ from msgspec import Struct
 from pastweb.errors import NoAnswer, ProviderError, Unavailable
 from pastweb.live.fetch import capture_now
 from pastweb.model import urls
-from pastweb.model.document import Document
+from pastweb.model.document import CUT_IN_TRANSIT, Document, media_type
 from pastweb.net import guard
 from pastweb.net.http import NoSuchHost, Reply, Request
 from pastweb.net.network import Network
@@ -130,9 +130,19 @@ class Checker(Sender):
         home = await self._follow(f"{urls.origin(url)}/")
         return not await asyncio.to_thread(_say_the_same, reply, home, (url,))
 
-    async def _follow(self, url: str) -> Reply:
+    async def read(self, url: str) -> Document | None:
+        """All of a page that was found alive, if it still is."""
+        with suppress(_Settled):
+            reply = await self._follow(url, self.network.config.max_bytes)
+            if reply.status < 300:
+                partial = CUT_IN_TRANSIT if reply.is_cut or reply.is_capped else None
+                capture = capture_now(reply.url, reply.status, media_type(reply.header("content-type")))
+                return Document(capture, reply.headers, reply.received, reply.body, partial)
+        return None
+
+    async def _follow(self, url: str, max_bytes: int = _MAX_BYTES) -> Reply:
         try:
-            return (await self.send(Request(url, _MAX_BYTES, self.patience_s, headers=_HEADERS)))[-1]
+            return (await self.send(Request(url, max_bytes, self.patience_s, headers=_HEADERS)))[-1]
         except ProviderError as error:
             raise _Settled(_failure(error, is_own_host=False)) from error
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from pastweb.errors import NotHeld, ProviderError
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
+from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
@@ -39,6 +40,19 @@ def can_be_linked_to(provider: Provider) -> bool:
 async def find_replacement(
     inquiry: Inquiry, providers: Sequence[Provider], url: str, period: Period
 ) -> Replacement:
+    document, failures = await nearest_good(inquiry, providers, url, period)
+    if not document:
+        return Replacement(None, "", failures)
+    capture = document.capture
+    # A snapshot URL may give a page that frames the capture, which `<img>` and `<video>` cannot show.
+    is_media = (capture.type or "").startswith(("image/", "audio/", "video/"))
+    raw_url = inquiry.registry[capture.provider].raw_url(capture) if is_media else None
+    return Replacement(capture, raw_url or capture.snapshot, failures)
+
+
+async def nearest_good(
+    inquiry: Inquiry, providers: Sequence[Provider], url: str, period: Period
+) -> tuple[Document | None, list[Failure]]:
     """The other providers are asked only if the first has nothing near."""
     if period.is_exact:  # a read of an exact time would accept a bad capture
         period = Period(period.start - timedelta(seconds=1), period.end)
@@ -47,14 +61,7 @@ async def find_replacement(
     if searches[0].distance > RECENT:
         await asyncio.gather(*(search.run() for search in searches[1:]))
     best = min(searches, key=lambda search: search.distance).best
-    failures = [search.failure for search in searches if search.failure]
-    if not best:
-        return Replacement(None, "", failures)
-    capture = best.document.capture
-    # A snapshot URL may give a page that frames the capture, which `<img>` and `<video>` cannot show.
-    is_media = (capture.type or "").startswith(("image/", "audio/", "video/"))
-    raw_url = inquiry.registry[capture.provider].raw_url(capture) if is_media else None
-    return Replacement(capture, raw_url or capture.snapshot, failures)
+    return best.document if best else None, [search.failure for search in searches if search.failure]
 
 
 class _Search:

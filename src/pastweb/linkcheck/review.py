@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from pastweb.errors import InvalidArgument
 from pastweb.linkcheck.check import Checker, State, Verdict
 from pastweb.linkcheck.markup.files import ANY_REPLAY
-from pastweb.linkcheck.replacement import Replacement, can_be_linked_to, find_replacement
+from pastweb.linkcheck.replacement import Replacement, can_be_linked_to, find_replacement, nearest_good
+from pastweb.linkcheck.drift import Drift, drift_between
 from pastweb.model import times, urls
 from pastweb.model.target import Target
 from pastweb.model.times import Period
@@ -34,6 +35,7 @@ class Review(Struct, frozen=True):
     verdict: Verdict
     replacement: Replacement | None = None
     """None where no archive was asked."""
+    drift: Drift | None = None
 
 
 class Reviewer:
@@ -62,6 +64,27 @@ class Reviewer:
         return reviews | {
             link: replace(reviews[link], replacement=found[key]) for link, key in wanted.items()
         }
+
+    async def with_drift(self, reviews: dict[Link, Review]) -> dict[Link, Review]:
+        wanted = {link: (page, period) for link, page, period in self._to_look_up(reviews, "alive") if period}
+        found = await self._each("Comparing with captures", self._drift, wanted.values())
+
+        def drift(link: Link) -> Drift:
+            if link in wanted:
+                return found[wanted[link]]
+            is_dated = link.cited or self._period
+            return Drift("unknown", "no archive was asked" if is_dated else "it has no date; give one with at")
+
+        alive = (link for link, review in reviews.items() if review.verdict.state == "alive")
+        return reviews | {link: replace(reviews[link], drift=drift(link)) for link in alive}
+
+    async def _drift(self, url: str, period: Period) -> Drift:
+        then, failures = await nearest_good(self._inquiry, self.providers, url, period)
+        if not then:
+            return Drift("unknown", "; ".join(f"failed: {one}" for one in failures) or "no good capture")
+        if not (now := await self._checker.read(url)):
+            return Drift("unknown", "the live page could not be read again", then.capture)
+        return await asyncio.to_thread(drift_between, then, now, period)
 
     async def _verdicts(self, written: Iterable[str]) -> dict[str, Verdict]:
         pages = await asyncio.to_thread(lambda: {url: self._page(url) for url in written})

@@ -27,6 +27,7 @@ async def links(
     fix: Annotated[bool, Meta(description="Replace the dead links in the files")] = False,
     patch: Annotated[bool, Meta(description="Give the replacements as a patch for git apply")] = False,
     keep_original: Annotated[bool, Meta(description="Put each capture beside its dead link")] = False,
+    drift: Annotated[bool, Meta(description="Report living pages that were reworded since cited")] = False,
     provider: arguments.Providers = "all",
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
@@ -44,6 +45,7 @@ async def links(
     async with ctx.inquire(collection=collection, cache=cache) as inquiry:
         reviewer = Reviewer(inquiry, provider, ctx.progress, period, timeout)
         reviews = await reviewer.review([link for source in sources for link in source.links])
+        reviews = await reviewer.with_drift(reviews) if drift else reviews
     notes = inquiry.notes
     if any(review.verdict.state == "dead" and not review.replacement for review in reviews.values()):
         notes.append(

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from pastweb.linkcheck.drift import Drift
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
 from pastweb.text import present
+from pastweb.text.redline import redline
 
 if TYPE_CHECKING:
     from pastweb.linkcheck.markup.files import Source
@@ -20,7 +22,9 @@ if TYPE_CHECKING:
     from pastweb.text.written_links import Link
 
 _STATES = ("dead", "unknown", "not checked", "archived", "alive")
+_DRIFT_STATES = {"drifted": "drifted", "unknown": "not compared", "unchanged": "as cited"}
 _MAX_PLACES = 5
+_MAX_CHANGES, _MAX_CHANGE_CHARS = 3, 500
 _MAX_URL_CHARS = 300
 
 
@@ -43,18 +47,30 @@ class CheckedLink(Struct, frozen=True):
     failures: list[Failure]
     cited: str | None = None
     """The date beside it in the file."""
+    drift: Drift | None = None
+    """For a living link, where it was asked for."""
 
     @property
     def is_fixed(self) -> bool:
         return all(place.is_fixed for place in self.places)
 
-    def lines(self) -> Iterator[str]:
+    def text(self) -> str:
+        changes = self.drift.changes[:_MAX_CHANGES] if self.drift else []
+        shown = (present.shorten(redline(one.before, one.after), _MAX_CHANGE_CHARS) for one in changes)
+        return present.answer(self._lines(), present.fence("\n".join(shown), "changes") if changes else None)
+
+    def _lines(self) -> Iterator[str]:
         where = list(dict.fromkeys(f"{place.file}:{place.line}" for place in self.places))
         more = f" and {len(where) - _MAX_PLACES} more" if len(where) > _MAX_PLACES else ""
-        yield f"{self.state}: {present.shorten(self.url, _MAX_URL_CHARS)}"
-        yield f"  {self.reason}"
+        drift = self.drift
+        state = _DRIFT_STATES[drift.state] if drift else self.state
+        yield f"{state}: {present.shorten(self.url, _MAX_URL_CHARS)}"
+        reason = drift.reason or f"{len(drift.changes)} passage(s) were removed or reworded" if drift else ""
+        yield f"  {reason or self.reason}"
         yield f"  in {', '.join(where[:_MAX_PLACES])}{more}" + (f"; cited {self.cited}" if self.cited else "")
-        if self.capture:
+        if drift and drift.capture:
+            yield f"  capture: {times.iso(drift.capture.time)} {drift.capture.snapshot}"
+        elif self.capture:
             lead = "replaced by" if self.is_fixed else "capture"
             yield f"  {lead}: {times.iso(self.capture.time)} {self.replacement}"
         elif self.failures:
@@ -84,6 +100,7 @@ def checked_links(
                 replacement=found.url_for(review.url) if found and found.capture else None,
                 failures=found.failures if found else [],
                 cited=link.cited or None,
+ drift=review.drift,
             )
             place = Place(source.name, source.line_of(link), link in changed.links)
             rows.setdefault((review.url, row.state, row.cited), row).places.append(place)
@@ -105,7 +122,11 @@ class LinkReport(Result, frozen=True, kw_only=True):
         facts += [f"{counts[state]} {state}" for state in _STATES if counts[state] or state == "dead"]
         facts += [f"{fixed} replaced"] if fixed else []
         listed = [link for state in _STATES[:3] for link in self.links if link.state == state]
-        blocks = (present.answer(link.lines()) for link in listed)
+        for state, words in _DRIFT_STATES.items():
+            if these := [link for link in self.links if link.drift and link.drift.state == state]:
+                facts.append(f"{len(these)} {words}")
+                listed += these if state != "unchanged" else []
+        blocks = (link.text() for link in listed)
         return present.answer(["; ".join(facts), *present.note_lines(self.notes)], *blocks)
 
     @property
