@@ -1,7 +1,6 @@
 """HTML as text, Markdown, main text or links."""
 
 import re
-import unicodedata
 from collections import Counter
 from typing import Literal
 
@@ -34,7 +33,7 @@ MAX_LINK_CHARS = 25_000_000
 _FORMATTING = re.compile(
     r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
 )
-_MANY_TAGS, _MAX_LEFT_OPEN = 10_000, 12
+_LARGE_CHARS, _MANY_TAGS, _MAX_LEFT_OPEN = 300_000, 20_000, 12
 _MAX_FRAMES = 1_000  # no browser loads more
 _MAX_INLINE_FRAME_DEPTH = 3
 _MAX_FALLBACK_CHARS = 500
@@ -92,7 +91,7 @@ def visible_page(source: str, url: str = "") -> Document:
 
 def _parse(source: str) -> Document:
     # The parser repeats every formatting element that is left open in each block that follows.
-    if source.count("<") > _MANY_TAGS and _leaves_many_open(source):
+    if len(source) > _LARGE_CHARS and source.count("<") > _MANY_TAGS and _leaves_many_open(source):
         source = _FORMATTING.sub(
             lambda tag: f"<{tag[1]}{'del' if tag[2].lower() in ('s', 'strike') else 'span'}", source
         )
@@ -174,10 +173,10 @@ def _whole_page(page: Document, base: str, format: Format) -> tuple[str, int]:
     options = _UNLINKED_MARKDOWN if format == "article" else _MARKDOWN
     markdown = page.to_markdown(options)
     # A block or an emphasis that holds only invisible characters must leave no trace.
-    if markup.remove_invisible(page, markdown):
+    if markup.may_have_invisible(markdown):
+        markup.remove_invisible(page, markdown)
         markdown = markup.without_invisible(page.to_markdown(options))
-    markdown = unicodedata.normalize("NFC", markdown.replace(r"\~\~", "~~"))
-    return _HARD_SPACE.sub(" ", markdown), unlinked
+    return _HARD_SPACE.sub(" ", markdown.replace(r"\~\~", "~~")), unlinked
 
 
 def _frame_list(frames: list[Element], base: str) -> str:
@@ -217,7 +216,9 @@ def plain_text(page: Document) -> str:
     page.strip_tags(_INLINE)
     rows_as_lines(page)
     lines = map(" ".join, map(str.split, markup.without_invisible(page.to_text(AS_LINES)).split("\n")))
-    prose = "\n".join([line for line in lines if line.strip("| ")]).split(_CODE_MARK)
+    prose = "\n".join([line for line in filter(None, lines) if line[0] != "|" or line.strip("| ")]).split(
+        _CODE_MARK
+    )
     return "".join(part for pair in zip(prose, [*code, ""], strict=False) for part in pair)
 
 
@@ -240,23 +241,26 @@ def _resolve_links(page: Document, base: str) -> tuple[list[tuple[str, Element]]
     root = _absolute(base, "/").removesuffix("/")
     links: list[tuple[str, Element]] = []
     room = MAX_LINK_CHARS
-    elements = iter(page.select("a[href], area[href]" if page.select("area") else "a[href]"))
+    here = _absolute(base, "#")
+    elements = iter(page.select("a, area" if page.select("area") else "a"))
     for element in elements:
-        attributes = element.attrs
-        reference = str(attributes["href"] or "")
+        if (reference := element.attr("href")) is None:
+            continue
         if markup.MASKED_LINK in reference and (address := markup.unmasked(reference.partition("#")[2])):
             url = f"mailto:{address}"
         elif plain := _PLAIN_LINK.fullmatch(reference):
             url = reference if plain[1] else root + reference
+        elif reference == "#" and here:
+            url = here
         elif not (url := _absolute(base, reference)):
             element.tag = "span"
             continue
         links.append((url, element))
         if url is not reference:
-            attributes["href"] = url
+            element.attrs["href"] = url
             if (room := room - len(url)) < 0:
                 break
-    rest = list(elements)
+    rest = [element for element in elements if "href" in element.attrs]
     for element in rest:
         element.tag = "span"
     return links, len(rest)

@@ -14,9 +14,7 @@ from pastweb.text.rendering import Format
 # Joiners shape other scripts and emoji, so they go only where they follow a Latin letter.
 _UNSEEN = "[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 _INVISIBLE = re.compile(f"{_UNSEEN}(?:(?<= .){_UNSEEN}* )?|[\u200c\u200d](?<![^\x00-\u024f].)")
-_MAYBE_INVISIBLE = "\xad\u061c\ufeff" + "".join(
-    map(chr, [*range(0x200B, 0x2010), *range(0x202A, 0x202F), *range(0x2060, 0x206A)])
-)
+_INVISIBLE_OR_ACCENT = re.compile(f"{_UNSEEN[:-1]}\u200c\u200d\u0300-\u036f]")
 _ASCII = bytes(range(128))
 _RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
@@ -51,24 +49,23 @@ TICK = "☑"
 
 def without_invisible(text: str) -> str:
     """Without what nobody sees: soft hyphens, zero-width characters, and the way an accent is encoded."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)) if may_have_invisible(text) else text
+
+
+def may_have_invisible(text: str) -> bool:
     if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text) if _invisible_in(text) else text)
+        return False
+    others = text.encode(errors="replace").translate(None, _ASCII).decode()  # far shorter, in most pages
+    return bool(_INVISIBLE_OR_ACCENT.search(others)) or not unicodedata.is_normalized("NFC", others)
 
 
-def _invisible_in(text: str) -> list[str]:
-    others = text.encode(errors="replace").translate(None, _ASCII).decode()  # far shorter
-    return [char for char in _MAYBE_INVISIBLE if char in others]
-
-
-def remove_invisible(page: Document, text: str) -> bool:
-    """Removes from the page the invisible characters that its text shows it to have. False if it has none."""
-    if test := " or ".join(f"contains(., '{char}')" for char in _invisible_in(text)):
+def remove_invisible(page: Document, text: str) -> None:
+    """Removes from the page the invisible characters that its text shows it to have."""
+    if test := " or ".join(f"contains(., '{char}')" for char in {run[0] for run in _INVISIBLE.findall(text)}):
         for holder in cast(list[Element], page.xpath(f"//text()[{test}]/..")):
             for node in holder.children:
                 if isinstance(node, Text):
                     node.data = _INVISIBLE.sub("", node.data)
-    return bool(test)
 
 
 def attribute(element: Element, name: str) -> str:
