@@ -165,15 +165,6 @@ def _gather(text: str, spans: Iterable[_Span], offset: int, max_chars: int) -> F
     return Finding("present" if matches else "absent", None, passages, matches, next_offset)
 
 
-def first_passage(text: str, phrase: str) -> str | None:
-    from pastweb.text.phrase import spans
-
-    for start, end in spans(text, phrase):
-        left, right = _surroundings(text, start, end, _CONTEXT_CHARS)
-        return text[left:right]
-    return None
-
-
 def _surroundings(text: str, start: int, end: int, context_chars: int) -> tuple[int, int]:
     """A match with its context, less the words that the context would cut in two."""
     left, right = max(0, start - context_chars), min(len(text), end + context_chars)
@@ -191,11 +182,6 @@ def _in_units(text: str, spans: Iterable[_Span]) -> tuple[_Span, ...]:
         position = start
         converted.append((offset, offset + utf16_length(text[start:end])))
     return tuple(converted)
-
-
-def check_pattern(pattern: str) -> None:
-    """Raises InvalidArgument for a pattern that is wrong, or too costly to compile."""
-    compile_pattern(pattern)
 
 
 def distinct_matches(text: str, pattern: str) -> list[str] | None:
