@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from datetime import timedelta
 from typing import Literal
 from urllib.parse import urlencode
@@ -78,7 +78,6 @@ class CdxIndex:
     ) -> None:
         self._settings, self._query, self._visit = settings, query, visit
         self._replay, self._collection = replay, collection
-        self._page_url = replay.page_urls(collection)
         self._is_exact = query.target.scope == "exact"
         self._is_wayback = settings.server == "wayback"
         is_filtered = bool(query.status or query.type)
@@ -352,8 +351,12 @@ class CdxIndex:
         ]
         return list(filter(None, filters))
 
-    def _locate(self, row: Row, url: str) -> tuple[str, None]:
-        return self._page_url(row.stamp, url), None
+    def _locator(self) -> Callable[[Row, str], tuple[str, None]]:
+        page_url = self._replay.page_urls(self._collection)
+        if usual := re.fullmatch("(.*)\0(.*)\1", page_url("\0", "\1")):  # twice as fast as filling a template
+            start, middle = usual.groups()
+            return lambda row, url: (f"{start}{row.stamp}{middle}{url}", None)
+        return lambda row, url: (page_url(row.stamp, url), None)
 
     def _parse(self, reply: Reply, limit: int, *, is_resumed: bool) -> _Page:
         if replies.says_none(reply, self._settings.none_says):
@@ -361,7 +364,9 @@ class CdxIndex:
         table = read_table(reply)
         name = self._visit.provider.name
         # After thinning, a row with junk in its URL stands for its whole period.
-        captures = to_captures(table.rows, name, self._locate, self._collection, mend_urls=self._thins_there)
+        captures = to_captures(
+            table.rows, name, self._locator(), self._collection, mend_urls=self._thins_there
+        )
         if self._narrows_there and (self._query.status or self._query.type) and captures:
             begun_earlier = captures[0].key if is_resumed else None
             captures = [row for row in captures if row.type != REVISIT_TYPE or row.key == begun_earlier]

@@ -1,6 +1,7 @@
 """Index rows as captures, and what all listings share."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from operator import attrgetter
 
 from pastweb.errors import Unavailable, Unsupported
@@ -12,7 +13,7 @@ from pastweb.providers import replies
 from pastweb.providers.cdx_table import Row, Table, parse_cdx
 
 by_key_and_stamp = attrgetter("key", "stamp")
-_SCHEMES = ("http://", "https://")
+_SCHEMES = ("https://", "http://")
 _STATUSES = {str(status): status for status in range(100, 1_000)}
 _UNKNOWN_TYPES = frozenset({"-", "unk", "unknown", "no-type"})
 
@@ -56,13 +57,22 @@ def to_captures(
 
     `locate` gives the snapshot URL and the locator of a row and its URL.
     """
-    rows = _with_revisits_resolved([row for row in rows if not (row.fields and row.fields.get("is_fuzzy"))])
-    captures = []
+    rows = [row for row in rows if not (row.fields and row.fields.get("is_fuzzy"))]
+    kinds = set(map(attrgetter("type"), rows))
+    if REVISIT_TYPE in kinds:
+        _resolve_revisits(rows)
+    types = {kind: None if kind in _UNKNOWN_TYPES else kind.lower() for kind in kinds}
+    captures, fromisoformat = [], datetime.fromisoformat
+    when: tuple[datetime, bool] | None
     for row in rows:
         url, stamp, digest = row.url, row.stamp[:14], row.digest
-        if "@" in url or not url.startswith(_SCHEMES) or '"' in row.key:
+        if "@" in url or '"' in row.key or not url.startswith(_SCHEMES):
             url = _unless_junk(row, mend_urls)
-        if url and (when := times.parse_stamp(stamp)):
+        try:  # nearly every stamp is whole and possible, and this is the hottest loop of a listing
+            when = (fromisoformat(f"{stamp[:8]}T{stamp[8:]}Z" if len(stamp) == 14 else ""), False)
+        except ValueError:
+            when = times.parse_stamp(stamp)
+        if url and when:
             snapshot, locator = locate(row, url)
             captures.append(
                 Capture(
@@ -73,7 +83,7 @@ def to_captures(
                     row.key or urls.surt(url),
                     snapshot,
                     _STATUSES.get(row.status),
-                    None if row.type in _UNKNOWN_TYPES else row.type.lower(),
+                    types[row.type],
                     None if digest == "-" else digest.removeprefix("sha1:"),
                     when[1],
                     None,
@@ -94,12 +104,10 @@ def _unless_junk(row: Row, mend_urls: bool) -> str:
     return row.url
 
 
-def _with_revisits_resolved(rows: list[Row]) -> list[Row]:
+def _resolve_revisits(rows: list[Row]) -> None:
     """A revisit takes its status and type from a row with the same key and digest, where there is one."""
-    if revisits := [row for row in rows if row.type == REVISIT_TYPE]:
-        originals = {(row.key, row.digest): row for row in rows if row.type != REVISIT_TYPE}
-        for row in revisits:
-            original = originals.get((row.key, row.digest))
-            if original and row.digest.removeprefix("sha1:") not in ("-", EMPTY_DIGEST):
-                row.status, row.type = original.status if row.status == "-" else row.status, original.type
-    return rows
+    originals = {(row.key, row.digest): row for row in rows if row.type != REVISIT_TYPE}
+    for row in rows:
+        original = row.type == REVISIT_TYPE and originals.get((row.key, row.digest))
+        if original and row.digest.removeprefix("sha1:") not in ("-", EMPTY_DIGEST):
+            row.status, row.type = original.status if row.status == "-" else row.status, original.type

@@ -109,13 +109,18 @@ class Merge:
         while ready := await self._ready_sources():
             batch: list[Capture] = []
             while ready:
-                source = ready[0] if len(ready) == 1 else first(ready, key=lambda source: source.rows[0][0])
-                next_place, capture = source.rows.popleft()
-                if next_place != place:
-                    batch += tied if len(tied) == 1 else self._settle(tied)
-                    place, tied = next_place, [capture]
-                else:
-                    tied.append(capture)
+                source = first(ready, key=lambda source: source.rows[0][0])
+                take = source.rows.popleft
+                for _ in range(len(source.rows) if len(ready) == 1 else 1):
+                    next_place, capture = take()
+                    if next_place == place:
+                        tied.append(capture)
+                    elif len(tied) == 1:
+                        batch.append(tied[0])
+                        place, tied[0] = next_place, capture
+                    else:
+                        batch += self._settle(tied)
+                        place, tied = next_place, [capture]
                 if not source.rows:
                     if not source.is_done:
                         break  # its next row may come before any that the others hold

@@ -41,6 +41,7 @@ class RowFilter:
         self._unfiltered = Target(query.target.url, query.target.scope)
         self._covers = query.target.key_pattern().match
         self._usual_starts = _usual_starts(query.target)
+        self._is_domain = query.target.scope == "domain" and not query.target.pattern
         self._held_url = ""
         self._any_spelling = any_spelling and query.target.scope == "exact"
         self._statuses, self._type = re.compile(query.status) if query.status else None, query.type
@@ -48,15 +49,16 @@ class RowFilter:
     def admits(self, capture: Capture) -> bool:
         if not self._start <= capture.time <= self._end:
             return False
-        if (url := capture.url) != self._held_url:
-            is_plain = url.startswith(self._usual_starts) and self._covers(capture.key)
-            if not (is_plain or self._is_held(url)):
-                return False
-            self._held_url = url
+        url = capture.url
+        is_plain = url.startswith(self._usual_starts) and "/." not in url
+        if not (is_plain or url == self._held_url or self._is_held(capture)):
+            return False
         return not (self._statuses or self._type) or self._has_status_and_type(capture)
 
-    def _is_held(self, url: str) -> bool:
-        if self._any_spelling or self._target.holds(url):
+    def _is_held(self, capture: Capture) -> bool:
+        url = capture.url
+        if self._any_spelling or (self._is_domain and self._covers(capture.key)) or self._target.holds(url):
+            self._held_url = url
             return True
         if not self._unfiltered.holds(url) and (
             self._target.scope == "exact" or self._covers(urls.surt(url))
@@ -79,12 +81,11 @@ class RowFilter:
 
 
 def _usual_starts(target: Target) -> tuple[str, ...]:
-    """A URL that starts so, under a key that a wildcard covers, is held. Parsing each is slow."""
-    if target.scope == "exact" or target.pattern:
+    """A URL that starts so is held, and need not be parsed."""
+    if target.scope != "prefix" or target.pattern:
         return ()
     address = target.url.partition("://")[2].removeprefix("www.")
-    forms = tuple(f"{scheme}://{www}{address}" for scheme in ("http", "https") for www in ("", "www."))
-    return forms if target.scope == "prefix" else ("http",)
+    return tuple(f"{scheme}://{www}{address}" for www in ("", "www.") for scheme in ("https", "http"))
 
 
 class ProviderRows:
@@ -128,6 +129,13 @@ class ProviderRows:
         if self._task.done():
             self._task.result()  # a fault in a provider must not pass for the end of its rows
         return bool(self.rows) or self.is_done
+
+    async def next(self) -> Capture | None:
+        """None at the end. Raises where rows may be missing."""
+        await self.fill()
+        if error := self.visit.shortfall or (None if self.rows else self.error):
+            raise error
+        return self.rows.popleft()[1] if self.rows else None
 
     def stop(self, error: ProviderError | None = None) -> None:
         """Take no more rows. A request under way may still finish into the cache."""
