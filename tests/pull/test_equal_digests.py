@@ -139,6 +139,7 @@ def test_shards_have_the_last_good_capture_too_and_leave_the_archive_alone(world
 def test_two_pages_under_one_index_key_are_both_pulled(archive, wayback):
     for name in ("aBcD", "AbCd"):
         wayback.holds(f"http://example.org/watch?v={name}", "2015", f"<p>Film {name}</p>")
+    assert "it is another page" in archive.pull("example.org/watch?v=ABCD", provider="wayback").text()
     archive.pull("example.org/watch?v=aBcD", provider="wayback")
     assert [row.url[-4:] for row in kept(archive)] == ["aBcD"]
     archive.pull("example.org/*", provider="wayback", per="url")

@@ -185,6 +185,7 @@ class Planner:
         resolved = await resolve(inquiry, target, given.provider)
         query = listing_query(resolved.target, given.from_, given.to, given.per, given.status, given.type)
         query = replace(query, window=resolved.period) if resolved.period else query
+        query = replace(query, ends_only=given.per == "url" and not (query.status or query.type))
         providers = [provider for provider in resolved.providers if self._can_serve(provider)]
         if not providers:
             why = (
@@ -205,6 +206,10 @@ class Planner:
                 self._note(f"left out {failure}")
             else:
                 self._counts.miss(resolved.shown, failure)
+        for url, _ in merge.other_spellings.most_common(0 if count else 1):
+            self._note(
+                f"left out {present.shorten(url, 200)}: archives file it with a target, but it is another page"
+            )
         if not count and not merge.failures:
             self._empty.append(present.shorten(resolved.shown, 200))
         elif not count and self._counts.failed > failed_before:

@@ -122,15 +122,10 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
 
 
 def _foreign(document: Document, names: tuple[str, ...] = ()) -> FileCapture | str:
-    """A reply that is not the whole page must not be read as the page's having lost its text."""
+    """A reply with no body must not be read as the page's having lost its text."""
     status, size = document.capture.status or 200, len(document.received)
     if status == 304 and not size:
         return "not modified, with no body"
-    is_whole_range = header(document.headers, "content-range") == f"bytes 0-{size - 1}/{size}"
-    if status == 304 or (status == 206 and is_whole_range):  # with a 304, browsers save their cached copy
-        document = replace(document, capture=replace(document.capture, status=200))
-    elif status == 206 and not document.partial:
-        document = replace(document, partial="only a range of it was requested")
     if document.partial and status < 300 and not size:
         return NO_BODY
     return FileCapture(document, names=names)

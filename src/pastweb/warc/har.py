@@ -15,7 +15,7 @@ from msgspec import Struct
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import REDIRECT_STATUSES, Document, Headers, cut_at_limit, header, media_type
-from pastweb.warc.responses import CRAWLERS_LIMITS, is_shorter_than_declared
+from pastweb.warc.responses import CRAWLERS_LIMITS, as_page, is_shorter_than_declared
 from pastweb.warc.stream import Damaged
 
 NO_BODY = "saved without a body"
@@ -164,4 +164,4 @@ def _document(entry: _Entry, max_bytes: int) -> Document | str:
         LOCAL, url, time, times.stamp(time), urls.surt(url), "", response.status, media_type(content_type)
     )
     partial = cut_at_limit(max_bytes) if len(body) > max_bytes else _PART if is_cut else None
-    return Document(capture, headers, body[:max_bytes], body[:max_bytes], partial)
+    return as_page(Document(capture, headers, body[:max_bytes], body[:max_bytes], partial))

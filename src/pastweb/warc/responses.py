@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document, Headers, cut_at_limit, header, media_type
@@ -70,7 +72,20 @@ def document_of(record: RawRecord, max_bytes: int) -> Document | None:
         partial = TRUNCATED
     elif is_short or not is_whole or is_shorter_than_declared(payload, status, headers):
         partial = ENDS_EARLY
-    return Document(capture, headers, payload, body, partial)
+    return as_page(Document(capture, headers, payload, body, partial))
+
+
+def as_page(document: Document) -> Document:
+    """A range is a part, unless it covers all. With a 304, browsers save the page from their cache."""
+    status, size = document.capture.status, len(document.received)
+    is_whole_range = (
+        status == 206 and header(document.headers, "content-range") == f"bytes 0-{size - 1}/{size}"
+    )
+    if is_whole_range or (status == 304 and size):
+        return replace(document, capture=replace(document.capture, status=200))
+    if status == 206 and not document.partial:
+        return replace(document, partial="only a range of it was requested")
+    return document
 
 
 def _reply(record: RawRecord) -> tuple[int | None, Headers, bytes]:
