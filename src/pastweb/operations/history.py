@@ -8,7 +8,7 @@ from pastweb.model import times
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import described, operation
 from pastweb.operations.diff import Ignore, Select
-from pastweb.operations.history_result import DEFAULT_MAX_CHARS, History, as_found
+from pastweb.operations.history_result import History, as_found
 from pastweb.text import present
 from pastweb.text.render import Format
 
@@ -43,6 +43,15 @@ Reads = Annotated[
 ]
 
 
+Size = Annotated[
+    int,
+    described(
+        "Answer size",
+        "The most characters of changelog (default: 6,000 a year, up to 20,000)",
+        ge=1,
+        le=200_000,
+    ),
+]
 Counted = Annotated[
     Format,
     described(
@@ -65,7 +74,7 @@ async def history(
     from_: arguments.From = "",
     to: arguments.To = "",
     reads: Reads = DEFAULT_READS,
-    max_chars: arguments.MaxChars = DEFAULT_MAX_CHARS,
+    max_chars: Size = 0,
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,

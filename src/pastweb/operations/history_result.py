@@ -8,16 +8,17 @@ from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations import calls
+from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.operations.declare import Result
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, fitted, size_of
 from pastweb.text.render import Format
 from pastweb.text.wording import Folded
 
-DEFAULT_MAX_CHARS = 6_000
+_CHARS_A_YEAR = 6_000
 MAX_SHOWN = 60
 _MAX_CALLS = 3
-_MIN_CHARS_A_VERSION = 200
+_MIN_CHARS_A_VERSION = 250
 _MAX_MATCH_CHARS = 200
 
 
@@ -31,6 +32,7 @@ class History(Result, frozen=True, kw_only=True):
     select: str
     ignore: str
     max_chars: int
+    """How long the text may be; 0 suits it to the time that the changes span."""
     loss: Loss | None
     versions: list[Version] = []
     """Without `find`, as is the next."""
@@ -64,13 +66,18 @@ class History(Result, frozen=True, kw_only=True):
         failed, further = present.failed_providers(self.failures), present.continuation(self.next)
         if self.find:
             return present.answer([*header, further], failed, self._quotations())
-        room = self.max_chars - len(present.answer([*header, further], failed, present.fence("")))
+        room = self._max_chars() - len(present.answer([*header, further], failed, present.fence("")))
         changelog, cut = self._changelog(room)
         if cut:
             changelog, cut = self._changelog(room - len(present.answer(self._opening_calls(cut))) - 100)
         return present.answer(
             [*header, *self._opening_calls(cut), further], failed, changelog and present.fence(changelog)
         )
+
+    def _max_chars(self) -> int:
+        changed = [version.first.time for version in self.versions if version.changes]
+        years = (changed[-1] - changed[0]).days // 366 + 1 if changed else 1
+        return self.max_chars or min(_CHARS_A_YEAR * years, DEFAULT_MAX_CHARS)
 
     def _folded_notes(self) -> list[str]:
         way = (

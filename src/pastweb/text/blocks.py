@@ -21,6 +21,8 @@ _MIN_BODY_BYTES = 500
 _BODY_SHARE = 0.9
 _MAX_SURROUNDINGS_SHARE = 0.3
 _MAX_HEADING_CHARS = 120
+_MIN_HEADINGS = 4
+"""A page with fewer may head its sections with a line in bold."""
 _MAX_DEPTH = 60
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6, summary"
@@ -47,6 +49,7 @@ class _Line(Struct):
     """Its bytes outside links, if there are enough of them to be prose."""
     is_link: bool
     is_heading: bool
+    is_bold: bool
 
     def is_in(self, elements: set[Element]) -> bool:
         return not elements.isdisjoint(self.path)
@@ -76,11 +79,11 @@ def _page_blocks(page: Tree, select: str = "") -> list[Block]:
     selected = set(page.select(select)) if select else set()
     layout = None if select else _Layout(page)
     lines = _lines(page, selected if select else None)
+    around = list(layout.surroundings(lines)) if layout else [False] * len(lines)
+    headings = sum(line.is_heading and not is_around for line, is_around in zip(lines, around, strict=True))
     blocks, section = [], ""
-    for line, is_around in zip(
-        lines, layout.surroundings(lines) if layout else [False] * len(lines), strict=True
-    ):
-        if line.is_heading and not is_around:
+    for line, is_around in zip(lines, around, strict=True):
+        if not is_around and (line.is_heading or (line.is_bold and headings < _MIN_HEADINGS)):
             section = line.text
         blocks.append(Block(line.text, section, is_around))
     return blocks
@@ -218,9 +221,8 @@ def _lines(page: Tree, only: set[Element] | None) -> list[_Line]:
         if found and (text := _MARK.sub("", marked)).strip():
             size, longest = sum(size for size, _ in found), max(found, key=lambda run: run[0])[1]
             unlinked, unbold = (sum(n for n, parent in found if parent not in kind) for kind in (links, bold))
-            is_heading = len(text) <= _MAX_HEADING_CHARS and (
-                longest in headings or (unbold <= 6 < size and " | " not in text)
-            )
+            is_short = len(text) <= _MAX_HEADING_CHARS and " | " not in text
             prose = unlinked if unlinked >= _PROSE_BYTES else 0
-            lines.append(_Line(text, paths[longest], prose, 5 * unlinked <= size, is_heading))
+            kinds = 5 * unlinked <= size, is_short and longest in headings, is_short and unbold <= 6 < size
+            lines.append(_Line(text, paths[longest], prose, *kinds))
     return lines

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from pastweb.text.present import one_line, shorten
 from pastweb.text.redline import redline, words_of
 from pastweb.text.wording import Folded, WordingChange
 
-_MIN_REDLINE_CHARS = 110
+_MIN_REDLINE_CHARS = 140
+_SECTIONS_OF_A_REWRITE = 5
 _HEADING_CHARS = 60
 _FOLDED = {
     "surroundings": "in menus, footers, banners or counters",
@@ -17,6 +19,7 @@ _FOLDED = {
     "reordered": "of order within a section",
     "ignored": "in what was to be ignored",
 }
+_redline = lru_cache(maxsize=1_000)(redline)  # fitting tries several sizes
 
 
 def describe_folded(folded: Folded) -> str:
@@ -29,7 +32,7 @@ def redlines(changes: Sequence[WordingChange], max_chars: int | None = None) -> 
     """`max_chars` is for each change. One that is cut says how many words it has in all."""
     lines = []
     for section, group in groupby(changes, key=lambda change: change.section):
-        lines += [f"§ {one_line(section)}"] if section else []
+        lines += [f"§ {shorten(one_line(section), _HEADING_CHARS if max_chars else 500)}"] if section else []
         for change in group:
             text = "\n".join(f"  {one_line(line)}" for line in _lines(change))
             is_cut = max_chars is not None and len(text) > max_chars
@@ -48,7 +51,12 @@ def fitted(changes: Sequence[WordingChange], max_chars: int) -> tuple[str, bool]
         if len(cut := redlines(changes, each)) <= max_chars:
             return cut, False
         each = each * 3 // 4
-    return _by_section(changes, max_chars), False
+    if len({change.section for change in changes}) >= _SECTIONS_OF_A_REWRITE:
+        return _by_section(changes, max_chars), False
+    largest = sorted(changes, key=lambda change: -sum(_word_counts([change])))
+    shown = largest[: max(max_chars // (_MIN_REDLINE_CHARS + _HEADING_CHARS), 1)]
+    rest = [f"  and {count} more change(s)"] if (count := len(changes) - len(shown)) else []
+    return "\n".join([redlines([one for one in changes if one in shown], _MIN_REDLINE_CHARS), *rest]), False
 
 
 def _lines(change: WordingChange) -> Iterator[str]:
@@ -56,7 +64,7 @@ def _lines(change: WordingChange) -> Iterator[str]:
         origin = f" from § {shorten(change.moved_from, _HEADING_CHARS)}" if change.moved_from else ""
         yield f"moved here{origin}: {shorten(' '.join(change.after.split()), _HEADING_CHARS)}"
     if change.kind != "moved":
-        yield from filter(str.strip, redline(change.before, change.after).split("\n"))
+        yield from filter(str.strip, _redline(change.before, change.after).split("\n"))
 
 
 def _closed(cut: str) -> str:
@@ -83,7 +91,7 @@ def _by_section(changes: Sequence[WordingChange], max_chars: int) -> str:
     sections: dict[str, list[WordingChange]] = {}
     for change in changes:
         sections.setdefault(change.section, []).append(change)
-    opening = f"  {len(changes)} change(s) in {len(sections)} section(s), {size_of(changes)}; most in:"
+    opening = f"  {len(changes)} changes in {len(sections)} sections, most in these:"
     lines, room = dict[str, str](), max_chars - len(opening)
     for name in sorted(sections, key=lambda name: -sum(_word_counts(sections[name]))):
         line = f"§ {shorten(one_line(name), _HEADING_CHARS) or '(top)'}: {size_of(sections[name])}"

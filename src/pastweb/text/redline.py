@@ -15,8 +15,9 @@ _SHORT_CHARS = 60
 _MAX_BRIDGE_CHARS = 8
 # Scripts written without spaces are compared by character; `1,250.50` and `don't` are one word each.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[^\W{_UNSPACED}]++(?:[.,'’][^\W{_UNSPACED}]++)*+|\w"
+_WORD = rf"[^\W{_UNSPACED}]++(?:(?:['’]|[.,](?=\d))[^\W{_UNSPACED}]++)*+|\w"
 _TOKEN = rf"(?s){_WORD}|[^\S\n]+|."
+_GAPS = " \t\n|"
 _QUOTES = str.maketrans("‘’‚“”„«»", '\'\'\'"""""')
 
 
@@ -69,11 +70,22 @@ def redline(before: str, after: str) -> str:
 
 
 def _edits(before: str, after: str) -> list[Change]:
-    """Changes of whole words, by character position. Those that only a short word or two part are one."""
+    """Changes of whole words, by character position. Those that only a short word or two part are one.
+
+    Spacing, the walls of cells and the style of quotes are marked only where nothing else differs.
+    """
     old, new = re.findall(_TOKEN, before), re.findall(_TOKEN, after)
     old_at, new_at = ([0, *accumulate(map(len, side))] for side in (old, new))
-    plain_old, plain_new = ([token.translate(_QUOTES) for token in side] for side in (old, new))
-    changes = align(plain_old, plain_new, _MAX_WORD_CELLS)[0]
+    plain_old, plain_new = (
+        [token.translate(_QUOTES) if token.strip(_GAPS) else " " for token in side] for side in (old, new)
+    )
+    changes = [
+        change
+        for change in align(plain_old, plain_new, _MAX_WORD_CELLS)[0]
+        if "".join(
+            plain_old[change.start : change.end] + plain_new[change.new_start : change.new_end]
+        ).strip()
+    ]
     edits = [
         Change(old_at[change.start], old_at[change.end], new_at[change.new_start], new_at[change.new_end])
         for change in changes or align(old, new, _MAX_WORD_CELLS)[0]
@@ -86,7 +98,11 @@ def _among_words(before: str, after: str, group: list[Change]) -> str:
     parts = [_nearby(before[max(0, position - _CONTEXT_CHARS - 1) : position][::-1])[::-1]]
     for edit in group:
         removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
-        parts += before[position : edit.start], _marked("[-", removed, "-]"), _marked("{+", added, "+}")
+        parts += (
+            before[position : edit.start].replace("\n", " "),
+            _marked("[-", removed, "-]"),
+            _marked("{+", added, "+}"),
+        )
         position = edit.end
     parts.append(_nearby(before[position : position + _CONTEXT_CHARS + 1]))
     return "".join(parts)

@@ -89,6 +89,8 @@ class _Step(NamedTuple):
     """`same`, a kind of `WordingChange`, or a field of `Folded`."""
     old: Sequence[Block]
     new: Sequence[Block]
+    shift: int = 0
+    """How many places a block has moved."""
 
 
 def compare_blocks(
@@ -106,7 +108,7 @@ def compare_blocks(
         changes, folded["reordered"] = [], len(changes)
     before: list[Block] = []
     after: list[Block] = []
-    for kind, was, now in steps:
+    for kind, was, now, _ in steps:
         is_shown = bool(changes) and kind in ("added", "removed", "reworded", "moved", "left")
         own = [block for block in now if not block.is_around]
         before += [] if is_shown and kind == "moved" else was if is_shown else own
@@ -140,8 +142,14 @@ class _Sorter:
             gone = [old[n] for n in range(gap.start, i) if n not in moved_away]
             come = [new[n] for n in range(gap.new_start, j) if n not in origins]
             yield from self._sort_gap(gone, come)
-            for was, now in ((old[origins[n]], new[n]) for n in range(gap.new_start, j) if n in origins):
-                yield _Step("surroundings" if was.is_around or now.is_around else "moved", [was], [now])
+            for n in filter(origins.__contains__, range(gap.new_start, j)):
+                was, now = old[origins[n]], new[n]
+                yield _Step(
+                    "surroundings" if was.is_around or now.is_around else "moved",
+                    [was],
+                    [now],
+                    n - origins[n],
+                )
 
     def _key(self, text: str) -> str:
         """Equal for blocks that differ in form at most."""
@@ -196,8 +204,8 @@ class _Sorter:
         if not self._folds:
             return "reworded" if old and new else "added" if new else "removed"
         keys = ["".join(self._key(block.text) for block in side) for side in (old, new)]
-        if not all("|" in key for key in keys):  # a table has become paragraphs, or they a table
-            keys = [key.replace("|", "") for key in keys]
+        if len(old) != len(new) or not all("|" in key for key in keys):  # cells have become paragraphs
+            keys = [re.sub(r"\||[.:;](?!\d)", "", key) for key in keys]
         if keys[0] == keys[1] and not _changes_a_capital(before, after):
             return "form" if _numbering(before).split() == _numbering(after).split() else "renumbered"
         if max(len(before), len(after)) <= _SHORT_CHARS and _TICKING.sub("", before) == _TICKING.sub(
@@ -227,8 +235,9 @@ def _changes(steps: list[_Step]) -> Iterator[WordingChange]:
     """Neighbours that came, went or moved together are one change."""
 
     def together(step: _Step) -> tuple[object, ...]:
-        sections = [side[0].section for side in (step.old, step.new) if side]
-        return step.kind, *sections, step.kind == "reworded" and id(step)
+        if step.kind in ("added", "removed"):
+            return step.kind, (step.new or step.old)[0].section
+        return step.kind, step.shift if step.kind == "moved" else id(step)
 
     for (kind, *_), group in groupby(
         (step for step in steps if step.kind not in ("renumbered", "form", "left")), together
