@@ -4,12 +4,14 @@ import json
 import os
 import random
 import shutil
+import stat
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from store.pages import MAX_BYTES, day, lines, page, rows
@@ -135,6 +137,61 @@ def test_a_write_cut_short_is_taken_back_whole(store, folder, monkeypatch, share
     assert truth(folder) == before
     assert not any(kept.is_duplicate for kept in store.keep_many(batch, "fetch"))
     assert len(lines(folder)) == len(recorded_ids(folder)) == 3
+
+
+@posix_only
+def test_files_and_their_new_names_are_synced_before_an_id_is_returned(store, folder, monkeypatch):
+    synced, fsync = {}, os.fsync
+
+    def state(file):
+        status = os.stat(file)  # noqa: PTH116
+        return sorted(os.listdir(file)) if stat.S_ISDIR(status.st_mode) else status.st_size  # noqa: PTH208
+
+    def noting(descriptor):
+        synced[os.fstat(descriptor).st_ino] = state(descriptor)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", noting)
+    for url, text in ((URL, "first"), (URL, "appended"), ("https://other.test/", "in a new file")):
+        store.keep(page(url, text), "fetch")
+        for path in [*truth(folder), folder / "warc", folder]:
+            assert synced.get(path.stat().st_ino) == state(path), path
+    assert folder.parent.stat().st_ino in synced
+
+
+@pytest.mark.parametrize("step", ["append", "sync"])
+def test_a_write_that_fails_is_taken_back_before_the_error_is_raised(store, folder, monkeypatch, step):
+    store.keep(page(URL, "first"), "fetch")
+    before, full = truth(folder), OSError(errno.ENOSPC, "No space left on device")
+    with monkeypatch.context() as patch:
+        if step == "append":
+            cut_writes_short(patch, folder, 0.9, full)
+        else:
+            patch.setattr(os, "fsync", Mock(side_effect=full))
+        with pytest.raises(StoreError, match="disk is full"):
+            store.keep_many([page(URL, "second"), page("https://other.test/", "third")], "fetch")
+    assert truth(folder) == before
+    assert len(rows(store, URL)) == 1
+
+
+@posix_only
+@pytest.mark.parametrize("has_index", [True, False])
+def test_reading_needs_no_room_on_the_disk(store, folder, has_index):
+    store.keep(page(URL, "toll one"), "fetch")
+    store.search(Search("toll"))
+    kept = store.keep(page(f"{URL}/2", "toll two"), "fetch")
+    store.close()
+    if not has_index:
+        shutil.rmtree(folder / ".index")
+    code = """
+import resource, tantivy, filelock
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+store = Store(Path(sys.argv[1]), MAX_BYTES)
+print(store.search(Search("toll")).total, store.entries(Selection(), None, 9).total)
+print(b"two" in store.document(sys.argv[2]).body)
+"""
+    assert run(code, folder, kept.id).split() == ["2", "2", "True"]
+    assert store.search(Search("toll")).total == 2
 
 
 def test_a_torn_warc_with_no_note_is_left_and_reported(store, folder):

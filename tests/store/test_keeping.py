@@ -8,11 +8,12 @@ import pytest
 from msgspec.structs import replace
 from store.pages import HTML, MAX_BYTES, capture, day, lines, page, rows
 
-from pastweb.model.document import Neighbours
+from pastweb.model.document import BYTES_FROM, Neighbours
 from pastweb.model.entry import is_entry_id
 from pastweb.model.query import Query
 from pastweb.model.target import parse_target
 from pastweb.model.times import Period
+from pastweb.store.drafts import draft_page
 from pastweb.store.store import Store
 
 URL = "https://harbour.test/fees"
@@ -159,6 +160,27 @@ def test_the_copy_kept_last_is_the_one_served(store, folder):
     shutil.rmtree(folder / ".index")
     assert store.kept_snapshot(document.capture.snapshot) == document
     assert store.document(rows(store, URL, newest_first=True)[0].locator).body == document.body
+
+
+def test_a_partial_copy_never_takes_the_place_of_a_whole_one(store, call):
+    whole = store.keep(document := archived("toll due"), "capture")
+    store.keep(archived("toll", partial="cut by the crawler"), "capture")
+    store.write([draft_page(archived("toll d", partial="cut by the browser"), "capture", imported="a.har")])
+    assert store.kept_snapshot(document.capture.snapshot) == document
+    assert [row.locator for row in rows(store, URL)] == [whole.id]
+    assert call("search", query="toll").hits[0].id == whole.id
+    assert "partial: cut by the browser" in call("list").text()
+
+
+def test_bytes_that_were_never_requested_say_so_and_give_way_to_the_archives_reply(store, call):
+    reply = archived("toll")
+    kept = store.keep(replace(reply, headers=(*HTML, (BYTES_FROM, "https://wayback.test/other"))), "capture")
+    assert store.kept_snapshot(reply.capture.snapshot) is None
+    for result in (call("list"), call("search", query="toll"), call("read", id=kept.id)):
+        assert "not requested" in result.text()
+    store.keep(reply, "capture")
+    assert store.kept_snapshot(reply.capture.snapshot) == reply
+    assert "not requested" not in call("list").text()
 
 
 def test_a_lower_limit_cuts_a_body_and_says_so(store, folder):

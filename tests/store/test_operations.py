@@ -10,6 +10,9 @@ from store.pages import day, foreign_line, lines, page, rows
 
 from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.model import times
+from pastweb.model.target import parse_site
+from pastweb.progress import no_progress
+from pastweb.store.lookups import Selection
 from pastweb.text.render import render
 
 URL = "https://harbour.test/fees"
@@ -75,6 +78,61 @@ def test_a_read_names_the_capture_and_finds_passages(store, call):
     text = call("read", id=store.keep(document, "capture").id, find="Ten Pounds").text()
     for expected in (f"snapshot: {document.capture.snapshot}", "status 410", "1 match(es)", "2024-03-01T12"):
         assert expected in text
+
+
+@pytest.mark.parametrize(
+    ("site", "held"),
+    [
+        ("ex.test", "012345"),
+        ("*.ex.test", "012345"),
+        ("ex.test/*", "01235"),
+        ("ex.test/Docs", "1"),
+        ("ex.test/docs/*", "25"),
+        ("ex.test/docs*", "235"),
+        ("ex.test/*/A", "12"),
+        ("ex.test/docs/#/terms", "5"),
+    ],
+)
+def test_search_list_export_and_the_texts_agree_on_a_site(store, call, site, held):
+    addresses = ["ex.test/", "www.ex.test/Docs/a", "ex.test/docs/a", "ex.test/docsy", "sub.ex.test/"]
+    addresses += ["ex.test/docs/#/terms", "apex.test/"]
+    kept = store.keep_many([page(f"https://{address}", "toll") for address in addresses], "fetch")
+    wanted, selection = {kept[int(number)].id for number in held}, Selection(site=parse_site(site))
+    listed = call("list", site=site)
+    assert {hit.id for hit in call("search", query="toll", site=site).hits} == wanted
+    assert ({entry.id for entry in listed.entries}, listed.total) == (wanted, len(wanted))
+    assert set(store.select(selection, no_progress)[0]) == wanted
+    assert {text.id: text.markdown for text in store.texts(selection)} == dict.fromkeys(wanted, "toll")
+
+
+def test_a_listing_keeps_its_filters_and_total_from_page_to_page(store, call):
+    store.keep_many([page(f"{URL}/{n % 7}", "toll", day(1 + n)) for n in range(20)], "capture")
+    store.keep_many([page(URL, "toll", day(1)), page("https://b.test/", "toll")], "fetch")
+    results = list(all_pages(call, "list", site="harbour.test", type="capture", max=3))
+    assert [(len(result.entries), result.total) for result in results] == [(3, 7), (3, 7), (1, 7)]
+    assert call("list").total == 9
+    assert call("list", date_to=results[0].entries[-1].id).entries[0] == results[1].entries[0]
+
+
+def test_a_file_is_read_newest_first(store, call, folder):
+    kept = store.keep_many([page(URL, f"text {n}", day(n)) for n in (1, 2, 3)], "fetch")
+    (file,) = folder.glob("*.jsonl")
+    assert [entry.id for entry in call("read", id=file.name, max_entries=2).entries] == [
+        kept[2].id,
+        kept[1].id,
+    ]
+
+
+def test_stored_markdown_never_shows_that_a_phrase_is_absent(call, folder):
+    folder.mkdir()
+    with_source = json.loads(foreign_line(URL, "toll")) | {"raw_html": "<p>toll</p><p>ten pounds</p>"}
+    (folder / "a.jsonl").write_text(json.dumps(with_source) + "\n")
+    (folder / "b.jsonl").write_bytes(foreign_line("https://b.test/", "toll"))
+    ids = {entry.file: entry.id for entry in call("list").entries}
+    for id in ("a.jsonl", ids["a.jsonl"]):
+        assert call("read", id=id, find="ten pounds").excerpt.matches == 1
+    for id in ("b.jsonl", ids["b.jsonl"]):
+        assert "the rest is unknown" in call("read", id=id, find="ten pounds").text()
 
 
 def test_a_file_read_in_part_never_calls_a_phrase_absent(store, call, folder):

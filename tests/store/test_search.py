@@ -65,6 +65,83 @@ def test_all_words_phrases_and_exclusions(store, call):
     assert "the query has none" in call("search", query="*?(").text()
 
 
+@pytest.fixture
+def found(store, call):
+    texts = {
+        "a": "they borrowed money",
+        "b": "borrowing studies",
+        "c": "a study of thirdparty loans",
+        "d": "книги",
+    }
+    store.keep_many([page(f"https://{name}.test/", text) for name, text in texts.items()], "fetch")
+    return lambda query: "".join(source[8] for source in sources(call("search", query=query)))
+
+
+def test_a_word_finds_its_inflections_after_itself_unless_it_is_quoted_or_excluded(found, call):
+    queries = ["borrowing", "borrowed", "studies", "книга", '"borrowing"', "borrow -borrowed", "third-party"]
+    assert list(map(found, queries)) == ["ba", "ab", "bc", "d", "b", "b", "c"]
+    hit = call("search", query="borrowing").hits[1]
+    assert marked(hit.passage, hit.highlights) == ["borrowed"]
+
+
+def test_or_joins_its_neighbours(found):
+    queries = ["money OR loans", 'borrow "borrowed money" OR loans', "money AND they", "OR", "loans OR"]
+    assert ["".join(sorted(found(query))) for query in queries] == ["ac", "a", "a", "", "c"]
+
+
+def test_where_no_page_has_every_word_the_best_are_given_and_called_partial(found, call):
+    result = call("search", query="they money loans")
+    assert [hit.missing for hit in result.hits] == [("loans",), ("they", "money")]
+    assert "no page has every word" in result.text()
+    assert not call("search", query="they money").is_loose
+    assert found('"money borrowed" loans') == found("they loans -money -study") == ""
+
+
+def test_a_passage_has_no_markdown(store, call):
+    text = """<h2>Fees</h2><ul><li>the <a href="/a"><i>toll</i></a> is <code>due_now</code>
+    <li><img alt="pier" src="/p.png"></ul><blockquote>pay</blockquote>
+    <table><tr><th>Boat<th>Sum<tr><td>Tug<td>2 * 3</table>"""
+    store.keep(page(URL, text), "fetch")
+    assert (
+        call("search", query="toll").hits[0].passage == "Fees the toll is due_now pier pay Boat Sum Tug 2 * 3"
+    )
+
+
+def test_the_total_counts_pages_and_the_cursor_reaches_each_once(store, call):
+    pages = [page(f"{URL}/{n % 25}", f"toll {n}" if n > 4 else "none") for n in range(60)]
+    store.keep_many([*pages, *(page(f"{URL}/single{n}", "toll") for n in range(5))], "fetch")
+    arguments, seen = {"query": "toll", "site": "harbour.test", "max": 4}, []
+    while arguments:
+        result = call("search", **arguments)
+        assert result.total == 30
+        seen, arguments = seen + sources(result), result.continuation
+    assert len(seen) == len(set(seen)) == 30
+
+
+def test_a_tracking_id_finds_the_sighting_whose_source_held_it(store, call):
+    tags = (
+        "<script>ga('create', 'UA-5550001-2');</script><ins data-ad-client='ca-pub-1234567890123456'></ins>"
+    )
+    kept = [store.keep(page(URL, f"toll{tag}", day(n)), "fetch") for n, tag in enumerate(("", tags, ""), 1)]
+    store.keep(page("https://other.test/", "<script>ga('create', 'UA-55500012-1')</script>toll"), "fetch")
+    for query in ("UA-5550001", "ua-5550001-2 toll", "ca-pub-1234567890123456", "pub-1234567890123456"):
+        assert [hit.id for hit in call("search", query=query).hits] == [kept[1].id]
+    assert "In its source: UA-5550001-2" in call("search", query="UA-5550001").text()
+
+
+@pytest.mark.parametrize("suffix", ["idx", "pos", "term", "fast"])
+def test_zeroed_bytes_in_the_index_cost_no_hit(store, folder, call, suffix):
+    store.keep_many([page(f"{URL}/{n}", f"pilot toll word{n} " * (1 + n % 9)) for n in range(150)], "fetch")
+    before = call("search", query='"pilot toll"', max=100)
+    for share in (0.2, 0.5, 0.8):
+        (path,) = folder.glob(f".index/text-*/*.{suffix}")
+        with path.open("r+b") as file:
+            file.seek(int(path.stat().st_size * share))
+            file.write(bytes(64))
+        assert call("search", query='"pilot toll"', max=100) == before
+        assert not path.exists()
+
+
 def test_a_title_outranks_a_mention_and_the_passage_holds_every_word(store, call):
     text = f"pilot {'filler ' * 200} the pilot charges a toll"
     store.keep_many(

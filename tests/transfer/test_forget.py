@@ -1,3 +1,4 @@
+import asyncio
 import errno
 import os
 import subprocess
@@ -10,14 +11,16 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from store.pages import MAX_BYTES, day, foreign_line, page
+from store.pages import HTML, MAX_BYTES, day, foreign_line, page
 from support.world import COMMAND
 from transfer.files import holdings, traces, via
 
+from pastweb.model.document import BYTES_FROM
 from pastweb.model.entry import Search
 from pastweb.model.target import parse_target
+from pastweb.progress import no_progress
 from pastweb.store import swap
-from pastweb.store.forget import delete_now
+from pastweb.store.forget import delete, delete_now
 from pastweb.store.forget_plan import ForgetPlan, ForgetScope
 from pastweb.store.store import Store
 from pastweb.transfer.verify import Verifier
@@ -82,6 +85,109 @@ def test_a_revisit_that_stays_is_given_the_bytes(archive, store):
     assert stay[0] in archive.forget("short.test/1", yes=True).text()
     assert all(b"shared" in store.document(id).body for id in stay)
     assert archive.verify().exit_code == 0
+
+
+def test_a_page_that_pull_did_not_request_keeps_no_trace_of_the_one_that_it_did(archive, world, store):
+    secret = page("https://a.test/?key=s3cret", "shared", day(1), provider="wayback")
+    headers = (*HTML, (BYTES_FROM, secret.capture.snapshot))
+    repeats = [
+        page("https://a.test/open", "shared", day(n), provider="wayback", headers=headers) for n in (2, 3)
+    ]
+    store.keep_many([secret, *repeats], "capture")
+    assert '"https://a.test/open"' in archive.forget(secret.capture.url, yes=True).text()
+    assert not traces(world.archive_dir, "s3cret")
+    assert "not requested" in archive.list().text()
+    assert archive.verify().exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "gone", "stays"),
+    [
+        ("a.test/?q=c%2B%2B", "a.test/?q=c%2B%2B", "a.test/?q=c++"),
+        ("a.test/Docs/*", "a.test/Docs/1", "a.test/docs/1"),
+        ("*.www2.a.test", "www2.a.test/", "a.test/"),
+        ("a.test/app#/terms", "a.test/app#/terms", "a.test/app"),
+    ],
+)
+def test_another_page_under_the_same_index_key_stays(archive, store, target, gone, stays):
+    store.keep_many([page(f"https://{address}", address) for address in (gone, stays)], "fetch")
+    archive.forget(target, yes=True)
+    assert [entry.source for entry in archive.list().entries] == [f"https://{stays}"]
+
+
+def files_of(world):
+    paths = [*world.archive_dir.glob("*.jsonl"), *world.archive_dir.glob(".index/text-*/*.idx")]
+    return {path: path.read_bytes() for path in [*paths, *world.archive_dir.glob("warc/*")]}
+
+
+def test_a_target_that_matches_nothing_touches_nothing(archive, world, ids):
+    archive.search("fees")
+    before = files_of(world)
+    assert "nothing to forget" in archive.forget("a.test/absent", yes=True).text()
+    assert files_of(world) == before
+
+
+def test_a_page_that_was_only_listed_leaves_the_cache(wayback, archive, world):
+    wayback.holds("https://private.test/secret-path", at="2019-03-01", body="words")
+    archive.snapshots("private.test/secret-path")
+    archive.forget("private.test/secret-path", yes=True)
+    assert not traces(world.cache_dir, "secret")
+
+
+@pytest.mark.parametrize(("step", "is_done"), [("_draft", False), ("_put_in_place", True)])
+def test_an_interrupted_call_touches_nothing_or_finishes(world, store, ids, monkeypatch, step, is_done):
+    store.search(Search("fees"))
+    before, original, scope = files_of(world), getattr(swap, step), ForgetScope(parse_target("a.test/fees"))
+
+    async def interrupted():
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+        async def cancel():
+            if not task.cancelling():
+                task.cancel()
+            await asyncio.sleep(0.01)
+
+        def interrupting(*arguments):
+            asyncio.run_coroutine_threadsafe(cancel(), loop).result()
+            return original(*arguments)
+
+        monkeypatch.setattr(swap, step, interrupting)
+        with suppress(asyncio.CancelledError):
+            return await delete(store, world.cache_dir, scope, no_progress)
+        return None
+
+    assert bool(asyncio.run(interrupted())) == is_done
+    assert (files_of(world) == before) != is_done
+    assert (ids["first"] in holdings(world.archive_dir)) != is_done
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="asks /proc which files are open")
+def test_an_idle_server_stands_in_the_way_of_neither_forget_nor_rebuild(
+    archive, world, store, ids, monkeypatch
+):
+    def refusing(function):
+        """As Windows does."""
+
+        def step(path, *arguments, dir_fd=None, **options):
+            whole = Path(f"/proc/self/fd/{dir_fd}").resolve() / path if dir_fd else path
+            held = Path("/proc/self/maps").read_text() + " ".join(
+                map(os.path.realpath, Path("/proc/self/fd").iterdir())
+            )
+            if str(whole) in held:
+                raise PermissionError(errno.EACCES, "it is being used by another process")
+            return function(path, *arguments, **options, **({"dir_fd": dir_fd} if dir_fd else {}))
+
+        return step
+
+    monkeypatch.setattr("pastweb.store.idle.IDLE_S", 0.2)
+    for name in ("rename", "unlink"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+    assert store.search(Search("harbour")).hits
+    assert archive.rebuild().entries
+    assert store.search(Search("harbour")).hits
+    archive.forget("a.test/fees", yes=True)
+    assert not traces(world.archive_dir, "harbour")
+    assert not store.search(Search("harbour")).hits
 
 
 def test_an_entry_passes_to_a_sighting_that_stays(archive, world, store):

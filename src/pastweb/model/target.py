@@ -80,13 +80,13 @@ def parse_target(text: str, argument: str = "target") -> Target:
     url = urls.parse_url(text.removesuffix("*") if is_prefix else text, argument)
     if "*" in urls.origin(url):
         raise InvalidArgument.expected(argument, "a wildcard like example.com/docs/* or *.example.com", text)
-    return Target(url, "prefix" if is_prefix else "exact")
+    return Target(url, "prefix") if is_prefix else Target(url + urls.route(text))
 
 
 def parse_site(text: str, argument: str = "site") -> Target:
     """A filter on kept pages. With no wildcard, a domain includes its subdomains and a path is a folder."""
     target = parse_target(text, argument)
-    if target.scope != "exact" or "?" in target.url:
+    if target.scope != "exact" or "?" in target.url or urls.route(target.url):
         return target
     if target.url == f"{urls.origin(target.url)}/":
         return Target(target.url, "domain")

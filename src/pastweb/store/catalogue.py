@@ -15,7 +15,7 @@ from pastweb.model.capture import LOCAL
 from pastweb.model.entry import Damage, Skipped, entry_id
 from pastweb.model.target import Target
 from pastweb.store import records
-from pastweb.store.entries import Entry, hash_content
+from pastweb.store.entries import Entry, clean_url, hash_content
 from pastweb.store.journal import Appended, identity, open_private
 from pastweb.store.records import Sighting, to_ticks
 
@@ -262,7 +262,7 @@ class Catalogue:
     def _add_line_without_record(self, entry: Entry, id: str, content_hash: str) -> None:
         time, stamp, url = entry.time, times.stamp(entry.time), entry.page_url
         text, sha256 = text_key(entry.source, content_hash), entry.markup and hash_content(entry.markup)
-        final_url = (urls.clean(str(entry.url)) if entry.is_ours and entry.url else None) or url
+        final_url = (clean_url(entry.url) if entry.is_ours else None) or url
         is_copy = entry.is_ours and entry.provider and entry.snapshot
         self._put_sighting(
             "DO NOTHING",

@@ -14,7 +14,7 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document, media_type
 from pastweb.model.entry import PageType, entry_id
 from pastweb.store import documents, records
-from pastweb.store.entries import Entry, hash_content, hashed
+from pastweb.store.entries import Entry, clean_url, hash_content, hashed
 from pastweb.store.records import Record, Sighting
 from pastweb.text import tracking_ids
 from pastweb.text.render import Rendering, render
@@ -119,7 +119,7 @@ def draft_line(entry: Entry, imported: str) -> Draft:
         entry, source=_without_userinfo(entry.source), content_hash=content_hash, imported=imported
     )
     entry.id = entry.sighting_id(content_hash)
-    entry.url, entry.snapshot = (url and urls.clean(str(url)) for url in (entry.url, entry.snapshot))
+    entry.url, entry.snapshot = clean_url(entry.url), clean_url(entry.snapshot)
     return Draft(hashed(entry), None)
 
 

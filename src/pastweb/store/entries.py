@@ -62,7 +62,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def page_url(self) -> str | None:
-        return None if self.type == "search" else urls.clean(self.source)
+        return None if self.type == "search" else clean_url(self.source)
 
     @property
     def markup(self) -> str | None:
@@ -93,6 +93,12 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
 
 
 _decode = msgspec.json.Decoder(Entry).decode
+
+
+def clean_url(text: object) -> str | None:
+    """A line's address, with its route if it is a page of an app."""
+    url = urls.clean(str(text)) if text else None
+    return url and url + urls.route(str(text))
 
 
 def hash_content(content: str) -> str:

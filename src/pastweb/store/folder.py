@@ -20,7 +20,12 @@ INDEX = ".index"
 
 _LOCK_WAIT_S = 300
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_WRITE)
+_NO_ROOM = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+    sqlite3.SQLITE_IOERR_SHMSIZE,
+    sqlite3.SQLITE_IOERR_WRITE,
+)
 
 T = TypeVar("T")
 
@@ -133,6 +138,7 @@ class Folder:
                 self.close()
             if not self.path.is_dir():
                 self.path.mkdir(0o700, parents=True, exist_ok=True)
+                journal.sync_folder(self.path.parent)
             with file_lock(self.path / journal.FOLDER / "lock"):
                 swap.finish(self.path)
                 yield self.journal.repair()

@@ -94,8 +94,10 @@ class Journal:
         for span in note.spans:
             with (self.folder / span.file).open("r+b") as file:
                 os.fsync(file.fileno())
-        for parent in {(self.folder / span.file).parent for span in note.spans if span.start == 0}:
-            sync_folder(parent)
+        for parent in {
+            parent for span in note.spans if span.start == 0 for parent in Path(span.file).parents
+        }:
+            sync_folder(self.folder / parent)
         self._overwrite(_DONE)
 
     def _overwrite(self, start: bytes) -> None:

@@ -157,12 +157,12 @@ def run_before(
     return last, since
 
 
-def unfinished(catalogue: Catalogue, tried_before: datetime) -> list[Row]:
-    """Each is due twice running, and after that only now and then."""
+def unfinished(catalogue: Catalogue, tries: int, tried_before: datetime) -> list[Row]:
+    """The sightings whose text is lost or cut short, and that are due for another try."""
     return catalogue.run(
-        "SELECT s.* FROM unfinished u CROSS JOIN sightings s USING (id) WHERE tries < 2 OR tried < ?"
+        "SELECT s.* FROM unfinished u CROSS JOIN sightings s USING (id) WHERE tries < ? OR tried < ?"
         " GROUP BY awaits ORDER BY s.partial IS NOT NULL, tried",
-        to_ticks(tried_before),
+        *(tries, to_ticks(tried_before)),
     ).fetchall()
 
 

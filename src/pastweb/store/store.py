@@ -297,16 +297,22 @@ class Store:
         found = self._searcher.search(search, progress)
         if found.hits and not found.is_loose:
             return found
-        self._complete(progress, Depth.ALL_FILES)  # every file is looked at before words are called absent
+        # Every file is looked at before words are called absent.
+        self._complete(progress, Depth.ALL_FILES, tries=1)
         return (
             found
             if self._searcher.catch_up(progress) == found.searched
             else self._searcher.search(search, progress)
         )
 
-    def _complete(self, progress: Progress, depth: Depth = Depth.RECENT_FILES) -> None:
-        """Make from their bytes the texts that are lost, or whose extraction was interrupted."""
-        rows = self._read(partial(lookups.unfinished, tried_before=times.now() - _RETRY_EVERY), depth)
+    def _complete(self, progress: Progress, depth: Depth = Depth.RECENT_FILES, tries: int = 2) -> None:
+        """Make from their bytes the texts that are lost, or whose extraction was interrupted.
+
+        One that has had its `tries` is tried only now and then.
+        """
+        rows = self._read(
+            partial(lookups.unfinished, tries=tries, tried_before=times.now() - _RETRY_EVERY), depth
+        )
         if not rows or self._access.is_in_memory:
             return
         from pastweb.store.drafts import draft_again

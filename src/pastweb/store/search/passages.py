@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from pastweb.store.search.terms import Phrase
-from pastweb.text.fold import Folded, prose
+from pastweb.text.fold import LINK_TARGET, STRUCK, Folded, prose
 from pastweb.text.present import one_line, utf16_length
 
 _LEAD_CHARS = 80
@@ -16,7 +16,7 @@ _MATCHES_WEIGHED = 40
 # Bullets, quotation marks, code fences and a table's rule.
 _LINE_MARKS = re.compile(r"\n[ \t]*+(?:(?:>|[-+*] |\#{1,6} )[ \t]*+|```\w*|[-|: ]{3,}+$)++", re.MULTILINE)
 _MARKS = re.compile(
-    r"(?P<gap>\||(?<=\w)\]!?\[(?=\w))|!?\[|\]|`|~~|(?<![\w*])[*_](?=\S)|(?<=\S)[*_](?![\w*])|<(?=http)"
+    r"(?P<gap>\||(?<=\w)\]!?\[(?=\w))|!?\[|\]|`|(?<![\w*])[*_](?=\S)|(?<=\S)[*_](?![\w*])|<(?=http)"
 )
 
 _Range = tuple[int, int]
@@ -29,9 +29,11 @@ class Highlighter:
 
     def passage(self, markdown: str) -> tuple[str, tuple[_Range, ...]]:
         """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
-        text = prose(_LINE_MARKS.sub("\n", f"\n{markdown}"))
-        folded = Folded(text)
-        matches = self._matches(folded.text)
+        text = prose(_LINE_MARKS.sub("\n", "\n" + STRUCK.sub(" ", LINK_TARGET.sub("]", markdown))))
+        if not (matches := self._matches((folded := Folded(text)).text)):
+            asides = "\n".join([*STRUCK.findall(markdown), *LINK_TARGET.findall(markdown)])
+            if matches := self._matches((folded := Folded(asides)).text):
+                text = asides
         first = folded.origin(_densest(matches)) if matches else len(text) - len(text.lstrip())
         start, end = max(first - _LEAD_CHARS, 0), first + _SPAN_CHARS
         if start and (gap := re.search(r"\s", text[start - 1 : first])):
