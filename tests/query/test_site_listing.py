@@ -62,6 +62,7 @@ def test_the_gone_pages_are_named_compactly_each_once(agency, archive):
 def test_a_table_has_the_dates_between_which_a_page_went(world, wayback):
     went(wayback, "/a")
     wayback.holds(SITE + "/a", "2019", status=503)
+    wayback.holds(SITE + "/a", "2022", status=503)
     wayback.holds(SITE + "/a", "2023", status=410)
     wayback.holds(SITE + "/never", "2020", status=404)
     run = world.run("snapshots", ALL, "--state", "gone", "--limit", "0", "--csv")
@@ -156,6 +157,17 @@ def test_an_archive_that_failed_at_first_adds_pages_and_corrects_verdicts(world,
     assert "/a 200 correction: alive" in others[0].text()
 
 
+def test_a_page_that_only_the_late_archive_brings_within_the_filter_is_not_lost(world, wayback):
+    city = world.stand_in("city")
+    wayback.holds(SITE + "/a", "2021", status=404)
+    city.holds(SITE + "/a", "2018", type="application/pdf")
+    for path in ("/b", "/c"):
+        went(wayback, path, type="application/pdf")
+    city.answers(Answer(status=503), times=1)
+    found = states(*pages(world.archive().snapshots, ALL, per="url", type="pdf", limit=1))
+    assert found == [("/b", "gone"), ("/a", "gone"), ("/c", "gone")]
+
+
 def test_archives_that_fail_by_turns_give_each_row_once(world, wayback):
     servers, sites, down = [wayback, world.stand_in("city")], itertools.count(), set()
     for number, server in enumerate(servers):
@@ -189,6 +201,12 @@ def test_archives_that_fail_by_turns_give_each_row_once(world, wayback):
         )
 
     check()
+
+
+def test_your_own_archive_names_another_spelling_too(archive, site):
+    held = site.serve("/find?q=c++", "<p>Results.</p>")
+    archive.fetch(held)
+    assert archive.snapshots(f"{site.url}/find?q=c%2B%2B").other_spellings == {held: 1}
 
 
 def test_a_folder_without_a_wildcard_and_a_near_miss_get_a_hint(archive, wayback):
@@ -304,3 +322,10 @@ def test_a_star_inside_a_target_chooses_urls(archive, wayback, target, paths):
         went(wayback, path)
     found = archive.snapshots(target, per="url")
     assert (states(found), found.other_spellings) == ([(path, "gone") for path in paths], {})
+
+
+def test_a_site_of_many_busy_pages_is_listed_in_larger_replies(archive, wayback):
+    for number in range(30):
+        wayback.holds_many(f"{SITE}/{number}", 2_100, status=lambda number: 404 if number > 2_000 else 200)
+    assert archive.snapshots(ALL, per="url").totals.gone == 30
+    assert len(wayback.index_queries) == 2

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.linkcheck.check import Checker, State, Verdict
+from pastweb.linkcheck.drift import Drift, drift_between
 from pastweb.linkcheck.markup.files import ANY_REPLAY
 from pastweb.linkcheck.replacement import Replacement, can_be_linked_to, find_replacement, nearest_good
-from pastweb.linkcheck.drift import Drift, drift_between
 from pastweb.model import times, urls
 from pastweb.model.target import Target
 from pastweb.model.times import Period
@@ -73,7 +73,9 @@ class Reviewer:
             if link in wanted:
                 return found[wanted[link]]
             is_dated = link.cited or self._period
-            return Drift("unknown", "no archive was asked" if is_dated else "it has no date; give one with at")
+            return Drift(
+                "unknown", "no archive was asked" if is_dated else "it has no date; give one with at"
+            )
 
         alive = (link for link, review in reviews.items() if review.verdict.state == "alive")
         return reviews | {link: replace(reviews[link], drift=drift(link)) for link in alive}

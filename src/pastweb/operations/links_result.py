@@ -100,7 +100,7 @@ def checked_links(
                 replacement=found.url_for(review.url) if found and found.capture else None,
                 failures=found.failures if found else [],
                 cited=link.cited or None,
- drift=review.drift,
+                drift=review.drift,
             )
             place = Place(source.name, source.line_of(link), link in changed.links)
             rows.setdefault((review.url, row.state, row.cited), row).places.append(place)

@@ -310,8 +310,7 @@ def _with_rows(listing: Listing, rows: "Rows") -> Listing:
     def span(group: Group) -> Span:
         first, last = sorted((group.opening.time, group.closing.time))
         state, is_correction = group.state if listing.per == "url" else None, group in rows.corrections
-        since = None if state == "unknown" else group.since
-        return Span(first, last, group.count, group.last_good, state, since, is_correction)
+        return Span(first, last, group.count, group.last_good, state, group.since, is_correction)
 
     return replace(
         listing,
@@ -367,7 +366,8 @@ def _notes(listing: Listing, rows: "Rows", coverage: "Coverage", resolved: "Reso
         left_out = (
             f"{others.total()} capture(s) of another spelling, which may be another page, were left out"
         )
-        yield f"{left_out}: {names}" if listing.count else f"only another spelling is held: {names}"
+        is_narrowed = listing.window or listing.status or listing.type or listing.state or coverage.failures
+        yield f"{left_out if listing.count or is_narrowed else 'only another spelling is held'}: {names}"
     for name in rows.catching_up:
         yield f"{name} failed on an earlier page, so its rows from that stretch come now"
     if rows.is_deferred:

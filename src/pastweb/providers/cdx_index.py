@@ -26,7 +26,8 @@ from pastweb.providers.visit import Visit
 # Queries are scarce and rows are cheap: one page serves a listing and many of its continuations.
 _SMALL_PAGE = 1_000
 _LARGE_PAGE = 20_000
-_UNPAGED_LIMIT = 100_000
+_HUGE_PAGE = 100_000
+_BUSY_ROWS_PER_KEY = 200
 _MAX_UNSORTED_ROWS = 500_000
 _MAX_SPELLINGS = 10
 _MAX_SCAN_DAYS = 1_500
@@ -143,6 +144,7 @@ class CdxIndex:
                 last = max(last, by_key_and_stamp(captures[-1]))
             if self._skips_there and not tail and page.table.resume_key and (head := _busy_page(captures)):
                 tail = await self._tail(head[-1])
+                self._visit.note("the busiest pages are listed by their ends, so their counts may be low")
                 if self._is_exact:
                     yield tail
                     return
@@ -150,13 +152,14 @@ class CdxIndex:
             if page.table.is_cut:
                 raise Unavailable("the listing was cut short")
             if page.table.resume_key:
-                bookmark, limit = _KEY + page.table.resume_key, _LARGE_PAGE
+                is_busy = self._query.ends_only and _is_busy(page.captures)
+                bookmark, limit = _KEY + page.table.resume_key, _HUGE_PAGE if is_busy else _LARGE_PAGE
             elif not page.is_full or "resumeKey" in start:  # a server that gives keys would have given one
                 return
             elif self._is_exact:
                 bookmark, limit = _STAMP + max(row.stamp for row in page.table.rows), _LARGE_PAGE
-            elif len(page.table.rows) >= limit and limit < _UNPAGED_LIMIT:
-                limit = _UNPAGED_LIMIT
+            elif len(page.table.rows) >= limit and limit < _HUGE_PAGE:
+                limit = _HUGE_PAGE
                 continue
             elif len(page.table.rows) < _SMALL_PAGE:
                 return
@@ -182,7 +185,6 @@ class CdxIndex:
                 break
         if visit.shortfall:
             raise visit.shortfall
-        visit.note("of pages with very many captures only the first and last are listed, so counts are low")
         return tail[::-1]
 
     async def _newest_first(self) -> AsyncIterator[list[Capture]]:
@@ -384,10 +386,17 @@ def _without(originals: Iterable[str]) -> str:
     return f"!original:({'|'.join(map(re.escape, sorted(originals)))})"
 
 
+def _is_busy(captures: list[Capture]) -> bool:
+    """Whether a large reply got through only a few pages."""
+    return len(captures) >= _LARGE_PAGE // 2 and len(captures) >= _BUSY_ROWS_PER_KEY * len(
+        {row.key for row in captures}
+    )
+
+
 def _busy_page(captures: list[Capture]) -> list[Capture]:
-    """The rows of the page with which a reply ends, if they are half of it."""
-    if len(captures) < _LARGE_PAGE // 2 or captures[-_LARGE_PAGE // 2].key != captures[-1].key:
+    """The rows of the page with which a large reply ends, if they are half of it."""
+    rows = captures[len(captures) // 2 :]
+    if len(captures) < _LARGE_PAGE // 2 or rows[0].key != rows[-1].key:
         return []
-    rows = captures[-_LARGE_PAGE // 2 :]
     forms = {url for url in {row.url for row in rows} if urls.is_same_page(url, rows[-1].url)}
     return [row for row in rows if row.url in forms]

@@ -30,7 +30,7 @@ class LocalProvider(Provider):
         after = resumed.capture if resumed else None
         size = _FIRST_BATCH
         while True:
-            batch = await asyncio.to_thread(self._store.captures, query, after, size)
+            batch = await asyncio.to_thread(self._store.captures, query, after, size, by_key=True)
             visit.bookmark = after.locator if after else None
             for capture in batch:
                 yield capture

@@ -77,7 +77,10 @@ class Paging(Struct, frozen=True):
 
     def shown_from(self, group: Group) -> list[Capture]:
         """The captures from which an earlier page made this row, if one did."""
-        return list(filter(self.has_listed, group.latest.values() if group.latest else [group.opening]))
+        if not group.latest:
+            return list(filter(self.has_listed, [group.opening]))
+        listed = list(filter(self.has_listed, group.latest.values()))
+        return listed if any(capture.provider in group.chosen_by for capture in listed) else []
 
     def may_have_shown(self, mark: Mark, sources: Sequence[ProviderRows]) -> bool:
         """Whether a provider that listed this place before has now failed short of it."""

@@ -29,17 +29,23 @@ class Group(Struct, gc=False):
     closing: Capture
     count: int = 1
     last_good: Capture | None = None
-    since: datetime | None = None
-    """When a page that is no longer good was first seen in its present state."""
+    first_seen_as: dict[State, datetime] | None = None
+    """Since the last good capture."""
     latest: dict[str, Capture] | None = None
     """Each provider's last word on a period or a page."""
-    is_chosen: bool = False
+    chosen_by: frozenset[str] = frozenset()
+    """The providers that have a capture of it which the filters take."""
     is_cut: bool = False
     """A provider broke off within the page, whose latest captures may be missing."""
 
     @property
     def state(self) -> State:
         return "unknown" if self.is_cut else self.state_by(self.capture)
+
+    @property
+    def since(self) -> datetime | None:
+        """When a page that was once good was first seen in its present state."""
+        return self.first_seen_as.get(self.state) if self.first_seen_as and self.state != "unknown" else None
 
     def state_by(self, capture: Capture) -> State:
         """An address that was never a page has not gone: crawlers follow many broken links."""
@@ -111,7 +117,7 @@ async def _pages(
     originals: dict[str | None, Capture] = {}
 
     def whole() -> list[Group]:
-        chosen = [group for group in current.values() if group.is_chosen]
+        chosen = [group for group in current.values() if group.chosen_by]
         return sorted(chosen, key=lambda group: page_rank(group.opening))
 
     async for batch in batches:
@@ -128,7 +134,8 @@ async def _pages(
             if not (group := current.get(page := _page_key(capture.url))):
                 group = current[page] = Group(capture, capture, capture, 0, latest={})
             _add(capture, group, per)
-            group.is_chosen = group.is_chosen or not chooses or chooses(capture)
+            if capture.provider not in group.chosen_by and (not chooses or chooses(capture)):
+                group.chosen_by |= {capture.provider}
         yield groups
     yield whole()
 
@@ -150,9 +157,9 @@ def _add(capture: Capture, group: Group, per: Per) -> None:
     group.latest[capture.provider] = capture
     if capture.time >= group.capture.time:
         if capture is good:
-            group.since = None
-        elif group.state_by(capture) != group.state:
-            group.since = capture.time
+            group.first_seen_as = {}
+        elif group.first_seen_as is not None:
+            group.first_seen_as.setdefault(group.state_by(capture), capture.time)
         group.capture = capture
 
 

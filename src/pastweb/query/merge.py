@@ -35,18 +35,17 @@ class Merge:
         query: Query,
         *,
         room: float = 0,
-        spare_s: float = 0,
         grace_s: float = math.inf,
         waits_for: Collection[str] = (),
         bookmarks: Mapping[str, str] = {},
         prefers: Callable[[Capture], bool] = lambda capture: False,
     ) -> None:
-        """`room` is how many rows a provider may run ahead. `spare_s` of the call's time is left unused.
+        """`room` is how many rows a provider may run ahead.
 
         Once an archive has given rows, the others get `grace_s` more, but for those in `waits_for`.
         Of duplicates, one that `prefers` takes is kept, else that of the provider named first.
         """
-        self._inquiry, self._query, self._spare_s = inquiry, query, spare_s
+        self._inquiry, self._query = inquiry, query
         self._grace_s, self._waits_for, self._prefers = grace_s, {LOCAL, *waits_for}, prefers
         self._grace_ends = math.inf
         self.bookmarks = bookmarks
@@ -134,7 +133,7 @@ class Merge:
         return [source for source in self.sources if source.rows]
 
     async def _wait_for(self, source: ProviderRows) -> None:
-        left_s = self._inquiry.seconds_left - self._spare_s
+        left_s = self._inquiry.seconds_left
         ends = time.monotonic() + max(left_s - self._reserve_s, min(left_s, self._reserve_s / 10))
         glance_s = _GLANCE_S if self._grace_s < math.inf else math.inf
         while not await source.fill(min(ends - time.monotonic(), glance_s)) and time.monotonic() < ends:
