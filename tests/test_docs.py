@@ -116,7 +116,7 @@ def examples_files(example_com):
     """The files that the examples name."""
     for folder in ("docs", "crawls", "old-archive"):
         Path(folder).mkdir()
-    for name in ("notes.md", "README.md", "docs/guide.md", "guide.rst", "sources.csv"):
+    for name in ("notes.md", "README.md", "docs/guide.md", "guide.rst", "sources.csv", "sources.bib"):
         Path(name).write_text("http://example.com/terms\n")
     for name in ("crawl.warc.gz", "crawls/one.warc.gz", "old-archive/one.warc.gz"):
         write_warc(Path(name), [("https://example.com/staff/", "20240301120000", b"<p>Our pilots</p>")])

@@ -188,7 +188,7 @@ def test_fifty_thousand_captures_zoom_from_years_to_one_day(wayback, serve, page
         wayback.holds(URL, (datetime(2005, 1, 1) + timedelta(hours=3 * number)).isoformat())  # noqa: DTZ001
     page.goto(serve().address("/timeline", url=URL))
     expect(page.locator(".headline")).to_contain_text(
-        "50,000 captures from 1 Jan 2005 to 10 Feb 2022, 1 version"
+        "At least 32,500 captures from 1 Jan 2005 to 10 Feb 2022, 1 version"
     )
     page.mouse.move(*point_of(page, 2016))
     page.mouse.down()
@@ -314,3 +314,11 @@ def test_a_finding_shows_as_text_while_the_history_runs(held, serve, page, monke
     was_seen.set()
     expect(page.locator(".headline")).to_contain_text("4 versions")
     expect(page.locator(".found")).to_have_count(0)
+
+
+def test_a_phrase_on_a_lost_page_is_last_seen_and_not_still_there(wayback, serve, page):
+    wayback.holds(URL, "2016", fees_page(2016))
+    wayback.holds(URL, "2019", "Not Found", status=404)
+    page.goto(serve().address("/timeline", url=URL, find="sell your data"))
+    expect(page.locator(".edges h3")).to_have_text(["Already there", "Last seen"])
+    expect(page.locator(".phrase blockquote mark")).to_have_text("sell your data")

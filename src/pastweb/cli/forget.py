@@ -1,14 +1,20 @@
-"""`pastweb forget` asks before it deletes."""
+"""`pastweb forget` asks before it deletes, and says whether it did."""
 
 import argparse
+import asyncio
+import signal
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from typing import cast
 
 from pastweb.cli import INTERRUPTED
-from pastweb.cli.run import call_operation, print_result
+from pastweb.cli.run import given_arguments, in_context, print_result
+from pastweb.context import Context
 from pastweb.errors import InvalidArgument, PastwebError
-from pastweb.operations.declare import Result
-from pastweb.operations.forget import Forgotten
+from pastweb.operations.forget import Forgotten, forget
+
+_INTERRUPTED = "pastweb: interrupted; nothing was forgotten"
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:
@@ -16,28 +22,60 @@ def set_up(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    try:
-        result = _ask_and_forget(options)
-    except KeyboardInterrupt:
-        # Once it has begun to delete, the operation finishes and answers as usual.
-        print("pastweb: interrupted; nothing was forgotten", file=sys.stderr)
+    result = _call(options)
+    if result and not (result.is_done or result.is_empty):
+        options.yes = _ask(result, options)
+        result = _call(options) if options.yes else None
+    if not result:
         return INTERRUPTED
     print_result(result, options)
     return 0
 
 
-def _ask_and_forget(options: argparse.Namespace) -> Result:
-    result = cast("Forgotten", call_operation(options))
-    if result.is_done or result.is_empty:
-        return result
+def _ask(planned: Forgotten, options: argparse.Namespace) -> bool:
+    """False if interrupted."""
     if not (sys.stdin and sys.stdin.isatty()):
-        print_result(result, options)
+        print_result(planned, options)
         raise InvalidArgument(
             "nothing was forgotten: there is no terminal to ask at. Add --yes to delete these"
         )
-    # To stderr, so that it is seen when the result goes to a file.
-    print(f"{result.text()}\nForget these for good? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    try:
+        # To stderr, so that it is seen when the result goes to a file.
+        print(f"{planned.text()}\nForget these for good? [y/N] ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+    except KeyboardInterrupt:
+        print(f"\n{_INTERRUPTED}", file=sys.stderr)
+        return False
+    if answer.strip().lower() not in ("y", "yes"):
         raise PastwebError("nothing was forgotten")
-    options.yes = True
-    return call_operation(options)
+    return True
+
+
+def _call(options: argparse.Namespace) -> Forgotten | None:
+    """None if interrupted in time. Once it has begun to delete, the operation finishes and answers."""
+    result, usual = None, signal.getsignal(signal.SIGINT)
+
+    async def work(ctx: Context) -> None:
+        nonlocal result
+        cancel = cast("Callable[..., object]", signal.getsignal(signal.SIGINT))
+
+        def cancel_once(*arguments: object) -> None:
+            # At a second Ctrl-C asyncio stops at once, and it would not be known what had happened.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            cancel(*arguments)
+
+        if cancel is not usual:  # asyncio has put in its own
+            signal.signal(signal.SIGINT, cancel_once)
+        try:
+            result = await forget.run(ctx, given_arguments(options))
+        except asyncio.CancelledError:
+            print(_INTERRUPTED, file=sys.stderr, flush=True)  # here, as a busy thread is not waited for
+            raise
+
+    try:
+        with suppress(KeyboardInterrupt):
+            in_context(work)
+    finally:
+        if signal.getsignal(signal.SIGINT) is not usual:
+            signal.signal(signal.SIGINT, usual)
+    return result

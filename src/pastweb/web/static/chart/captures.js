@@ -51,6 +51,11 @@ export class PageCaptures {
     return this.#distinct.size;
   }
 
+  /** Some lane has only a sample of its captures. */
+  get isThinned() {
+    return this.lanes.some((lane) => lane.is_thinned);
+  }
+
   get isSettled() {
     return this.lanes.every((lane) => lane.state !== "asking");
   }

@@ -1,6 +1,6 @@
 // When a phrase, or each match of a pattern, was on the page.
 
-import { h, withPhrase } from "../dom.js";
+import { h, marked } from "../dom.js";
 import { count, duration } from "../format.js";
 import { none, partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
@@ -14,11 +14,11 @@ function notFound({ regex, examined, coverage, failures, left_out: leftOut }) {
   if (regex) return partial("No match", "There is none in the captures that could be checked.");
   const rest = coverage.known - examined + leftOut;
   if (!examined) return partial("No capture could be checked", "Nothing can be said about these words.");
-  if (!rest && !failures.length)
+  if (!rest && !failures.length && coverage.is_listed)
     return none("In no capture", `It is in none of the ${count(examined, "capture")}.`);
   const elsewhere = rest
     ? `It may be in the other ${rest.toLocaleString("en")}.`
-    : "It may be in an archive that did not answer.";
+    : "It may be in captures that could not be listed.";
   return partial(`Not in the ${count(examined, "capture")} checked`, elsewhere);
 }
 
@@ -31,23 +31,30 @@ function matchItem({ text, first, last, is_continuous: isContinuous }) {
   );
 }
 
-function changes({ edges, first_seen: first, last_seen: last, passage, find }) {
+function changes({ edges, first_seen: first, last_seen: last, passage, highlights, loss }) {
   return [
     h(
       "ol.edges",
       !edges[0]?.appeared &&
         h("li", h("h3", "Already there"), h("p", "in the earliest capture checked, ", captureLink(first))),
       edges.map(edgeItem),
-      edges.at(-1)?.appeared !== false &&
-        h("li", h("h3", "Still there"), h("p", "in the latest capture checked, ", captureLink(last))),
+      edges.at(-1)?.appeared !== false && lastSeenItem(last, loss),
     ),
-    passage && h("blockquote", { dir: "auto" }, withPhrase(passage, find)),
+    passage && h("blockquote", { dir: "auto" }, marked(passage, highlights)),
   ];
 }
 
-function edgeItem({ appeared, before, after, unread, unknown }) {
+function lastSeenItem(last, loss) {
+  if (!loss)
+    return h("li", h("h3", "Still there"), h("p", "in the latest capture checked, ", captureLink(last)));
+  const after = loss.may_be_passing ? "later captures do not show the page" : "the page was gone after";
+  return h("li", h("h3", "Last seen"), h("p", "on ", captureLink(last), `; ${after}`));
+}
+
+function edgeItem({ appeared, before, after, unread, unknown, is_listed: isListed }) {
   const unchecked = unread + unknown;
-  const closeness = unchecked ? `${count(unchecked, "capture")} between not checked` : "adjacent captures";
+  const known = unchecked ? `${count(unchecked, "capture")} between not checked` : "adjacent captures";
+  const closeness = isListed ? known : "captures that are not listed may lie between";
   return h(
     `li.${appeared ? "appeared" : "vanished"}`,
     h("header", h("h3", appeared ? "Appeared" : "Vanished"), changeLink(before, after, "see the edit")),

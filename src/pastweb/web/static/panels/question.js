@@ -68,12 +68,13 @@ function coverage({ coverage: { known, read, same_digest: same, unknown, unread,
     same && `${count(same, "other")} with the same bytes`,
     unknown && `${unknown} unreadable or errors`,
   );
-  if (!unread) return h("p.meta.coverage", facts(tally, others));
+  if (!unread && gap.is_listed) return h("p.meta.coverage", facts(tally, others));
   const widest =
     gap.gap_start && `Widest gap: ${count(gap.widest_gap, "capture")}, ${days(gap.gap_start, gap.gap_end)}.`;
   return partial(
     tally,
     others,
+    !gap.is_listed && "The archives may hold more captures than could be listed.",
     ["A brief change could hide among the rest. ", widest],
     next && button("Read more captures", further),
   );

@@ -14,11 +14,7 @@ export function numbered(versions) {
   let distinct = 0;
   for (const version of versions) {
     const number = version.flaw ? null : version.same_as ? result[version.same_as - 1].number : ++distinct;
-    const tint = number
-      ? `tint-${number % TINTS}`
-      : version.flaw.startsWith("redirect")
-        ? "redirect"
-        : "error";
+    const tint = number ? `tint-${number % TINTS}` : version.flaw_kind === "redirect" ? "redirect" : "error";
     result.push({ ...version, number, tint, lapses: 0 });
   }
   return withoutBriefLapses(result);

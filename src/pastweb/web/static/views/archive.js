@@ -22,7 +22,7 @@ export function archiveView(values, signal) {
       ".query",
       (given) => go(href("/archive", given), { isFresh: true }),
       searchBar("q", q, "Words to search for", 'words, "a phrase", -not', "Search"),
-      h(".fields", dateFields(from, to), q && field("site", site, "Site", "example.com")),
+      h(".fields", dateFields(from, to), field("site", site, "Site", "example.com")),
     ),
     h(".columns", results, panel),
   );
@@ -48,23 +48,26 @@ export function archiveView(values, signal) {
   };
   const produce = q
     ? () => hits({ query: q, site, max: 100, ...dates }, signal)
-    : () => entries(dates, signal);
+    : () => entries({ site, ...dates }, signal);
   load(results, q ? "Searching…" : "Opening the archive…", signal, produce).then(() => markOpen(values.id));
   update(values);
   return { title: q ?? "My archive", element, keys: ["q", "site", "from", "to"], update };
 }
 
-async function hits(asked, signal) {
+async function hits(asked, signal, isFirst = true) {
   const found = await call("search", asked, signal);
   const searched = count(found.searched, "entry", "entries");
+  const rest =
+    found.continuation && more("Show more pages", signal, () => hits(found.continuation, signal, false));
+  if (!isFirst) return [h("ul.entries", found.hits.map(entryItem)), rest];
   return [
     damageState(found.damage),
     notesList(found.notes),
-    found.has_more && partial("More pages match", "Add words, a site or dates to reach the others."),
     found.hits.length
       ? [
-          h("h2.overline", `${count(found.hits.length, "page")} among ${searched}`),
+          h("h2.overline", `${count(found.total, "page")} among ${searched}`),
           h("ul.entries", found.hits.map(entryItem)),
+          rest,
         ]
       : none(
           "No page has these words",
@@ -76,8 +79,11 @@ async function hits(asked, signal) {
 async function entries(asked, signal, isFirst = true) {
   const listing = await call("list", asked, signal);
   const nothing =
-    asked.date_from || asked.date_to
-      ? none("Nothing from these dates", "An archived page is filed under the day of its capture.")
+    asked.date_from || asked.date_to || asked.site
+      ? none(
+          asked.site ? "Nothing like this is kept" : "Nothing from these dates",
+          "An archived page is filed under the day of its capture.",
+        )
       : none(
           "Nothing kept yet",
           "Each page that you read on the ",

@@ -179,7 +179,7 @@ function archivesToAsk(lanes, collection) {
   };
 }
 
-function headline({ total, unanswered, isUnanswered, isSettled, extent }, versions) {
+function headline({ total, unanswered, isUnanswered, isSettled, isThinned, extent }, versions) {
   const trouble = `${count(unanswered.length, "archive")} did not answer${total ? " in full" : ""}`;
   const badge = unanswered.length > 0 && h(`span.badge.${isUnanswered ? "failed" : "partial"}`, trouble);
   if (!total && !isSettled) return ["Asking the archives…", badge];
@@ -189,5 +189,15 @@ function headline({ total, unanswered, isUnanswered, isSettled, extent }, versio
   const [first, last] = extent.map((time) => h("time", day(time)));
   const dates = first.isEqualNode(last) ? [" on ", first] : [" from ", first, " to ", last];
   const found = distinct > 0 && [", ", h("b", count(distinct, "version")), " found"];
-  return [h("span", h("b", count(total, "capture")), !isSettled && " so far", dates, found), badge];
+  return [
+    h(
+      "span",
+      isThinned && "At least ",
+      h("b", count(total, "capture")),
+      !isSettled && " so far",
+      dates,
+      found,
+    ),
+    badge,
+  ];
 }
