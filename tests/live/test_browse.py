@@ -413,6 +413,22 @@ def test_addresses_that_differ_in_their_secret_stay_two_pages(world, site, archi
     assert b"Zq7Lw9" not in everything_kept(world)
 
 
+def test_a_hash_route_is_a_page_of_its_own(site, archive):
+    url = site.serve(
+        "/app", "<p id=out></p><script>out.append('Route ' + (location.hash || 'home'))</script>"
+    )
+    for route in ("", "#/terms", "#!/fees"):
+        result = archive.browse(url + route)
+        assert (result.capture.url, fenced(result.text()).strip()) == (
+            url + route,
+            f"Route {route or 'home'}",
+        )
+    assert "unchanged since" in archive.browse(f"{url}#/terms").text()
+    assert len(archive.search("route", type="fetch").hits) == 3
+    assert "Route home" in archive.content(url).text()
+    assert "Route #/terms" in archive.content(f"{url}#/terms").text()
+
+
 @pytest.mark.parametrize(
     "place",
     [

@@ -7,7 +7,7 @@ ONE, TWO = "http://example.org/0,12;x.html", "*.bücher.example"
 
 
 def addresses(data, is_table=False):
-    return [address for _, address in parse_url_list(data, is_table=is_table).addresses]
+    return [row.address for row in parse_url_list(data, is_table=is_table).rows]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -25,7 +25,7 @@ def addresses(data, is_table=False):
 )
 def test_lists_read_alike_however_they_were_saved(text, encoding):
     found = parse_url_list(text.encode(encoding), is_table=False)
-    assert ([address for _, address in found.addresses], found.notes) == ([ONE, TWO], [])
+    assert ([row.address for row in found.rows], found.notes) == ([ONE, TWO], [])
 
 
 def test_commas_split_a_table_but_not_the_urls_of_a_plain_list():
@@ -38,7 +38,7 @@ def test_commas_split_a_table_but_not_the_urls_of_a_plain_list():
 def test_what_is_left_out_is_named():
     data = b"Contact,Page URL\nhttp://a.example/me,http://a.example/\nnobody,none yet\n"
     found = parse_url_list(data, is_table=True)
-    assert found.addresses == [(2, "http://a.example/")]
+    assert [row[:2] for row in found.rows] == [(2, "http://a.example/")]
     assert found.notes == [
         "several columns hold URLs; column 2 was read",
         "1 line(s) were left out, as they give no URL; the first is line 3",

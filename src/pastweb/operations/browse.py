@@ -44,7 +44,7 @@ async def browse(
     """Fetch and keep a page that needs a browser."""
     from pastweb.live.browser.browse import browse_page
 
-    url = urls.parse_url(url, "url", default_scheme="https")
+    url = urls.parse_url(url, "url", default_scheme="https") + urls.route(url)
     # A task of its own, so that a caller who is cancelled again and again cannot cut its clean-up short.
     visit = ctx.network.spawn(browse_page(ctx.network, url, parse_steps(steps), timeout))
     try:

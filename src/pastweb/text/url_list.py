@@ -28,11 +28,6 @@ class UrlList(NamedTuple):
     rows: list[ListedUrl]
     notes: list[str]
 
-    @property
-    def addresses(self) -> list[tuple[int, str]]:
-        """Each with its line."""
-        return [(row.line, row.address) for row in self.rows]
-
 
 def read_url_list(name: str, max_bytes: int, argument: str = "file") -> UrlList:
     """Blocking. It has at least one row, and each address is a valid target."""

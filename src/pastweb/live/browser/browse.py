@@ -225,7 +225,7 @@ class _Driver:
             clip={"x": 0, "y": 0, "width": _WIDTH_PX, "height": height_px},
             mask=await self._hide([*self._typed.passwords, *(await self._tokens(asked_url, html)).spellings]),
         )
-        return View(url, html, text, screenshot)
+        return View(url + urls.route(page.url), html, text, screenshot)
 
     async def _hide(self, words: list[str]) -> list["Locator"]:
         """Empties the fields that hold them, and gives the text that shows them."""

@@ -89,6 +89,8 @@ def _page(recording: Recording, redactor: Redactor) -> Document:
         partial = sent.partial or _why_partial(recording)
         page = Document(capture, (("Content-Type", _HTML),), body, body, partial, is_rendering=True)
     hops = [hop.document.capture for hop in recording.route if hop.document]
+    if hops and (app_route := urls.route(recording.asked_url)) and view:
+        hops[0] = replace(hops[0], url=hops[0].url + app_route, snapshot=hops[0].url + app_route)
     if hops and hops[-1].url == page.capture.url:
         hops.pop()
     return replace(page, redirects=tuple(hops))
