@@ -1,5 +1,6 @@
 """Page through a CDX index. Servers ignore parameters silently, so each reply is checked for what it is."""
 
+import asyncio
 import re
 from bisect import bisect_left
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
@@ -29,6 +30,8 @@ _LARGE_PAGE = 20_000
 _HUGE_PAGE = 100_000
 _BUSY_ROWS_PER_KEY = 200
 _MAX_UNSORTED_ROWS = 500_000
+SLOW_S = 35
+_SLOW_LIFETIME_S = 3_600
 _MAX_SPELLINGS = 10
 _MAX_SCAN_DAYS = 1_500
 _KEY, _STAMP = "k", "t"
@@ -288,27 +291,49 @@ class CdxIndex:
 
     async def _page(self, limit: int, extra: _Extra) -> _Page:
         is_narrowed = "filter" in extra or self._filters() or self._query.window.end != times.LATEST
-        try:
+        if not (self._narrows_there and is_narrowed):
             return await self._request(limit, extra)
-        except (Unavailable, TimedOut):
-            if not (self._narrows_there and is_narrowed):
-                raise
-        # A wildcard that passes over many rows runs out of time. A bare one passes over none.
+        if page := await self._unless_too_slow(limit, extra):
+            return page
         self._narrows_there = self._skips_there = False
         return await self._request(limit, {**extra, "filter": []})
 
-    async def _request(self, limit: int, extra: _Extra) -> _Page:
-        settings, visit = self._settings, self._visit
-        index = visit.provider.rebase(settings.index).replace("{collection}", self._collection or "")
+    async def _unless_too_slow(self, limit: int, extra: _Extra) -> _Page | None:
+        """A wildcard that passes over many rows runs out of time, where a bare one passes over none.
+
+        The 504 comes later than a call's deadline, so a long wait is written down for the next call.
+        """
+        cache, key = self._visit.network.cache, f"slow {self._address(limit, extra)}"
+        if await asyncio.to_thread(cache.get, key, bool, _SLOW_LIFETIME_S):
+            return None
+        loop = asyncio.get_running_loop()
+        timer = loop.call_later(SLOW_S, cache.put, key, True)
+        try:
+            page = await self._request(limit, extra)
+        except (Unavailable, TimedOut):
+            return None
+        finally:
+            timer.cancel()
+        if loop.time() >= timer.when():
+            await asyncio.to_thread(cache.put, key, False)
+        return page
+
+    def _address(self, limit: int, extra: _Extra) -> str:
+        index = self._visit.provider.rebase(self._settings.index).replace(
+            "{collection}", self._collection or ""
+        )
         parameters = [
             *{**self._parameters(), "limit": str(limit), **extra}.items(),
             ("filter", self._filters()),
         ]
         sent = urlencode([(name, value) for name, value in parameters if value], doseq=True)
-        url = f"{index}{'&' if '?' in index else '?'}{sent}"
+        return f"{index}{'&' if '?' in index else '?'}{sent}"
+
+    async def _request(self, limit: int, extra: _Extra) -> _Page:
+        settings, visit = self._settings, self._visit
         try:
             page = await visit.listing(
-                url,
+                self._address(limit, extra),
                 lambda reply: self._parse(reply, limit, is_resumed="resumeKey" in extra),
                 self._query.window,
                 is_final=lambda page: not page.table.is_cut,

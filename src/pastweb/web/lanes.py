@@ -77,13 +77,13 @@ class Lanes(Struct, frozen=True):
         await send({"type": "http.response.body"})
 
     async def _fill(self, provider: Provider, emit: Emit) -> None:
-        count, failures, notes = 0, [], []
+        count, is_thinned, failures, notes = 0, False, [], []
         inquiry = self.ctx.inquire(collection=self.collection, cache=self.cache, patience_s=_PATIENCE_S)
         try:
             async with inquiry, aclosing(whole_span(inquiry, provider, self.query, MAX_CAPTURES)) as parts:
                 async for part in parts:
                     if part.thinned_after:
-                        day = times.iso(part.thinned_after)[:10]
+                        is_thinned, day = True, times.iso(part.thinned_after)[:10]
                         notes.append(f"one capture a day is shown after {day}; narrow the dates for all")
                     if part.coverage:
                         failures = part.coverage.failures
@@ -96,7 +96,15 @@ class Lanes(Struct, frozen=True):
             failures = [Failure.of(provider.name, Unavailable(str(error)))]
         notes += [note.removeprefix(f"{provider.name}: ") for note in inquiry.notes]
         state = ("partial" if count else "failed") if failures else ("complete" if count else "none")
-        await emit({"lane": provider.name, "state": state, "failures": failures, "notes": notes})
+        await emit(
+            {
+                "lane": provider.name,
+                "state": state,
+                "failures": failures,
+                "notes": notes,
+                "is_thinned": is_thinned,
+            }
+        )
 
 
 def _row(capture: Capture) -> tuple[object, ...]:
