@@ -54,11 +54,15 @@ class Follower:
         if depth is Depth.ALL_FILES:
             known = self._catalogue.run(_FILES).fetchall()
             return not self._changed(known) and _file_names(self._folder) == {name for name, *_ in known}
+        if self._catalogue.recall("is_crowded"):
+            is_due = abs(times.now() - self._last_look()) > _LOOK_EVERY
+            return not is_due and not self._changed(self._latest_files())
         if self._are_few(_FILES):
             return not self._changed(self._catalogue.run(_FILES))
-        if self._are_few(_SHARED_FILES, self._first_shared_day()):
-            return not self._changed([*self._shared_files(), *self._latest_files()])
-        return abs(times.now() - self._last_look()) <= _LOOK_EVERY and not self._changed(self._latest_files())
+        return not self._is_crowded() and not self._changed([*self._shared_files(), *self._latest_files()])
+
+    def _is_crowded(self) -> bool:
+        return not self._are_few(_SHARED_FILES, self._first_shared_day())
 
     def _are_few(self, files: str, *values: object) -> bool:
         return not self._catalogue.run(f"{files} LIMIT 1 OFFSET {_MANY_FILES}", *values).fetchall()
@@ -68,8 +72,12 @@ class Follower:
 
     def _folder_times(self) -> str:
         """The ctime too, since a copy into the folder puts back an old mtime."""
-        statuses = (path.stat() for path in file_folders(self._folder))
-        return " ".join(f"{status.st_mtime_ns} {status.st_ctime_ns}" for status in statuses)
+        stamps = []
+        for path in (self._folder, f"{self._folder}/{records.FOLDER}"):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                status = os.stat(path)  # noqa: PTH116
+                stamps += [status.st_mtime_ns, status.st_ctime_ns]
+        return str(stamps)
 
     def mark_folder(self) -> None:
         """Note the folders' times, the mtime set back so that a file made within the same tick moves it."""
@@ -106,6 +114,7 @@ class Follower:
             names |= self._new_files()
         for name in _records_first(names):
             self.read_on(name)
+        self._catalogue.remember("is_crowded", self._is_crowded())
         self._catalogue.remember("token", token)
 
     def _last_look(self) -> datetime:

@@ -27,8 +27,6 @@ _NUMBERS = (
 
 def ids_in(source: str) -> list[str]:
     """Google's, as in `UA-5550001-2` and `pub-…`; then the bare numbers of Meta, Yandex and Hotjar."""
-    # In a percent-encoded URL, the escape before an id would hide its start.
-    source = source.replace("%3D", "=")
     google = ["".join(match.groups("")) + match[0] for match in _GOOGLE.finditer(source)]
     return list(dict.fromkeys(google + [id for pattern in _NUMBERS for id in pattern.findall(source)]))
 

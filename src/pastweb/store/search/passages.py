@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from pastweb.store.search.terms import Phrase
-from pastweb.text.fold import LINK_TARGET, STRUCK, Folded, prose
+from pastweb.text.fold import LINK_TARGET, STRUCK, Folded, fold, prose
 from pastweb.text.present import one_line, utf16_length
 
 _LEAD_CHARS = 80
@@ -16,7 +16,7 @@ _MATCHES_WEIGHED = 40
 # Bullets, quotation marks, code fences and a table's rule.
 _LINE_MARKS = re.compile(r"\n[ \t]*+(?:(?:>|[-+*] |\#{1,6} )[ \t]*+|```\w*|[-|: ]{3,}+$)++", re.MULTILINE)
 _MARKS = re.compile(
-    r"(?P<gap>\||(?<=\w)\]!?\[(?=\w))|!?\[|\]|`|(?<![\w*])[*_](?=\S)|(?<=\S)[*_](?![\w*])|<(?=http)"
+    r"(?=[\]\[|!`*_<])(?:(?P<gap>\||(?<=\w)\]!?\[(?=\w))|!?\[|\]|`|(?<![\w*])[*_](?=\S)|(?<=\S)[*_](?![\w*])|<(?=http))"
 )
 
 _Range = tuple[int, int]
@@ -25,24 +25,34 @@ _Range = tuple[int, int]
 class Highlighter:
     def __init__(self, terms: Sequence[Sequence[Phrase]]) -> None:
         """Each term is given in all its forms."""
+        self._terms = len(terms)
         self._patterns = [(number, _pattern(form)) for number, forms in enumerate(terms) for form in forms]
 
     def passage(self, markdown: str) -> tuple[str, tuple[_Range, ...]]:
         """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
-        text = prose(_LINE_MARKS.sub("\n", "\n" + STRUCK.sub(" ", LINK_TARGET.sub("]", markdown))))
-        if not (matches := self._matches((folded := Folded(text)).text)):
+        text = prose(STRUCK.sub(" ", LINK_TARGET.sub("]", markdown)))
+        if (first := self._best_place(text)) is None:
             asides = "\n".join([*STRUCK.findall(markdown), *LINK_TARGET.findall(markdown)])
-            if matches := self._matches((folded := Folded(asides)).text):
-                text = asides
-        first = folded.origin(_densest(matches)) if matches else len(text) - len(text.lstrip())
+            first = self._best_place(asides)
+            text, first = (text, 0) if first is None else (asides, first)
         start, end = max(first - _LEAD_CHARS, 0), first + _SPAN_CHARS
         if start and (gap := re.search(r"\s", text[start - 1 : first])):
             start += gap.start()
         if end < len(text) and (gap := re.search(r"\s\S{0,30}\Z", text[first : end + 1])):
             end = first + gap.start()
-        words = one_line(" ".join(_MARKS.sub(_without_mark, text[start:end]).split()))
+        shown = _MARKS.sub(_without_mark, _LINE_MARKS.sub(" ", f"\n{text[start:end]}"))
+        words = one_line(" ".join(shown.split()))
         passage = f"{'…' if text[:start].strip() else ''}{words}{'…' if text[end:].strip() else ''}"
         return passage, self._highlights(passage)
+
+    def _best_place(self, text: str) -> int | None:
+        # Most matches are in plain ASCII, which is folded many times faster and keeps its positions.
+        plain = self._matches(fold(text.encode("ascii", "replace").replace(b"\0", b" ").decode()))
+        whole = [match for match in plain if text[max(match[0] - 1, 0) : match[1] + 1].isascii()]
+        if whole and len({number for _, _, number in whole}) == self._terms:
+            return _densest(whole)
+        matches = self._matches((folded := Folded(text)).text)
+        return folded.origin(_densest(matches)) if matches else None
 
     def _matches(self, folded: str) -> list[tuple[int, int, int]]:
         """The start, end and term number of each phrase's first matches."""
