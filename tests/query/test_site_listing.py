@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support.answers import next_call, pages
 
 from pastweb.errors import InvalidArgument, NoAnswer
-from pastweb.providers import cdx_index
+from pastweb.providers import cdx_request
 from pastweb.query import listing
 from pastweb.testing import Answer
 
@@ -263,7 +263,7 @@ def test_a_wildcard_that_passes_over_many_rows_does_not_time_out(archive, waybac
 
 
 def test_a_repeat_goes_without_a_filter_that_hung(world, wayback, monkeypatch):
-    monkeypatch.setattr(cdx_index, "SLOW_S", 0.1)
+    monkeypatch.setattr(cdx_request, "SLOW_S", 0.1)
     went(wayback, "/a")
     wayback.handle(lambda seen: Answer(status=504, delay_s=60) if seen.parameter("filter") else None)
     with pytest.raises(NoAnswer):

@@ -1,27 +1,18 @@
 """Page through a CDX index. Servers ignore parameters silently, so each reply is checked for what it is."""
 
-import asyncio
 import re
 from bisect import bisect_left
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable
 from datetime import timedelta
-from typing import Literal
-from urllib.parse import urlencode
 
-from msgspec import Struct
-
-from pastweb.config import Address
-from pastweb.errors import NeedsSetup, ProviderError, Refused, TimedOut, Unavailable, Unsupported
+from pastweb.errors import ProviderError, Unavailable, Unsupported
 from pastweb.model import times, urls
-from pastweb.model.capture import REVISIT_TYPE, Capture
+from pastweb.model.capture import Capture
 from pastweb.model.query import Query
 from pastweb.model.target import Target
-from pastweb.net.http import Reply
-from pastweb.providers import replies
-from pastweb.providers.base import ProviderSettings
-from pastweb.providers.cdx_table import Row, Table
+from pastweb.providers.cdx_request import Extra, IndexPage, IndexRequests, IndexSettings
 from pastweb.providers.replay import Replay
-from pastweb.providers.rows import by_key_and_stamp, read_table, to_captures
+from pastweb.providers.rows import by_key_and_stamp
 from pastweb.providers.visit import Visit
 
 # Queries are scarce and rows are cheap: one page serves a listing and many of its continuations.
@@ -30,48 +21,11 @@ _LARGE_PAGE = 20_000
 _HUGE_PAGE = 100_000
 _BUSY_ROWS_PER_KEY = 200
 _MAX_UNSORTED_ROWS = 500_000
-SLOW_S = 35
-_SLOW_LIFETIME_S = 3_600
 _MAX_SPELLINGS = 10
 _MAX_SCAN_DAYS = 1_500
 _KEY, _STAMP = "k", "t"
 
-_Extra = Mapping[str, str | list[str]]
-"""Parameters of one request. An empty one is not sent."""
-
-
-class IndexSettings(ProviderSettings, frozen=True, kw_only=True):
-    index: Address
-    server: Literal["pywb", "wayback"] = "pywb"
-    """Whose names for parameters and filters it uses."""
-    parameters: dict[str, str] | None = None
-    """Sent with every query, in place of those usual for the server."""
-    newest_first: Literal["sort=reverse", "reverse=true", "limit=-N", "none"] = "sort=reverse"
-    exact_only: bool = False
-    http_only: bool = False
-    """URLs must be written with http://, though the index folds schemes."""
-    ignores_limit: bool = False
-    none_says: str = "no captures"
-    """A 404 means no captures only if it says this, and is no web page."""
-
-
-_USUAL_PARAMETERS = {
-    "pywb": {"output": "json", "allowFuzzy": "false"},
-    # Without urlkey among the columns, the resume key skips rows.
-    "wayback": {"fl": "urlkey,timestamp,original,mimetype,statuscode,digest,length", "showResumeKey": "true"},
-}
-
-
-class _Page(Struct):
-    captures: list[Capture]
-    """By key and stamp."""
-    table: Table
-    is_full: bool
-    """There may be more rows, though no resume key says so."""
-
-    @property
-    def is_last(self) -> bool:
-        return not (self.is_full or self.table.resume_key or self.table.is_cut)
+__all__ = ["CdxIndex", "IndexSettings"]
 
 
 class CdxIndex:
@@ -83,14 +37,12 @@ class CdxIndex:
         self._settings, self._query, self._visit = settings, query, visit
         self._replay, self._collection = replay, collection
         self._is_exact = query.target.scope == "exact"
-        self._is_wayback = settings.server == "wayback"
+        is_wayback = settings.server == "wayback"
         is_filtered = bool(query.status or query.type)
-        self._narrows_there = self._is_wayback and not self._is_exact
-        self._skips_there = self._is_wayback and query.ends_only and settings.newest_first == "limit=-N"
+        self._page = IndexRequests(settings, query, visit, replay, collection).page
+        self._skips_there = is_wayback and query.ends_only and settings.newest_first == "limit=-N"
         # `collapse` compares neighbouring rows whatever their URL, and knows nothing of our own filters.
-        self._thins_there = (
-            self._is_wayback and bool(query.stamp_digits) and self._is_exact and not is_filtered
-        )
+        self._thins_there = is_wayback and bool(query.stamp_digits) and self._is_exact and not is_filtered
 
     def pages(self) -> AsyncIterator[list[Capture]]:
         """Pages in the query's order. Rows at their edges may repeat."""
@@ -123,20 +75,20 @@ class CdxIndex:
         yield sorted(dict.fromkeys(captures), key=by_key_and_stamp, reverse=query.newest_first)
 
     async def _collapsed(self, filters: list[str]) -> list[Capture]:
-        fixed: _Extra = {"collapse": f"timestamp:{self._query.stamp_digits}", "filter": filters}
+        fixed: Extra = {"collapse": f"timestamp:{self._query.stamp_digits}", "filter": filters}
         return await self._gather_reversed([], self._forwards(None, fixed))
 
     async def _forwards(
-        self, bookmark: str | None, fixed: _Extra | None = None
+        self, bookmark: str | None, fixed: Extra | None = None
     ) -> AsyncIterator[list[Capture]]:
         limit = self._limit(bookmark)
         visited = {bookmark}
         last = ("", "")
         tail: list[Capture] = []  # the last rows of a busy page, while its others are being skipped
-        skip: _Extra = {}
+        skip: Extra = {}
         while True:
             start = {"resumeKey" if bookmark[0] == _KEY else "from": bookmark[1:]} if bookmark else {}
-            page = await self._page(limit, {**start, **(fixed or {}), **(skip if self._skips_there else {})})
+            page = await self._page(limit, {**start, **(fixed or {}), **skip})
             if not (fixed or tail or self._query.newest_first):
                 self._visit.bookmark = bookmark
             captures = page.captures
@@ -243,7 +195,7 @@ class CdxIndex:
             visited.add(bookmark)
         yield await self._gather_reversed([], self._forwards(None))
 
-    async def _to_the_end(self, page: _Page, limit: int, extra: dict[str, str]) -> _Page:
+    async def _to_the_end(self, page: IndexPage, limit: int, extra: dict[str, str]) -> IndexPage:
         """`limit=-N` scans from the oldest row, and may give up on the way without a word."""
         while (page.is_full or "to" in extra) and (newest := page.table.rows[-1].stamp) != extra.get("to"):
             later = await self._page(limit, extra | {"from": newest})
@@ -251,11 +203,11 @@ class CdxIndex:
                 break
             if later.is_last:
                 later.table.rows[:0] = page.table.rows
-                later = _Page(page.captures + later.captures, later.table, page.is_full)
+                later = IndexPage(page.captures + later.captures, later.table, page.is_full)
             page = later
         return page
 
-    def _earlier(self, page: _Page, extra: dict[str, str]) -> str:
+    def _earlier(self, page: IndexPage, extra: dict[str, str]) -> str:
         """Where rows lie close, the next scan is begun about a page back, and not at the oldest row."""
         rows = page.table.rows
         bookmark = _STAMP + (min(row.stamp for row in rows) if rows else extra["to"])
@@ -288,119 +240,6 @@ class CdxIndex:
 
     def _limit(self, bookmark: str | None) -> int:
         return _SMALL_PAGE if self._query.wanted and not bookmark else _LARGE_PAGE
-
-    async def _page(self, limit: int, extra: _Extra) -> _Page:
-        is_narrowed = "filter" in extra or self._filters() or self._query.window.end != times.LATEST
-        if not (self._narrows_there and is_narrowed):
-            return await self._request(limit, extra)
-        if page := await self._unless_too_slow(limit, extra):
-            return page
-        self._narrows_there = self._skips_there = False
-        return await self._request(limit, {**extra, "filter": []})
-
-    async def _unless_too_slow(self, limit: int, extra: _Extra) -> _Page | None:
-        """A wildcard that passes over many rows runs out of time, where a bare one passes over none.
-
-        The 504 comes later than a call's deadline, so a long wait is written down for the next call.
-        """
-        cache, key = self._visit.network.cache, f"slow {self._address(limit, extra)}"
-        if await asyncio.to_thread(cache.get, key, bool, _SLOW_LIFETIME_S):
-            return None
-        loop = asyncio.get_running_loop()
-        timer = loop.call_later(SLOW_S, cache.put, key, True)
-        try:
-            page = await self._request(limit, extra)
-        except (Unavailable, TimedOut):
-            return None
-        finally:
-            timer.cancel()
-        if loop.time() >= timer.when():
-            await asyncio.to_thread(cache.put, key, False)
-        return page
-
-    def _address(self, limit: int, extra: _Extra) -> str:
-        index = self._visit.provider.rebase(self._settings.index).replace(
-            "{collection}", self._collection or ""
-        )
-        parameters = [
-            *{**self._parameters(), "limit": str(limit), **extra}.items(),
-            ("filter", self._filters()),
-        ]
-        sent = urlencode([(name, value) for name, value in parameters if value], doseq=True)
-        return f"{index}{'&' if '?' in index else '?'}{sent}"
-
-    async def _request(self, limit: int, extra: _Extra) -> _Page:
-        settings, visit = self._settings, self._visit
-        try:
-            page = await visit.listing(
-                self._address(limit, extra),
-                lambda reply: self._parse(reply, limit, is_resumed="resumeKey" in extra),
-                self._query.window,
-                is_final=lambda page: not page.table.is_cut,
-                max_lines=limit if settings.ignores_limit else None,
-            )
-        except Refused as error:
-            if self._collection == "all":
-                raise NeedsSetup("it does not search all collections at once; name a collection") from error
-            raise
-        if page.table.strays and not page.table.is_cut:
-            visit.note(f"{len(page.table.strays)} line(s) of its index were not rows, and were left out")
-        return page
-
-    def _parameters(self) -> dict[str, str]:
-        settings, target, window = self._settings, self._query.target, self._query.window
-        url = f"http://{target.url.partition('://')[2]}" if settings.http_only else target.url
-        parameters = {"url": urls.host_and_port(url)[0] if target.scope == "domain" else url}
-        if not settings.exact_only:
-            parameters["matchType"] = target.scope
-        # A late start is what makes a wildcard time out, and it hides the rows that revisits repeat.
-        is_costly = self._is_wayback and not self._is_exact
-        if window.start != times.EARLIEST and not is_costly:
-            parameters["from"] = times.stamp(window.start)
-        if window.end != times.LATEST and (self._narrows_there or not is_costly):
-            parameters["to"] = times.stamp(window.end)
-        usual = _USUAL_PARAMETERS[settings.server]
-        return parameters | (usual if settings.parameters is None else settings.parameters)
-
-    def _filters(self) -> list[str]:
-        if not self._narrows_there:
-            return []
-        status, kind = self._query.status, self._query.type.replace(".", "[.]").replace("+", "[+]")
-        word = max(
-            re.findall(r"%..|([a-z0-9]+)", self._query.target.pattern.lower()),
-            key=len,
-            default="",
-        )
-        filters = [
-            status and f"statuscode:({status}|-)",
-            kind and f"mimetype:(.*{kind}.*|{REVISIT_TYPE})",
-            word and f"urlkey:.*{word}.*",
-        ]
-        return list(filter(None, filters))
-
-    def _locator(self) -> Callable[[Row, str], tuple[str, None]]:
-        page_url = self._replay.page_urls(self._collection)
-        if usual := re.fullmatch("(.*)\0(.*)\1", page_url("\0", "\1")):  # twice as fast as filling a template
-            start, middle = usual.groups()
-            return lambda row, url: (f"{start}{row.stamp}{middle}{url}", None)
-        return lambda row, url: (page_url(row.stamp, url), None)
-
-    def _parse(self, reply: Reply, limit: int, *, is_resumed: bool) -> _Page:
-        if replies.says_none(reply, self._settings.none_says):
-            return _Page([], Table(), is_full=False)
-        table = read_table(reply)
-        name = self._visit.provider.name
-        # After thinning, a row with junk in its URL stands for its whole period.
-        captures = to_captures(
-            table.rows, name, self._locator(), self._collection, mend_urls=self._thins_there
-        )
-        if self._narrows_there and (self._query.status or self._query.type) and captures:
-            begun_earlier = captures[0].key if is_resumed else None
-            captures = [row for row in captures if row.type != REVISIT_TYPE or row.key == begun_earlier]
-        # Operators cap replies without saying so, and do it at a round number.
-        count = len(table.rows)
-        is_round = count > 0 and count % 100 == 0 and not self._is_wayback
-        return _Page(captures, table, is_full=count >= limit or is_round or reply.is_capped)
 
 
 def _is_good(capture: Capture) -> bool:
