@@ -92,9 +92,11 @@ def test_a_server_error_is_not_called_gone(wayback, serve, page):
     expect(page.locator(".pages .badge")).to_have_text(["Error · 503"])
 
 
-def test_a_search_with_more_pages_than_are_shown_says_so(archive, wayback, serve, page):
+def test_a_search_with_more_pages_than_are_shown_goes_on_to_them(archive, wayback, serve, page):
     for number in range(101):
         wayback.holds(f"{SITE}/{number}", "2019", f"<p>Berth {number}</p>")
     archive.pull("harbour.example/*")
     page.goto(serve().address("/archive", q="berth"))
-    expect(page.locator(".results .partial")).to_contain_text("More pages match")
+    expect(page.locator(".results h2")).to_contain_text("101 pages")
+    page.get_by_role("button", name="Show more pages").click()
+    expect(page.locator(".entries li")).to_have_count(101)

@@ -274,7 +274,7 @@ def test_pages_that_scripts_build_are_unknown_and_not_unchanged(wayback, serve, 
     page.goto(serve().address("/timeline", url=URL, find="fees", before="2019", after="2021"))
     expect(page.locator(".versions .partial")).to_contain_text("No version can be told")
     expect(page.locator(".phrase .partial")).to_contain_text("No capture could be checked")
-    expect(page.locator(".panel .partial")).to_contain_text("Whether the words changed")
+    expect(page.locator(".panel .partial")).to_contain_text("It cannot be said whether")
     expect(page.locator(".workspace .none")).to_have_count(0)
 
 

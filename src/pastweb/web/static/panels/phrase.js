@@ -18,7 +18,7 @@ function notFound({ regex, examined, coverage, failures, left_out: leftOut }) {
     return none("In no capture", `It is in none of the ${count(examined, "capture")}.`);
   const elsewhere = rest
     ? `It may be in the other ${rest.toLocaleString("en")}.`
-    : "It may be in captures that could not be listed.";
+    : `It may be in ${failures.length ? "an archive that did not answer" : "captures that could not be listed"}.`;
   return partial(`Not in the ${count(examined, "capture")} checked`, elsewhere);
 }
 
