@@ -99,7 +99,6 @@ class History(Result, frozen=True, kw_only=True):
         for place, (number, version) in enumerate(changed):
             heading = f"{number}. {as_found(version)}"
             heading += f"; back to the text of {version.same_as}" if version.same_as else ""
-            heading += f"; {version.folded.renumbered} renumbered" if version.folded.renumbered else ""
             share = max(room // (len(changed) - place), _MIN_CHARS_A_VERSION)
             text, is_whole = fitted(version.changes, share - len(heading) - 3)
             entries[number] = f"{heading}\n{text}"

@@ -105,7 +105,7 @@ def _sketch(text: str) -> "array[int]":
     sentences = {
         max(len(part), len(data) * 2 // 3) << 32 | zlib.crc32(data)
         for part in parts
-        if (data := part.encode())
+        if re.search(r"\w", part) and (data := part.encode())
     }
     return array("Q", sorted(sentences, reverse=True)[:_MAX_SENTENCES])
 

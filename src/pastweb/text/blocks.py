@@ -33,6 +33,7 @@ _LANDMARKS = (
     "aside, noscript, [role=banner], [role=complementary]",
     "[role=dialog], [role=alertdialog], [aria-modal=true]",
 )
+_NOTICES = ("consent", "modal", "popup", _LANDMARKS[-1])
 _NAMES = re.compile(
     r"(?<![a-z])(nav|navbar|navigation|menu|footer|sidebar|breadcrumb|banner|cookie|consent|modal|popup"
     r"|newsletter|subscribe|share|social|related|recommended|trending|promo|advertisement|ad|toc|cta)s?(?![a-z])"
@@ -101,6 +102,13 @@ class _Layout:
             names = _names_in(f"{element.attr('class')} {element.attr('id')}")
             for name in () if names and _is_section(element) else names:
                 self._kinds[name].add(element)
+        self._notices = {
+            element
+            for kind in _NOTICES
+            for element in self._kinds[kind]
+            if element.select_one("button") and not element.select_one("h1, main")
+        }
+        """A list of cookies can be longer than the page that it covers."""
 
     def surroundings(self, lines: list[_Line]) -> Iterator[bool]:
         menus, *kinds = self._believed(lines, [self._menus, *self._kinds.values()])
@@ -122,7 +130,7 @@ class _Layout:
                 is_within = (body in line.path and first < number < last) or 0 <= title <= number < first
                 yield line.is_link or not is_within
             elif body is None or body in line.path or number == title:
-                yield False
+                yield line.is_link and body is not None and number < title
             elif line.is_in(self._main):
                 yield line.is_link
             elif lines[first].is_in(self._main) and not title < number < first:
@@ -137,7 +145,12 @@ class _Layout:
         prose = _prose_by_element(lines)
         main = sum(line.prose for line in lines if line.is_in(self._main))
         limit = _MAX_SURROUNDINGS_SHARE * sum(line.prose for line in lines)
-        beside_main = (
+        sure = (
+            self._notices
+            if sum(line.prose for line in lines if not line.is_in(self._notices)) >= _MIN_BODY_BYTES
+            else set()
+        )
+        sure = sure | (
             set(prose).difference(*(line.path for line in lines if line.is_in(self._main)))
             if main >= _MIN_BODY_BYTES
             else set()
@@ -146,7 +159,7 @@ class _Layout:
             small = {element for element in kind if prose[element] <= limit}
             if sum(line.prose for line in lines if line.prose and line.is_in(small)) > limit:
                 small = {element for element in small if not prose[element]}
-            yield small | (kind & beside_main)
+            yield small | (kind & sure)
 
 
 def _is_section(element: Element) -> bool:

@@ -60,7 +60,13 @@ def fitted(changes: Sequence[WordingChange], max_chars: int) -> tuple[str, bool]
 
 
 def _lines(change: WordingChange) -> Iterator[str]:
-    if change.kind == "moved" or change.moved_from:
+    if change.is_renumbering:
+        pairs = [
+            f"{old or 'none'} → {new or 'none'}"
+            for old, new in zip(change.before.split("\n"), change.after.split("\n"), strict=True)
+        ]
+        yield f"renumbered: {', '.join(pairs[:3])}" + (f" and {len(pairs) - 3} more" if pairs[3:] else "")
+    elif change.kind == "moved" or change.moved_from:
         origin = f" from § {shorten(change.moved_from, _HEADING_CHARS)}" if change.moved_from else ""
         yield f"moved here{origin}: {shorten(' '.join(change.after.split()), _HEADING_CHARS)}"
     if change.kind != "moved":

@@ -14,8 +14,8 @@ _MIN_SURVIVING = 0.5
 _SHORT_CHARS = 60
 _MAX_BRIDGE_CHARS = 8
 # Scripts written without spaces are compared by character; `1,250.50` and `don't` are one word each.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[^\W{_UNSPACED}]++(?:(?:['’]|[.,](?=\d))[^\W{_UNSPACED}]++)*+|\w"
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[^\W{UNSPACED}]++(?:(?:['’]|[.,](?=\d))[^\W{UNSPACED}]++)*+|\w"
 _TOKEN = rf"(?s){_WORD}|[^\S\n]+|."
 _GAPS = " \t\n|"
 _QUOTES = str.maketrans("‘’‚“”„«»", '\'\'\'"""""')
@@ -63,7 +63,7 @@ def redline(before: str, after: str) -> str:
     edits = _edits(before, after) if before and after else []
     kept = len(before) - sum(edit.end - edit.start for edit in edits)
     shorter = min(len(before), len(after))
-    if not edits or (len(edits) > 1 and shorter > _SHORT_CHARS and kept < _MIN_SURVIVING * shorter):
+    if not edits or (shorter > _SHORT_CHARS and kept < _MIN_SURVIVING * shorter):
         sides = (_marked("[-", before, "-]"), _marked("{+", after, "+}"))
         return "\n".join(side.removesuffix("\n") for side in sides if side)
     return "\n".join(_among_words(before, after, group) for group in group_changes(edits, 2 * _CONTEXT_CHARS))

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from pastweb.text.align import Change, align
-from pastweb.text.redline import pair_passages, words_of
+from pastweb.text.redline import UNSPACED, pair_passages, words_of
 
 _MAX_BLOCK_CELLS = 500_000_000
 _MAX_EDITED_MOVES = 200
@@ -25,7 +25,10 @@ _NUMBERING = re.compile(
     r"(?:(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,5})[.)]|[•·▪◦*])(?:\s+|$)"
     r"|\d{1,2}(?:\.[12]?\d)+\s+(?=[“\"]?[A-Z][a-z]))*"
 )
-_STYLES = str.maketrans('"‘’‚“”„«»‐‑–—', "'''''''''----", " \t\n")
+_STYLES = str.maketrans("‐‑–—’", "----'", '"‘‚“”„«»')
+_LETTER = rf"[^\W{UNSPACED}]"
+_OUTSIDE_WORDS = re.compile(rf"(?<!{_LETTER})'|'(?!{_LETTER})")
+_PARTING_NO_WORDS = re.compile(rf" (?:(?<!{_LETTER} )|(?!{_LETTER}))")
 _TICKING = re.compile(
     r"\b(?:about |over )?(?:\d+|an?) ?(?:sec|second|min|minute|hour|day|week|month|year|[smhdwy])s? ago\b"
     r"|\b(?:yesterday|just now|(?:il y a|vor|hace) \d+ \w+)\b"
@@ -55,6 +58,8 @@ class WordingChange(Struct, frozen=True):
     """Both are whole passages. One is empty where the other was added or removed."""
     moved_from: str | None = None
     """The section that it stood in, where that was another."""
+    is_renumbering: bool = False
+    """`before` and `after` are then the numbers alone, one a line."""
 
 
 class Folded(Struct, frozen=True):
@@ -106,6 +111,8 @@ def compare_blocks(
     folded = Counter(step.kind for step in steps if step.kind in Folded.__struct_fields__)
     if folds and all(change.kind == "moved" and change.moved_from is None for change in changes):
         changes, folded["reordered"] = [], len(changes)
+    if changes and (renumbered := [step for step in steps if step.kind == "renumbered"]):
+        changes.append(_renumbering(renumbered))
     before: list[Block] = []
     after: list[Block] = []
     for kind, was, now, _ in steps:
@@ -156,7 +163,7 @@ class _Sorter:
         text = self._without_ignored(text)
         if not self._folds:
             return "".join(text.split())
-        return text[len(_numbering(text)) :].translate(_STYLES).rstrip(".:;").lower()
+        return _without_form(text[len(_numbering(text)) :]).rstrip(".:;")
 
     def _moves(self, gaps: list[Change]) -> dict[int, int]:
         """Where each block that stands elsewhere in the new page stood in the old."""
@@ -203,16 +210,24 @@ class _Sorter:
             return "ignored"
         if not self._folds:
             return "reworded" if old and new else "added" if new else "removed"
-        keys = ["".join(self._key(block.text) for block in side) for side in (old, new)]
+        keys = [" ".join(self._key(block.text) for block in side) for side in (old, new)]
         if len(old) != len(new) or not all("|" in key for key in keys):  # cells have become paragraphs
-            keys = [re.sub(r"\||[.:;](?!\d)", "", key) for key in keys]
-        if keys[0] == keys[1] and not _changes_a_capital(before, after):
+            keys = [re.sub(r"\||[.:;](?!\d)", " ", key) for key in keys]
+        if _without_form(keys[0]) == _without_form(keys[1]) and not _changes_a_capital(before, after):
             return "form" if _numbering(before).split() == _numbering(after).split() else "renumbered"
         if max(len(before), len(after)) <= _SHORT_CHARS and _TICKING.sub("", before) == _TICKING.sub(
             "", after
         ):
             return "surroundings"
         return "reworded" if old and new else "added" if new else "removed"
+
+
+def _without_form(text: str) -> str:
+    """Without capitals, quotation marks, and spaces that part no two words."""
+    text = text.translate(_STYLES).lower()
+    return _PARTING_NO_WORDS.sub(
+        "", " ".join((_OUTSIDE_WORDS.sub("", text) if "'" in text else text).split())
+    )
 
 
 def _numbering(text: str) -> str:
@@ -253,6 +268,15 @@ def _changes(steps: list[_Step]) -> Iterator[WordingChange]:
                 old[0].section if kind == "moved" and not _is_one_heading(old[0].section, section) else None
             )
             yield WordingChange(kind, section, _joined(old), _joined(new), origin)
+
+
+def _renumbering(steps: list[_Step]) -> WordingChange:
+    """All the numbers that changed, as one move."""
+    was, now = (
+        "\n".join(_numbering(_joined(step.old if is_old else step.new)).strip() for step in steps)
+        for is_old in (True, False)
+    )
+    return WordingChange("moved", "", was, now, is_renumbering=True)
 
 
 def _is_one_heading(one: str, other: str) -> bool:
