@@ -14,7 +14,7 @@ from pastweb.operations import table
 URL = "https://example.org/"
 
 
-def test_mcp_tells_of_a_historys_progress_with_a_rising_number(world, wayback):
+def test_mcp_tells_of_a_historys_progress_and_findings_with_a_rising_number(world, wayback):
     for year in range(2000, 2020):
         wayback.holds(URL, str(year), f"<p>The fee is {year} euros.</p>")
     told = []
@@ -24,10 +24,11 @@ def test_mcp_tells_of_a_historys_progress_with_a_rising_number(world, wayback):
 
     async def ask():
         async with world.mcp() as client:
-            return await client.call_tool("archives_history", {"target": URL}, progress_callback=note)
+            asked = {"target": URL, "find": "fee is 2005"}
+            return await client.call_tool("archives_history", asked, progress_callback=note)
 
     assert not asyncio.run(ask()).is_error
-    assert told
+    assert any("appeared" in message for _, message in told)
     assert [number for number, _ in told] == list(range(1, len(told) + 1))
 
 
