@@ -47,6 +47,7 @@ from pastweb.operations.snapshots import Listing as Listing
 from pastweb.operations.snapshots import Span as Span
 from pastweb.operations.snapshots import Totals as Totals
 from pastweb.operations.verify import Verified as Verified
+from pastweb.operations.watch import Watched as Watched
 from pastweb.operations.web_search import WebResults as WebResults
 from pastweb.providers.base import Provider as Provider
 from pastweb.providers.base import ProviderSettings as ProviderSettings

@@ -28,6 +28,7 @@ _EXTRAS = {
     "diff": "pastweb.cli.run:add_exit_code",
     "links": "pastweb.cli.links:set_up",
     "forget": "pastweb.cli.forget:set_up",
+    "watch": "pastweb.cli.watch:set_up",
 }
 
 

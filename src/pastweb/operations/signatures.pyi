@@ -27,6 +27,7 @@ from pastweb.operations.save import Saved
 from pastweb.operations.search import SearchResults
 from pastweb.operations.snapshots import Listing
 from pastweb.operations.verify import Verified
+from pastweb.operations.watch import Watched
 from pastweb.operations.web_search import WebResults
 
 _P = ParamSpec("_P")
@@ -62,6 +63,8 @@ def rebuild() -> Rebuilt: ...
 def save(url: str) -> Saved: ...
 @_operation
 def links(files: str | PathLike[str] | Sequence[str | PathLike[str]], *, at: str | date | int | None = '', fix: bool = False, patch: bool = False, keep_original: bool = False, drift: bool = False, provider: str | Sequence[str] = 'all', collection: str | int | None = '', cache: bool = True, timeout: float = 30) -> LinkReport: ...
+@_operation
+def watch(urls: str | Sequence[str] = (), *, file: str | PathLike[str] | None = '', select: str = '', ignore: str = '', feed: str | PathLike[str] | None = '', notify: bool = False, browser: bool = False, verbose: bool = False, timeout: float = 30) -> Watched: ...
 @_operation
 def pull(targets: str | Sequence[str] = (), *, file: str | PathLike[str] | None = '', provider: str | Sequence[str] = 'all', from_: str | date | int | None = '', to: str | date | int | None = '', per: Literal['capture', 'change', 'day', 'month', 'year', 'url'] = 'change', status: str | int | Sequence[str | int] | None = '', type: str = '', collection: str | int | None = '', cache: bool = True, dry_run: bool = False, out: str | PathLike[str] | None = '', cluster: str = '', index: str | PathLike[str] | None = '', language: str | Sequence[str] = '', warcs: str | PathLike[str] | None = '') -> Pulled: ...
 @_operation

@@ -24,6 +24,7 @@ COMMANDS = (
     "rebuild",
     "save",
     "links",
+    "watch",
     "pull",
     "import",
     "export",

@@ -1,0 +1,1 @@
+"""Tell when live pages change."""

@@ -1,0 +1,100 @@
+"""What a page's past shows to be noise: a passage that flips back and forth, or differs on every visit."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import cached_property, reduce
+from itertools import pairwise
+from operator import and_
+
+from msgspec.structs import replace
+
+from pastweb.history.compare import Rules
+from pastweb.text.redline import words_of
+from pastweb.text.wording import Block, WordingChange
+from pastweb.watch.record import HeldChange
+
+_TIMES_CHANGED = 4
+"""A passage is noise from its fourth change on."""
+_MAX_VARYING_WORDS = 40
+_VISITS_TO_SETTLE_A_FLIP = 10
+_VISITS_TO_SETTLE = 3
+_LONGEST_HOLD = timedelta(days=14)
+_UNIT = r"(?:[$¢£¥₠-₿%元円]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|dollars?|euros?|pounds?|per ?cent)\b)"
+_AMOUNT = re.compile(rf"{_UNIT} ?\d[\d.,]*|(?<![\d.,])\d[\d.,]*+ ?{_UNIT}", re.IGNORECASE)
+
+
+class Past:
+    def __init__(self, visits: Sequence[Sequence[Block]], rules: Rules) -> None:
+        """`visits` are oldest first, and end with the present one."""
+        self._visits, self._rules = visits, rules
+        self._lines = [{block.text for block in visit} for visit in visits]
+
+    def sort(
+        self, changes: Sequence[WordingChange], held: Sequence[HeldChange], now: datetime
+    ) -> tuple[list[WordingChange], list[HeldChange]]:
+        """The changes to tell, and those to hold back. `held` are those of the visit before."""
+        standing = {one.change: one for one in held if one.change in changes or self._stands(one.change)}
+        told, holding = [], []
+        for change in dict.fromkeys([*changes, *standing]) if standing else changes:
+            one = standing.get(change) or HeldChange(change, now, self._visits_to_settle(change))
+            if one.visits_left > 1 and now - one.since < _LONGEST_HOLD:
+                holding.append(replace(one, visits_left=one.visits_left - 1))
+            else:
+                told.append(change)
+        return told, holding
+
+    def _stands(self, change: WordingChange) -> bool:
+        gone, come = _lines_of(change)
+        return come <= self._lines[-1] and gone.isdisjoint(self._lines[-1])
+
+    def _visits_to_settle(self, change: WordingChange) -> int:
+        """On how many visits in a row it must be seen before it is told."""
+        if _AMOUNT.findall(change.before) != _AMOUNT.findall(change.after):
+            return 1
+        return (
+            _VISITS_TO_SETTLE_A_FLIP
+            if self._flips(change)
+            else _VISITS_TO_SETTLE
+            if self._varies(change)
+            else 1
+        )
+
+    def _flips(self, change: WordingChange) -> bool:
+        gone, come = _lines_of(change)
+        return bool(gone or come) and all(
+            sum((line in one) != (line in other) for one, other in pairwise(self._lines)) >= _TIMES_CHANGED
+            for line in gone | come
+        )
+
+    def _varies(self, change: WordingChange) -> bool:
+        """It was reworded at each of the last visits, and now only in the part that always is."""
+        texts = [change.after]
+        for step in self._rewordings:
+            if texts[-1] not in step:
+                return False
+            texts.append(step[texts[-1]])
+        if len(texts) <= _TIMES_CHANGED or _AMOUNT.findall(texts[0]) != _AMOUNT.findall(texts[1]):
+            return False
+        now, *earlier = (Counter(words_of(text)) for text in texts)
+        fixed = reduce(and_, earlier)
+        varying = max((words - fixed).total() for words in earlier)
+        if fixed.total() < varying / 2:  # all of it varies, as a quotation of the day does
+            return now.total() <= _MAX_VARYING_WORDS
+        return fixed <= now and (now - fixed).total() <= min(varying, _MAX_VARYING_WORDS)
+
+    @cached_property
+    def _rewordings(self) -> list[dict[str, str]]:
+        """For each of the last steps, newest first, what each reworded passage said before."""
+        steps = reversed(list(pairwise(self._visits[-_TIMES_CHANGED - 1 :])))
+        return [
+            {one.after: one.before for one in self._rules.compare(*step).changes if one.kind == "reworded"}
+            for step in steps
+        ]
+
+
+def _lines_of(change: WordingChange) -> tuple[set[str], set[str]]:
+    """Those that went, and those that came."""
+    before, after = (set(filter(None, text.split("\n"))) for text in (change.before, change.after))
+    return before - after, after - before
