@@ -142,6 +142,17 @@ def test_zeroed_bytes_in_the_index_cost_no_hit(store, folder, call, suffix):
         assert not path.exists()
 
 
+def test_zeroed_rows_in_the_catalogue_are_made_again(store, folder, call):
+    store.keep_many([page(f"{URL}/{n}", f"toll {n}") for n in range(40)], "fetch")
+    before = call("search", query="toll", max=100)
+    store.close()
+    (path,) = folder.glob(".index/*.sqlite")
+    data = path.read_bytes()
+    start = data.index(b"text/html")
+    path.write_bytes(data[:start] + bytes(512) + data[start + 512 :])
+    assert call("search", query="toll", max=100) == before
+
+
 def test_a_title_outranks_a_mention_and_the_passage_holds_every_word(store, call):
     text = f"pilot {'filler ' * 200} the pilot charges a toll"
     store.keep_many(

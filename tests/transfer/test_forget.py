@@ -7,6 +7,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from store.pages import HTML, MAX_BYTES, day, foreign_line, page
 from support.world import COMMAND
 from transfer.files import holdings, traces, via
 
+from pastweb.errors import StoreError
 from pastweb.model.document import BYTES_FROM
 from pastweb.model.entry import Search
 from pastweb.model.target import parse_target
@@ -125,6 +127,13 @@ def test_a_target_that_matches_nothing_touches_nothing(archive, world, ids):
     before = files_of(world)
     assert "nothing to forget" in archive.forget("a.test/absent", yes=True).text()
     assert files_of(world) == before
+
+
+def test_a_call_that_fails_says_that_nothing_was_forgotten(archive, world, ids, monkeypatch):
+    monkeypatch.setattr(swap, "_sync", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+    with pytest.raises(StoreError, match=r"nothing was forgotten: .* the disk is full"):
+        archive.forget("a.test/fees", yes=True)
+    assert left(world, ids) == set(ids)
 
 
 def test_a_page_that_was_only_listed_leaves_the_cache(wayback, archive, world):

@@ -134,6 +134,12 @@ class Catalogue:
         except FileNotFoundError:
             return False
 
+    def is_damaged(self) -> bool:
+        try:
+            return bool(self.run("PRAGMA integrity_check(1)").fetchall()[0][0] != "ok")
+        except sqlite3.DatabaseError:
+            return True
+
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._db.execute(statement, values)
 

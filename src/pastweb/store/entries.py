@@ -158,12 +158,15 @@ def are_ours(lines: bytes) -> bool:
 
 def file_name(entry: Entry, tag: str) -> str:
     """`2026-07-30-fetch-example-com.jsonl`, for today."""
-    return f"{times.now():%Y-%m-%d}-{slug(entry.type)}-{subject(entry.source, entry.page_url)}{tag}{SUFFIX}"
+    return f"{times.now():%Y-%m-%d}-{slug(entry.type)}-{label(entry.source, entry.page_url)}{tag}{SUFFIX}"
 
 
-def subject(source: str, url: str | None) -> str:
+def label(source: str, url: str | None) -> str:
     """The host, or else the query, as part of a file's name."""
     return slug(urls.host_and_port(url)[0] if url else source)
+
+
+subject = label
 
 
 def slug(text: str) -> str:

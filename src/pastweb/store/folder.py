@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from pastweb.errors import StoreError
+from pastweb.errors import PastwebError, StoreError
 from pastweb.store import catalogue, journal, swap
 from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.follower import Depth, Follower
@@ -149,8 +149,11 @@ class Folder:
             return attempt()
         except Outdated:
             pass
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _CORRUPT:
+        except (PastwebError, OSError):
+            raise
+        except Exception as error:  # SQLite may return damaged rows, on which anything can fail
+            is_corrupt = getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT
+            if not (is_corrupt or (self._catalogue and not is_full(error) and self._catalogue.is_damaged())):
                 raise
         if self.is_in_memory:
             self._close_catalogue()

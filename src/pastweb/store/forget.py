@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -45,19 +45,23 @@ def delete_now(
     store: Store, cache_dir: Path, scope: ForgetScope, go_ahead: Callable[[], None], progress: Progress
 ) -> ForgetPlan:
     """Blocking. `go_ahead` is called before anything is touched, and may raise."""
+    is_decided = False
 
     def discard_copies() -> None:
         """They go first, so that a kill cannot leave a copy of what has gone."""
+        nonlocal is_decided
         go_ahead()
         _clear(cache_dir)
         store.discard_derived()
+        is_decided = True
 
-    if not store.exists():
-        found = ForgetPlan(store.folder, scope, progress)
-    else:
-        with store.alone():
+    try:
+        with store.alone() if store.exists() else nullcontext():
             if (found := ForgetPlan(store.folder, scope, progress)).edits:
                 swap.apply(store.folder, found.edits, discard_copies)
+    except StoreError as error:
+        outcome = "forgetting is unfinished; run it again" if is_decided else "nothing was forgotten"
+        raise StoreError(f"{outcome}: {error}") from error
     if (
         scope.target
         and not found.edits
@@ -81,6 +85,4 @@ def _clear(cache_dir: Path) -> None:
     try:
         ListingCache(cache_dir, 0).clear()
     except OSError as error:
-        raise StoreError(
-            f"nothing was forgotten: cannot delete {error.filename}: {error.strerror}"
-        ) from error
+        raise StoreError(f"cannot delete {error.filename}: {error.strerror}") from error
