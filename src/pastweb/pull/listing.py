@@ -208,7 +208,7 @@ class Planner:
                 self._counts.miss(resolved.shown, failure)
         for url, _ in merge.other_spellings.most_common(0 if count else 1):
             self._note(
-                f"left out {present.shorten(url, 200)}: archives file it with a target, but it is another page"
+                f"left out {present.shorten(url, 200)}: it is filed with a target, but it is another page"
             )
         if not count and not merge.failures:
             self._empty.append(present.shorten(resolved.shown, 200))
