@@ -10,18 +10,25 @@ from pastweb.errors import InvalidArgument
 
 URL = "https://example.org/terms"
 CLAUSES = {
-    "Fees": "Mooring costs 40 euros a night, and the fee is due at the harbour office before the boat leaves its berth.",
-    "Liability": "The harbour answers for damage that its staff cause, up to the value of the boat on the day of the damage.",
-    "Privacy": "We never sell the names of our guests, and we delete the register of arrivals at the end of each season.",
-    "Pets": "Dogs are welcome on the pontoons if they are on a lead, and their owners must clean up after them at once.",
-    "Disputes": "The courts of the county hear any dispute, after both sides have tried for thirty days to settle it by talking.",
-    "Fuel": "Fuel may only be taken on at the station by the east mole, with the engine stopped and everyone else ashore.",
+    "Fees": "Mooring costs 40 euros a night, and the fee is due at the harbour office "
+    "before the boat leaves its berth.",
+    "Liability": "The harbour answers for damage that its staff cause, "
+    "up to the value of the boat on the day of the damage.",
+    "Privacy": "We never sell the names of our guests, and we delete the register of arrivals "
+    "at the end of each season.",
+    "Pets": "Dogs are welcome on the pontoons if they are on a lead, "
+    "and their owners must clean up after them at once.",
+    "Disputes": "The courts of the county hear any dispute, "
+    "after both sides have tried for thirty days to settle it by talking.",
+    "Fuel": "Fuel may only be taken on at the station by the east mole, "
+    "with the engine stopped and everyone else ashore.",
 }
 
 
 def terms(clauses=CLAUSES, *, around="", extra=""):
     sections = "".join(f"<h2>{name}</h2><p>{text}</p>" for name, text in clauses.items())
-    return f"<nav><a href=/>Home</a> {around}</nav><main><h1>Terms</h1>{sections}{extra}</main><footer>Harbour {around}</footer>"
+    main = f"<main><h1>Terms</h1>{sections}{extra}</main>"
+    return f"<nav><a href=/>Home</a> {around}</nav>{main}<footer>Harbour {around}</footer>"
 
 
 def edited(old, new):
@@ -102,7 +109,7 @@ def test_what_is_not_wording_is_folded_and_counted(changelog, archive, before, a
             ]
         ),
         tuple(
-            f"<div><h1>Terms</h1><div>{' '.join(CLAUSES.values())}</div><table><tr><td>Logs<td>{n} years</table></div>"
+            f"<h1>Terms</h1><div>{' '.join(CLAUSES.values())}</div><table><tr><td>Logs<td>{n} years</table>"
             for n in (1, 9)
         ),
         tuple(
@@ -134,7 +141,7 @@ def test_renumbering_and_a_move_take_a_line_each_and_a_return_is_named(changelog
 
 
 def test_paragraphs_with_little_in_common_are_shown_whole(changelog, archive):
-    new = "Animals of any kind stay aboard at all times, unless the master of the port has agreed otherwise in writing."
+    new = "Animals of any kind stay aboard at all times, unless the master has agreed otherwise in writing."
     whole = f"[-{CLAUSES['Pets']}-]\n{{+{new}+}}"
     assert whole in fenced(changelog(terms(), edited(CLAUSES["Pets"], new)).text()).replace("\n  ", "\n")
     assert whole in fenced(archive.diff(URL, before="2015", words=True).text())
