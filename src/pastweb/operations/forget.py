@@ -31,19 +31,22 @@ class Forgotten(Result, frozen=True, kw_only=True):
     """Captures that stay, without this address among their redirects."""
     damaged: int = 0
     """Lines and records that go although they cannot be read."""
+    watches: int = 0
+    """Records of what `watch` has told."""
     unread: FileFaults
     """Those that stay, and might hold some of it."""
     notes: tuple[str, ...] = ()
 
     @property
     def is_empty(self) -> bool:
-        return not (self.captures or self.parts or self.hops or self.damaged)
+        return not (self.captures or self.parts or self.hops or self.damaged or self.watches)
 
     def text(self) -> str:
         others = {
             "part(s) of browsed pages": self.parts,
             "redirect hop(s)": self.hops,
             "damaged record(s)": self.damaged,
+            "record(s) of watch": self.watches,
         }
         counts = "".join(f", {count} {name}" for name, count in others.items() if count)
         named = f" for {present.quoted(self.target)}" if self.target else ""
@@ -112,6 +115,7 @@ async def forget(
         parts=found.parts,
         hops=found.hops,
         damaged=found.damaged,
+        watches=len(found.watch_files),
         unread=found.unread,
         notes=tuple(notes),
     )

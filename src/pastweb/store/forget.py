@@ -52,6 +52,8 @@ def delete_now(
         nonlocal is_decided
         go_ahead()
         _clear(cache_dir)
+        for path in found.watch_files:
+            path.unlink(missing_ok=True)
         store.discard_derived()
         is_decided = True
 
@@ -59,12 +61,14 @@ def delete_now(
         with store.alone() if store.exists() else nullcontext():
             if (found := ForgetPlan(store.folder, scope, progress)).edits:
                 swap.apply(store.folder, found.edits, discard_copies)
+            elif found.watch_files:
+                discard_copies()
     except StoreError as error:
         outcome = "forgetting is unfinished; run it again" if is_decided else "nothing was forgotten"
         raise StoreError(f"{outcome}: {error}") from error
     if (
         scope.target
-        and not found.edits
+        and not is_decided
         and any(_mentions(path, scope.target) for path in cache_dir.glob("*/*"))
     ):
         go_ahead()

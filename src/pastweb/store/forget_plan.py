@@ -18,7 +18,7 @@ from pastweb.model.document import BYTES_FROM, REDIRECT_STATUSES, Neighbours
 from pastweb.model.entry import ForgottenEntry
 from pastweb.model.target import Target
 from pastweb.progress import Progress
-from pastweb.store import documents, entries, records
+from pastweb.store import documents, entries, records, watch_files
 from pastweb.store.catalogue import NO_TEXT, Outdated, text_key
 from pastweb.store.entries import Entry
 from pastweb.store.faults import FileFault, FileFaults
@@ -89,6 +89,7 @@ class ForgetPlan:
             done += size
         self._spread()
         self._edit()
+        self.watch_files = watch_files.naming(folder, scope.covers, self.captures)
 
     def _scan(self, name: str, size: int) -> Iterator[int]:
         scan = entries.scan if name.endswith(entries.SUFFIX) else records.scan
