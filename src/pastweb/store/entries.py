@@ -166,9 +166,6 @@ def label(source: str, url: str | None) -> str:
     return slug(urls.host_and_port(url)[0] if url else source)
 
 
-subject = label
-
-
 def slug(text: str) -> str:
     """ASCII alone, because file systems disagree on how other letters are spelt and which are equal."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:_MAX_SLUG_CHARS].rstrip("-") or "other"

@@ -88,13 +88,13 @@ def _original(stored: StoredCapture) -> tuple[str, bytes]:
         sighting = record.sighting
         body = documents.as_kept(record, sighting.decoded_bytes or len(record.payload)).body
         time, kind = sighting.capture.time, sighting.media_type or ""
-        label = entries.subject("screenshot", urls.clean(sighting.capture.url))
+        label = entries.label("screenshot", urls.clean(sighting.capture.url))
     else:
         entry = stored.entry
         assert entry
         body = (entry.markup or entry.content).encode()
         time, kind = entry.time, "text/html" if entry.markup else "text/plain"
-        label = entries.subject(entry.source, entry.page_url)
+        label = entries.label(entry.source, entry.page_url)
     ending = _ENDINGS.get(kind) or ("txt" if any(marker in kind for marker in _TEXT_MARKERS) else "bin")
     return f"files/{times.stamp(time)}-{label}-{stored.id}.{ending}", body
 
