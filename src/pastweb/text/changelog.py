@@ -53,22 +53,29 @@ def fitted(changes: Sequence[WordingChange], max_chars: int) -> tuple[str, bool]
         each = each * 3 // 4
     if len({change.section for change in changes}) >= _SECTIONS_OF_A_REWRITE:
         return _by_section(changes, max_chars), False
-    largest = sorted(changes, key=lambda change: -sum(_word_counts([change])))
+    largest = sorted(changes, key=lambda change: -sum(word_counts([change])))
     shown = largest[: max(max_chars // (_MIN_REDLINE_CHARS + _HEADING_CHARS), 1)]
     rest = [f"  and {count} more change(s)"] if (count := len(changes) - len(shown)) else []
     return "\n".join([redlines([one for one in changes if one in shown], _MIN_REDLINE_CHARS), *rest]), False
 
 
-def _lines(change: WordingChange) -> Iterator[str]:
+def describe_move(change: WordingChange) -> str | None:
+    """What a redline cannot show. One of the kind `moved` has no redline beside this."""
     if change.is_renumbering:
         pairs = [
             f"{old or 'none'} → {new or 'none'}"
             for old, new in zip(change.before.split("\n"), change.after.split("\n"), strict=True)
         ]
-        yield f"renumbered: {', '.join(pairs[:3])}" + (f" and {len(pairs) - 3} more" if pairs[3:] else "")
-    elif change.kind == "moved" or change.moved_from:
+        return f"renumbered: {', '.join(pairs[:3])}" + (f" and {len(pairs) - 3} more" if pairs[3:] else "")
+    if change.kind == "moved" or change.moved_from:
         origin = f" from § {shorten(change.moved_from, _HEADING_CHARS)}" if change.moved_from else ""
-        yield f"moved here{origin}: {shorten(' '.join(change.after.split()), _HEADING_CHARS)}"
+        return f"moved here{origin}: {shorten(' '.join(change.after.split()), _HEADING_CHARS)}"
+    return None
+
+
+def _lines(change: WordingChange) -> Iterator[str]:
+    if move := describe_move(change):
+        yield move
     if change.kind != "moved":
         yield from filter(str.strip, _redline(change.before, change.after).split("\n"))
 
@@ -81,7 +88,8 @@ def _closed(cut: str) -> str:
     return cut
 
 
-def _word_counts(changes: Sequence[WordingChange]) -> tuple[int, int]:
+def word_counts(changes: Sequence[WordingChange]) -> tuple[int, int]:
+    """Words added, and words removed."""
     old, new = (
         Counter(words_of(" ".join(getattr(one, side) for one in changes))) for side in ("before", "after")
     )
@@ -89,7 +97,7 @@ def _word_counts(changes: Sequence[WordingChange]) -> tuple[int, int]:
 
 
 def size_of(changes: Sequence[WordingChange]) -> str:
-    return "+{} -{} words".format(*_word_counts(changes))
+    return "+{} -{} words".format(*word_counts(changes))
 
 
 def _by_section(changes: Sequence[WordingChange], max_chars: int) -> str:
@@ -99,7 +107,7 @@ def _by_section(changes: Sequence[WordingChange], max_chars: int) -> str:
         sections.setdefault(change.section, []).append(change)
     opening = f"  {len(changes)} changes in {len(sections)} sections, most in these:"
     lines, room = dict[str, str](), max_chars - len(opening)
-    for name in sorted(sections, key=lambda name: -sum(_word_counts(sections[name]))):
+    for name in sorted(sections, key=lambda name: -sum(word_counts(sections[name]))):
         line = f"§ {shorten(one_line(name), _HEADING_CHARS) or '(top)'}: {size_of(sections[name])}"
         if (room := room - len(line) - 1) >= 0 or not lines:
             lines[name] = line

@@ -1,9 +1,10 @@
-"""Which passages became which, and their changed words, marked as `[-old-]{+new+}`."""
+"""Which passages became which, and their changed words: as values, or marked as `[-old-]{+new+}`."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from typing import Literal, NamedTuple
 
 from pastweb.text.align import Change, align, group_changes, join_changes
 
@@ -19,6 +20,11 @@ _WORD = rf"[^\W{UNSPACED}]++(?:(?:['’]|[.,](?=\d))[^\W{UNSPACED}]++)*+|\w"
 _TOKEN = rf"(?s){_WORD}|[^\S\n]+|."
 _GAPS = " \t\n|"
 _QUOTES = str.maketrans("‘’‚“”„«»", '\'\'\'"""""')
+
+
+class Run(NamedTuple):
+    kind: Literal["same", "removed", "added"]
+    text: str
 
 
 def words_of(text: str) -> list[str]:
@@ -58,15 +64,33 @@ def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
         i, j = pair.end, pair.new_end
 
 
+def runs(before: str, after: str) -> list[Run]:
+    """Both passages whole, as one. Unlike marks in a text, these cannot be faked by a page's own words."""
+    found, position = list[Run](), 0
+    for edit in _followable_edits(before, after) or [Change(0, len(before), 0, len(after))]:
+        found += (
+            Run("same", before[position : edit.start]),
+            Run("removed", before[edit.start : edit.end]),
+            Run("added", after[edit.new_start : edit.new_end]),
+        )
+        position = edit.end
+    return [run for run in (*found, Run("same", before[position:])) if run.text]
+
+
 def redline(before: str, after: str) -> str:
-    """Each change among a few words of its line. Passages with little in common are shown whole."""
-    edits = _edits(before, after) if before and after else []
-    kept = len(before) - sum(edit.end - edit.start for edit in edits)
-    shorter = min(len(before), len(after))
-    if not edits or (shorter > _SHORT_CHARS and kept < _MIN_SURVIVING * shorter):
+    """Each change among a few words of its line."""
+    if not (edits := _followable_edits(before, after)):
         sides = (_marked("[-", before, "-]"), _marked("{+", after, "+}"))
         return "\n".join(side.removesuffix("\n") for side in sides if side)
     return "\n".join(_among_words(before, after, group) for group in group_changes(edits, 2 * _CONTEXT_CHARS))
+
+
+def _followable_edits(before: str, after: str) -> list[Change]:
+    """None where the passages have so little in common that each is better shown whole."""
+    edits = _edits(before, after) if before and after else []
+    kept = len(before) - sum(edit.end - edit.start for edit in edits)
+    shorter = min(len(before), len(after))
+    return [] if shorter > _SHORT_CHARS and kept < _MIN_SURVIVING * shorter else edits
 
 
 def _edits(before: str, after: str) -> list[Change]:
