@@ -177,19 +177,19 @@ def test_flags_are_taken_under_their_other_names_and_a_high_limit_is_lowered(way
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("words", [["list"], ["--help"], ["content", URL], ["snapshots", URL, "--csv"]])
-def test_output_that_cannot_be_written_gives_one_line(world, wayback, words):
+def test_a_full_disk_gets_one_line_and_a_closed_pipe_none(world, wayback, words):
     wayback.holds(URL, "2019", "<p>Long words</p>" * 2_000)
     unread, closed = os.pipe()
     os.close(unread)
-    for output, exit_code, cause in (
-        (os.open("/dev/full", os.O_WRONLY), 1, "No space"),
-        (closed, 141, "Broken"),
-    ):
-        ran = world.run(*words, capture_output=False, stdout=output, stderr=subprocess.PIPE)
-        os.close(output)
-        assert ran.returncode == exit_code
-        assert ran.stderr.splitlines()[-1].startswith(f"pastweb: the output is incomplete: {cause}")
-        assert "Traceback" not in ran.stderr
+    with open("/dev/full", "wb") as full:  # noqa: PTH123
+        ran = world.run(*words, capture_output=False, stdout=full, stderr=subprocess.PIPE)
+    assert ran.returncode == 1
+    assert ran.stderr.splitlines()[-1].startswith("pastweb: the output is incomplete: No space")
+    ran = world.run(*words, capture_output=False, stdout=closed, stderr=subprocess.PIPE)
+    os.close(closed)
+    assert ran.returncode == 141
+    assert "pastweb:" not in ran.stderr
+    assert "Error" not in ran.stderr
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

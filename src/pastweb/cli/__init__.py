@@ -31,8 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         # Python would fail again as it flushes on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.EPIPE:  # the reader has had enough, as `head` does
+            return _PIPE_CLOSED
         print(f"pastweb: {error.filename or 'the output'} is incomplete: {error.strerror}", file=sys.stderr)
-        return _PIPE_CLOSED if error.errno == errno.EPIPE else PastwebError.exit_code
+        return PastwebError.exit_code
 
 
 def _run(words: list[str]) -> int:

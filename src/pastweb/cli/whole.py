@@ -1,0 +1,134 @@
+"""`--out` and `--body` of `content`, `fetch` and `read`: a whole page, with nothing of ours in it."""
+
+import argparse
+import asyncio
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from pastweb.cli import terminal
+from pastweb.cli.run import given_arguments, in_context, run_operation
+from pastweb.context import Context
+from pastweb.errors import InvalidArgument, NothingToRead, PastwebError
+from pastweb.model import times, urls
+from pastweb.model.document import Document
+from pastweb.model.entry import is_entry_id
+from pastweb.text import present
+from pastweb.text.render import Rendering, render
+
+_OF_A_PART = ("find", "regex", "section", "offset", "max_chars", "file", "json")
+
+
+class _Whole(NamedTuple):
+    document: Document
+    flaw: str | None
+    warnings: list[str]
+    kept_text: Rendering | None = None
+    has_bytes: bool = True
+
+
+def set_up(parser: argparse.ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--out", metavar="FILE", help="Save the page's original bytes in this new file")
+    either.add_argument("--body", action="store_true", help="Print the page's whole text, and nothing else")
+    parser.epilog = (
+        "--out and --body exit 1 if what they give is cut short, or is not the page itself. "
+        "Bytes that are cut short go to FILE.partial."
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.out is None and not options.body:
+        return run_operation(options)
+    flag, operation = "--body" if options.body else "--out", options.operation
+    for name in _OF_A_PART:
+        if getattr(options, name, None):
+            raise InvalidArgument(f"{flag}: gives the whole page, so it takes no --{name.replace('_', '-')}")
+    path = None if options.body else _new_file(options.out)
+    asked: dict[str, Any] = {argument.name: argument.default for argument in operation.arguments}
+    asked |= operation.check(given_arguments(options))
+    take = {"content": _archived, "fetch": _live, "read": _kept}[operation.command]
+    whole = in_context(lambda ctx: take(ctx, asked))
+    document, warnings = whole.document, whole.warnings
+    is_sound = not (document.partial or whole.flaw)
+    if document.is_rendering:
+        warnings.append("this is a rendering of the page, not the bytes that the site sent")
+    if path:
+        done = f"saved {len(document.body):,} bytes in {_save(whole, path)}"
+    else:
+        rendering = whole.kept_text or render(document, asked["format"])
+        warnings += rendering.notes
+        is_sound &= rendering.is_readable and not rendering.is_interrupted
+        done = f"printed {len(rendering.text):,} characters"
+        if rendering.text:
+            terminal.show(rendering.text.removesuffix("\n"))
+    capture = document.capture
+    source = f", from {times.iso(capture.time)} {capture.snapshot}" if capture.time != times.EARLIEST else ""
+    for line in (done + source, *(f"warning: {one}" for one in warnings)):
+        print(f"pastweb: {present.one_line(line)}", file=sys.stderr)
+    return int(not is_sound)
+
+
+async def _archived(ctx: Context, asked: dict[str, Any]) -> _Whole:
+    from pastweb.operations.page import get_page
+
+    names = ("timestamp", "provider", "collection", "cache", "timeout")
+    page = await get_page(ctx, asked["target"], **{name: asked[name] for name in names})
+    return _Whole(page.document, page.flaw, page.warnings)
+
+
+async def _live(ctx: Context, asked: dict[str, Any]) -> _Whole:
+    from pastweb.operations.fetch import fetch_live, keep_and_report
+
+    url = urls.parse_url(asked["url"], "url", default_scheme="https")
+    document = await fetch_live(ctx, url, asked["timeout"])
+    kept = await asyncio.to_thread(keep_and_report, ctx, document, asked["format"], "", 1)
+    warnings = [*filter(None, (kept.flaw, document.partial)), *kept.notes]
+    return _Whole(replace(document, capture=kept.capture), kept.flaw, warnings)
+
+
+async def _kept(ctx: Context, asked: dict[str, Any]) -> _Whole:
+    from pastweb.store.reading import read_file, read_sighting
+
+    id, format = asked["id"], asked["format"]
+    if is_entry_id(id):
+        _, document, text = read_sighting(ctx.store, id, format, is_searched=False)
+    else:
+        _, document, text = read_file(ctx.store, id, asked["max_entries"], format, is_searched=False)
+    reading = ctx.store.reading(id) if is_entry_id(id) else None
+    status = document.capture.status or 200
+    flaw = f"this is not the page itself: status {status}" if status >= 300 else None
+    warnings = [*filter(None, (flaw, document.partial))]
+    return _Whole(document, flaw, warnings, text, has_bytes=bool(reading and reading.markdown is None))
+
+
+def _new_file(name: str) -> Path:
+    path = Path(name).expanduser()
+    if name == "-":
+        raise InvalidArgument("--out: needs a file's name; --body --format raw prints the page's source")
+    if os.path.lexists(path):
+        raise InvalidArgument(f"--out: {path} exists, and is never overwritten. Give a new name")
+    if not path.parent.is_dir():
+        raise InvalidArgument(f"--out: there is no folder {path.parent}")
+    return path
+
+
+def _save(whole: _Whole, path: Path) -> Path:
+    if not whole.has_bytes:
+        raise NothingToRead("only the text was kept, not the original bytes; --body prints it")
+    if whole.document.partial:
+        path = _new_file(f"{path}.partial")
+    try:
+        with ExitStack() as undo:
+            with path.open("xb") as file:
+                undo.callback(path.unlink)  # half a file must not pass for the page
+                file.write(whole.document.body)
+            undo.pop_all()
+    except OSError as error:
+        raise PastwebError(f"--out: could not write {path}: {error.strerror}") from error
+    return path
