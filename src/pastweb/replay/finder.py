@@ -1,0 +1,136 @@
+"""Find a page's parts in the archives, nearest its time. The live web is never asked."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Sequence
+from datetime import datetime, timedelta
+
+from pastweb.errors import NoAnswer, ProviderError, TimedOut
+from pastweb.model import urls
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import MAX_REDIRECTS, Document
+from pastweb.model.failure import Failure
+from pastweb.model.target import Target
+from pastweb.model.times import Period
+from pastweb.progress import no_progress
+from pastweb.providers.base import Provider
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.locate import Locator
+from pastweb.query.resolve import is_private
+from pastweb.replay.gather import fault_of
+from pastweb.replay.references import Role
+from pastweb.store.lookups import Selection
+
+_OTHERS_ARE_SLOW_S = 10
+_ROWS_EACH_WAY = 20
+_MAX_TRIES = 3
+_ONE_CRAWL = timedelta(days=1)
+
+
+class Finder:
+    """A `Find`. It tries what is kept already, then the page's own archive, then the others given."""
+
+    def __init__(self, inquiry: Inquiry, page: Capture, providers: Sequence[Provider]) -> None:
+        self._inquiry, self._page = inquiry, page
+        public = [provider for provider in providers if provider.name != LOCAL and provider.reads_bodies]
+        self._own = [provider for provider in public if provider.name in (page.provider, page.holder)]
+        # An index query for each part would take minutes, so the others must replay by time.
+        self._others = [
+            provider
+            for provider in public
+            if provider not in self._own
+            and not provider.serves_renderings
+            and self._replays_by_time(provider)
+        ]
+        self._kept_with_page: asyncio.Task[dict[str, Document]] | None = None
+
+    def _replays_by_time(self, provider: Provider) -> bool:
+        try:
+            return bool(provider.pointer(self._page.url, self._page.time, self._inquiry.reader(provider)))
+        except ProviderError:
+            return False
+
+    def _distance(self, document: Document) -> timedelta:
+        return abs(document.capture.time - self._page.time)
+
+    async def __call__(self, url: str, role: Role) -> Document | None:
+        kept = await self._loaded_with_page(url)
+        if kept and not fault_of(kept, role):
+            return kept
+        inquiry = self._inquiry
+        is_secret = is_private(inquiry.network.config.fetch, Target(url))
+        outcomes = [kept, await self._ask(inquiry.registry.local, url, role, math.inf)]
+        rounds = [(self._own, math.inf), ([] if is_secret else self._others, _OTHERS_ARE_SLOW_S)]
+        for providers, limit_s in rounds:
+            best = self._best(outcomes, role)
+            if best and (providers is not self._own or self._distance(best) <= _ONE_CRAWL):
+                return best
+            limit_s = min(limit_s, inquiry.seconds_left) if inquiry.timeout_s else math.inf
+            outcomes += await asyncio.gather(*(self._ask(one, url, role, limit_s) for one in providers))
+        if best := self._best(outcomes, role):
+            return best
+        if failures := [one for one in outcomes if isinstance(one, Failure)]:
+            raise NoAnswer("; ".join(map(str, failures)), failures)
+        return next((one for one in outcomes if isinstance(one, Document)), None)
+
+    def _best(self, outcomes: list[Document | Failure | None], role: Role) -> Document | None:
+        good = (one for one in outcomes if isinstance(one, Document) and not fault_of(one, role))
+        return min(good, key=self._distance, default=None)
+
+    async def _ask(
+        self, provider: Provider, url: str, role: Role, limit_s: float
+    ) -> Document | Failure | None:
+        """A good capture, else a bad one."""
+        locator, found = Locator(self._inquiry, provider), None
+        try:
+            async with asyncio.timeout(limit_s if limit_s < math.inf else None):
+                async for document in self._nearest_first(locator, url, self._page.time):
+                    found, _ = await locator.follow(document)
+                    if not fault_of(found, role):
+                        break
+        except TimeoutError:
+            return Failure.of(provider.name, TimedOut())
+        except ProviderError as error:
+            return Failure.of(provider.name, error)
+        return found
+
+    async def _nearest_first(self, locator: Locator, url: str, time: datetime) -> AsyncIterator[Document]:
+        if self._replays_by_time(locator.provider):
+            if nearest := await locator.nearest(url, time):
+                yield nearest
+                for earlier in (True, False):
+                    if other := await locator.beside(nearest, earlier=earlier):
+                        yield other
+            return
+        listed: list[Capture] = []
+        for window, backwards in ((Period(end=time), True), (Period(start=time), False)):
+            with locator.rows(url, window, backwards=backwards) as rows:
+                for _ in range(_ROWS_EACH_WAY):
+                    if not (row := await rows.next()):
+                        break
+                    listed += [row] * (row not in listed)
+        listed.sort(key=lambda row: ((row.status or 200) >= 400, abs(row.time - time)))
+        for row in listed[:_MAX_TRIES]:
+            yield await self._inquiry.read(row)
+
+    async def _loaded_with_page(self, url: str) -> Document | None:
+        """What `browse` or `fetch --assets` kept."""
+        if self._page.provider != LOCAL or not self._page.locator:
+            return None
+        self._kept_with_page = self._kept_with_page or asyncio.create_task(asyncio.to_thread(self._read_kept))
+        kept = await asyncio.shield(self._kept_with_page)
+        document = kept.get(url)
+        for _ in range(MAX_REDIRECTS):
+            if document and (target := document.redirect_target):
+                document = kept.get(target)
+        return document
+
+    def _read_kept(self) -> dict[str, Document]:
+        store = self._inquiry.store
+        ids, _ = store.select(Selection((self._page.locator or "",)), no_progress)
+        documents = filter(None, map(store.document, ids))
+        return {
+            urls.clean(capture.url) or "": document
+            for document in documents
+            for capture in (*document.redirects, document.capture)
+        }
