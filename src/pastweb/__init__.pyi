@@ -18,6 +18,7 @@ from pastweb.errors import StoreError as StoreError
 from pastweb.errors import TimedOut as TimedOut
 from pastweb.errors import Unavailable as Unavailable
 from pastweb.errors import Unsupported as Unsupported
+from pastweb.history.site_result import SitePage as SitePage
 from pastweb.mcp import create_mcp_server as create_mcp_server
 from pastweb.model.capture import Capture as Capture
 from pastweb.model.document import Document as Document
@@ -28,6 +29,7 @@ from pastweb.operations.browse import Browsed as Browsed
 from pastweb.operations.content import Content as Content
 from pastweb.operations.declare import Result as Result
 from pastweb.operations.diff import Diff as Diff
+from pastweb.operations.diff_site import SiteDiff as SiteDiff
 from pastweb.operations.export import Exported as Exported
 from pastweb.operations.fetch import Fetched as Fetched
 from pastweb.operations.forget import Forgotten as Forgotten

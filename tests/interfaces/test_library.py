@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
+from typing import get_args
 
 import pytest
 
@@ -32,7 +33,8 @@ def test_everything_exported_exists():
 
 
 def test_every_result_and_error_is_exported():
-    classes = [table.load(command).signature.return_annotation for command in table.COMMANDS]
+    returned = [table.load(command).signature.return_annotation for command in table.COMMANDS]
+    classes = [one for kind in returned for one in get_args(kind) or [kind]]
     classes += [one for one in vars(errors).values() if inspect.isclass(one) and issubclass(one, Exception)]
     assert [one for one in classes if getattr(pastweb, one.__name__, None) is not one] == []
 

@@ -25,7 +25,7 @@ SURFACES = {
 # Operations with options that only make sense on a command line.
 _EXTRAS = {
     "snapshots": "pastweb.cli.listing:set_up",
-    "diff": "pastweb.cli.run:add_exit_code",
+    "diff": "pastweb.cli.diff:set_up",
     "links": "pastweb.cli.links:set_up",
     "forget": "pastweb.cli.forget:set_up",
     "watch": "pastweb.cli.watch:set_up",

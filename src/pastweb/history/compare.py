@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import urls
@@ -20,6 +21,7 @@ from pastweb.text.wording import Block, Differences, Folded, WordingChange, comp
 _MAX_CELLS = 100_000_000
 _LINES_THAT_ANCHOR = 3
 _IGNORE_TIMEOUT_S = 1
+_PLAIN_TEXT = (("Content-Type", "text/plain; charset=utf-8"),)
 
 
 class Rules:
@@ -37,6 +39,13 @@ class Rules:
     def blocks(self, document: Document) -> list[Block]:
         blocks = blocks_of(document, self.whole_format, self.select)
         return blocks if self.format == "article" else [Block(block.text, block.section) for block in blocks]
+
+    def picked(self, document: Document) -> Document | None:
+        """As a text of what `select` and `ignore` leave, if there is any."""
+        if not (self.select or self.ignore):
+            return document
+        text = "\n".join(self.without_ignored(block.text) for block in self.blocks(document))
+        return replace(document, headers=_PLAIN_TEXT, body=text.encode()) if text else None
 
     def without_ignored(self, text: str) -> str:
         try:
@@ -73,8 +82,9 @@ def compare_documents(
     words: bool = False,
     section: str = "",
     is_flawed: bool = False,
+    lists_changes: bool = False,
 ) -> Comparison:
-    """`is_flawed` says that neither is the page itself."""
+    """`is_flawed` says that neither is the page itself. `lists_changes` gives `changes` in any format."""
     # An imported file may claim any snapshot URL.
     if before.capture.snapshot == after.capture.snapshot and before.body == after.body:
         return Comparison(is_different=None, is_one_capture=True)
@@ -92,7 +102,7 @@ def compare_documents(
         is_different = if_none_seen if is_partial or is_equal or is_filled_from_elsewhere else True
         return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
     changes, folded, texts = list[WordingChange](), Folded(), (old.text, new.text)
-    if rules.format == "article" or rules.select or rules.ignore or section:
+    if rules.format == "article" or rules.select or rules.ignore or section or lists_changes:
         blocks = rules.blocks(before), rules.blocks(after)
         if unmatched := [
             name

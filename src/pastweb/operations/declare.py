@@ -177,6 +177,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """Whether agents are told of it."""
     command_only: tuple[str, ...] = ()
     """Arguments that the library and the command line take, and tools do not."""
+    defaults: Callable[[Mapping[str, Any], bool], Mapping[str, object]] = lambda given, as_tool: {}
+    """Those that depend on the other arguments, or on whether it is called as a tool."""
 
 
 class Operation(Generic[P, R]):
@@ -230,10 +232,11 @@ class Operation(Generic[P, R]):
         """A Python call's arguments, all by name."""
         return {**self.signature.bind_partial(*args).arguments, **kwargs}
 
-    async def run(self, ctx: "Context", given: Mapping[str, object]) -> R:
+    async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> R:
         cache_dir.set(ctx.config.cache_dir)
         function: Callable[..., Awaitable[R]] = self.function
-        return await function(ctx, **self.check(given))
+        checked = self.check(given)
+        return await function(ctx, **{**self.traits.defaults(checked, as_tool), **checked})
 
     def for_tool(self, given: Mapping[str, object]) -> tuple[dict[str, object], list[str]]:
         """A tool call's arguments with each number that is too high lowered, and notes that say so."""
@@ -246,7 +249,7 @@ class Operation(Generic[P, R]):
     async def run_as_tool(self, ctx: "Context", given: Mapping[str, object]) -> tuple[str, dict[str, Any]]:
         """The answer's text and its fields."""
         values, notes = self.for_tool(given)
-        result = await self.run(ctx, values)
+        result = await self.run(ctx, values, as_tool=True)
         headline, *rest = result.text().split("\n", 1)
         data = result.data()
         noted = {"notes": [*notes, *data.get("notes", ())]} if notes else {}

@@ -2,8 +2,11 @@
 
 import asyncio
 import hashlib
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
@@ -12,8 +15,10 @@ from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
+from pastweb.model.target import parse_target
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, described, operation
+from pastweb.operations.diff_site import SITE_CHARS, SiteDiff, diff_site
 from pastweb.operations.fetch import fetch_live
 from pastweb.operations.served import Served
 from pastweb.text import present
@@ -60,6 +65,32 @@ Digest = Annotated[
         "From a continue line", "Stop unless the patch still has this hash, as a continue line gives it"
     ),
 ]
+PageOrSite = Annotated[
+    str,
+    described(
+        "URL, snapshot URL, entry id or example.com/*",
+        "URL, domain, snapshot URL or entry id; or example.com/*, for which the format is article and there "
+        "is no timeout unless you say so",
+    ),
+]
+SitePhrase = Annotated[
+    str, described("Site: count a phrase", "For a site, a phrase to count on each page", max_length=2_000)
+]
+OnlyState = Annotated[
+    str,
+    described(
+        "Site: gone, changed…", "For a site, only the gone, added, moved, changed, unchanged or unknown"
+    ),
+]
+Near = Annotated[
+    int,
+    Meta(
+        ge=1,
+        le=20_000,
+        description="For a site, the most days from a time to its capture (default: 90 to 365)",
+    ),
+]
+DryRun = Annotated[bool, Meta(description="For a site, only list it, and say how long reading would take")]
 
 
 class Diff(Result, frozen=True, kw_only=True):
@@ -127,10 +158,21 @@ class Diff(Result, frozen=True, kw_only=True):
         return [counts, f"digest: {self.digest}", *([str(self.slice)] if self.slice.total else [])]
 
 
-@operation(tool="archives_diff", read_only=True)
+def is_site(target: str) -> bool:
+    """A snapshot URL names one capture, even if its address ends in `*`."""
+    return "*" in target and not re.search(r"/\d{14}\w*/", target) and parse_target(target).scope != "exact"
+
+
+def _defaults(given: Mapping[str, Any], as_tool: bool) -> dict[str, object]:
+    if not is_site(given["target"]):
+        return {}
+    return {"format": "article"} | ({"max_chars": SITE_CHARS} if as_tool else {"timeout": None})
+
+
+@operation(tool="archives_diff", read_only=True, defaults=_defaults, command_only=("near", "dry_run"))
 async def diff(
     ctx: "Context",
-    target: arguments.PageTarget,
+    target: PageOrSite,
     *,
     before: Before = "",
     after: After = "",
@@ -144,11 +186,15 @@ async def diff(
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
     offset: arguments.Offset = 0,
     digest: Digest = "",
+    find: SitePhrase = "",
+    state: OnlyState = "",
+    near: Near = 0,
+    dry_run: DryRun = False,
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
-) -> Diff:
-    """Show what changed in a page between two captures, or between a capture and the live page."""
+) -> Diff | SiteDiff:
+    """Show what changed in a page between two times, or what a site lost, gained and reworded."""
     from pastweb.history.compare import Rules, compare_documents
     from pastweb.history.sides import is_entry_beside_time, read_sides
     from pastweb.query.resolve import resolve
@@ -163,6 +209,37 @@ async def diff(
         before, after = target, after or "live"
     if not before:
         raise InvalidArgument("before: is required. Time, snapshot URL or entry id")
+    is_whole_site = is_site(target)
+    of_site = {"find": find, "state": state, "near": near, "dry_run": dry_run}
+    for name, value in ({"section": section, "digest": digest} if is_whole_site else of_site).items():
+        if value:
+            raise InvalidArgument(
+                f"{name}: is for {'one page' if is_whole_site else 'a site, as example.com/*'}"
+            )
+    if is_whole_site:
+        call = calls.given(
+            target=target,
+            before=before,
+            after=after,
+            provider=calls.unless_all(provider),
+            format=format if format != "article" else None,
+            select=select,
+            ignore=ignore,
+            find=find,
+            state=state,
+            near=near or None,
+            collection=collection,
+        )
+        return await diff_site(
+            ctx,
+            call,
+            rules,
+            max_chars=max_chars,
+            offset=offset,
+            is_dry_run=dry_run,
+            cache=cache,
+            timeout_s=timeout,
+        )
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         has_entry = is_entry_beside_time(inquiry, before, after)
         subject = await resolve(inquiry, target, provider, has_entry=has_entry)

@@ -12,6 +12,7 @@ from pastweb.model.capture import Capture
 from pastweb.operations.browse import Browsed
 from pastweb.operations.content import Content
 from pastweb.operations.diff import Diff
+from pastweb.operations.diff_site import SiteDiff
 from pastweb.operations.export import Exported
 from pastweb.operations.fetch import Fetched
 from pastweb.operations.forget import Forgotten
@@ -42,7 +43,7 @@ def snapshots(target: str | Capture, *, provider: str | Sequence[str] = 'all', f
 @_operation
 def content(target: str | Capture, *, provider: str | Sequence[str] = 'all', timestamp: str | date | int | None = '', at: str | date | int | None = '', format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'text', find: str = '', max_chars: int = 20000, offset: int = 0, collection: str | int | None = '', cache: bool = True, timeout: float = 45) -> Content: ...
 @_operation
-def diff(target: str | Capture, *, before: str | date | int | Capture | None = '', after: str | date | int | Capture | None = '', provider: str | Sequence[str] = 'all', format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'text', select: str = '', ignore: str = '', section: str = '', context: int = 3, words: bool = False, max_chars: int = 20000, offset: int = 0, digest: str = '', collection: str | int | None = '', cache: bool = True, timeout: float = 45) -> Diff: ...
+def diff(target: str | Capture, *, before: str | date | int | Capture | None = '', after: str | date | int | Capture | None = '', provider: str | Sequence[str] = 'all', format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'text', select: str = '', ignore: str = '', section: str = '', context: int = 3, words: bool = False, max_chars: int = 20000, offset: int = 0, digest: str = '', find: str = '', state: str = '', near: int = 0, dry_run: bool = False, collection: str | int | None = '', cache: bool = True, timeout: float = 45) -> Diff | SiteDiff: ...
 @_operation
 def providers(*, check: bool = False) -> Providers: ...
 @_operation

@@ -43,7 +43,9 @@ class Resolved(Struct, frozen=True):
 
     def page_url(self) -> str:
         if self.target.scope != "exact":
-            raise InvalidArgument.expected("target", "one page; only snapshots takes a wildcard", self.shown)
+            raise InvalidArgument.expected(
+                "target", "one page; snapshots and diff take a wildcard", self.shown
+            )
         return self.target.url
 
 

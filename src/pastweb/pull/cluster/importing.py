@@ -13,9 +13,9 @@ from pastweb.net.network import Network
 from pastweb.progress import Progress, run_in_thread
 from pastweb.pull.cluster.jobs import run_jobs
 from pastweb.pull.cluster.shards import RecordPlace, ShardDraft, ShardFolder, drafting, shard_name
-from pastweb.pull.plan import Scratch
 from pastweb.store.drafts import draft_page
 from pastweb.store.faults import FileFault
+from pastweb.store.scratch import Scratch
 from pastweb.transfer import file_captures
 from pastweb.transfer.file_captures import FileCapture, Revisit
 from pastweb.transfer.importing import ImportCounts, name_of, unresolved

@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from pastweb.errors import StoreError
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.pull.plan import Scratch, identity, identity_of
+from pastweb.pull.plan import identity, identity_of
 from pastweb.pull.repeats import Payload, content_of
 from pastweb.store import documents, records
 from pastweb.store.drafts import Draft, draft_page
+from pastweb.store.scratch import Scratch
 from pastweb.transfer.database import database
 from pastweb.transfer.export_table import PageTable, page_of
 from pastweb.transfer.location import Location

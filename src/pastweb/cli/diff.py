@@ -1,0 +1,66 @@
+"""`diff --exit-code`, and a site's pages as `--csv` or `--json`, printed as they are read from disk."""
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterator
+
+import msgspec
+
+from pastweb.cli import terminal
+from pastweb.cli.run import call_operation, print_result
+from pastweb.errors import InvalidArgument
+from pastweb.history.site_result import SitePage
+from pastweb.model import times
+from pastweb.operations.diff import is_site
+from pastweb.operations.diff_site import SiteDiff
+from pastweb.text import present, spreadsheet
+from pastweb.text.changelog import redlines
+
+_FIELDS = ("url", "state", "doubt", "detail", "moved_to", "words_added", "words_removed")
+_COUNTS = ("found_before", "found_after")
+_CITED = tuple(f"{side}_{name}" for side in ("before", "after") for name in ("time", "status", "snapshot"))
+_CELL_CHARS = 30_000  # a spreadsheet's cell holds little more
+
+
+def set_up(parser: argparse.ArgumentParser) -> None:
+    meaning = "Exit 0 only if the page is known to be unchanged, else 1"
+    parser.add_argument("--exit-code", action="store_true", help=meaning)
+    parser.add_argument(
+        "--csv", action="store_true", help="Print a site's pages as a table for a spreadsheet"
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.csv and (options.json or not is_site(options.target or "")):
+        raise InvalidArgument("csv: is for one site, such as 'example.com/*', and without --json")
+    result = call_operation(options)
+    if isinstance(result, SiteDiff) and options.csv:
+        table = csv.writer(sys.stdout)
+        table.writerow((*_FIELDS, *_COUNTS, *_CITED, "changes"))
+        table.writerows(map(spreadsheet.as_text, _cells(page)) for page in result.pages)
+        print(msgspec.structs.replace(result, shown="", next=None).text(), file=sys.stderr)
+    elif isinstance(result, SiteDiff) and options.json:
+        _print_json(result)
+    else:
+        print_result(result, options)
+    answers = getattr(result, "results", [result])
+    is_unchanged = all(getattr(answer, "is_different", None) is False for answer in answers)
+    return result.exit_code or int(options.exit_code and not is_unchanged)
+
+
+def _cells(page: SitePage) -> Iterator[object]:
+    yield from (getattr(page, name) for name in (*_FIELDS, *_COUNTS))
+    for capture in (page.before, page.after):
+        yield from (times.iso(capture.time), capture.status, capture.snapshot) if capture else [None] * 3
+    yield present.shorten(redlines(page.changes), _CELL_CHARS)
+
+
+def _print_json(result: SiteDiff) -> None:
+    fields = msgspec.structs.replace(result, pages=[]).data()
+    del fields["pages"]
+    terminal.show(msgspec.json.encode(fields).decode().removesuffix("}") + ',"pages":[')
+    for number, page in enumerate(result.pages):
+        terminal.show("," * bool(number) + msgspec.json.encode(page).decode())
+    terminal.show("]}")

@@ -1,0 +1,180 @@
+"""What became of one page of a site: from its index rows where they tell, else from its two captures."""
+
+import asyncio
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.errors import ProviderError
+from pastweb.history.compare import Rules, compare_documents
+from pastweb.history.site_result import Doubt, SitePage
+from pastweb.history.site_rows import Candidates, Moments
+from pastweb.model import urls
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.judge import Flaw, elsewhere, judge_among
+from pastweb.text.find import look_for
+from pastweb.text.render import render
+
+_GONE = (404, 410, 451)
+
+
+class Verdict(Struct, frozen=True, array_like=True):
+    page: SitePage | None
+    """None for an address that was a page at neither time."""
+
+
+class UnreadCapture(Exception):
+    def __init__(self, provider: str, error: ProviderError) -> None:
+        self.provider, self.error = provider, error
+
+
+class _Seen(Struct, frozen=True):
+    """One side: its row, and its document if that had to be read."""
+
+    capture: Capture
+    document: Document | None = None
+    flaw: Flaw | None = None
+
+    @property
+    def is_absent(self) -> bool:
+        """It shows that there was no page, and not only that the crawler did not get one."""
+        if not self.flaw or self.flaw.may_be_passing:
+            return False
+        return self.flaw.kind != "error" or self.capture.status in _GONE
+
+
+def unknown(page: Candidates, doubt: Doubt, detail: str = "") -> SitePage:
+    before, after = (side[0] if side else None for side in (page.before, page.after))
+    return SitePage(page.url, "unknown", before, after, doubt, detail)
+
+
+class PageJudge:
+    def __init__(self, moments: Moments, rules: Rules, find: str) -> None:
+        self._moments, self.rules, self.find = moments, rules, find
+
+    def to_read(self, page: Candidates) -> list[Capture]:
+        """The captures without which nothing can be said. With none, `from_rows` has the verdict."""
+        if page.is_cut or not (page.before and page.after):
+            return []
+        before, after = page.before[0], page.after[0]
+        is_error = [(capture.status or 200) >= 400 for capture in (before, after)]
+        if _are_equal(before, after):
+            return [before] if self.find or not (before.status or after.status) else []
+        if is_error[1] and before.status and not (self.find and before.status < 300) and not page.before[1:]:
+            return []
+        return [capture for capture, skipped in zip((before, after), is_error, strict=True) if not skipped]
+
+    def from_rows(self, page: Candidates) -> Verdict:
+        if page.is_cut:
+            return Verdict(unknown(page, "listing broke off"))
+        if not page.before:
+            return Verdict(
+                unknown(page, "no capture near before" if page.after else "no capture near either")
+            )
+        if not page.after:
+            return Verdict(unknown(page, "no capture near after"))
+        return self._verdict(page.url, _Seen(page.before[0]), _Seen(page.after[0]))
+
+    async def read(self, inquiry: Inquiry, page: Candidates) -> Verdict:
+        """Raises UnreadCapture."""
+        wanted = self.to_read(page)
+
+        async def see(side: int, captures: list[Capture]) -> _Seen | None:
+            for capture in captures:
+                if captures[0] not in wanted or (capture.status or 200) >= 400:
+                    return _Seen(capture)
+                try:
+                    document = await inquiry.read(capture)
+                except ProviderError as error:
+                    raise UnreadCapture(capture.provider, error) from error
+                # Replay may serve another capture than the one listed.
+                served = document.capture
+                is_near = self._moments.window.holds(served.time) and side in dict(
+                    self._moments.place(served)
+                )
+                if is_near and urls.is_same_page(served.url, capture.url) and not document.is_own_redirect:
+                    return _Seen(capture if served.time == capture.time else served, document)
+            return None
+
+        sides = (inquiry.spawn(see(*side)) for side in enumerate((page.before, page.after)))
+        before, after = await asyncio.gather(*sides)
+        if not (before and after and before.capture.time < after.capture.time):
+            doubt: Doubt = "no capture near after" if before else "no capture near before"
+            return Verdict(unknown(page, doubt, "what the archive serves is not the page at that time"))
+        return await asyncio.to_thread(self._verdict, page.url, before, after)
+
+    def _verdict(self, url: str, before: _Seen, after: _Seen) -> Verdict:
+        is_equal = _are_equal(before.capture, after.capture)
+        before, after = _judged(before, after), _judged(after, before)
+        if is_equal:
+            after = replace(before, capture=after.capture)
+        if before.is_absent and after.is_absent:
+            return Verdict(None)
+        page = SitePage(url, "unchanged", before.capture, after.capture)
+        for name, side in (("before", before), ("after", after)):
+            if side.flaw and not side.is_absent:
+                return Verdict(
+                    replace(page, state="unknown", doubt="not the page", detail=f"{name}: {side.flaw}")
+                )
+        if self.find:
+            page = replace(page, found_before=self._count(before), found_after=self._count(after))
+        if before.flaw:
+            return Verdict(replace(page, state="added", detail=str(before.flaw)))
+        if after.flaw:
+            return Verdict(_lost(replace(page, state="gone", detail=str(after.flaw)), after.document))
+        if is_equal:
+            return Verdict(page)
+        assert before.document and after.document
+        return Verdict(self._compared(page, before.document, after.document))
+
+    def _compared(self, page: SitePage, before: Document, after: Document) -> SitePage:
+        if before.is_rendering != after.is_rendering:
+            return replace(page, state="unknown", doubt="cannot be compared", detail="one is a rendering")
+        found = compare_documents(before, after, self.rules, lists_changes=True)
+        if found.is_different is None:
+            return replace(page, state="unknown", doubt="cannot be compared", detail="; ".join(found.notes))
+        is_changed = found.changes or (found.is_different and before.capture.status == after.capture.status)
+        return replace(
+            page,
+            state="changed" if is_changed else "unchanged",
+            changes=found.changes,
+            folded=found.folded,
+            detail="; ".join(found.notes) if found.is_partial or (is_changed and not found.changes) else "",
+            doubt="cannot be compared" if found.is_partial else None,
+        )
+
+    def _count(self, side: _Seen) -> int | None:
+        if side.flaw or not side.document:
+            return 0 if side.flaw else None
+        if side.document.partial or not (document := self.rules.picked(side.document)):
+            return None
+        found = look_for(document, self.rules.whole_format, self.find)
+        return None if found.state == "unknown" else found.matches
+
+
+def _are_equal(before: Capture, after: Capture) -> bool:
+    are_pages = all((capture.status or 200) < 300 for capture in (before, after))
+    return are_pages and before.content_digest is not None and before.digest == after.digest
+
+
+def _judged(side: _Seen, other: _Seen) -> _Seen:
+    if not side.document:
+        return replace(side, flaw=Flaw.of_status(side.capture.status))
+    capture = replace(side.capture, status=side.document.capture.status or side.capture.status)
+    flaw = judge_among(side.document, [other.document] if other.document else [])
+    return _Seen(capture, side.document, flaw)
+
+
+def _lost(page: SitePage, after: Document | None) -> SitePage:
+    """It has moved if it leads to an address that could be its own."""
+    if not after or not page.after:
+        return page
+    forwards_to = render(after, "text").forwards_to
+    target = after.redirect_target or (forwards_to and urls.clean(forwards_to, after.capture.url))
+    if not target:
+        return page
+    if where := elsewhere(page.url, target):
+        return replace(page, detail=f"redirect (to {where})")
+    return replace(page, state="moved", moved_to=target, detail="", found_after=None)

@@ -1,0 +1,133 @@
+"""For each page of a site, the captures that can stand for each of two times."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.errors import InvalidArgument
+from pastweb.model import times, urls
+from pastweb.model.capture import REVISIT_TYPE, Capture
+from pastweb.model.times import Period
+from pastweb.query.judge import Flaw
+from pastweb.query.merge import Merge
+
+_LEAST_NEAR, _MOST_NEAR = timedelta(days=90), timedelta(days=365)
+_ASSETS = ("image/", "font", "video/", "audio/", "/css", "javascript", "ecmascript")
+_MAX_ORIGINALS = 10_000
+
+Rank = tuple[bool, int, float]
+"""The lowest stands best for a time."""
+
+
+class Moments:
+    """The two times. Without `after`, each page's newest capture stands for the second."""
+
+    def __init__(self, before: str, after: str, near_days: int = 0) -> None:
+        if after.lower() == "live":
+            raise InvalidArgument.expected("after", "a time, as a whole site is not fetched live", after)
+        self.before = times.parse_period(before, "before")
+        self.after = times.parse_period(after, "after") if after else None
+        end = min(self.after.end, times.now()) if self.after else times.now()
+        if end <= self.before.end:
+            raise InvalidArgument.expected("before", f"a time that ends before {after or 'now'} does", before)
+        self._middle = self.before.end + (end - self.before.end) / 2
+        self.near = timedelta(near_days or min(max(end - self.before.end, _LEAST_NEAR), _MOST_NEAR).days)
+        self._end = end
+        is_open = not self.after or end + self.near > times.now()
+        start = max(self.before.start, times.OLDEST.start) - self.near
+        self.window = Period(start, times.LATEST if is_open else end + self.near)
+        """No capture outside it is near either time."""
+
+    def place(self, capture: Capture) -> list[tuple[int, Rank]]:
+        """The sides, 0 and 1, that it could stand for: best the last up to the time, then the next after."""
+        time, seconds = capture.time, capture.time.timestamp()
+        flaw = Flaw.of_status(capture.status)
+        says_nothing = flaw is not None and flaw.may_be_passing
+        if time <= self.before.end:
+            return [(0, (says_nothing, 0, -seconds))]
+        if time > self._end:
+            return [(1, (says_nothing, 1, seconds))]
+        is_near_end = not self.after or min(self.after.start, self._end) - time <= self.near
+        places = [(1, (says_nothing, 0 if time >= self._middle else 2, -seconds))] if is_near_end else []
+        if time < self._middle and time - self.before.end <= self.near:
+            places.append((0, (says_nothing, 1, seconds)))
+        return places
+
+    def are_spanned(self, before: datetime, after: datetime, newest: datetime) -> bool:
+        """Whether equal captures say enough: they must span half of the time between, at least."""
+        start, end = self.before.end, min(self.after.start, self._end) if self.after else newest
+        return min(after, end) - max(before, start) >= (end - start) / 2
+
+
+class Candidates(Struct, frozen=True, array_like=True):
+    """Each side has its best capture first. A redirect is followed by what serves if it leads nowhere new."""
+
+    url: str
+    before: list[Capture]
+    after: list[Capture]
+    is_asset: bool
+    is_cut: bool
+    """An archive broke off within this page's captures."""
+
+
+async def pages_of(merge: Merge, moments: Moments) -> AsyncGenerator[list[Candidates]]:
+    key, pages = "", dict[str, _Page]()
+
+    def whole() -> list[Candidates]:
+        stops = (source.last_place for source in merge.sources if source.has_stopped_short)
+        is_cut = any(place and place[0] == key for place in stops)
+        return [page.candidates(is_cut) for page in pages.values()]
+
+    async with aclosing(merge.batches()) as batches:
+        async for batch in batches:
+            found = []
+            for capture in batch:
+                if capture.key != key:
+                    found += whole()
+                    key, pages = capture.key, {}
+                if not capture.estimated:
+                    name = urls.page_key(capture.url)
+                    (pages.get(name) or pages.setdefault(name, _Page(moments))).add(capture)
+            yield found
+    yield whole()
+
+
+class _Page:
+    def __init__(self, moments: Moments) -> None:
+        self._moments = moments
+        self._url, self._is_asset = "", True
+        self._has_type = False
+        self._originals: dict[str | None, Capture] = {}
+        self._best: list[dict[tuple[str, int | None], tuple[Rank, Capture]]] = [{}, {}]
+
+    def add(self, capture: Capture) -> None:
+        if capture.type != REVISIT_TYPE:
+            if len(self._originals) < _MAX_ORIGINALS:
+                self._originals[capture.content_digest] = capture
+        elif capture.content_digest and (original := self._originals.get(capture.digest)):
+            capture = replace(capture, status=capture.status or original.status, type=original.type)
+        if capture.status == 200 and capture.type and capture.type != REVISIT_TYPE:
+            self._url, self._has_type = capture.url, True
+            self._is_asset &= any(word in capture.type for word in _ASSETS)
+        self._url = self._url or capture.url
+        for side, rank in self._moments.place(capture):
+            best = self._best[side].get(kind := (capture.url, capture.status))
+            if not best or rank < best[0]:
+                self._best[side][kind] = rank, capture
+
+    def candidates(self, is_cut: bool) -> Candidates:
+        ranked = [sorted(side.values(), key=lambda one: (one[0], one[1].is_redirect)) for side in self._best]
+        before, after = ([capture for _, capture in side] for side in ranked)
+        if before and after:
+            after = [capture for capture in after if capture.time > before[0].time]
+        is_asset = self._is_asset and self._has_type
+        return Candidates(self._url, _worth_trying(before), _worth_trying(after), is_asset, is_cut)
+
+
+def _worth_trying(ranked: list[Capture]) -> list[Capture]:
+    good = next((capture for capture in ranked if capture.status and capture.status < 300), None)
+    ranked = [capture for capture in ranked if not (good and capture.is_own_redirect(good))]
+    return ranked[: next((n for n, capture in enumerate(ranked, 1) if not capture.is_redirect), None)]

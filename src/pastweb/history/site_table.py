@@ -1,0 +1,282 @@
+"""A site's pages on disk, and what only all of them together can tell."""
+
+import weakref
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from sqlite3 import Connection
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pastweb.history.site_result import Doubt, Phrase, Recurring, SiteFolder, SitePage, State, WordCount
+from pastweb.history.site_rows import Candidates, Moments
+from pastweb.model import times, urls
+from pastweb.store.scratch import Scratch
+from pastweb.text.redline import words_of
+from pastweb.text.wording import Folded, WordingChange
+
+_MANY_PAGES = 4
+_MENU_LINE_CHARS = 40
+_HUB_PAGES = 3
+"""So many pages that redirect to one address have not all moved there."""
+_WORDS_NAMED = 12
+_RECURRING_NAMED = 1_000
+_BATCH = 200
+_STOP_WORDS = frozenset(
+    "the and for that this with from are was were has have had its our your you their they which will "  # noqa: SIM905
+    "been than then also into these those such there but".split()
+)
+_SCHEMA = """
+CREATE TABLE pages (url PRIMARY KEY, turn, to_read, page, is_compared, folder, moved_to, left_as, came_as);
+CREATE INDEX turns ON pages (turn) WHERE to_read NOT NULL;
+CREATE INDEX hubs ON pages (moved_to) WHERE moved_to NOT NULL;
+CREATE INDEX leavers ON pages (left_as) WHERE left_as NOT NULL;
+CREATE INDEX comers ON pages (came_as) WHERE came_as NOT NULL;
+CREATE TABLE lines (kind, line, folder, pages, PRIMARY KEY (kind, line, folder));
+CREATE TABLE recurring (kind, line, folder, PRIMARY KEY (kind, line, folder));
+CREATE TABLE folded (kind, before, after, section, url, pages, PRIMARY KEY (kind, before, after));
+CREATE TABLE words (word PRIMARY KEY, net, pages) WITHOUT ROWID;
+CREATE TABLE ranked (state, weight, url, folder, page);
+CREATE TABLE settled (page);
+"""
+_FIND_RECURRING = """
+INSERT INTO recurring SELECT kind, line, '' FROM lines GROUP BY kind, line
+HAVING sum(pages) >= :many AND 2 * sum(pages) >= (SELECT total(is_compared) FROM pages)
+UNION SELECT kind, line, folder FROM lines
+JOIN (SELECT folder, total(is_compared) AS compared FROM pages GROUP BY folder) USING (folder)
+WHERE folder != '' AND kind != 'reworded' AND length(line) <= :short
+AND pages >= :many AND pages >= 0.9 * compared
+"""
+_encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(SitePage).decode
+
+
+class Summary(Struct, kw_only=True):
+    states: Counter[State] = msgspec.field(default_factory=Counter)
+    doubts: Counter[Doubt] = msgspec.field(default_factory=Counter)
+    phrase: Phrase = msgspec.field(default_factory=Phrase)
+    folded: Folded = Folded()
+    recurring: list[Recurring] = []
+    words_added: list[WordCount] = []
+    words_removed: list[WordCount] = []
+    folders: list[SiteFolder] = []
+
+
+class SiteTable(Scratch):
+    """Blocking. Pages are put, then settled once, then taken by number."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__(_SCHEMA)
+        weakref.finalize(self, self._database.close)
+        self._depth = root.count("/") + 1
+        self._newest = times.EARLIEST
+
+    def put(self, pages: Iterable[tuple[str, SitePage | None, Candidates | None]]) -> None:
+        """Each URL with its page, or None if it never was one, and what is still to be read of it."""
+        with self.opened() as database:
+            for url, page, to_read in pages:
+                database.execute("DELETE FROM pages WHERE url = ?", (url,))
+                if page:
+                    self._insert(database, page, to_read)
+
+    def _insert(self, database: Connection, page: SitePage, to_read: Candidates | None) -> None:
+        folder, before, after = self._folder(page.url), page.before, page.after
+        self._newest = max(self._newest, after.time if after else self._newest)
+        is_new = page.state == "added" or page.doubt == "no capture near before"
+        row = (
+            page.url,
+            zlib.crc32(page.url.encode()),  # so that totals so far are of all parts of the site
+            to_read and _encode(to_read),
+            _encode(page),
+            page.state in ("changed", "unchanged"),
+            folder,
+            page.moved_to and urls.page_key(page.moved_to),
+            before.content_digest if before and page.state == "gone" else None,
+            after.content_digest if after and is_new and after.status == 200 else None,
+        )
+        database.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        database.executemany(
+            "INSERT INTO lines VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET pages = pages + 1",
+            {(*line, folder) for change in page.changes for line in _lines(change)},
+        )
+
+    def _folder(self, url: str) -> str:
+        parts = url.partition("?")[0].split("/")
+        return "/".join([*parts[2 : self._depth], ""]).removeprefix("www.") if parts[self._depth :] else ""
+
+    def to_read(self) -> Iterator[Candidates]:
+        last = (-1, "")
+        query = (
+            "SELECT turn, url, to_read FROM pages WHERE to_read NOT NULL AND (turn, url) > (?, ?) "
+            "ORDER BY turn, url LIMIT ?"
+        )
+        while rows := self._rows(query, *last, _BATCH):
+            yield from (msgspec.msgpack.decode(row[2], type=Candidates) for row in rows)
+            last = rows[-1][:2]
+
+    def settle(self, moments: Moments, *, folds: bool) -> Summary:
+        summary = Summary()
+        with self.opened() as database:
+            if folds:
+                database.execute(_FIND_RECURRING, {"many": _MANY_PAGES, "short": _MENU_LINE_CHARS})
+            for row, folder in database.execute("SELECT page, folder FROM pages"):
+                page = _with_moves(database, _without_recurring(database, _decode(row), folder))
+                page = _with_words(database, _with_doubts(page, moments, self._newest))
+                summary.states[page.state] += 1
+                summary.doubts.update([page.doubt] if page.doubt else [])
+                summary.folded += page.folded
+                summary.phrase.add(page)
+                ranked = (get_args(State).index(page.state), _weight(page), page.url, folder, _encode(page))
+                database.execute("INSERT INTO ranked VALUES (?, ?, ?, ?, ?)", ranked)
+            database.execute(
+                "INSERT INTO settled SELECT page FROM ranked ORDER BY state, weight DESC, folder, url"
+            )
+        query = "SELECT * FROM folded ORDER BY pages DESC, rowid LIMIT ?"
+        summary.recurring = [
+            Recurring(WordingChange(kind, section, before, after), pages, url)
+            for kind, before, after, section, url, pages in self._rows(query, _RECURRING_NAMED)
+        ]
+        query = "SELECT word, net * ?1 AS n, pages FROM words WHERE n > 0 ORDER BY n DESC, word LIMIT ?2"
+        summary.words_added, summary.words_removed = (
+            [WordCount(*row) for row in self._rows(query, sign, _WORDS_NAMED)] for sign in (1, -1)
+        )
+        query = (
+            "SELECT folder, sum(state = ?) AS gone, count() FROM ranked WHERE folder != '' "
+            "GROUP BY folder HAVING gone ORDER BY gone DESC, folder LIMIT 10"
+        )
+        summary.folders = [SiteFolder(*row) for row in self._rows(query, get_args(State).index("gone"))]
+        return summary
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self.opened() as database:
+            return database.execute(query, values).fetchall()
+
+    def page(self, number: int) -> SitePage:
+        return _decode(self._rows("SELECT page FROM settled WHERE rowid = ?", number + 1)[0][0])
+
+
+class SitePages(Sequence[SitePage]):
+    """Blocking. A settled table, or a part of it, as a list: by state, the most changed first."""
+
+    def __init__(self, table: SiteTable, numbers: range, states: Counter[State]) -> None:
+        self._table, self._numbers, self._states = table, numbers, states
+
+    def in_state(self, state: str) -> Sequence[SitePage]:
+        counts = [self._states[name] for name in get_args(State)[: get_args(State).index(state) + 1]]
+        return SitePages(self._table, range(sum(counts[:-1]), sum(counts)), self._states)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        taken = self._numbers[index]
+        return (
+            SitePages(self._table, taken, self._states)
+            if isinstance(taken, range)
+            else self._table.page(taken)
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} pages>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+def _weight(page: SitePage) -> int:
+    """With a phrase, the pages where its count changed most come first."""
+    is_counted = page.found_before is not None and page.found_after is not None
+    shift = abs((page.found_after or 0) - (page.found_before or 0)) if is_counted else 0
+    return shift << 32 | page.words_added + page.words_removed
+
+
+def _lines(change: WordingChange) -> list[tuple[str, str]]:
+    if change.kind == "reworded" or change.is_renumbering:
+        return [(change.kind, f"{change.before}\n{change.after}")]
+    return [(change.kind, line) for line in (change.after or change.before).split("\n")]
+
+
+def _without_recurring(database: Connection, page: SitePage, folder: str) -> SitePage:
+    """Lines that came or went together are one change, so it is cut into those that recur and the rest."""
+    query = "SELECT 1 FROM recurring WHERE kind = ? AND line = ? AND folder IN ('', ?)"
+    own, folded = [], {}
+    for change in page.changes:
+        parts: dict[bool, list[str]] = {}
+        for kind, line in _lines(change):
+            recurs = database.execute(query, (kind, line, folder)).fetchone() is not None
+            parts.setdefault(recurs, []).append(line)
+        for recurs, lines in parts.items():
+            text = "\n".join(lines)
+            part = change
+            if len(parts) > 1:
+                part = replace(change, before=change.before and text, after=change.after and text)
+            if recurs:
+                folded[part.kind, part.before, part.after] = part.section
+            else:
+                own.append(part)
+    if not folded:
+        return page
+    database.executemany(
+        "INSERT INTO folded VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET pages = pages + 1",
+        [(*change, section, page.url) for change, section in folded.items()],
+    )
+    state: State = "changed" if own else "unchanged"
+    return replace(page, state=state, changes=own, folded=page.folded + Folded(surroundings=len(folded)))
+
+
+def _with_moves(database: Connection, page: SitePage) -> SitePage:
+    if page.moved_to:
+        query = "SELECT count() FROM (SELECT 1 FROM pages WHERE moved_to = ? LIMIT ?)"
+        if database.execute(query, (urls.page_key(page.moved_to), _HUB_PAGES)).fetchone()[0] < _HUB_PAGES:
+            return page
+        detail = f"redirect (to {page.moved_to}, as other pages do)"
+        found = None if page.found_before is None else 0
+        return replace(page, state="gone", moved_to=None, detail=detail, found_after=found)
+    if page.state != "gone" or not page.before:
+        return page
+    left, came = (
+        database.execute(
+            f"SELECT url FROM pages WHERE {column} = ? LIMIT 2", (page.before.digest,)
+        ).fetchall()
+        for column in ("left_as", "came_as")
+    )
+    if not len(left) == len(came) == 1:
+        return page
+    return replace(page, state="moved", moved_to=came[0][0], found_after=page.found_before)
+
+
+def _with_doubts(page: SitePage, moments: Moments, newest: datetime) -> SitePage:
+    """A change that was seen stands. That there was none needs whole captures, far enough apart."""
+    if page.state == "changed":
+        return replace(page, doubt=None)
+    if page.state != "unchanged" or not (page.before and page.after):
+        return page
+    if page.doubt or not moments.are_spanned(page.before.time, page.after.time, newest):
+        return replace(page, state="unknown", doubt=page.doubt or "captures too close")
+    return page
+
+
+def _with_words(database: Connection, page: SitePage) -> SitePage:
+    if not page.changes:
+        return page
+    old = Counter(word for change in page.changes for word in words_of(change.before))
+    new = Counter(word for change in page.changes for word in words_of(change.after))
+    added, removed = new - old, old - new
+    counts = [*added.items(), *((word, -count) for word, count in removed.items())]
+    database.executemany(
+        "INSERT INTO words VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE SET net = net + ?2, pages = pages + 1",
+        [(word, count) for word, count in counts if _is_telling(word)],
+    )
+    return replace(page, words_added=added.total(), words_removed=removed.total())
+
+
+def _is_telling(word: str) -> bool:
+    return word not in _STOP_WORDS and word[:1].isalpha() and (len(word) > 2 or not word.isascii())
