@@ -47,6 +47,13 @@ class SaveSettings(Settings, frozen=True):
     """Whether agents are offered `archives_save`, which publishes a URL."""
 
 
+class StampSettings(Settings, frozen=True):
+    authorities: tuple[Address, ...] = ("http://timestamp.digicert.com", "http://timestamp.identrust.com")
+    """All are asked, and only with `--stamp`. Their replies are signed, so plain HTTP will do."""
+    roots: tuple[Path, ...] = ()
+    """Certificates that are trusted beside Mozilla's."""
+
+
 class Config(Settings, frozen=True, kw_only=True):
     archive_dir: Path
     cache_dir: Path
@@ -65,6 +72,7 @@ class Config(Settings, frozen=True, kw_only=True):
     web_search: WebSearchSettings = field(default_factory=WebSearchSettings)
     browser: BrowserSettings = field(default_factory=BrowserSettings)
     save: SaveSettings = field(default_factory=SaveSettings)
+    stamp: StampSettings = field(default_factory=StampSettings)
 
 
 def load_config() -> Config:

@@ -29,7 +29,7 @@ def _toml(value):
 
 
 class World:
-    """Every built-in provider and the search engine point at a closed port until a test moves them."""
+    """Every built-in provider, search engine and authority points at a closed port until a test moves it."""
 
     def __init__(self, folder, monkeypatch, stack):
         self.folder, self.stack = folder, stack
@@ -41,6 +41,7 @@ class World:
             "providers": dict.fromkeys(BUILT_IN, nowhere),
             "fetch": {"allow": []},
             "web_search": nowhere,
+            "stamp": {"authorities": [nowhere["url"]]},
         }
         monkeypatch.setenv("PASTWEB_CONFIG", str(folder / "config.toml"))
         monkeypatch.setenv("PASTWEB_ARCHIVE_DIR", str(self.archive_dir))

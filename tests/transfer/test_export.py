@@ -150,7 +150,7 @@ def test_the_report_keeps_others_text_as_text_and_no_file_runs_when_opened(archi
     archive.export(out := tmp_path / "out")
     report = turbohtml.parse((out / "report.html").read_text("utf-8"))
     assert not report.select("script")
-    assert report.select_one("h2").text == markup
+    assert report.select_one("h3").text == markup
     assert {path.suffix for path in (out / "files").iterdir()} == {".txt", ".bin"}
 
 

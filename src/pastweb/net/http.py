@@ -61,7 +61,8 @@ class Request(Struct, frozen=True):
     method: str = "GET"
     """With a form it is POST."""
     headers: Mapping[str, str] = {}
-    form: Mapping[str, str] | None = None
+    form: Mapping[str, str] | bytes | None = None
+    """Its fields, or a body of another type."""
     max_lines: int | None = None
     """Stop reading after about this many lines, for servers that ignore the limit they are given."""
 

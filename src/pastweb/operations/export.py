@@ -12,9 +12,13 @@ from pastweb.operations.arguments import From, To
 from pastweb.operations.declare import Result, operation
 from pastweb.progress import Progress, run_in_thread
 from pastweb.text import present
+from pastweb.transfer.stamp import Stamper, Stamping
 
 if TYPE_CHECKING:
     from pastweb.context import Context
+
+
+Stamp = Annotated[bool, Meta(description="Get an RFC 3161 timestamp. Only a hash is sent to the authorities")]
 
 
 class Exported(Result, frozen=True, kw_only=True):
@@ -27,6 +31,11 @@ class Exported(Result, frozen=True, kw_only=True):
     has_bytes: bool
     """False for a form that holds only the text."""
     damage: Damage
+    stamping: Stamping | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return int(bool(self.stamping and not self.stamping.stamps))
 
     def text(self) -> str:
         parts = f" and {self.parts} part(s)" if self.parts else ""
@@ -35,12 +44,13 @@ class Exported(Result, frozen=True, kw_only=True):
         return present.answer(
             [
                 f"{summary}; form={self.form}; {self.bytes:,} bytes",
+                *(self.stamping.lines() if self.stamping else ()),
                 *present.note_lines(notes + self.damage.notes()),
             ]
         )
 
 
-@operation(read_only=False, open_world=False)
+@operation(read_only=False)
 async def export(
     ctx: "Context",
     out: Annotated[str, Meta(description="A new .wacz, .warc.gz, .jsonl, .csv or .parquet file, or folder")],
@@ -50,6 +60,7 @@ async def export(
     from_: From = "",
     to: To = "",
     query: Annotated[str, Meta(max_length=2_000, description="Only texts that this search finds")] = "",
+    stamp: Stamp = False,
 ) -> Exported:
     """Write captures from the local archive to a file or folder. The form follows the name. A folder holds
     the original files, their hashes and a report.
@@ -60,8 +71,9 @@ async def export(
     def write(progress: Progress) -> exporting.Written:
         named = tuple(exporting.entry_id(ctx.store, ctx.registry, name) for name in ids)
         selection = Selection(named, parse_site(site) if site else None, times.parse_window(from_, to), query)
-        return exporting.export(ctx.store, selection, out, progress)
+        return exporting.export(ctx.store, selection, out, progress, is_stamped=stamp)
 
+    stamper = Stamper(ctx.network.http, ctx.config.stamp) if stamp else None
     path, form, captures, parts, size, damage = await run_in_thread(write, ctx.progress)
     return Exported(
         out=str(path),
@@ -71,4 +83,5 @@ async def export(
         bytes=size,
         has_bytes=form.has_bytes,
         damage=damage,
+        stamping=await stamper.stamp(exporting.hashed_file(path)) if stamper else None,
     )

@@ -8,8 +8,9 @@ from msgspec.structs import asdict
 
 from pastweb.operations.declare import Result, operation
 from pastweb.progress import run_in_thread
-from pastweb.store.faults import FileFaults
+from pastweb.store.faults import FileFault, FileFaults
 from pastweb.text import present
+from pastweb.transfer.stamp import Stamp
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -23,19 +24,25 @@ class Verified(Result, frozen=True, kw_only=True):
     unhashed: int
     """Those that other programs wrote with no hash to check them against."""
     flaws: FileFaults
+    stamps: list[Stamp]
+    unconfirmed: list[FileFault]
+    """Timestamps under a root that is not trusted here, which anyone could have made."""
 
     @property
     def exit_code(self) -> int:
-        return int(bool(self.flaws.count))
+        return int(bool(self.flaws.count or self.unconfirmed))
 
     def text(self) -> str:
-        verdict = f"DAMAGED in {self.flaws.count} place(s)" if self.flaws.count else "intact"
+        verdict = "the hashes match, but a timestamp is NOT CONFIRMED" if self.unconfirmed else "intact"
+        verdict = f"DAMAGED in {self.flaws.count} place(s)" if self.flaws.count else verdict
         header = [
             f"[verify] {verdict}: {self.path}",
             f"checked: {self.files} file(s), {self.records} record(s), {self.entries} entries",
             f"note: {self.unhashed} of them have no hash, so a change to those would not show"
             if self.unhashed
             else None,
+            *(() if self.flaws.count else map(str, self.stamps)),
+            *(f"not confirmed: {fault}" for fault in self.unconfirmed),
         ]
         return present.answer(header, self.flaws.block("Damaged"))
 
@@ -47,10 +54,10 @@ async def verify(
         str, Meta(description="An export, or another archive's folder; else your own archive")
     ] = "",
 ) -> Verified:
-    """Check the local archive, or an export, against its hashes. Exits 1 and names each damaged record if
-    anything has changed.
+    """Check the local archive, or an export, against its hashes and timestamps. Exits 1 and names each
+    damaged record if anything has changed.
     """
     from pastweb.transfer.verify import verify
 
-    checked = await run_in_thread(partial(verify, ctx.store, path, ctx.config.max_bytes), ctx.progress)
+    checked = await run_in_thread(partial(verify, ctx.store, path, ctx.config), ctx.progress)
     return Verified(path=path or str(ctx.store.folder), **asdict(checked))

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -23,7 +24,9 @@ from pastweb.text import present
 from pastweb.transfer.export_folder import write_folder
 from pastweb.transfer.export_table import write_csv, write_parquet
 from pastweb.transfer.export_warc import write_wacz, write_warc
+from pastweb.transfer.report_page import SUMS
 from pastweb.transfer.sources import path_of
+from pastweb.transfer.stamp import stamps_of
 
 _NO_FOLDER_ENDS_IN = (
     ".warc",
@@ -95,9 +98,16 @@ def entry_id(store: Store, registry: Registry, name: str) -> str:
     )
 
 
-def export(store: Store, selection: Selection, name: str, progress: Progress) -> Written:
+def export(
+    store: Store, selection: Selection, name: str, progress: Progress, *, is_stamped: bool = False
+) -> Written:
     form = _form_of(out := path_of(name, "out"))
-    _check_place(out, store.folder)
+    check_place(out, store.folder, "out")
+    if is_stamped and form is FOLDER:
+        form = form._replace(write=partial(write_folder, is_stamped=True))
+    elif form is not FOLDER and out.parent.is_dir():
+        for stale in stamps_of(out):  # it would fail the new file's check
+            check_place(stale, store.folder, "out")
     ids, damage = store.select(selection, progress)
     if not ids:
         notes = ["nothing was exported: no capture in the local archive matches", *damage.notes()]
@@ -107,12 +117,17 @@ def export(store: Store, selection: Selection, name: str, progress: Progress) ->
     def captures() -> Iterator[StoredCapture]:
         nonlocal pages
         for done, id in enumerate(ids, 1):
-            yield (stored := _checked(store, id))
+            yield (stored := checked(store, id))
             pages += bool(stored.entry)
             progress("exporting", done, len(ids))
 
-    size = _write(form, captures(), out)
+    size = write_whole(partial(form.write, captures()), out)
     return Written(out, form, pages, len(ids) - pages if form.has_bytes else 0, size, damage)
+
+
+def hashed_file(out: Path) -> Path:
+    """The one whose hash stands for the whole export."""
+    return out / SUMS if out.is_dir() else out
 
 
 def _form_of(out: Path) -> Form:
@@ -126,14 +141,16 @@ def _form_of(out: Path) -> Form:
     return FOLDER
 
 
-def _check_place(out: Path, archive: Path) -> None:
+def check_place(out: Path, archive: Path, argument: str) -> None:
     if os.path.lexists(out):
-        raise InvalidArgument(f"out: {out} exists, and export never overwrites. Give a new name")
+        raise InvalidArgument(f"{argument}: {out} exists, and pastweb never overwrites. Give a new name")
     if out.resolve().is_relative_to(archive.resolve()):
-        raise InvalidArgument(f"out: {out} is inside the local archive. Give a place outside {archive}")
+        raise InvalidArgument(
+            f"{argument}: {out} is inside the local archive. Give a place outside {archive}"
+        )
 
 
-def _checked(store: Store, id: str) -> StoredCapture:
+def checked(store: Store, id: str) -> StoredCapture:
     """An export never gives a fresh hash to what has been altered."""
     try:
         stored = store.stored_capture(id)
@@ -148,12 +165,12 @@ def _checked(store: Store, id: str) -> StoredCapture:
     return stored
 
 
-def _write(form: Form, captures: Iterable[StoredCapture], out: Path) -> int:
-    """Returns its size."""
+def write_whole(write: Callable[[Path], None], out: Path) -> int:
+    """It appears whole or not at all. Returns its size."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".pastweb-export-", dir=out.parent) as scratch:
-            form.write(captures, draft := Path(scratch, "export"))
+            write(draft := Path(scratch, "export"))
             files = [f"{folder}/{name}" for folder, _, names in os.walk(draft) for name in names] or [
                 str(draft)
             ]

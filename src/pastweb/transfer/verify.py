@@ -1,6 +1,5 @@
 """Verifying: each record, line and file against its hash, and then against each other."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import IO, NamedTuple
 
 from msgspec import Struct, field
 
+from pastweb.config import Config, StampSettings
 from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.model import times
 from pastweb.progress import Progress
@@ -18,9 +18,11 @@ from pastweb.store.faults import FileFault, FileFaults
 from pastweb.store.follower import regular_files
 from pastweb.store.records import Sighting
 from pastweb.store.store import Store
-from pastweb.transfer import file_captures, sources
-from pastweb.transfer.export_folder import RECORDS, SUMS
+from pastweb.transfer import file_captures, sources, stamp
+from pastweb.transfer.exporting import hashed_file
+from pastweb.transfer.report_page import RECORDS, SUMS
 from pastweb.transfer.sources import Line
+from pastweb.transfer.stamp import Stamp
 from pastweb.warc import reader, wacz, writer
 from pastweb.warc.reader import RawRecord
 from pastweb.warc.stream import Damaged
@@ -45,17 +47,21 @@ class Checked(Struct):
     entries: int = 0
     unhashed: int = 0
     flaws: FileFaults = field(default_factory=FileFaults)
+    stamps: list[Stamp] = []
+    unconfirmed: list[FileFault] = []
 
 
-def verify(store: Store, name: str, max_bytes: int, progress: Progress) -> Checked:
+def verify(store: Store, name: str, config: Config, progress: Progress) -> Checked:
     """What the name leads to, or else the local archive."""
+    max_bytes = config.max_bytes
     if name and (path := sources.existing(name, "path")).resolve() != store.folder.resolve():
         try:
             checked = Verifier(max_bytes, progress).check(path)
+            _check_stamps(hashed_file(path), config.stamp, checked)
         except OSError as error:
             raise InvalidArgument(f"path: cannot read {error.filename or path}: {error.strerror}") from error
         has_hashes = checked.unhashed < checked.records + checked.entries or checked.files > 1
-        if not (has_hashes or checked.flaws.count):
+        if not (has_hashes or checked.flaws.count or checked.stamps or checked.unconfirmed):
             raise NothingToRead(f"{path} holds no hashes, so it cannot be verified")
         return checked
     if not store.exists():
@@ -63,6 +69,19 @@ def verify(store: Store, name: str, max_bytes: int, progress: Progress) -> Check
     return store.inspect(
         lambda: Verifier(max_bytes, progress).check_archive(store.folder), lambda found: found.flaws.count
     )
+
+
+def _check_stamps(file: Path, settings: StampSettings, checked: Checked) -> None:
+    if not (file.is_file() and (paths := stamp.stamps_of(file))):
+        return
+    digest, roots = stamp.hash_of(file), stamp.Roots(settings)
+    for path in paths:
+        try:
+            checked.stamps.append(stamp.check(path.read_bytes(), path.name, digest, roots))
+        except stamp.UnknownRoot as error:
+            checked.unconfirmed.append(FileFault(path.name, "", error.detail))
+        except stamp.BadStamp as error:
+            checked.flaws.add(FileFault(path.name, "", error.detail, _NEW_COPY))
 
 
 class Verifier:
@@ -201,13 +220,12 @@ class Verifier:
             self._checked.files += name != RECORDS
             if not (path := folder / name).is_file() or not path.resolve().is_relative_to(folder.resolve()):
                 self._flag(name, "", "it is missing")
-                continue
-            with path.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != expected:
-                    self._flag(name, "", f"it does not match its hash in {SUMS}")
+            elif stamp.hash_of(path).hex() != expected:
+                self._flag(name, "", f"it does not match its hash in {SUMS}")
+        known = {*listed, SUMS, *(path.name for path in stamp.stamps_of(folder / SUMS))}
         for path in sorted(folder.rglob("*")):
             name = path.relative_to(folder).as_posix()
-            if not path.is_dir() and name not in listed and name != SUMS and path.name not in _DESKTOP_LITTER:
+            if not path.is_dir() and name not in known and path.name not in _DESKTOP_LITTER:
                 self._flag(name, "", f"it is not listed in {SUMS}")
 
     def _sums(self, folder: Path) -> Iterator[tuple[str, str]]:
