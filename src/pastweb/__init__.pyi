@@ -44,6 +44,8 @@ from pastweb.operations.read import Read as Read
 from pastweb.operations.rebuild import Rebuilt as Rebuilt
 from pastweb.operations.save import Saved as Saved
 from pastweb.operations.search import SearchResults as SearchResults
+from pastweb.operations.several import Results as Results
+from pastweb.operations.several import Unanswered as Unanswered
 from pastweb.operations.snapshots import Folder as Folder
 from pastweb.operations.snapshots import Listing as Listing
 from pastweb.operations.snapshots import Span as Span

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 from msgspec.structs import replace
 
@@ -21,6 +21,7 @@ from pastweb.operations import signatures
 from pastweb.operations.arguments import DEFAULT_TIMEOUT_S
 from pastweb.operations.declare import Operation, Result
 from pastweb.operations.page import Page, get_page
+from pastweb.operations.several import Results
 from pastweb.operations.snapshots import Listing, stream_snapshots
 from pastweb.progress import Progress
 
@@ -30,12 +31,15 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 F = TypeVar("F", bound=Callable[..., object])
+Found = TypeVar("Found", bound=Result, covariant=True)
+Targets = list[str] | list[Capture] | tuple[str | Capture, ...]
 When = str | date | int | None
 
 
 async def _run(ctx: Context, operation: Operation[..., R], given: dict[str, object]) -> R:
-    if operation.command != "snapshots" or given.get("limit") != 0:
-        return await operation.run(ctx, given)
+    suited = operation.suited_to(given)
+    if suited is not operation or operation.command != "snapshots" or given.get("limit") != 0:
+        return cast(R, await suited.run(ctx, given))
     parts = [part async for part in stream_snapshots(ctx, given | {"limit": None})]
     captures = [capture for part in parts for capture in part.captures]
     return cast(
@@ -68,6 +72,28 @@ def _blocking(operation: Operation[P, R]) -> Callable[Concatenate["Archive", P],
         return background.run(_run(self._context, operation, operation.bind(args, kwargs)))
 
     return _declared(method, operation)
+
+
+class _AsyncSeveral(Protocol[P, Found]):
+    @overload
+    async def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Found: ...
+    @overload
+    async def __call__(self, targets: Targets, /, **options: object) -> Results[Found]: ...
+
+
+class _BlockingSeveral(Protocol[P, Found]):
+    @overload
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Found: ...
+    @overload
+    def __call__(self, targets: Targets, /, **options: object) -> Results[Found]: ...
+
+
+def _async_several(operation: Operation[P, R]) -> _AsyncSeveral[P, R]:
+    return cast("_AsyncSeveral[P, R]", _async(operation))
+
+
+def _blocking_several(operation: Operation[P, R]) -> _BlockingSeveral[P, R]:
+    return cast("_BlockingSeveral[P, R]", _blocking(operation))
 
 
 def _async_stream(
@@ -121,12 +147,12 @@ class _Client:
 class AsyncArchive(_Client):
     """Use it as `async with`, within one event loop."""
 
-    history = _async(signatures.history)
-    snapshots = _async(signatures.snapshots)
-    content = _async(signatures.content)
-    diff = _async(signatures.diff)
+    history = _async_several(signatures.history)
+    snapshots = _async_several(signatures.snapshots)
+    content = _async_several(signatures.content)
+    diff = _async_several(signatures.diff)
     providers = _async(signatures.providers)
-    fetch = _async(signatures.fetch)
+    fetch = _async_several(signatures.fetch)
     browse = _async(signatures.browse)
     web_search = _async(signatures.web_search)
     search = _async(signatures.search)
@@ -182,12 +208,12 @@ class Archive(_Client):
     def _opened(self) -> None:
         background.close_with(self, self._context.close)
 
-    history = _blocking(signatures.history)
-    snapshots = _blocking(signatures.snapshots)
-    content = _blocking(signatures.content)
-    diff = _blocking(signatures.diff)
+    history = _blocking_several(signatures.history)
+    snapshots = _blocking_several(signatures.snapshots)
+    content = _blocking_several(signatures.content)
+    diff = _blocking_several(signatures.diff)
     providers = _blocking(signatures.providers)
-    fetch = _blocking(signatures.fetch)
+    fetch = _blocking_several(signatures.fetch)
     browse = _blocking(signatures.browse)
     web_search = _blocking(signatures.web_search)
     search = _blocking(signatures.search)

@@ -24,6 +24,7 @@ def blocking(archive: Archive, folder: Path) -> None:
     assert_type(archive.content(URL, at=datetime(2019, 6, 1, tzinfo=UTC), format="raw"), pastweb.Content)
     assert_type(archive.diff(URL, before=first, after=2019), pastweb.Diff | pastweb.SiteDiff)
     assert_type(archive.history(URL, find="fee", to=None), History)
+    assert_type(archive.history([URL, URL], find="fee"), pastweb.Results[History])
     assert_type(archive.export(folder / "pages.wacz"), pastweb.Exported)
     assert_type(archive.import_([folder / "pages.wacz"]), pastweb.Imported)
     for part in archive.stream(URL, status=200, per="year"):

@@ -1,11 +1,13 @@
 """The command line's arguments, from the operation table."""
 
 import argparse
+import re
 import sys
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pastweb.errors import InvalidArgument
+from pastweb.model.entry import is_entry_id
 from pastweb.operations import synonyms, table
 from pastweb.version import VERSION
 
@@ -26,6 +28,7 @@ SURFACES = {
 _EXTRAS = {
     "snapshots": "pastweb.cli.listing:set_up",
     "diff": "pastweb.cli.diff:set_up",
+    **dict.fromkeys(("content", "fetch", "read"), "pastweb.cli.whole:set_up"),
     "links": "pastweb.cli.links:set_up",
     "forget": "pastweb.cli.forget:set_up",
     "watch": "pastweb.cli.watch:set_up",
@@ -58,11 +61,31 @@ def parse(words: list[str]) -> argparse.Namespace:
     # The intermixed parser forgets a `--`, and then takes what follows for options.
     parse_known = parser.parse_known_args if "--" in rest else parser.parse_known_intermixed_args
     options, unknown = parse_known(_as_declared(parser, rest))
+    takes_several = command in table.TAKE_SEVERAL
+    targets = getattr(options, options.operation.arguments[0].name) if takes_several else []
+    unknown += [word for word in targets[1:] if not (re.search(r"[./:]\S", word) or is_entry_id(word))]
     if unknown:
         flags = ", ".join(action.option_strings[0] for action in parser.actions if action.option_strings)
         hint = "" if unknown[0].startswith("-") else "put a value of several words in quotes; "
         raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {hint}{command} accepts: {flags}")
+    if takes_several:
+        _settle_targets(options, targets)
     return options
+
+
+def _settle_targets(options: argparse.Namespace, targets: list[str]) -> None:
+    """A file gives the answer for several, however few it holds."""
+    name = options.operation.arguments[0].name
+    if options.file:
+        from pastweb.config import load_config
+        from pastweb.text.url_list import read_url_list
+
+        listed = read_url_list(options.file, load_config().max_bytes)
+        targets = [*dict.fromkeys([*targets, *(row.address for row in listed.rows)])]
+        for note in listed.notes:
+            print(f"pastweb: {note}", file=sys.stderr)
+    setattr(options, name, targets if options.file or targets[1:] else next(iter(targets), None))
+    options.operation = options.operation.suited_to({name: getattr(options, name)})
 
 
 def command_parser(command: str) -> Parser:
@@ -83,7 +106,10 @@ def command_parser(command: str) -> Parser:
     operation = table.load(command)
     parser.description = operation.description
     for argument in operation.arguments:
-        _add(parser, argument)
+        _add(parser, argument, operation.takes_several)
+    if operation.takes_several:
+        meaning = "More targets: one on each line, or a column of a CSV file"
+        parser.add_argument("--file", metavar="FILE", help=meaning)
     parser.add_argument("--json", action="store_true", help="Print the result's fields as JSON")
     parser.set_defaults(run=run_operation, operation=operation)
     if command in _EXTRAS:
@@ -91,7 +117,7 @@ def command_parser(command: str) -> Parser:
     return parser
 
 
-def _add(parser: argparse.ArgumentParser, argument: "Argument") -> None:
+def _add(parser: argparse.ArgumentParser, argument: "Argument", takes_several: bool) -> None:
     """Values are left as text: the operation checks them, so that every surface gives the same message."""
     name = argument.flag
     choices = f". One of {', '.join(argument.choices)}" if argument.choices else ""
@@ -99,7 +125,10 @@ def _add(parser: argparse.ArgumentParser, argument: "Argument") -> None:
     shown: dict[str, Any] = {"help": f"{argument.help}{choices}{default}".replace("%", "%%")}
     if argument.is_positional:
         parser.add_argument(
-            argument.name, nargs="*" if argument.is_list else "?", metavar=name.upper(), **shown
+            argument.name,
+            nargs="*" if argument.is_list or takes_several else "?",
+            metavar=name.upper(),
+            **shown,
         )
     elif argument.kind is bool:
         parser.add_argument(f"--{name}", dest=argument.name, action=argparse.BooleanOptionalAction, **shown)

@@ -69,14 +69,3 @@ def run_operation(options: argparse.Namespace) -> int:
     result = call_operation(options)
     print_result(result, options)
     return result.exit_code
-
-
-def add_exit_code(parser: argparse.ArgumentParser) -> None:
-    def run(options: argparse.Namespace) -> int:
-        result = call_operation(options)
-        print_result(result, options)
-        return int(options.exit_code and result.data()["is_different"] is not False)
-
-    meaning = "Exit 0 only if the page is known to be unchanged, else 1"
-    parser.add_argument("--exit-code", action="store_true", help=meaning)
-    parser.set_defaults(run=run)

@@ -2,7 +2,9 @@
 
 import inspect
 import os
+import re
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import (
     TYPE_CHECKING,
@@ -23,7 +25,7 @@ from msgspec import Meta, Struct
 from pastweb.config import Config
 from pastweb.errors import InvalidArgument
 from pastweb.model.capture import Capture
-from pastweb.operations import calls, records, synonyms
+from pastweb.operations import calls, records, synonyms, table
 from pastweb.text import present
 from pastweb.text.rendering import cache_dir
 
@@ -85,6 +87,14 @@ R = TypeVar("R", bound=Result, covariant=True)
 def described(brief: str, in_full: str, **limits: Any) -> Meta:
     """Agents pay for the tool list in every conversation, so they get the brief words and people the full."""
     return Meta(description=brief, extra={"in_full": in_full}, **limits)
+
+
+def as_list(value: object) -> list[object] | None:
+    """Schemas allow no choice of types, so an agent may have to send its list as JSON text."""
+    if isinstance(value, str) and re.match(r'\s*\[\s*"', value):
+        with suppress(msgspec.MsgspecError, UnicodeError):
+            return msgspec.json.decode(value, type=list[Any])
+    return list(value) if isinstance(value, list | tuple) else None
 
 
 class Argument:
@@ -179,6 +189,8 @@ class Traits(Struct, frozen=True, kw_only=True):
     """Arguments that the library and the command line take, and tools do not."""
     defaults: Callable[[Mapping[str, Any], bool], Mapping[str, object]] = lambda given, as_tool: {}
     """Those that depend on the other arguments, or on whether it is called as a tool."""
+    combine: Callable[[Any, Mapping[str, Any]], Any] = lambda results, given: results
+    """From the `Results` for several targets, and the arguments, to the answer."""
 
 
 class Operation(Generic[P, R]):
@@ -189,6 +201,7 @@ class Operation(Generic[P, R]):
         self.traits = traits
         self.command = function.__name__.rstrip("_").replace("_", "-")
         self.description = " ".join((function.__doc__ or "").split())
+        self.takes_several = self.command in table.TAKE_SEVERAL
         self.summary = self.description.partition(". ")[0].removesuffix(".")
 
     @cached_property
@@ -238,6 +251,17 @@ class Operation(Generic[P, R]):
         checked = self.check(given)
         return await function(ctx, **{**self.traits.defaults(checked, as_tool), **checked})
 
+    def suited_to(self, given: Mapping[str, object]) -> "Operation[..., Result]":
+        """Itself, or its form for several targets where they are given as a list."""
+        targets = (
+            self._by_argument(given, as_tool=False).get(self.arguments[0]) if self.takes_several else None
+        )
+        if as_list(targets) is None:
+            return self
+        from pastweb.operations.several import ForSeveral
+
+        return ForSeveral(self)
+
     def for_tool(self, given: Mapping[str, object]) -> tuple[dict[str, object], list[str]]:
         """A tool call's arguments with each number that is too high lowered, and notes that say so."""
         values, notes = {}, []
@@ -249,17 +273,17 @@ class Operation(Generic[P, R]):
     async def run_as_tool(self, ctx: "Context", given: Mapping[str, object]) -> tuple[str, dict[str, Any]]:
         """The answer's text and its fields."""
         values, notes = self.for_tool(given)
-        result = await self.run(ctx, values, as_tool=True)
+        result = await self.suited_to(values).run(ctx, values, as_tool=True)
         headline, *rest = result.text().split("\n", 1)
         data = result.data()
         noted = {"notes": [*notes, *data.get("notes", ())]} if notes else {}
         return "\n".join([headline, *present.note_lines(notes), *rest]), data | noted
 
     def schema(self) -> dict[str, Any]:
-        schema = {
-            "type": "object",
-            "properties": {argument.wire_name: argument.schema() for argument in self.tool_arguments},
-        }
+        properties = {argument.wire_name: argument.schema() for argument in self.tool_arguments}
+        schema = {"type": "object", "properties": properties}
+        if self.takes_several:
+            properties[self.arguments[0].wire_name]["description"] += "; or JSON list"
         required = [argument.wire_name for argument in self.arguments if argument.is_required]
         return schema | ({"required": required} if required else {})
 

@@ -7,8 +7,9 @@ from itertools import chain
 # Each word of a row stands for the first of the row that the operation has. Those after `>` are only
 # stood for: a diff's `from` is its `before`, but a listing's `before` is not plainly its `from` or its `to`.
 _ARGUMENTS = (
-    "target url id uri link snapshot snapshot_url entry_id file_id file_name > targets",
+    "target url urls id uri link snapshot snapshot_url entry_id file_id file_name > targets",
     "site domain url > target",
+    "targets > target url",
     "limit max max_entries max_results num_results count n top_k",
     "from date_from from_date start start_date since > before",
     "to date_to to_date end end_date until > after",

@@ -31,6 +31,8 @@ COMMANDS = (
     "verify",
     "forget",
 )
+TAKE_SEVERAL = ("history", "snapshots", "content", "diff", "fetch")
+"""Their first argument may be a list."""
 
 
 def load(command: str) -> "Operation[..., Result]":

@@ -1,0 +1,163 @@
+"""One operation for several targets: side by side, sharing the answer's size, each failing alone."""
+
+import asyncio
+import copy
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from pastweb.errors import ConfigError, InvalidArgument, PastwebError
+from pastweb.model import urls
+from pastweb.operations.declare import Operation, Result, as_list
+from pastweb.progress import no_progress
+from pastweb.text import present
+
+if TYPE_CHECKING:
+    from pastweb.context import Context
+
+R = TypeVar("R", bound=Result, covariant=True)
+
+MAX_FOR_TOOLS = 20
+_AT_ONCE = 8
+_SHARED_CHARS = 20_000
+_SHARED_ROWS = 100
+_LATE_S = 2
+_OF_ONE_TARGET = ("offset", "cursor", "digest", "out", "report")
+
+is_one_of_several = ContextVar("is_one_of_several", default=False)
+
+
+class Unanswered(Struct, frozen=True):
+    target: str
+    error: str
+    kind: str
+    """The name of the error that a call for it alone raises, such as `NothingToRead` or `NoAnswer`."""
+
+    def text(self) -> str:
+        return f"no answer for {present.quoted(present.shorten(self.target, 200))}: {self.error}"
+
+    def data(self) -> dict[str, Any]:
+        return {"target": self.target, "error": self.error, "kind": self.kind}
+
+
+class Results(Result, Generic[R], frozen=True, kw_only=True):
+    targets: list[str]
+    results: Sequence[R | Unanswered]
+    """One for each target, in the same order."""
+
+    @property
+    def exit_code(self) -> int:
+        return int(any(isinstance(one, Unanswered) or one.exit_code for one in self.results))
+
+    def headline(self) -> str:
+        failed = sum(isinstance(one, Unanswered) for one in self.results)
+        return f"{len(self.results)} target(s)" + (f"; {failed} with no answer" if failed else "")
+
+    def text(self) -> str:
+        answers = (f"[{n}/{len(self.results)}] {one.text()}" for n, one in enumerate(self.results, 1))
+        return present.answer([self.headline()], *answers)
+
+    def data(self) -> dict[str, Any]:
+        return {"targets": self.targets, "results": [one.data() for one in self.results]}
+
+    def _rows(self) -> list[tuple[Struct, ...]]:
+        return list(self._rows_by_target())
+
+    def _rows_by_target(self) -> Iterator[tuple[Struct, ...]]:
+        for target, one in zip(self.targets, self.results, strict=True):
+            rows = [(one,)] if isinstance(one, Unanswered) else one._rows() or [()]
+            yield from ((_Source(target), *row) for row in rows)
+
+
+class _Source(Struct):
+    target: str
+
+
+class ForSeveral(Operation[..., Result]):
+    """A tool's targets share its timeout too. Elsewhere a list may be long, so each has its own."""
+
+    def __init__(self, one: Operation[..., Result]) -> None:
+        super().__init__(one.function, one.traits)
+        self._one = one
+
+    async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> Result:
+        first, values = self.arguments[0], self._by_argument(given, as_tool=False)
+        names: list[str] = [first.check(target) for target in as_list(values.pop(first)) or ()]
+        if as_tool and len(names) > MAX_FOR_TOOLS:
+            raise InvalidArgument.expected(
+                first.wire_name, f"at most {MAX_FOR_TOOLS} in one call", len(names)
+            )
+        checked = {argument.name: argument.check(value) for argument, value in values.items()}
+        if name := next((name for name in _OF_ONE_TARGET if checked.get(name)), None):
+            raise InvalidArgument(f"{name}: is for one {first.wire_name}, and not for several")
+        results = await self._answers(ctx, [*dict.fromkeys(names)], checked, as_tool)
+        # What is wrong with the call, and not with a target, is said once.
+        errors = {(one.kind, one.error) if isinstance(one, Unanswered) else None for one in results.values()}
+        if len(errors) == 1 and (error := errors.pop()) and error[0] == InvalidArgument.__name__:
+            raise InvalidArgument(error[1])
+        whole = Results(
+            targets=[*map(urls.without_credentials, names)], results=[results[name] for name in names]
+        )
+        answer: Result = self.traits.combine(whole, checked)
+        return answer
+
+    async def _answers(
+        self, ctx: "Context", names: list[str], checked: dict[str, Any], as_tool: bool
+    ) -> dict[str, Result | Unanswered]:
+        defaults: dict[str, Any] = {argument.name: argument.default for argument in self.arguments}
+        shared = checked | _shares(defaults, checked, len(names), as_tool=as_tool)
+        limit_s = (defaults | checked)["timeout"] + _LATE_S if as_tool else None
+        waiting, results = iter(names), dict[str, Result | Unanswered]()
+
+        async def work() -> None:
+            is_one_of_several.set(True)
+            for name in waiting:
+                given = shared | {self.arguments[0].name: name}
+                results[name] = await _alone(
+                    name, limit_s, self._one.run(_own(ctx, name), given, as_tool=as_tool)
+                )
+                ctx.progress("Targets", len(results), len(names))
+
+        workers = [asyncio.create_task(work()) for _ in range(MAX_FOR_TOOLS if as_tool else _AT_ONCE)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return results
+
+
+def _own(ctx: "Context", name: str) -> "Context":
+    """With the same connections and store. One bar counts the targets, and findings name theirs."""
+    own = copy.copy(ctx)
+    own.network, own.store, own.registry = ctx.network, ctx.store, ctx.registry
+    own.progress, own.found = no_progress, lambda text: ctx.found(f"{urls.without_credentials(name)}: {text}")
+    return own
+
+
+async def _alone(name: str, limit_s: float | None, work: Awaitable[R]) -> R | Unanswered:
+    target = urls.without_credentials(name)
+    try:
+        async with asyncio.timeout(limit_s):
+            return await work
+    except ConfigError:
+        raise
+    except PastwebError as error:
+        return Unanswered(target, str(error), type(error).__name__)
+    except TimeoutError:
+        return Unanswered(target, "its turn did not come within the timeout; ask for it again", "NoAnswer")
+
+
+def _shares(
+    defaults: Mapping[str, object], checked: Mapping[str, Any], count: int, *, as_tool: bool
+) -> dict[str, int]:
+    """A list longer than a tool's is not for one reading, so the default shrinks no further."""
+    shares = {}
+    if "max_chars" in defaults:
+        default = _SHARED_CHARS // min(count, MAX_FOR_TOOLS)
+        shares["max_chars"] = max(checked["max_chars"] // count, 1) if "max_chars" in checked else default
+    if "limit" in defaults and as_tool:
+        shares["limit"] = min(checked.get("limit", defaults["limit"]), _SHARED_ROWS // count)
+    return shares
