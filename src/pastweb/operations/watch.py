@@ -34,7 +34,8 @@ class Watched(Result, frozen=True, kw_only=True):
     def text(self) -> str:
         """Empty if there is no news, so that cron sends no mail."""
         shown = [page for page in self.pages if page.is_news or self.is_verbose]
-        header = [self._summary(), *present.note_lines(self.notes)] if shown else []
+        has_new_notes = self.notes and any(page.state == "first" for page in self.pages)
+        header = [self._summary(), *present.note_lines(self.notes)] if shown or has_new_notes else []
         return present.answer(header, *map(self._page, shown))
 
     def __repr__(self) -> str:

@@ -40,7 +40,8 @@ class PageChecker:
             return self._failed(str(visit), times.now())
         self._visit, now = visit, visit.capture.time
         baseline = self._baseline()
-        if flaw := judge_among(visit, [baseline] if baseline else []):
+        is_as_before = baseline and _appearance(baseline) == _appearance(visit)
+        if flaw := None if is_as_before else judge_among(visit, [baseline] if baseline else []):
             check = self._not_the_page(flaw, now)
         elif reason := self._why_unreadable(visit):
             check = self._failed(reason, now)
@@ -148,13 +149,13 @@ class PageChecker:
             return self._failed("; ".join(comparison.notes) or "its text cannot be read", now)
         changes, restores = comparison.changes, None
         if changes or record.held:
-            blocks = rules.blocks(self._visit)
-            past = [(one.capture.time, rules.blocks(one)) for one in self._past]
+            visits = [*reversed(self._past), self._visit]
+            past = Past([rules.blocks(one) for one in visits], rules)
             if not rules.select:  # whoever chose the very passage wants to hear of it
-                visits = [*(earlier for _, earlier in reversed(past)), blocks]
-                changes, record.held = Past(visits, rules).sort(changes, record.held, now)
-            older = (one for one in past if changes and one[0] < baseline.capture.time)
-            restores = next((time for time, old in older if not rules.compare(old, blocks).changes), None)
+                changes, record.held = past.sort(changes, record.held, now)
+            alike = past.last_alike(changes) if changes else None
+            if alike is not None and visits[alike].capture.time < baseline.capture.time:
+                restores = visits[alike].capture.time
         has_text = all(render(one, "text").text for one in (baseline, self._visit))
         is_changed = bool(changes) if has_text else comparison.is_different
         return self._check(
@@ -171,6 +172,10 @@ class PageChecker:
 
     def _check(self, state: State, now: datetime, **facts: Any) -> PageCheck:
         return PageCheck(url=self._record.url, state=state, time=now, before=self._record.baseline, **facts)
+
+
+def _appearance(document: Document) -> tuple[object, ...]:
+    return document.capture.url, document.capture.status, render(document, "text")
 
 
 def _counted(streak: Streak, passes_to_tell: int) -> bool:

@@ -45,9 +45,17 @@ class Past:
                 told.append(change)
         return told, holding
 
-    def _stands(self, change: WordingChange) -> bool:
+    def last_alike(self, changes: Sequence[WordingChange]) -> int | None:
+        """Which earlier visit had the wording that these changes have led to, if any did."""
+        for visit in reversed(range(len(self._visits) - 1)):
+            may_be = all(self._stands(change, visit) for change in changes)
+            if may_be and not self._rules.compare(self._visits[visit], self._visits[-1]).changes:
+                return visit
+        return None
+
+    def _stands(self, change: WordingChange, visit: int = -1) -> bool:
         gone, come = _lines_of(change)
-        return come <= self._lines[-1] and gone.isdisjoint(self._lines[-1])
+        return come <= self._lines[visit] and gone.isdisjoint(self._lines[visit])
 
     def _visits_to_settle(self, change: WordingChange) -> int:
         """On how many visits in a row it must be seen before it is told."""
@@ -70,12 +78,8 @@ class Past:
 
     def _varies(self, change: WordingChange) -> bool:
         """It was reworded at each of the last visits, and now only in the part that always is."""
-        texts = [change.after]
-        for step in self._rewordings:
-            if texts[-1] not in step:
-                return False
-            texts.append(step[texts[-1]])
-        if len(texts) <= _TIMES_CHANGED or _AMOUNT.findall(texts[0]) != _AMOUNT.findall(texts[1]):
+        texts = self._varying.get(change.after)
+        if not texts or _AMOUNT.findall(texts[0]) != _AMOUNT.findall(texts[1]):
             return False
         now, *earlier = (Counter(words_of(text)) for text in texts)
         fixed = reduce(and_, earlier)
@@ -85,13 +89,19 @@ class Past:
         return fixed <= now and (now - fixed).total() <= min(varying, _MAX_VARYING_WORDS)
 
     @cached_property
-    def _rewordings(self) -> list[dict[str, str]]:
-        """For each of the last steps, newest first, what each reworded passage said before."""
-        steps = reversed(list(pairwise(self._visits[-_TIMES_CHANGED - 1 :])))
-        return [
-            {one.after: one.before for one in self._rules.compare(*step).changes if one.kind == "reworded"}
-            for step in steps
-        ]
+    def _varying(self) -> dict[str, list[str]]:
+        """What each such passage said, newest first."""
+        if len(self._visits) <= _TIMES_CHANGED:
+            return {}
+        steps = [self._rules.compare(*step).changes for step in pairwise(self._visits[-_TIMES_CHANGED - 1 :])]
+        chains = [[one.after] for one in steps[-1]]
+        for changes in reversed(steps):
+            said = {one.after: one.before for one in changes if one.kind == "reworded"}
+            chains = [[*texts, said[texts[-1]]] for texts in chains if texts[-1] in said]
+        varying = {text for texts in chains for text in texts}
+        alone = sum(all(one.after in varying or self._flips(one) for one in changes) for changes in steps)
+        # A line that only changes along with the rest, as `Last updated` does, is part of the news.
+        return {texts[0]: texts for texts in chains} if 2 * alone > len(steps) else {}
 
 
 def _lines_of(change: WordingChange) -> tuple[set[str], set[str]]:
