@@ -16,6 +16,7 @@ import interfaces
 import local
 import scaling
 import starting
+import watching
 from rig import CORPUS, Rig
 
 import pastweb
@@ -29,6 +30,8 @@ BENCHMARKS = {
     "reads": archives.reads,
     "listing": archives.listing,
     "pull": archives.pull,
+    "watch": watching.watch,
+    "watch-disk": watching.year,
     "memory": scaling.memory,
     "workers": scaling.workers,
     "import": local.import_,
