@@ -94,6 +94,19 @@ def test_a_line_added_next_to_a_recurring_one_is_not_folded_with_it(wayback, arc
     assert [(one.change.after, one.pages) for one in result.recurring] == [("Proudly efficient.", 5)]
 
 
+def test_a_marked_menu_is_named_too_and_a_heading_with_its_words_is_still_wording(wayback, archive):
+    for number in range(6):
+        menu = "<nav>{}</nav>" if number else "<p>{}</p>"
+        heading = "<h2>Climate</h2>" * (number == 5)
+        before = menu.format("Climate") + page(number, menu=()).replace("<p>Anyone", f"{heading}<p>Anyone")
+        holds(wayback, f"/{number}", before, menu.format("Energy") + page(number, menu=()))
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert [(one.url, len(one.changes)) for one in result.pages if one.changes] == [(f"{SITE}/5", 1)]
+    assert [(one.change.before, one.change.after, one.pages) for one in result.recurring] == [
+        ("Climate", "Energy", 6)
+    ]
+
+
 def test_a_folders_own_menu_is_surroundings_too(wayback, archive):
     for number in range(15):
         menu = (*OLD_MENU, "Permits") if number < 5 else OLD_MENU

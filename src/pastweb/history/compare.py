@@ -1,5 +1,6 @@
 """What may truthfully be said to have changed between two documents."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -68,6 +69,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     changes: list[WordingChange] = []
     """Only with format=article, a selector, a section or something to ignore."""
     folded: Folded = Folded()
+    around: list[WordingChange] = []
+    """With `as_passages`, the lines that left the surroundings and those that came, in no section."""
     is_partial: bool = False
     is_one_capture: bool = False
     notes: list[str] = []
@@ -82,9 +85,9 @@ def compare_documents(
     words: bool = False,
     section: str = "",
     is_flawed: bool = False,
-    lists_changes: bool = False,
+    as_passages: bool = False,
 ) -> Comparison:
-    """`is_flawed` says that neither is the page itself. `lists_changes` gives `changes` in any format."""
+    """`is_flawed` says that neither is the page itself. `as_passages` gives `changes` in any format."""
     # An imported file may claim any snapshot URL.
     if before.capture.snapshot == after.capture.snapshot and before.body == after.body:
         return Comparison(is_different=None, is_one_capture=True)
@@ -101,8 +104,9 @@ def compare_documents(
         notes.append(f"no text to compare; the bytes {verdict}")
         is_different = if_none_seen if is_partial or is_equal or is_filled_from_elsewhere else True
         return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
+    around = list[WordingChange]()
     changes, folded, texts = list[WordingChange](), Folded(), (old.text, new.text)
-    if rules.format == "article" or rules.select or rules.ignore or section or lists_changes:
+    if rules.format == "article" or rules.select or rules.ignore or section or as_passages:
         blocks = rules.blocks(before), rules.blocks(after)
         if unmatched := [
             name
@@ -118,6 +122,7 @@ def compare_documents(
             ends = _ends_before_cut(was, now, before, after)
             blocks = blocks[0][: ends[0]], blocks[1][: ends[1]]
         differences = rules.compare(*blocks)
+        around = _around(*blocks, rules) if as_passages else []
         changes, folded, texts = (
             differences.changes,
             differences.folded,
@@ -150,9 +155,17 @@ def compare_documents(
         removed=removed,
         changes=changes,
         folded=folded,
+        around=around,
         is_partial=is_partial,
         notes=notes,
     )
+
+
+def _around(old: list[Block], new: list[Block], rules: Rules) -> list[WordingChange]:
+    was, now = (Counter(rules.without_ignored(block.text) for block in side) for side in (old, new))
+    marked = [Counter(block.text for block in side if block.is_around) for side in (old, new)]
+    gone, come = ("\n".join(lines.elements()) for lines in (marked[0] & (was - now), marked[1] & (now - was)))
+    return [WordingChange("reworded", "", gone, come)] if gone or come else []
 
 
 def _in_section(changes: list[WordingChange], section: str, blocks: list[Block]) -> list[WordingChange]:

@@ -9,7 +9,6 @@ from contextlib import aclosing
 from msgspec import Struct, field
 
 from pastweb.history.site_page import PageJudge, UnreadCapture, Verdict, unknown
-from pastweb.history.site_result import SitePage
 from pastweb.history.site_rows import Candidates, Moments, pages_of
 from pastweb.history.site_table import SitePages, SiteTable, Summary
 from pastweb.model.capture import LOCAL
@@ -84,7 +83,7 @@ class SiteComparison:
 
     def _sorted(
         self, batch: list[Candidates], is_dry_run: bool
-    ) -> Iterator[tuple[str, SitePage | None, Candidates | None]]:
+    ) -> Iterator[tuple[str, Verdict, Candidates | None]]:
         """Blocking. What the rows or an earlier call have settled, and what is to be read."""
         inquiry, counts = self._inquiry, self._counts
         for page in batch:
@@ -94,13 +93,13 @@ class SiteComparison:
             wanted = self._judge.to_read(page)
             if verdict := self._recall(page) if wanted else self._judge.from_rows(page):
                 counts.never_pages += not verdict.page
-                yield page.url, verdict.page, None
+                yield page.url, verdict, None
                 continue
             counts.to_read += 1
             for capture in wanted if is_dry_run else ():
                 if capture.provider != LOCAL and not (inquiry.cache and inquiry.kept(capture)):
                     counts.requests[capture.provider] += 1
-            yield page.url, unknown(page, "not read yet"), page
+            yield page.url, Verdict(unknown(page, "not read yet")), page
 
     def _key(self, page: Candidates) -> str:
         rules, max_bytes = self._judge.rules, self._inquiry.network.config.max_bytes
@@ -119,7 +118,7 @@ class SiteComparison:
             for page in waiting:
                 verdict = await self._read(page)
                 self._counts.never_pages += not verdict.page
-                self._pages.put([(page.url, verdict.page, None)])
+                self._pages.put([(page.url, verdict, None)])
                 self._done += 1
                 self._progress("Comparing pages", self._done, self._counts.to_read)
 

@@ -16,6 +16,7 @@ from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw, elsewhere, judge_among
 from pastweb.text.find import look_for
 from pastweb.text.render import render
+from pastweb.text.wording import WordingChange
 
 _GONE = (404, 410, 451)
 
@@ -23,6 +24,8 @@ _GONE = (404, 410, 451)
 class Verdict(Struct, frozen=True, array_like=True):
     page: SitePage | None
     """None for an address that was a page at neither time."""
+    around: list[WordingChange] = []
+    """What came and went in its surroundings."""
 
 
 class UnreadCapture(Exception):
@@ -127,16 +130,17 @@ class PageJudge:
         if is_equal:
             return Verdict(page)
         assert before.document and after.document
-        return Verdict(self._compared(page, before.document, after.document))
+        return self._compared(page, before.document, after.document)
 
-    def _compared(self, page: SitePage, before: Document, after: Document) -> SitePage:
+    def _compared(self, page: SitePage, before: Document, after: Document) -> Verdict:
+        doubtful = replace(page, state="unknown", doubt="cannot be compared")
         if before.is_rendering != after.is_rendering:
-            return replace(page, state="unknown", doubt="cannot be compared", detail="one is a rendering")
-        found = compare_documents(before, after, self.rules, lists_changes=True)
+            return Verdict(replace(doubtful, detail="one is a rendering"))
+        found = compare_documents(before, after, self.rules, as_passages=True)
         if found.is_different is None:
-            return replace(page, state="unknown", doubt="cannot be compared", detail="; ".join(found.notes))
+            return Verdict(replace(doubtful, detail="; ".join(found.notes)))
         is_changed = found.changes or (found.is_different and before.capture.status == after.capture.status)
-        return replace(
+        page = replace(
             page,
             state="changed" if is_changed else "unchanged",
             changes=found.changes,
@@ -144,6 +148,7 @@ class PageJudge:
             detail="; ".join(found.notes) if found.is_partial or (is_changed and not found.changes) else "",
             doubt="cannot be compared" if found.is_partial else None,
         )
+        return Verdict(page, found.around)
 
     def _count(self, side: _Seen) -> int | None:
         if side.flaw or not side.document:

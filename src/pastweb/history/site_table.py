@@ -12,19 +12,18 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pastweb.history import site_recurring
+from pastweb.history.site_page import Verdict
 from pastweb.history.site_result import Doubt, Phrase, Recurring, SiteFolder, SitePage, State, WordCount
 from pastweb.history.site_rows import Candidates, Moments
 from pastweb.model import times, urls
 from pastweb.store.scratch import Scratch
 from pastweb.text.redline import words_of
-from pastweb.text.wording import Folded, WordingChange
+from pastweb.text.wording import Folded
 
-_MANY_PAGES = 4
-_MENU_LINE_CHARS = 40
 _HUB_PAGES = 3
 """So many pages that redirect to one address have not all moved there."""
 _WORDS_NAMED = 12
-_RECURRING_NAMED = 1_000
 _BATCH = 200
 _STOP_WORDS = frozenset(
     "the and for that this with from are was were has have had its our your you their they which will "  # noqa: SIM905
@@ -36,20 +35,9 @@ CREATE INDEX turns ON pages (turn) WHERE to_read NOT NULL;
 CREATE INDEX hubs ON pages (moved_to) WHERE moved_to NOT NULL;
 CREATE INDEX leavers ON pages (left_as) WHERE left_as NOT NULL;
 CREATE INDEX comers ON pages (came_as) WHERE came_as NOT NULL;
-CREATE TABLE lines (kind, line, folder, pages, PRIMARY KEY (kind, line, folder));
-CREATE TABLE recurring (kind, line, folder, PRIMARY KEY (kind, line, folder));
-CREATE TABLE folded (kind, before, after, section, url, pages, PRIMARY KEY (kind, before, after));
 CREATE TABLE words (word PRIMARY KEY, net, pages) WITHOUT ROWID;
 CREATE TABLE ranked (state, weight, url, folder, page);
 CREATE TABLE settled (page);
-"""
-_FIND_RECURRING = """
-INSERT INTO recurring SELECT kind, line, '' FROM lines GROUP BY kind, line
-HAVING sum(pages) >= :many AND 2 * sum(pages) >= (SELECT total(is_compared) FROM pages)
-UNION SELECT kind, line, folder FROM lines
-JOIN (SELECT folder, total(is_compared) AS compared FROM pages GROUP BY folder) USING (folder)
-WHERE folder != '' AND kind != 'reworded' AND length(line) <= :short
-AND pages >= :many AND pages >= 0.9 * compared
 """
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(SitePage).decode
 
@@ -69,20 +57,21 @@ class SiteTable(Scratch):
     """Blocking. Pages are put, then settled once, then taken by number."""
 
     def __init__(self, root: str) -> None:
-        super().__init__(_SCHEMA)
+        super().__init__(_SCHEMA + site_recurring.SCHEMA)
         weakref.finalize(self, self._database.close)
         self._depth = root.count("/") + 1
         self._newest = times.EARLIEST
 
-    def put(self, pages: Iterable[tuple[str, SitePage | None, Candidates | None]]) -> None:
-        """Each URL with its page, or None if it never was one, and what is still to be read of it."""
+    def put(self, pages: Iterable[tuple[str, Verdict, Candidates | None]]) -> None:
+        """Each URL with its verdict so far, and what is still to be read of it."""
         with self.opened() as database:
-            for url, page, to_read in pages:
+            for url, verdict, to_read in pages:
                 database.execute("DELETE FROM pages WHERE url = ?", (url,))
-                if page:
-                    self._insert(database, page, to_read)
+                self._insert(database, verdict, to_read)
 
-    def _insert(self, database: Connection, page: SitePage, to_read: Candidates | None) -> None:
+    def _insert(self, database: Connection, verdict: Verdict, to_read: Candidates | None) -> None:
+        if not (page := verdict.page):
+            return
         folder, before, after = self._folder(page.url), page.before, page.after
         self._newest = max(self._newest, after.time if after else self._newest)
         is_new = page.state == "added" or page.doubt == "no capture near before"
@@ -90,7 +79,7 @@ class SiteTable(Scratch):
             page.url,
             zlib.crc32(page.url.encode()),  # so that totals so far are of all parts of the site
             to_read and _encode(to_read),
-            _encode(page),
+            _encode(verdict),
             page.state in ("changed", "unchanged"),
             folder,
             page.moved_to and urls.page_key(page.moved_to),
@@ -98,10 +87,7 @@ class SiteTable(Scratch):
             after.content_digest if after and is_new and after.status == 200 else None,
         )
         database.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        database.executemany(
-            "INSERT INTO lines VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET pages = pages + 1",
-            {(*line, folder) for change in page.changes for line in _lines(change)},
-        )
+        site_recurring.count(database, [*verdict.around, *page.changes], folder)
 
     def _folder(self, url: str) -> str:
         parts = url.partition("?")[0].split("/")
@@ -121,9 +107,13 @@ class SiteTable(Scratch):
         summary = Summary()
         with self.opened() as database:
             if folds:
-                database.execute(_FIND_RECURRING, {"many": _MANY_PAGES, "short": _MENU_LINE_CHARS})
+                site_recurring.find(database)
             for row, folder in database.execute("SELECT page, folder FROM pages"):
-                page = _with_moves(database, _without_recurring(database, _decode(row), folder))
+                verdict = msgspec.msgpack.decode(row, type=Verdict)
+                assert verdict.page
+                page = _with_moves(
+                    database, site_recurring.fold(database, verdict.page, verdict.around, folder)
+                )
                 page = _with_words(database, _with_doubts(page, moments, self._newest))
                 summary.states[page.state] += 1
                 summary.doubts.update([page.doubt] if page.doubt else [])
@@ -134,11 +124,7 @@ class SiteTable(Scratch):
             database.execute(
                 "INSERT INTO settled SELECT page FROM ranked ORDER BY state, weight DESC, folder, url"
             )
-        query = "SELECT * FROM folded ORDER BY pages DESC, rowid LIMIT ?"
-        summary.recurring = [
-            Recurring(WordingChange(kind, section, before, after), pages, url)
-            for kind, before, after, section, url, pages in self._rows(query, _RECURRING_NAMED)
-        ]
+            summary.recurring = site_recurring.named(database)
         query = "SELECT word, net * ?1 AS n, pages FROM words WHERE n > 0 ORDER BY n DESC, word LIMIT ?2"
         summary.words_added, summary.words_removed = (
             [WordCount(*row) for row in self._rows(query, sign, _WORDS_NAMED)] for sign in (1, -1)
@@ -196,40 +182,6 @@ def _weight(page: SitePage) -> int:
     is_counted = page.found_before is not None and page.found_after is not None
     shift = abs((page.found_after or 0) - (page.found_before or 0)) if is_counted else 0
     return shift << 32 | page.words_added + page.words_removed
-
-
-def _lines(change: WordingChange) -> list[tuple[str, str]]:
-    if change.kind == "reworded" or change.is_renumbering:
-        return [(change.kind, f"{change.before}\n{change.after}")]
-    return [(change.kind, line) for line in (change.after or change.before).split("\n")]
-
-
-def _without_recurring(database: Connection, page: SitePage, folder: str) -> SitePage:
-    """Lines that came or went together are one change, so it is cut into those that recur and the rest."""
-    query = "SELECT 1 FROM recurring WHERE kind = ? AND line = ? AND folder IN ('', ?)"
-    own, folded = [], {}
-    for change in page.changes:
-        parts: dict[bool, list[str]] = {}
-        for kind, line in _lines(change):
-            recurs = database.execute(query, (kind, line, folder)).fetchone() is not None
-            parts.setdefault(recurs, []).append(line)
-        for recurs, lines in parts.items():
-            text = "\n".join(lines)
-            part = change
-            if len(parts) > 1:
-                part = replace(change, before=change.before and text, after=change.after and text)
-            if recurs:
-                folded[part.kind, part.before, part.after] = part.section
-            else:
-                own.append(part)
-    if not folded:
-        return page
-    database.executemany(
-        "INSERT INTO folded VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET pages = pages + 1",
-        [(*change, section, page.url) for change, section in folded.items()],
-    )
-    state: State = "changed" if own else "unchanged"
-    return replace(page, state=state, changes=own, folded=page.folded + Folded(surroundings=len(folded)))
 
 
 def _with_moves(database: Connection, page: SitePage) -> SitePage:

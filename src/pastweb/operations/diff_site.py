@@ -28,7 +28,7 @@ SITE_CHARS = 6_000
 _SHARES = {"gone": 4, "changed": 2, "moved": 1, "added": 1, "unknown": 0.3, "unchanged": 1}
 """Of the answer's room. What one state does not need goes to the others."""
 _REDLINE_CHARS = 300
-_PAGES_A_LINE = 12
+_PAGES_A_LINE = 16
 _RECURRING_SHOWN = 5
 _TAIL_CHARS = 400
 
@@ -145,7 +145,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
                 yield f"words most {label}: {', '.join(counts)}"
         for one in self.recurring[:_RECURRING_SHOWN]:
             yield f"on {one.pages} pages, so taken as surroundings and not counted:"
-            yield fitted([replace(one.change, section="")], _REDLINE_CHARS)[0]
+            yield fitted([one.change], _REDLINE_CHARS)[0]
         if more := len(self.recurring[_RECURRING_SHOWN:]):
             yield f"and {more} more such change(s), which --json names and format=text counts"
 
@@ -297,10 +297,11 @@ def _dates(pages: list[SitePage]) -> str:
 
 def _remark(page: SitePage) -> str:
     counts = ["?" if count is None else count for count in (page.found_before, page.found_after)]
+    is_told_by_status = page.state == "gone" and page.after and (page.after.status or 0) >= 400
     parts = [
         f"+{page.words_added} -{page.words_removed} words" if page.changes else "",
         "found {} → {}".format(*counts) if page.found_before or page.found_after else "",
         page.doubt,
-        present.shorten(page.detail, 160),
+        str(page.after.status) if is_told_by_status and page.after else present.shorten(page.detail, 160),
     ]
     return "; ".join(filter(None, parts))
