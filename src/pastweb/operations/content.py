@@ -3,13 +3,11 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec.structs import replace
-
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, described, operation
-from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.operations.excerpt import Excerpt, IsPattern, SectionName, take_excerpt
 from pastweb.operations.served import Served
 from pastweb.text import present
 from pastweb.text.render import render
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
 Timestamp = Annotated[
     str,
     described(
-        "Newest capture at or before: 2019, 2019-03 or ISO",
+        "At or before: 2019, 2019-03 or ISO",
         "Read the newest capture at or before this: 2019, 2019-03 or ISO 8601",
     ),
 ]
@@ -59,6 +57,8 @@ async def content(
     timestamp: Timestamp = "",
     format: arguments.Format = "text",
     find: arguments.Find = "",
+    regex: IsPattern = False,
+    section: SectionName = "",
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
     offset: arguments.Offset = 0,
     collection: arguments.Collection = "",
@@ -76,10 +76,18 @@ async def content(
     document = chosen.choice.document
     excerpt = await asyncio.to_thread(
         lambda: take_excerpt(
-            document, render(document, format), format, find=find, offset=offset, max_chars=max_chars
+            document,
+            render(document, format),
+            format,
+            find=find,
+            offset=offset,
+            max_chars=max_chars,
+            regex=regex,
+            section=section,
+            url=target,
+            is_the_page=not chosen.choice.flaw,
         )
     )
-    excerpt = replace(excerpt, is_the_page=not chosen.choice.flaw)
     next_call = None
     if excerpt.next_offset is not None:
         # What only an id names may not be found again by its URL and time.
@@ -88,7 +96,7 @@ async def content(
             if resolved.document
             else calls.pin(document.capture)
         )
-        next_call = pin | calls.given(format=format, find=find, offset=excerpt.next_offset)
+        next_call = pin | excerpt.following()
     return Content(
         target=resolved.shown,
         served=Served.of(chosen.choice, period or resolved.period),

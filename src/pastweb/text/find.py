@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from heapq import merge
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
@@ -11,19 +13,26 @@ from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model.document import Document
-from pastweb.text import sniff
+from pastweb.text.phrase import alternatives, spans, struck_spans
 from pastweb.text.present import take_slice, utf16_length
 from pastweb.text.render import Format, Rendering, render, source_of
 
 if TYPE_CHECKING:
     import regex
 
-Reason = Literal["struck", "embedded", "unreadable", "partial"]
+Reason = Literal["struck", "embedded", "unreadable", "partial", "elsewhere", "costly"]
 _Span = tuple[int, int]
 
 _MAX_HIGHLIGHTS = 5_000
-_CONTEXT_CHARS = 100
+_CONTEXT_CHARS = 400
+_MIN_PASSAGE_CHARS = 60
 _MAX_MERGED_CHARS = 800
+_STOP = (
+    r"[.!?](?<!\b\w.)(?<!\b[A-Z][a-z].)(?<!\b(?:Inc|Ltd|Mrs|Sen|Rep|Gov|Art|Sec).)[\"'”’)*]*+(?=\s++[^a-z])"
+    r"|[。！？][」』”）]*+"
+)
+_SENTENCE_END = re.compile(rf"{_STOP}|(?=\n(?:[^a-z]|\Z))")
+_WRAPPED_SENTENCE_END = re.compile(rf"{_STOP}|(?=\n\n)|\[page \d+\]")
 
 _PATTERN_TIMEOUT_S = 1.0
 _MAX_PATTERN_CHARS = 1_000
@@ -39,12 +48,17 @@ class Passage(Struct, frozen=True):
     text: str
     highlights: tuple[_Span, ...] = ()
     """The matches in it, in UTF-16 units."""
+    section: str = ""
+    """Its heading or page."""
 
 
 class Finding(Struct, frozen=True):
     state: Literal["present", "absent", "unknown"]
     reason: Reason | None = None
-    """Why it is unknown; or `struck`, for a phrase that is absent because it is struck out."""
+    """Why it is unknown; or `struck`, for a phrase that is absent because it is struck out.
+
+    `elsewhere` is for one that the page has, but not in the part asked for.
+    """
     passages: tuple[Passage, ...] = ()
     """Also of a phrase that is struck out or embedded."""
     matches: int = 0
@@ -59,56 +73,85 @@ def look_for(
     format: Format,
     phrase: str,
     *,
+    regex: bool = False,
+    within: _Span | None = None,
     offset: int = 0,
     max_chars: int = 1_000,
     rendering: Rendering | None = None,
 ) -> Finding:
     """`absent` only where the whole page was in reach. `rendering` spares converting the document."""
-    from pastweb.text.phrase import spans, struck_spans
-
     rendering = rendering or render(document, format)
-    is_prose = format not in ("raw", "links")
-    found = _gather(rendering.text, spans(rendering.text, phrase, as_written=not is_prose), offset, max_chars)
-    if found.matches:
+    try:
+        found = _in_text(document, format, rendering, phrase, regex, within, offset, max_chars)
+        if not found and format not in ("raw", "links"):
+            found = _in_source(document, phrase, regex, rendering, max_chars)
+    except (TimeoutError, MemoryError):
+        return Finding("unknown", "costly")
+    if found:
         return found
-    if is_prose:
-        # An article leaves text out, and Markdown puts marks between words that stand side by side.
-        text = render(document, "text").text
-        found_in: Literal["format", "text"] = "format" if text == rendering.text else "text"
-        # A PDF's word is joined where a line broke at its hyphen.
-        again = "-".join(phrase.split()) if sniff.is_pdf(document.body) else phrase
-        if found_in == "text" or again != phrase:
-            found = _gather(text, spans(text, again), offset, max_chars)
-            if found.matches:
-                return replace(found, found_in=found_in)
-        if (struck := _gather(text, struck_spans(text, phrase), 0, max_chars)).matches:
-            state: Literal["absent", "unknown"] = "unknown" if document.partial else "absent"
-            return Finding(state, "struck", struck.passages, found_in=found_in)
-        if finding := _in_source(document, phrase, rendering, max_chars):
-            return finding
     if not rendering.is_readable or not document.body:
         return Finding("unknown", "unreadable")
     return Finding("unknown", "partial") if document.partial else Finding("absent")
 
 
-def _in_source(document: Document, phrase: str, rendering: Rendering, max_chars: int) -> Finding | None:
+def _in_text(
+    document: Document,
+    format: Format,
+    rendering: Rendering,
+    phrase: str,
+    regex: bool,
+    within: _Span | None,
+    offset: int,
+    max_chars: int,
+) -> Finding | None:
+    text, is_prose = rendering.text, format not in ("raw", "links")
+    matched = _pattern_spans if regex else partial(spans, as_written=not is_prose)
+    gather = partial(_gather, max_chars=max_chars, is_wrapped=bool(rendering.pages))
+    first, last = within or (0, len(text))
+    if (
+        found := gather(text, (one for one in matched(text, phrase) if first <= one[0] < last), offset)
+    ).matches:
+        return found
+    if within and (found := gather(text, matched(text, phrase), 0)).matches:
+        return Finding("present", "elsewhere", found.passages)
+    if not is_prose:
+        return None
+    # An article leaves text out, and Markdown puts marks between words that stand side by side.
+    text = render(document, "text").text
+    found_in: Literal["format", "text"] = "format" if text == rendering.text and not within else "text"
+    # A PDF's word is joined where a line broke at its hyphen.
+    is_pdf = rendering.pages and not regex
+    again = "|".join("-".join(one.split()) for one in alternatives(phrase)) if is_pdf else phrase
+    if (text != rendering.text or again != phrase) and (
+        found := gather(text, matched(text, again), offset)
+    ).matches:
+        return replace(found, found_in=found_in)
+    if not regex and (struck := gather(text, struck_spans(text, phrase), 0)).matches:
+        return Finding(
+            "unknown" if document.partial else "absent", "struck", struck.passages, found_in=found_in
+        )
+    return None
+
+
+def _in_source(
+    document: Document, phrase: str, regex: bool, rendering: Rendering, max_chars: int
+) -> Finding | None:
     from pastweb.text.embedded import embedded_spans, embedded_text, parted_text
-    from pastweb.text.phrase import spans
 
     if not (source := source_of(document)) or not source.is_html:
         return None
+    phrases = [] if regex else alternatives(phrase)
     # Style sheets can set apart words that the text runs together, which then start no word.
-    words = "".join(phrase.casefold().split())
-    if words in "".join(render(document, "text").text.casefold().split()):
+    letters = "".join(render(document, "text").text.casefold().split())
+    if any("".join(one.casefold().split()) in letters for one in phrases):
         text = parted_text(source.text)
         if (found := _gather(text, spans(text, phrase), 0, max_chars)).matches:
             return replace(found, next_offset=None, found_in="source")
     text = embedded_text(source.text)
-    try:
-        found = _gather(text, embedded_spans(text, phrase), 0, max_chars)
-    except TimeoutError:
-        return Finding("unknown", "unreadable")
-    if not found.matches:
+    matched = (
+        _pattern_spans(text, phrase) if regex else merge(*(embedded_spans(text, one) for one in phrases))
+    )
+    if not (found := _gather(text, matched, 0, max_chars)).matches:
         return None
     # Beside text of the page's own, data may as well be left over from an earlier version.
     if rendering.is_script_shell:
@@ -118,12 +161,12 @@ def _in_source(document: Document, phrase: str, rendering: Rendering, max_chars:
 
 def highlights(text: str, phrase: str) -> tuple[_Span, ...]:
     """The first matches, in UTF-16 units."""
-    from pastweb.text.phrase import spans
-
-    return _in_units(text, islice(spans(text, phrase), _MAX_HIGHLIGHTS))
+    return in_units(text, islice(spans(text, phrase), _MAX_HIGHLIGHTS))
 
 
-def _gather(text: str, spans: Iterable[_Span], offset: int, max_chars: int) -> Finding:
+def _gather(
+    text: str, spans: Iterable[_Span], offset: int, max_chars: int, is_wrapped: bool = False
+) -> Finding:
     """The passages around the matches from `offset` on, as many as fit in `max_chars` and at least one."""
     floor = len(take_slice(text, 0, offset).text) if offset else 0
     bounds: list[_Span] = []
@@ -133,14 +176,12 @@ def _gather(text: str, spans: Iterable[_Span], offset: int, max_chars: int) -> F
         matches += 1
         if start < floor or resume is not None:
             continue
-        left, right = _surroundings(
-            text, start, end, min(_CONTEXT_CHARS, max(0, max_chars - end + start) // 2)
-        )
+        left, right = _sentences(text, start, end, max(0, max_chars - end + start), is_wrapped)
         first, last = bounds[-1] if bounds else (floor, floor)
         if end <= last:
             shown.append((start, end))
             continue
-        joins = bool(bounds) and left <= last and right - first <= _MAX_MERGED_CHARS
+        joins = bool(bounds) and not text[last:left].strip() and right - first <= _MAX_MERGED_CHARS
         left = max(left, min(last, start))
         cost = utf16_length(text[last if joins else left : right])
         if cost > room and bounds:
@@ -155,27 +196,38 @@ def _gather(text: str, spans: Iterable[_Span], offset: int, max_chars: int) -> F
         Passage(
             position,
             text[left:right],
-            _in_units(
+            in_units(
                 text[left:right], ((a - left, min(b, right) - left) for a, b in shown if left <= a < right)
             ),
         )
-        for (left, right), (position, _) in zip(bounds, _in_units(text, bounds), strict=True)
+        for (left, right), (position, _) in zip(bounds, in_units(text, bounds), strict=True)
     )
     next_offset = None if resume is None else utf16_length(text[:resume])
     return Finding("present" if matches else "absent", None, passages, matches, next_offset)
 
 
-def _surroundings(text: str, start: int, end: int, context_chars: int) -> tuple[int, int]:
-    """A match with its context, less the words that the context would cut in two."""
-    left, right = max(0, start - context_chars), min(len(text), end + context_chars)
-    if left and (gap := re.search(r"\s+", text[left - 1 : start])):
+def _sentences(text: str, start: int, end: int, spare_chars: int, is_wrapped: bool) -> _Span:
+    """The sentences that hold a match; or, where they are too long, the whole words near it."""
+    ends = _WRAPPED_SENTENCE_END if is_wrapped else _SENTENCE_END
+    low, high = max(0, start - _CONTEXT_CHARS), min(len(text), end + _CONTEXT_CHARS)
+    stops = [stop.end() for stop in ends.finditer(text, low, high)]
+    left = max((stop for stop in stops if stop <= start), default=low)
+    # A heading or a cell says little without what follows it.
+    right = min((stop for stop in stops if stop >= max(end, left + _MIN_PASSAGE_CHARS)), default=high)
+    if right - left > end - start + spare_chars:
+        right = min((stop for stop in stops if stop >= end), default=high)
+    if right - left > end - start + spare_chars:
+        left, right = max(left, start - spare_chars // 2), min(right, end + spare_chars // 2)
+    if left in stops:
+        left = start - len(text[left:start].lstrip())
+    elif left and (gap := re.search(r"\s+", text[left - 1 : start])):
         left += gap.end() - 1
-    if right < len(text) and (gap := re.search(r"\s+", text[end : right + 1][::-1])):
+    if right not in stops and right < len(text) and (gap := re.search(r"\s+", text[end : right + 1][::-1])):
         right -= gap.end() - 1
     return left, right
 
 
-def _in_units(text: str, spans: Iterable[_Span]) -> tuple[_Span, ...]:
+def in_units(text: str, spans: Iterable[_Span]) -> tuple[_Span, ...]:
     converted, position, offset = [], 0, 0
     for start, end in spans:
         offset += utf16_length(text[position:start])
@@ -186,22 +238,28 @@ def _in_units(text: str, spans: Iterable[_Span]) -> tuple[_Span, ...]:
 
 def distinct_matches(text: str, pattern: str) -> list[str] | None:
     """In order of first appearance. None means unknown: the search ran out of time or passed a limit."""
-    compiled = compile_pattern(pattern)
-    # Each turn of a repeated group keeps its captures, so one long match could take hundreds of megabytes.
-    if re.search(r"(?<!\\)(?:\\\\)*\)[*+{]", pattern) and len(text) * (compiled.groups + 1) > _MAX_CAPTURES:
-        return None
     found: dict[str, None] = {}
     chars = 0
     try:
-        for match in compiled.finditer(text, concurrent=True, timeout=_PATTERN_TIMEOUT_S):
-            if match[0] and match[0] not in found:
-                found[match[0]] = None
-                chars += len(match[0])
+        for start, end in _pattern_spans(text, pattern):
+            if text[start:end] not in found:
+                found[text[start:end]] = None
+                chars += end - start
                 if len(found) > _MAX_MATCHES or chars > _MAX_MATCHED_CHARS:
                     return None
     except (TimeoutError, MemoryError):
         return None
     return list(found)
+
+
+def _pattern_spans(text: str, pattern: str) -> Iterator[_Span]:
+    """Raises TimeoutError or MemoryError for a search that is too costly."""
+    compiled = compile_pattern(pattern)
+    # Each turn of a repeated group keeps its captures, so one long match could take hundreds of megabytes.
+    if re.search(r"(?<!\\)(?:\\\\)*\)[*+{]", pattern) and len(text) * (compiled.groups + 1) > _MAX_CAPTURES:
+        raise MemoryError
+    matches = compiled.finditer(text, concurrent=True, timeout=_PATTERN_TIMEOUT_S)
+    return (match.span() for match in matches if match[0])
 
 
 def compile_pattern(pattern: str, argument: str = "find") -> "regex.Pattern[str]":

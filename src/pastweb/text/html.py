@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
+from itertools import dropwhile
 from typing import Literal
 
 import ada_url
@@ -39,6 +41,8 @@ _MAX_INLINE_FRAME_DEPTH = 3
 _MAX_FALLBACK_CHARS = 500
 _MAX_REFRESH_DELAY_S = 10
 _MAX_LABEL_CHARS = 200
+_MAX_BOLD_CHARS = 120
+_LINE_MARK = "\ufdd2"  # Unicode sets it aside for a program's own use
 _CODE_MARK = "\x00"  # the parser never leaves one in a page's text
 
 _Elsewhere = Literal["frameset", "frames", "scripts"]
@@ -87,6 +91,46 @@ def visible_page(source: str, url: str = "") -> Document:
     page, _ = _reveal(page, _base(page, url), "text")
     set_out_blocks(page)
     return page
+
+
+def heading_lines(source: str, url: str, bold_level: int) -> dict[int, int]:
+    """The level of each line of format=text that is a heading, or a short paragraph all in bold."""
+    page = visible_page(source, url)
+    for heading in page.select("h1, h2, h3, h4, h5, h6, :is(p, div) > :is(b, strong):only-child"):
+        if heading.tag[0] == "h":
+            _mark(heading.descendants, heading.tag[1])
+        elif heading.parent and heading.parent.text.strip() == heading.text.strip()[:_MAX_BOLD_CHARS]:
+            _mark(heading.descendants, str(bold_level))
+    return {number: int(level) for number, level in _marked_lines(plain_text(page))}
+
+
+def element_lines(source: str, url: str, format: Format, id: str) -> tuple[int, int] | None:
+    """The first and last line of the element that a fragment names. An empty one has the line after it."""
+    page = _parse(source)
+    page, _ = _reveal(page, base := _base(page, url), format)
+    ids = (id, f"user-content-{id}")  # as code hosts write the ids of their users' pages
+    named = (
+        one for one in page.select("[id], a[name]") if (one.attr("id") or "") in ids or one.attr("name") == id
+    )
+    if not id or (element := next(named, None)) is None:
+        return None
+    _mark(dropwhile(lambda node: node != element, page.descendants), "0")
+    _mark(reversed(list(element.descendants)), "0")
+    lines = _marked_lines(_whole_page(page, base, format)[0])
+    return (lines[0][0], lines[-1][0]) if lines else None
+
+
+def _mark(nodes: Iterable[Node], digit: str) -> None:
+    """After the first letter among them, where it changes no line of the text."""
+    for node in nodes:
+        if isinstance(node, Text) and (letter := re.search(r"[^\W_]", node.data)):
+            node.data = f"{node.data[: letter.end()]}{_LINE_MARK}{digit}{node.data[letter.end() :]}"
+            return
+
+
+def _marked_lines(text: str) -> list[tuple[int, str]]:
+    marks = (re.search(f"{_LINE_MARK}([0-7])", line) for line in text.split("\n"))
+    return [(number, mark[1]) for number, mark in enumerate(marks) if mark]
 
 
 def _parse(source: str) -> Document:

@@ -40,6 +40,7 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
         notes=tuple(notes),
         is_readable=bool(text) and not unread,
         is_interrupted=facts.is_interrupted,
+        pages=facts.pages,
     )
 
 

@@ -15,6 +15,7 @@ _MAX_SHORT_WORD_CHARS = 3
 _MAX_EDGE_CHARS = 24
 
 _QUOTED = re.compile(r"""["'“”„‘’‚«»‹›「『]\s*(.+?)\s*["'“”‘’«»‹›」』]""", re.DOTALL)
+_JOINT = re.compile(r'"[^"]*+"|“[^”]*+”|((?<=[^\s|])\|(?=[^\s|])|(?<=[^\s,]) OR (?=\S))')
 _IS_MARKUP = re.compile(r"\A\S*\w[./=]\w\S*\Z|~~|\]\(")
 _IMAGE = re.compile(r"\[image: [^\]\n]*+\]")
 _IMAGE_OPENING = re.compile(r"\[image:")
@@ -31,11 +32,32 @@ _NEGATION = re.compile(r"['’]t\b", re.IGNORECASE)
 _MINUS = re.compile(r"(?<![\w-])[-−](?=\d)")
 
 
-def spans(text: str, phrase: str, *, as_written: bool = False) -> Iterator[Span]:
-    """The start and end of each match, in order and never overlapping.
+def alternatives(find: str) -> list[str]:
+    """`a|b` and `a OR b`. A table's ` | `, `EXPRESS OR IMPLIED` and what is in quotes stay one phrase."""
+    parts, start = [], 0
+    for joint in _JOINT.finditer(find):
+        neighbours = [*find[start : joint.start()].split()[-1:], *find[joint.end() :].split()[:1]]
+        is_shouted = joint[0] == " OR " and not any(c.islower() or c in '"“”' for c in "".join(neighbours))
+        if joint[1] and not is_shouted:
+            parts.append(find[start : joint.start()])
+            start = joint.end()
+    parts.append(find[start:])
+    return [part.strip() for part in parts if part.strip()] if parts[1:] else parts
+
+
+def spans(text: str, find: str, *, as_written: bool = False) -> Iterator[Span]:
+    """The start and end of each match of any alternative, in order and never overlapping.
 
     Link targets and struck text are passed over, unless `as_written` or the phrase is itself an address.
     """
+    reached = 0
+    for start, end in heapq.merge(*(_phrase_spans(text, one, as_written) for one in alternatives(find))):
+        if start >= reached:
+            yield start, end
+            reached = end
+
+
+def _phrase_spans(text: str, phrase: str, as_written: bool) -> Iterator[Span]:
     phrase = quoted[1] if (quoted := _QUOTED.fullmatch(phrase.strip())) else phrase.strip()
     phrase = unicodedata.normalize("NFC", phrase)
     plain = _unmarked(phrase)
@@ -51,11 +73,7 @@ def spans(text: str, phrase: str, *, as_written: bool = False) -> Iterator[Span]
         found.append(_matches(text, phrase))
     elif _IS_MARKUP.search(phrase):
         found.append(_matches(text if "~~" in phrase else _blank(fold.STRUCK, text), phrase))
-    reached = 0
-    for start, end in heapq.merge(*found):
-        if start >= reached:
-            yield start, end
-            reached = end
+    return heapq.merge(*found)
 
 
 def struck_spans(text: str, phrase: str) -> Iterator[Span]:

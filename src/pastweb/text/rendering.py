@@ -32,6 +32,8 @@ class Rendering(Struct, frozen=True):
     """The page looks like an empty shell that scripts would fill."""
     forwards_to: str | None = None
     """Where a `<meta>` refresh soon sends the reader."""
+    pages: int = 0
+    """Of a PDF, whose text has a line `[page N]` above each."""
 
 
 def unreadable(note: str, *, is_interrupted: bool = False) -> Rendering:
