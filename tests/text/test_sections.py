@@ -113,8 +113,8 @@ def test_alternatives_and_patterns_find_passages_and_date_a_change(archive, wayb
     wayback.holds(URL, "2021", PAGE.replace("storms", "gales"))
     wayback.holds(URL, "2022", PAGE.replace("storms", "anything"))
     text = archive.history(URL, find="storms|gales", cache=False).text()
-    assert "vanished" in text
-    assert "2022" in next(line for line in text.split("\n") if "vanished" in line)
+    assert text.count("vanished") == 1
+    assert "2020-" not in text.partition("vanished")[2].partition("\n\n")[0]
 
 
 def test_a_liability_section_or_a_page_of_a_pdf_is_one_call(world, wayback, shared):

@@ -10,7 +10,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.entry import Summary, is_entry_id
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS, Find, Format, MaxChars, Offset
 from pastweb.operations.declare import Result, operation
-from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.operations.excerpt import Excerpt, IsPattern, SectionName, take_excerpt
 from pastweb.text import present
 
 if TYPE_CHECKING:
@@ -58,6 +58,8 @@ async def read(
     max_entries: Annotated[int, Meta(ge=1, le=1_000, description="Of a file")] = _DEFAULT_MAX_ENTRIES,
     format: Format = "markdown",
     find: Find = "",
+    regex: IsPattern = False,
+    section: SectionName = "",
     max_chars: MaxChars = DEFAULT_MAX_CHARS,
     offset: Offset = 0,
 ) -> Read:
@@ -71,17 +73,24 @@ async def read(
             if is_entry_id(id)
             else read_file(ctx.store, id, max_entries, format, is_searched=bool(find))
         )
-        excerpt = take_excerpt(document, rendering, format, find=find, offset=offset, max_chars=max_chars)
+        excerpt = take_excerpt(
+            document,
+            rendering,
+            format,
+            find=find,
+            offset=offset,
+            max_chars=max_chars,
+            regex=regex,
+            section=section,
+        )
         return entries, document.capture, excerpt
 
     entries, capture, excerpt = await asyncio.to_thread(take)
     following = {
         "id": id,
         "max_entries": max_entries != _DEFAULT_MAX_ENTRIES and max_entries,
-        "format": format,
-        "find": find,
+        **excerpt.following(),
         "maxChars": max_chars != DEFAULT_MAX_CHARS and max_chars,
-        "offset": excerpt.next_offset,
     }
     return Read(
         id=id,
