@@ -7,7 +7,7 @@ from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, described, operation
-from pastweb.operations.excerpt import Excerpt, IsPattern, SectionName, take_excerpt
+from pastweb.operations.excerpt import Excerpt, Find, IsPattern, SectionName, take_excerpt
 from pastweb.operations.served import Served
 from pastweb.text import present
 from pastweb.text.render import render
@@ -56,7 +56,7 @@ async def content(
     provider: arguments.Providers = "all",
     timestamp: Timestamp = "",
     format: arguments.Format = "text",
-    find: arguments.Find = "",
+    find: Find = "",
     regex: IsPattern = False,
     section: SectionName = "",
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
@@ -65,7 +65,7 @@ async def content(
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Content:
-    """Read a page as it was at a time. Use find to check a quote cheaply."""
+    """Read a page as it was at a time. find checks a quote cheaply."""
     from pastweb.query.read import read_page
     from pastweb.query.resolve import resolve
 

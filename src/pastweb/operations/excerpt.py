@@ -17,6 +17,12 @@ from pastweb.text.phrase import alternatives
 from pastweb.text.present import Slice
 from pastweb.text.render import Format, Rendering, render
 
+Find = Annotated[
+    str,
+    described(
+        "Phrase, or a|b", "Return only passages with this phrase; a|b or a OR b for either", max_length=2_000
+    ),
+]
 SectionName = Annotated[
     str,
     described(
@@ -25,7 +31,7 @@ SectionName = Annotated[
         max_length=2_000,
     ),
 ]
-IsPattern = Annotated[bool, described("For find", "Take --find as a regular expression")]
+IsPattern = Annotated[bool, described("", "Take --find as a regular expression")]
 
 _OUTLINE_HEADINGS, _ERROR_HEADINGS = 30, 100
 _REASONS: dict[Reason, str] = {

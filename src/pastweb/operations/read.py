@@ -8,9 +8,9 @@ from msgspec import Meta
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.entry import Summary, is_entry_id
-from pastweb.operations.arguments import DEFAULT_MAX_CHARS, Find, Format, MaxChars, Offset
+from pastweb.operations.arguments import DEFAULT_MAX_CHARS, Format, MaxChars, Offset
 from pastweb.operations.declare import Result, operation
-from pastweb.operations.excerpt import Excerpt, IsPattern, SectionName, take_excerpt
+from pastweb.operations.excerpt import Excerpt, Find, IsPattern, SectionName, take_excerpt
 from pastweb.text import present
 
 if TYPE_CHECKING:
