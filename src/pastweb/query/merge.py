@@ -14,7 +14,7 @@ from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.providers.base import Provider
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.provider_rows import Place, ProviderRows, rank_in_second
+from pastweb.query.provider_rows import ProviderRows, rank_in_second
 
 _RESERVE_S = 1.0
 """Kept back from a provider that hangs, for the rows that the others already hold."""
@@ -103,23 +103,24 @@ class Merge:
 
     async def batches(self) -> AsyncGenerator[list[Capture]]:
         first = max if self._query.newest_first else min
-        place: Place = ("", "")
+        is_one_url = self._query.target.scope == "exact"
+        key = stamp = None
         tied: list[Capture] = []
         while ready := await self._ready_sources():
             batch: list[Capture] = []
             while ready:
-                source = first(ready, key=lambda source: source.rows[0][0])
+                source = first(ready, key=lambda source: source.place(source.rows[0]))
                 take = source.rows.popleft
                 for _ in range(len(source.rows) if len(ready) == 1 else 1):
-                    next_place, capture = take()
-                    if next_place == place:
+                    capture = take()
+                    if (is_one_url or capture.key == key) and capture.stamp == stamp:
                         tied.append(capture)
                     elif len(tied) == 1:
                         batch.append(tied[0])
-                        place, tied[0] = next_place, capture
+                        key, stamp, tied[0] = capture.key, capture.stamp, capture
                     else:
                         batch += self._settle(tied)
-                        place, tied = next_place, [capture]
+                        key, stamp, tied = capture.key, capture.stamp, [capture]
                 if not source.rows:
                     if not source.is_done:
                         break  # its next row may come before any that the others hold

@@ -94,13 +94,12 @@ class ProviderRows:
     ) -> None:
         self.provider = provider
         self.visit = inquiry.new_visit(provider)
-        self.rows: deque[tuple[Place, Capture]] = deque()
+        self.rows: deque[Capture] = deque()
         self.bookmarks: list[tuple[Place, str | None]] = []
         """Each bookmark that the provider gave, with the place of the first row after it."""
         self.has_yielded = False
         self.is_done = False
-        self.last_place: Place | None = None
-        """Of the last row that the provider gave."""
+        self._last: Capture | None = None
         self.filter = RowFilter(query, any_spelling=any_spelling)
         self._error: ProviderError | None = None
         self._query = query
@@ -112,6 +111,14 @@ class ProviderRows:
     @property
     def error(self) -> ProviderError | None:
         return self._error or self.visit.shortfall
+
+    @property
+    def last_place(self) -> Place | None:
+        """Of the last row that the provider gave."""
+        return self._last and self.place(self._last)
+
+    def place(self, capture: Capture) -> Place:
+        return "" if self._query.target.scope == "exact" else capture.key, capture.stamp
 
     @property
     def has_stopped_short(self) -> bool:
@@ -135,7 +142,7 @@ class ProviderRows:
         await self.fill()
         if error := self.visit.shortfall or (None if self.rows else self.error):
             raise error
-        return self.rows.popleft()[1] if self.rows else None
+        return self.rows.popleft() if self.rows else None
 
     def stop(self, error: ProviderError | None = None) -> None:
         """Take no more rows. A request under way may still finish into the cache."""
@@ -147,22 +154,22 @@ class ProviderRows:
 
     async def _produce(self) -> None:
         rows = self.provider.captures(self._query, self.visit)
-        is_exact, admits = self._query.target.scope == "exact", self.filter.admits
+        admits = self.filter.admits
         bookmark, visit, waiting = self._query.bookmark, self.visit, self.rows
         try:
             async with aclosing(rows) if isinstance(rows, AsyncGenerator) else nullcontext():
                 async for capture in rows:
                     if self.is_done:
                         return
-                    place = self.last_place = ("" if is_exact else capture.key, capture.stamp)
+                    self._last = capture
                     if visit.bookmark != bookmark:
-                        self.bookmarks.append((place, bookmark := visit.bookmark))
+                        self.bookmarks.append((self.place(capture), bookmark := visit.bookmark))
                     if not admits(capture):
                         continue
                     if not waiting:
                         self.has_yielded = True
                         self._arrived.set()
-                    waiting.append((place, capture))
+                    waiting.append(capture)
                     if len(waiting) >= self._room:
                         self._room = min(2 * self._room, _MAX_ROOM)
                         self._drained.clear()
