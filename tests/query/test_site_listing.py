@@ -204,6 +204,13 @@ def test_archives_that_fail_by_turns_give_each_row_once(world, wayback):
     check()
 
 
+def test_an_apps_route_is_not_sent_to_an_index_nor_taken_for_the_app(archive, wayback):
+    wayback.holds(f"{SITE}/app", "2019")
+    found = archive.snapshots(f"{SITE}/app#/terms")
+    assert (found.count, found.other_spellings) == (0, {f"{SITE}/app": 1})
+    assert wayback.index_queries[0].parameter("url") == f"{SITE}/app"
+
+
 def test_your_own_archive_names_another_spelling_too(archive, site):
     held = site.serve("/find?q=c++", "<p>Results.</p>")
     archive.fetch(held)

@@ -56,7 +56,7 @@ class CdxIndex:
         query, filters = self._query, list[str]()
         captures = rows = await self._collapsed(filters)
         while True:
-            if others := {url for url in {row.url for row in rows} if not query.target.holds(url)}:
+            if others := set(filter(self._is_other_spelling, {row.url for row in rows})):
                 wanted = _without(others)
             elif query.first_good and not all(map(_is_good, rows)) and "statuscode:2.." not in filters:
                 wanted = "statuscode:2.."
@@ -73,6 +73,9 @@ class CdxIndex:
                 self._visit.shortfall = error
                 break
         yield sorted(dict.fromkeys(captures), key=by_key_and_stamp, reverse=query.newest_first)
+
+    def _is_other_spelling(self, url: str) -> bool:
+        return not self._query.target.holds(url) and self._query.target.covers(urls.surt(url))
 
     async def _collapsed(self, filters: list[str]) -> list[Capture]:
         fixed: Extra = {"collapse": f"timestamp:{self._query.stamp_digits}", "filter": filters}

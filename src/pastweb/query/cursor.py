@@ -69,7 +69,7 @@ class Paging(Struct, frozen=True):
         """All the captures of a period or a page have the same one."""
         place = ("" if self.query.target.scope == "exact" else capture.key, capture.stamp)
         if self.per not in ("capture", "change"):
-            return *self._section(place), page_rank(capture)
+            return *self._section(place), page_rank(capture) if place[0] else 0
         return *self._section(place), rank_in_second(capture) * (-1 if self.query.newest_first else 1)
 
     def has_listed(self, capture: Capture) -> bool:

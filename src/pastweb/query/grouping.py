@@ -79,6 +79,7 @@ def group_rows(
 
 async def _runs(batches: AsyncIterator[list[Capture]], is_one_url: bool) -> AsyncGenerator[list[Group]]:
     """In the order in which they opened."""
+    page_of: Callable[[str], str] = (lambda url: "") if is_one_url else _page_key
     waiting: deque[Group] = deque()
     current: dict[str, Group] = {}
     async for batch in batches:
@@ -87,14 +88,14 @@ async def _runs(batches: AsyncIterator[list[Capture]], is_one_url: bool) -> Asyn
             if waiting and not is_one_url and capture.key != waiting[0].opening.key:
                 whole += waiting
                 waiting, current = deque(), {}
-            group = current.get(page := _page_key(capture.url))
+            group = current.get(page := page_of(capture.url))
             if group and _is_unchanged(capture, group.opening):
                 group.closing = capture
                 group.count += 1
                 continue
             waiting.append(group := Group(capture, capture, capture))
             current[page] = group
-            while current[_page_key(waiting[0].opening.url)] is not waiting[0]:
+            while current[page_of(waiting[0].opening.url)] is not waiting[0]:
                 whole.append(waiting.popleft())
         yield whole
     yield list(waiting)
@@ -131,7 +132,7 @@ async def _pages(
                 originals[capture.content_digest] = capture
             elif capture.content_digest and (original := originals.get(capture.digest)):
                 capture = replace(capture, status=capture.status or original.status, type=original.type)
-            if not (group := current.get(page := _page_key(capture.url))):
+            if not (group := current.get(page := "" if is_one_url else _page_key(capture.url))):
                 group = current[page] = Group(capture, capture, capture, 0, latest={})
             _add(capture, group, per)
             if capture.provider not in group.chosen_by and (not chooses or chooses(capture)):

@@ -30,9 +30,6 @@ class Rows:
     def __init__(
         self, inquiry: Inquiry, provider: Provider, url: str, window: Period, *, backwards: bool
     ) -> None:
-        self.other_page: str | None = None
-        """A page that the index files under the same key, if one was met."""
-        self._url = url
         self._rows = ProviderRows(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=1)
 
     def __enter__(self) -> "Rows":
@@ -41,18 +38,13 @@ class Rows:
     def __exit__(self, *_: object) -> None:
         self._rows.stop()
 
+    @property
+    def other_page(self) -> str | None:
+        """A page that the index files under the same key, if one was met."""
+        return next(iter(self._rows.filter.other_spellings), None)
+
     async def next(self) -> Capture | None:
-        source = self._rows
-        while True:
-            await source.fill()
-            if error := source.visit.shortfall or (None if source.rows else source.error):
-                raise error
-            if not source.rows:
-                return None
-            row = source.rows.popleft()[1]
-            if not _is_other_page(row, self._url):
-                return row
-            self.other_page = row.url
+        return await self._rows.next()
 
 
 class Locator:

@@ -52,13 +52,7 @@ class Merge:
         self._reserve_s = min(_RESERVE_S, inquiry.seconds_left / 5)
         room = room or (query.wanted or 1_000) + 2
         self.sources = [
-            ProviderRows(
-                inquiry,
-                provider,
-                replace(query, bookmark=bookmarks.get(provider.name)),
-                room,
-                any_spelling=False,
-            )
+            ProviderRows(inquiry, provider, replace(query, bookmark=bookmarks.get(provider.name)), room)
             for provider in providers
         ]
         self._public = [source for source in self.sources if source.provider.name != LOCAL]

@@ -8,9 +8,11 @@ from collections import Counter, deque
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext, suppress
 
+from msgspec.structs import replace
+
 from pastweb.errors import ProviderError, StoreError, Unavailable
 from pastweb.model import urls
-from pastweb.model.capture import REVISIT_TYPE, Capture
+from pastweb.model.capture import LOCAL, REVISIT_TYPE, Capture
 from pastweb.model.query import Query
 from pastweb.model.target import Target
 from pastweb.providers.base import Provider
@@ -32,7 +34,7 @@ def rank_in_second(capture: Capture) -> int:
 class RowFilter:
     """Servers ignore and widen what they are asked, so every condition is applied again here."""
 
-    def __init__(self, query: Query, *, any_spelling: bool = False) -> None:
+    def __init__(self, query: Query) -> None:
         self.unjudged: set[str] = set()
         """The filters, of status and type, that a row gave nothing to judge by."""
         self.other_spellings: Counter[str] = Counter()
@@ -43,7 +45,6 @@ class RowFilter:
         self._usual_starts = _usual_starts(query.target)
         self._is_domain = query.target.scope == "domain" and not query.target.pattern
         self._held_url = ""
-        self._any_spelling = any_spelling and query.target.scope == "exact"
         self._statuses, self._type = re.compile(query.status) if query.status else None, query.type
 
     def admits(self, capture: Capture) -> bool:
@@ -56,16 +57,17 @@ class RowFilter:
         return not (self._statuses or self._type) or self._has_status_and_type(capture)
 
     def _is_held(self, capture: Capture) -> bool:
-        url = capture.url
-        if self._any_spelling or (self._is_domain and self._covers(capture.key)) or self._target.holds(url):
-            self._held_url = url
-            return True
-        if not self._unfiltered.holds(url) and (
-            self._target.scope == "exact" or self._covers(urls.surt(url))
-        ):
+        url, target = capture.url, self._target
+        is_held = bool(self._is_domain and self._covers(capture.key)) or target.holds(url)
+        if not is_held and not self._covers(urls.surt(url)):
+            # An archive knows more of one page's forms than we do, such as those with a session id.
+            is_held = target.scope == "exact"
+        elif not is_held and not self._unfiltered.holds(url):
             counts = self.other_spellings
             counts[url if url in counts or len(counts) < _MAX_SPELLINGS else next(reversed(counts))] += 1
-        return False
+        if is_held:
+            self._held_url = url
+        return is_held
 
     def _has_status_and_type(self, capture: Capture) -> bool:
         has_type = capture.type not in (None, REVISIT_TYPE)
@@ -89,9 +91,7 @@ def _usual_starts(target: Target) -> tuple[str, ...]:
 
 
 class ProviderRows:
-    def __init__(
-        self, inquiry: Inquiry, provider: Provider, query: Query, room: float, *, any_spelling: bool = True
-    ) -> None:
+    def __init__(self, inquiry: Inquiry, provider: Provider, query: Query, room: float) -> None:
         self.provider = provider
         self.visit = inquiry.new_visit(provider)
         self.rows: deque[Capture] = deque()
@@ -100,7 +100,7 @@ class ProviderRows:
         self.has_yielded = False
         self.is_done = False
         self._last: Capture | None = None
-        self.filter = RowFilter(query, any_spelling=any_spelling)
+        self.filter = RowFilter(query)
         self._error: ProviderError | None = None
         self._query = query
         self._room = room
@@ -115,7 +115,7 @@ class ProviderRows:
     @property
     def last_place(self) -> Place | None:
         """Of the last row that the provider gave."""
-        return self._last and self.place(self._last)
+        return self.place(self._last) if self._last else None
 
     def place(self, capture: Capture) -> Place:
         return "" if self._query.target.scope == "exact" else capture.key, capture.stamp
@@ -153,7 +153,10 @@ class ProviderRows:
         self._drained.set()
 
     async def _produce(self) -> None:
-        rows = self.provider.captures(self._query, self.visit)
+        query, (address, _, route) = self._query, self._query.target.url.partition("#")
+        if route and self.provider.name != LOCAL:  # no crawler sends a fragment, so no index has one
+            query = replace(query, target=Target(address))
+        rows = self.provider.captures(query, self.visit)
         admits = self.filter.admits
         bookmark, visit, waiting = self._query.bookmark, self.visit, self.rows
         try:
