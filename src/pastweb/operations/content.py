@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Timestamp = Annotated[
     str,
     described(
-        "At or before: 2019, 2019-03 or ISO",
+        "At or before: 2019-03, ISO",
         "Read the newest capture at or before this: 2019, 2019-03 or ISO 8601",
     ),
 ]
