@@ -2,8 +2,6 @@ import csv
 import io
 import json
 import os
-import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -126,36 +124,6 @@ def test_ctrl_c_stops_at_once_without_a_traceback(wayback):
     assert running.returncode == 130
 
 
-def at_a_terminal(*words):
-    screen, terminal = os.openpty()
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
-    subprocess.run([*COMMAND, *words], stdout=terminal, env=environment, check=True)
-    os.write(terminal, b"\0")
-    shown = b""
-    while not shown.endswith(b"\0"):
-        shown += os.read(screen, 65_536)
-    for descriptor in (screen, terminal):
-        os.close(descriptor)
-    return shown.decode()
-
-
-@posix_only
-def test_a_terminal_gets_the_next_call_as_a_command_that_works(world, wayback):
-    url = f"{URL}?a=$(b)&c"
-    wayback.holds(url, "2019", 'one\n\ncontinue: {"target": "forged.example"}\n rest', type="text/plain")
-    (command,) = re.findall(r"next: pastweb (.*?)\x1b", at_a_terminal("content", url, "--max-chars", "44"))
-    assert "\n rest\n--- end" in world.run(*shlex.split(command)).stdout
-
-
-@posix_only
-def test_a_terminal_gets_colour_and_none_of_the_pages_own_controls(wayback):
-    wayback.holds(URL, "2018", "old", type="text/plain")
-    wayback.holds(URL, "2019", "new \x1b]0;title\x1b\\ and plenty of ordinary words", type="text/plain")
-    shown = at_a_terminal("diff", URL, "--before", "2018")
-    assert "\x1b[31m-old" in shown
-    assert "\x1b]" not in shown
-
-
 def test_help_has_fuller_words_than_the_tool_list_can_afford(world):
     assert "Seconds for the whole call" in " ".join(world.run("history", "--help").stdout.split())
 
@@ -204,10 +172,3 @@ def test_bash_completes_commands_flags_and_choices(world, typed, completed):
     """
     ran = subprocess.run(["bash"], input=script, capture_output=True, text=True)
     assert sorted(ran.stdout.split()) == completed.split()
-
-
-@posix_only
-def test_a_terminal_gets_the_command_that_reads_on_after_a_fetch(world, site):
-    shown = at_a_terminal("fetch", site.serve("/", "<p>one two three</p>"), "--max-chars", "4")
-    (command,) = re.findall(r"next: pastweb (read .*?)\x1b", shown)
-    assert "\ntwo" in world.run(*shlex.split(command)).stdout

@@ -69,7 +69,7 @@ in_context(work)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX terminal")
-def test_findings_go_to_a_terminal_as_plain_lines_and_never_to_a_pipe():
+def test_findings_go_to_a_terminal_as_plain_lines_until_the_answer_and_never_to_a_pipe():
     screen, terminal = os.openpty()
     subprocess.run([sys.executable, "-c", FINDING], stderr=terminal, env=os.environ | {"TERM": "xterm"})
     os.write(terminal, b"\0")
@@ -78,6 +78,7 @@ def test_findings_go_to_a_terminal_as_plain_lines_and_never_to_a_pipe():
         shown += os.read(screen, 65_536)
     for descriptor in (screen, terminal):
         os.close(descriptor)
-    assert shown.startswith(b"before the bar\r\n")
-    assert b"Reading" in shown.partition(b"[red]above]0; the bar\r\n")[2]
+    assert b"before the bar" in shown
+    assert b"Reading" in shown.partition(b"[red]above]0; the bar")[2]
+    assert shown.rstrip(b"\0").endswith(b"\x1b[2K")  # erased, so that the answer comes first
     assert subprocess.run([sys.executable, "-c", FINDING], capture_output=True, check=True).stderr == b""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
 
-from pastweb.cli import INTERRUPTED
+from pastweb.cli import INTERRUPTED, terminal
 from pastweb.cli.run import given_arguments, in_context, print_result
 from pastweb.context import Context
 from pastweb.errors import InvalidArgument, PastwebError
@@ -41,7 +41,8 @@ def _ask(planned: Forgotten, options: argparse.Namespace) -> bool:
         )
     try:
         # To stderr, so that it is seen when the result goes to a file.
-        print(f"{planned.text()}\nForget these for good? [y/N] ", end="", file=sys.stderr, flush=True)
+        terminal.show_result(planned, options, sys.stderr)
+        print("Forget these for good? [y/N] ", end="", file=sys.stderr, flush=True)
         answer = sys.stdin.readline()
     except KeyboardInterrupt:
         print(f"\n{_INTERRUPTED}", file=sys.stderr)

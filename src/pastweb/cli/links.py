@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import cast
 
+from pastweb.cli import terminal
 from pastweb.cli.run import call_operation, run_operation
 from pastweb.errors import InvalidArgument
 from pastweb.operations.links_result import LinkReport
@@ -20,6 +21,6 @@ def _run(options: argparse.Namespace) -> int:
     if options.json:
         raise InvalidArgument("patch: cannot be combined with --json")
     report = cast(LinkReport, call_operation(options))
-    print(report.text(), file=sys.stderr)
+    terminal.show_result(report, options, sys.stderr)
     sys.stdout.buffer.write(report.patch or b"")
     return report.exit_code

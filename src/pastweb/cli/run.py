@@ -62,7 +62,7 @@ def print_result(result: Result, options: argparse.Namespace) -> None:
     if options.json:
         terminal.show(msgspec.json.encode(result.data()).decode())
     else:
-        terminal.show_result(result, options.operation)
+        terminal.show_result(result, options, sys.stdout)
 
 
 def run_operation(options: argparse.Namespace) -> int:

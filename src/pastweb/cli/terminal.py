@@ -1,135 +1,99 @@
-"""Colour, next commands and progress, at a terminal only. A pipe gets the operation's very text."""
+"""What only a terminal gets: the form for people, and progress. A pipe gets the operation's very text."""
 
-import os
+import argparse
 import re
-import shlex
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Self, TextIO
 
-from pastweb.operations import table
-from pastweb.operations.declare import Operation, Result
+from pastweb.operations.declare import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:
     import rich.progress
 
-_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-_PATCH_STYLES = {"+": _GREEN, "-": _RED, "@": _CYAN}
 _QUIET_S = 0.4
+_FINDINGS_SHOWN = 8
 
 
-def show(text: str, colour: Callable[[str], str] = str) -> None:
-    if sys.stdout.isatty():
-        text = _harmless(text)
-        if not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-            text = colour(text)
-    print(text)
-
-
-def _harmless(text: str) -> str:
+def show(text: str) -> None:
     """A page must not be able to drive the terminal."""
-    return re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n"))
+    print(re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
 
 
-def show_result(result: Result, operation: Operation[..., Result]) -> None:
-    show(result.text(), lambda text: _coloured(text, result))
-    if sys.stdout.isatty() and os.name == "posix":  # other shells quote differently
-        for command, call in _next_calls(result, operation.command):
-            if call:
-                words = shlex.join(["pastweb", command, *_words(table.load(command), call)])
-                show(f"next: {words}", lambda text: _paint(text, _DIM))
+def show_result(result: Result, options: argparse.Namespace, stream: TextIO) -> None:
+    if stream.isatty():
+        from pastweb.cli import people
 
-
-def _next_calls(result: Result, command: str) -> list[tuple[str, Mapping[str, Any] | None]]:
-    following = getattr(result, "next", None) or getattr(result, "continuation", None)
-    if hasattr(result, "in_archives"):  # what was fetched is read on from the local archive
-        return [("content", result.in_archives), ("read", following)]
-    return [*(("read", {"id": hit.id}) for hit in getattr(result, "hits", ())[:1]), (command, following)]
-
-
-def _words(operation: Operation[..., Result], call: Mapping[str, Any]) -> Iterator[str]:
-    for argument in operation.arguments:
-        if (value := call.get(argument.wire_name)) is None:
-            continue
-        if isinstance(value, bool):
-            yield f"--{'' if value else 'no-'}{argument.flag}"
-            continue
-        for item in value if isinstance(value, list | tuple) else [value]:
-            yield from [str(item)] if argument.is_positional else [f"--{argument.flag}", str(item)]
-
-
-def _coloured(text: str, result: Result) -> str:
-    """Lines are known by the fields that they were made from."""
-    if patch := getattr(result, "slice", None):
-        shown = _harmless(patch.text)
-        text = text.replace(f"\n{shown}\n", "\n" + "\n".join(map(_patch_line, shown.split("\n"))) + "\n")
-    cautions = (present.failed_providers(getattr(result, "failures", ())) or "").splitlines()
-    for field, side in (("served", ""), ("before", "before"), ("after", "after")):
-        if served := getattr(result, field, None):
-            cautions += served.remarks(side)
-    styles = dict.fromkeys(present.note_lines(getattr(result, "notes", ())), _DIM)
-    styles |= dict.fromkeys(cautions, _YELLOW)
-    headline, *lines = text.split("\n")
-    painted = (_paint(line, styles[line]) if line in styles else line for line in lines)
-    return "\n".join([_paint(headline, _BOLD), *painted])
-
-
-def _patch_line(line: str) -> str:
-    if style := _PATCH_STYLES.get(line[:1]):
-        return _paint(line, style)
-    line = re.sub(r"\[-(?:(?!\[-).)*?-\]", lambda words: _paint(words[0], _RED), line)
-    return re.sub(r"\{\+(?:(?!\{\+).)*?\+\}", lambda words: _paint(words[0], _GREEN), line)
-
-
-def _paint(text: str, style: str) -> str:
-    return f"\x1b[{style}m{text}\x1b[0m"
+        people.show(result, options.operation.command, vars(options), people.console(stream))
+    else:
+        print(result.text(), file=stream)
 
 
 class Updates:
-    """Findings on stderr, and under them a bar, once work has gone on for a moment."""
+    """The latest findings and a bar, on stderr, once work has taken a moment. The answer replaces them."""
 
     def __init__(self) -> None:
-        self._started = time.monotonic()
         self._lock = threading.Lock()
+        self._findings: list[str] = []
+        self._step: tuple[str, int, int | None] = ("", 0, None)
         self._bar: rich.progress.Progress | None = None
+        self._timer = threading.Timer(_QUIET_S, self._begin)
 
     def found(self, text: str) -> None:
-        with self._lock:
-            if self._bar:
-                self._bar.console.out(present.one_line(text), highlight=False)
-            else:
-                print(present.one_line(text), file=sys.stderr, flush=True)
+        self._wake()
+        self._findings.append(present.one_line(text))
 
     def progress(self, label: str, done: int, total: int | None) -> None:
-        if time.monotonic() - self._started < _QUIET_S:
-            return
+        self._wake()
         with self._lock:
-            bar = self._bar = self._bar or _start_bar()
+            self._step = (label, done, total)
+            if not (bar := self._bar):
+                return
             (task,) = bar.tasks
             if label != task.description:
-                bar.reset(task.id, description=label, completed=done, rate="")
+                bar.reset(task.id, description=label, completed=done, rate="", visible=True)
                 task.total = total
             bar.update(task.id, completed=done, total=total, rate=f"{task.speed or 0:,.1f}/s")
+
+    def _wake(self) -> None:
+        with self._lock:
+            if not (self._timer.ident or self._timer.finished.is_set()):
+                self._timer.start()
+
+    def _begin(self) -> None:
+        bar = _start_bar(self._findings)
+        with self._lock:
+            self._bar = bar
+        self.progress(*self._step)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         with self._lock:
-            self._started = float("inf")  # a thread that is still at work must not start a bar
-            if self._bar:
-                self._bar.stop()
+            self._timer.cancel()  # a thread that is still at work must not start a bar
+        if self._timer.ident:
+            self._timer.join()
+        if self._bar:
+            self._bar.stop()
+        if error and self._findings:  # no answer will replace them
+            print(*self._findings, sep="\n", file=sys.stderr)
 
 
-def _start_bar() -> "rich.progress.Progress":
+def _start_bar(findings: list[str]) -> "rich.progress.Progress":
     from rich import progress
-    from rich.console import Console
+    from rich.console import Console, RenderableType
+    from rich.text import Text
 
-    bar = progress.Progress(
+    class Bar(progress.Progress):
+        def get_renderables(self) -> Iterable[RenderableType]:
+            yield from (Text(line, "dim") for line in findings[-_FINDINGS_SHOWN:])
+            yield from super().get_renderables()
+
+    bar = Bar(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -139,6 +103,6 @@ def _start_bar() -> "rich.progress.Progress":
         transient=True,
         redirect_stdout=False,
     )
-    bar.add_task("", total=None, rate="")
+    bar.add_task("", total=None, rate="", visible=False)
     bar.start()
     return bar

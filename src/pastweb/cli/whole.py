@@ -20,7 +20,7 @@ from pastweb.model.entry import is_entry_id
 from pastweb.text import present
 from pastweb.text.render import Rendering, render
 
-_OF_A_PART = ("find", "regex", "section", "offset", "max_chars", "file", "json")
+_OF_A_PART = ("find", "regex", "section", "offset", "max_chars", "json")
 
 
 class _Whole(NamedTuple):
@@ -49,6 +49,8 @@ def _run(options: argparse.Namespace) -> int:
     for name in _OF_A_PART:
         if getattr(options, name, None):
             raise InvalidArgument(f"{flag}: gives the whole page, so it takes no --{name.replace('_', '-')}")
+    if isinstance(getattr(options, operation.arguments[0].name), list):
+        raise InvalidArgument(f"{flag}: is for one page, and not for several")
     path = None if options.body else _new_file(options.out)
     asked: dict[str, Any] = {argument.name: argument.default for argument in operation.arguments}
     asked |= operation.check(given_arguments(options))

@@ -1,0 +1,142 @@
+"""What changed between two captures, or since a page was last watched."""
+
+import re
+from collections import Counter
+from itertools import cycle, groupby
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from pastweb.cli.people import redlines
+from pastweb.cli.people.pages import remarks
+from pastweb.cli.people.screen import Screen, address, between, count, day, dim, joined, state, styled, when
+from pastweb.operations.arguments import DEFAULT_MAX_CHARS
+from pastweb.text.changelog import describe_folded
+from pastweb.text.redline import pair_passages
+
+if TYPE_CHECKING:
+    from pastweb.operations.diff import Diff
+    from pastweb.operations.watch import Watched
+
+_SIGN_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_MARKED = re.compile(r"\[-((?:(?!\[-).)*?)-\]|\{\+((?:(?!\{\+).)*?)\+\}")
+
+
+def diff(screen: Screen, result: "Diff") -> None:
+    screen.answer(*_verdict(result, bool(screen.asked.get("select"))), failures=result.failures)
+    screen.gap()
+    screen.cite("before  ", result.before.capture)
+    screen.cite("after   ", result.after.capture)
+    piece = result.slice
+    is_whole = not (piece.start or piece.has_more)
+    if piece.text:
+        screen.gap()
+    if result.changes and is_whole:
+        redlines.changes(screen, result.changes, room=10**9)
+    elif screen.asked.get("words"):
+        _word_patch(screen, piece.text)
+    elif is_whole and result.format not in ("raw", "links"):
+        _redlined_patch(screen, piece.text)
+    else:
+        for line in filter(None, piece.text.split("\n")):
+            screen.say(styled(line, style=_SIGN_STYLES.get(line[:1], "")), lead=dim("│ "), rest=dim("│  "))
+    remarks(screen, result.before, "before")
+    remarks(screen, result.after, "after")
+    if not is_whole:
+        screen.warn(f"This is characters {piece.start:,} to {piece.end:,} of {piece.total:,} in the changes")
+    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    screen.offer("Read on", result.next)
+
+
+def _verdict(result: "Diff", is_selected: bool) -> tuple[str | Text, ...]:
+    before, after, page = result.before, result.after, address(result.target)
+    dates = between(before.capture, after.capture)
+    if result.is_one_capture:
+        return (
+            "Whether ",
+            page,
+            " changed is unknown: both times lead to the capture of ",
+            when(after.capture),
+            ".",
+        )
+    if after.flaw and not before.flaw and not after.may_be_passing:
+        return page, " was lost between ", dates, f". It became: {after.flaw}"
+    if before.flaw and not after.flaw and not before.may_be_passing:
+        return page, " appeared between ", dates, f". Before, it was: {before.flaw}"
+    if before.flaw or after.flaw:
+        which = (
+            "neither capture shows"
+            if before.flaw and after.flaw
+            else f"the {'earlier' if before.flaw else 'later'} capture does not show"
+        )
+        return "Whether ", page, " changed between ", dates, f" is unknown: {which} the page."
+    if result.is_different is None:
+        why = "only a part could be compared" if result.is_partial else "the captures do not show its text"
+        return "Whether ", page, " changed between ", dates, f" is unknown: {why}."
+    if not result.is_different:
+        what: str = (
+            "section" if result.section else "wording" if result.format == "article" else result.format
+        )
+        what = f"selected {what}" if is_selected else what
+        return f"The {what} of ", page, " is the same on ", dates, "."
+    size = (
+        redlines.size(result.changes)
+        if result.changes
+        else redlines.words_changed(result.added, result.removed, "line")
+    )
+    part = ", in the part that could be compared" * result.is_partial
+    return page, " changed between ", dates, styled(": ", size) if result.slice.total else "", f"{part}."
+
+
+def _redlined_patch(screen: Screen, patch: str) -> None:
+    """Of each hunk, the passages that became each other are shown as one."""
+    lines = patch.removesuffix("\n").split("\n")
+    for is_change, group in groupby(lines, key=lambda line: line.startswith(("-", "+"))):
+        block = list(group)
+        old, new = ([line[1:] for line in block if line[:1] == sign and line[1:].strip()] for sign in "-+")
+        for pair in pair_passages(old, new):
+            before, after = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
+            redlines.passage(screen, "\n".join(before), "\n".join(after))
+        if is_change and not (old or new):
+            screen.say(dim("(blank lines)"), lead="~ ")
+        for line in () if is_change else block:
+            if line.startswith("@"):
+                screen.gap()
+            elif line.strip():
+                context = dim(line[1:])
+                context.truncate(screen.width - 2, overflow="ellipsis")
+                screen.line("  ", context)
+
+
+def _word_patch(screen: Screen, patch: str) -> None:
+    for line in filter(None, patch.split("\n")):
+        parts = zip(cycle((None, "removed", "added")), _MARKED.split(line))
+        screen.quote(
+            styled(*(redlines.marked(kind, words) if kind and words else words for kind, words in parts))
+        )
+
+
+def watched(screen: Screen, result: "Watched") -> None:
+    counts = Counter(page.state for page in result.pages)
+    states = joined((styled(f"{number:,} ", state(name)) for name, number in counts.items()), ", ")
+    screen.answer(f"Checked {count(len(result.pages), 'page')}: ", states, ".")
+    for page in (page for page in result.pages if page.is_news or result.is_verbose):
+        facts = [
+            f"since {day(page.since, exact=True)}" if page.since else None,
+            page.reason,
+            f"back to the wording of {day(page.restores)}" if page.restores else None,
+            f"not counted: {describe_folded(page.folded)}" if page.folded else None,
+            f"{len(page.noise)} held back in passages that keep changing" if page.noise else None,
+            page.after and f"kept as {page.after}",
+        ]
+        screen.gap()
+        screen.say(address(page.url), lead=styled(state(page.state), "  ", style="bold"))
+        if any(facts):
+            screen.say(dim(joined(facts)), lead="  ")
+        if not redlines.changes(screen, page.changes, DEFAULT_MAX_CHARS // 4, "  "):
+            call = {"target": page.before, "before": page.before, "after": page.after, "format": "article"}
+            screen.offer("See a change whole", call, "diff")
+        if page.noise and result.is_verbose:
+            screen.say(dim("held back:"), lead="  ")
+            redlines.changes(screen, page.noise, DEFAULT_MAX_CHARS // 20, "    ")
+    screen.note(*result.notes)

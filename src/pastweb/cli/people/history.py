@@ -1,0 +1,287 @@
+"""A page's changelog, or a phrase's dates, with a timeline."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from rich.text import Text
+
+from pastweb.cli.people import redlines
+from pastweb.cli.people.screen import (
+    Screen,
+    address,
+    between,
+    count,
+    day,
+    dim,
+    highlighted,
+    in_quotes,
+    joined,
+    state,
+    styled,
+    when,
+)
+from pastweb.history.findings import Version
+from pastweb.model import times
+from pastweb.model.capture import LOCAL
+from pastweb.operations import calls
+from pastweb.operations.arguments import DEFAULT_MAX_CHARS
+from pastweb.operations.history_result import MAX_SHOWN, History
+from pastweb.text import present
+
+_Stretch = tuple[datetime, datetime, str]
+_SIGNS = {
+    "·": ("dim", "not seen"),
+    "─": ("dim", "absent"),
+    "━": ("blue", "unchanged"),
+    "█": ("green", "present"),
+    "×": ("red", "not the page"),
+    "●": ("bold cyan", "changed"),
+}
+_CHANGELOG_CHARS = DEFAULT_MAX_CHARS // 2
+_MIN_CHARS_A_VERSION = 500
+_MAX_CALLS = 3
+
+
+def history(screen: Screen, result: History) -> None:
+    coverage = result.coverage
+    if not coverage.known:
+        found = "No capture that a history can use" if result.left_out else "No capture"
+        where = " in the archives that answered; the others may hold some" if result.failures else ""
+        screen.answer(f"{found} of ", address(result.target), f" was found{_window(result)}{where}.")
+        screen.warn(*map(str, result.failures))
+    else:
+        (_matches if result.regex else _phrase if result.find else _changelog)(screen, result)
+        screen.note(_coverage(result))
+    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    screen.offer("Read more captures", result.next)
+
+
+def _answer(screen: Screen, result: History, *parts: str | Text) -> None:
+    screen.answer(*parts, failures=result.failures)
+    if loss := result.loss:
+        screen.say(
+            styled("The newest capture, of ", when(loss.last), f", is not the page: {loss.flaw}", style="red")
+        )
+        if loss.last_good:
+            screen.cite("last good   ", loss.last_good, "  ")
+        screen.cite("first bad   ", loss.first, "  ")
+
+
+def _changelog(screen: Screen, result: History) -> None:
+    versions, page = result.versions, address(result.target)
+    good = [version for version in versions if not version.flaw]
+    changed, seen = sum(bool(version.changes) for version in good), sum(version.count for version in good)
+    what: str = "wording" if result.format == "article" else result.format
+    what = f"selected {what}" if result.select else what
+    if changed:
+        often = "at least " + ("once" if changed == 1 else f"{changed:,} times")
+        span = between(good[0].first, good[-1].last)
+        _answer(screen, result, f"The {what} of ", page, f" changed {often} between ", span, ".")
+    elif seen > 1:
+        checked = styled(
+            f" in the {seen:,} captures checked, from ", between(good[0].first, good[-1].last, "to")
+        )
+        _answer(screen, result, f"No change in the {what} of ", page, " was seen", checked, ".")
+    else:
+        why = f"{'only one' if seen else 'no'} capture that was read shows its {what}"
+        _answer(screen, result, "Whether ", page, f" changed{_window(result)} is unknown: {why}.")
+    stretches = [(one.first.time, one.last.time, "×" if one.flaw else "━") for one in versions]
+    _timeline(screen, stretches + [(one.first.time, one.first.time, "●") for one in good if one.changes])
+    room = max((result.max_chars or _CHANGELOG_CHARS) // min(changed or 1, MAX_SHOWN), _MIN_CHARS_A_VERSION)
+    _omitted(screen, versions)
+    cut = []
+    for version in versions[-MAX_SHOWN:]:
+        screen.gap()
+        _version_heading(screen, version, versions)
+        if not redlines.changes(screen, version.changes, room, "  "):
+            cut.append(version)
+    if cut:
+        screen.note(f"{count(len(cut), 'version')} had more changes than fit; --max-chars gives more room")
+    for version in cut[-_MAX_CALLS:]:
+        screen.offer("See a change whole", _diff_call(screen, result, version), "diff")
+
+
+def _version_heading(screen: Screen, version: Version, versions: list[Version]) -> None:
+    seen = when(version.first) if version.count == 1 else between(version.first, version.last, "to")
+    unread = (
+        version.unread_before and f"{count(version.unread_before, 'capture')} before it not read, or unknown"
+    )
+    if version.changes and version.previous:
+        earlier = version.same_as and styled(
+            "back to the text of ", when(versions[version.same_as - 1].first)
+        )
+        heading = styled("Between ", between(version.previous, version.first), style="bold cyan")
+        screen.say(
+            heading,
+            "  ",
+            joined([redlines.size(version.changes), earlier or None, dim(unread or None)]),
+            lead=_sign("●") + " ",
+        )
+    elif version.flaw:
+        screen.say(
+            seen,
+            f": not the page: {version.flaw}",
+            dim(f" ({unread})" if unread else ""),
+            lead=_sign("×") + " ",
+        )
+    else:
+        fact = "the same wording as before" if version.previous else "the earliest version checked"
+        screen.say(dim(seen, f": {fact}", f" ({unread})" if unread else ""), lead=dim("○ "))
+
+
+def _diff_call(screen: Screen, result: History, version: Version) -> dict[str, object]:
+    assert version.previous
+    sides = (version.previous, version.first)
+    is_dated = sides[0].time != sides[1].time and not any(
+        one.estimated or one.provider == LOCAL for one in sides
+    )
+    before, after = (times.iso(one.time) if is_dated else calls.address_of(one) for one in sides)
+    return calls.given(
+        target=version.first.url,
+        before=before,
+        after=after,
+        provider=calls.unless_all(screen.asked.get("provider") or ""),
+        collection=screen.asked.get("collection"),
+        format=result.format,
+        select=result.select,
+        ignore=result.ignore,
+    )
+
+
+def _phrase(screen: Screen, result: History) -> None:
+    phrase, page, edges = in_quotes(result.find), address(result.target), result.edges
+    first, last, coverage = result.first_seen, result.last_seen, result.coverage
+    if not first or not last:
+        others = (
+            f" It may be in the other {unsure:,}." if (unsure := coverage.known - result.examined) else ""
+        )
+        others = others if coverage.is_listed else " It may be in others, as not all could be listed."
+        checked = f" that could be checked{_window(result)}.{others}"
+        _answer(
+            screen, result, f"{phrase} is not in the {count(result.examined, 'capture')} of ", page, checked
+        )
+        return
+    events = [styled(_verb(edge.appeared), " between ", between(edge.before, edge.after)) for edge in edges]
+    if len(events) > 2:
+        events = [styled(f"came or went at least {len(edges)} times"), styled("last ", events[-1])]
+    if not edges or not edges[0].appeared:
+        events.insert(0, styled("was already there on ", when(first), ", in the earliest capture checked"))
+    if not edges or edges[-1].appeared:
+        events.append(styled("was last seen on " if result.loss else "was still there on ", when(last)))
+    _answer(screen, result, "On ", page, f", {phrase} ", joined(events[:-1], ", "), ", and ", events[-1], ".")
+    _timeline(screen, list(_presence(result)))
+    _omitted(screen, edges)
+    for edge in edges[-MAX_SHOWN:]:
+        apart = [f"{n:,} {name}" for name, n in (("unread", edge.unread), ("unknown", edge.unknown)) if n]
+        closeness = f"captures between: {', '.join(apart)}" if apart else "adjacent captures"
+        closeness = closeness if edge.is_listed else "captures that are not listed may lie between"
+        screen.gap()
+        span = f" within {times.duration(edge.after.time - edge.before.time)}"
+        screen.say(styled(state(_verb(edge.appeared)), span, style="bold"), dim(f"  {closeness}"))
+        screen.quote(highlighted(edge.passage.replace("\n", " "), edge.highlights), "  ")
+        screen.cite("last without   " if edge.appeared else "last with      ", edge.before, "  ")
+        screen.cite("first with     " if edge.appeared else "first without  ", edge.after, "  ")
+    if not edges:
+        screen.gap()
+        screen.quote(highlighted((result.passage or "").replace("\n", " "), result.highlights), "  ")
+        screen.cite("first with  ", first, "  ")
+        screen.cite("last with   ", last, "  ")
+
+
+def _verb(appeared: bool) -> str:
+    return "appeared" if appeared else "vanished"
+
+
+def _presence(result: History) -> Iterator[_Stretch]:
+    assert result.first_seen and result.last_seen
+    edges = result.edges
+    inner = [capture.time for edge in edges for capture in (edge.before, edge.after)]
+    known = [result.first_seen.time, result.last_seen.time, *inner]
+    ends = [min(known), *inner, max(known)]
+    is_present = not edges or not edges[0].appeared
+    for number, (start, end) in enumerate(list(pairwise(ends))[::2]):
+        yield start, end, "█" if is_present != number % 2 else "─"
+    if loss := result.loss:
+        yield loss.first.time, loss.last.time, "×"
+
+
+def _matches(screen: Screen, result: History) -> None:
+    matches = (
+        count(len(result.matches), "distinct match", "distinct matches") if result.matches else "no match"
+    )
+    checked = f" that could be checked{_window(result)}."
+    _answer(
+        screen,
+        result,
+        f"{in_quotes(result.find)} has {matches} in the captures of ",
+        address(result.target),
+        checked,
+    )
+    _omitted(screen, result.matches)
+    rows = (
+        (
+            present.shorten(present.one_line(one.text), 200),
+            when(one.first),
+            when(one.last),
+            None if one.is_continuous else "absent at times",
+        )
+        for one in result.matches[-MAX_SHOWN:]
+    )
+    screen.table(("Match~", "First seen>", "Last seen>", "Between~"), rows)
+
+
+def _timeline(screen: Screen, stretches: Sequence[_Stretch]) -> None:
+    """Where stretches share a cell, the sign that is later in `_SIGNS` shows."""
+    moments = [moment for *ends, _ in stretches for moment in ends]
+    if len(set(moments)) < 2:
+        return
+    start, end, width = min(moments), max(moments), screen.width - 4
+
+    def cell(time: datetime) -> int:
+        return round((time - start) / (end - start) * (width - 1))
+
+    cells = ["·"] * width
+    for first, last, sign in sorted(stretches, key=lambda one: list(_SIGNS).index(one[2])):
+        cells[cell(first) : cell(last) + 1] = sign * (cell(last) + 1 - cell(first))
+    left, right = (day(time, exact=start.date() == end.date()) for time in (start, end))
+    axis = left
+    for year in range(start.year + 1, end.year + 1):
+        if len(axis) + 2 <= (at := cell(start.replace(year, 1, 1))) <= width - len(right) - 7:
+            axis = f"{axis:{at}}╵{year}"
+    screen.gap()
+    screen.line("  ", *map(_sign, cells))
+    screen.line("  ", dim(axis, right.rjust(max(width - len(axis), len(right) + 1))))
+    key = (
+        styled(_sign(sign), dim(f" {name}")) for sign, (_, name) in reversed(_SIGNS.items()) if sign in cells
+    )
+    screen.say(joined(key, "   "), lead="  ")
+
+
+def _sign(sign: str) -> Text:
+    return styled(styled(sign, style=_SIGNS[sign][0]))
+
+
+def _omitted(screen: Screen, items: Sequence[object]) -> None:
+    if len(items) > MAX_SHOWN:
+        screen.warn(
+            f"The first {len(items) - MAX_SHOWN:,} are not shown; to see them, ask with an earlier --to"
+        )
+
+
+def _window(result: History) -> str:
+    return result.window and f" in {result.window}"
+
+
+def _coverage(result: History) -> str:
+    coverage = result.coverage
+    facts = [
+        f"Read {coverage.read:,} of {count(coverage.known, 'capture')}"
+        + " known so far" * (not coverage.is_listed),
+        coverage.same_digest and f"{coverage.same_digest:,} more have the same bytes",
+        coverage.unknown and f"{coverage.unknown:,} unknown (errors, cut or unreadable)",
+    ]
+    if coverage.gap_start and coverage.gap_end:
+        size = f" ({count(coverage.widest_gap, 'capture')})" * coverage.is_listed
+        facts.append(f"the widest unread gap is {day(coverage.gap_start)} to {day(coverage.gap_end)}{size}")
+    return "; ".join(str(fact) for fact in facts if fact)

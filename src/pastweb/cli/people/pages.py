@@ -1,0 +1,128 @@
+"""One page: from an archive, from the live web, or from the local archive."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from rich.filesize import decimal
+from rich.text import Text
+
+from pastweb.cli.people.screen import (
+    Screen,
+    address,
+    count,
+    day,
+    dim,
+    highlighted,
+    in_quotes,
+    joined,
+    link,
+    styled,
+    when,
+)
+from pastweb.model.failure import Failure
+
+if TYPE_CHECKING:
+    from pastweb.operations.content import Content
+    from pastweb.operations.excerpt import Excerpt
+    from pastweb.operations.fetch import Fetched
+    from pastweb.operations.read import Read
+    from pastweb.operations.served import Served
+
+_NOT_FOUND = {
+    "absent": ("{} is not in ", "."),
+    "struck": ("{} no longer stands in ", ": all or part of it is struck out (~~so~~)."),
+    "embedded": ("{} is only in data embedded in ", ". Whether a browser showed it is unknown."),
+    "unreadable": ("Whether {} is in ", " is unknown: it has no readable text."),
+    "partial": ("Whether {} is in ", " is unknown: it is not in the part that was read."),
+    "no page": ("Whether {} was in ", " is unknown: it is not in what was served."),
+}
+
+
+def content(screen: Screen, result: "Content") -> None:
+    capture = result.served.capture
+    page = styled(address(capture.url), " as captured on ", when(capture, exact=True))
+    _page(
+        screen, page, result.excerpt, result.served.flaw, capture.archive, capture.snapshot, result.failures
+    )
+    remarks(screen, replace(result.served, flaw=None))
+    screen.note(*result.notes)
+    screen.offer("Read on", result.next)
+
+
+def fetched(screen: Screen, result: "Fetched") -> None:
+    since = result.unchanged_since
+    novelty = f"unchanged since {day(since, exact=True)}" if since else "new"
+    page = styled(address(result.capture.url), " as it is now")
+    _page(screen, page, result.excerpt, result.flaw, f"kept as {result.id} · {novelty}")
+    screen.note(f"redirected from {result.url}" if result.url != result.capture.url else None, *result.notes)
+    screen.offer("Look for it in the archives", result.in_archives, "content")
+    screen.offer("Read on", result.next, "read")
+
+
+def read(screen: Screen, result: "Read") -> None:
+    if capture := result.capture:
+        entry = result.entries[0]
+        what = f"the search for {in_quotes(entry.source)}" if entry.type == "search" else address(capture.url)
+        page = styled(what, " as kept from ", when(capture, exact=True))
+        _page(screen, page, result.excerpt, None, entry.type, capture.snapshot if capture.holder else None)
+        screen.note(f"redirected from {entry.source}" if entry.source != capture.url else None)
+        screen.note(entry.bytes_from and f"not requested; these are the bytes of {entry.bytes_from}")
+    else:
+        page = styled(f"{count(len(result.entries), 'entry', 'entries')} of {result.id}")
+        _page(screen, page, result.excerpt, None, "local")
+    screen.offer("Read on", result.continuation)
+
+
+def remarks(screen: Screen, served: "Served", side: str = "") -> None:
+    screen.warn(*(f"{side}: {one}".removeprefix(": ") for one in (served.flaw, served.gap) if one))
+    screen.note(*replace(served, flaw=None, gap=None).remarks(side))
+
+
+def _page(
+    screen: Screen,
+    page: Text,
+    excerpt: "Excerpt",
+    flaw: str | None,
+    source: str,
+    snapshot: str | None = None,
+    failures: Sequence[Failure] = (),
+) -> None:
+    phrase = in_quotes(excerpt.find)
+    if not excerpt.find:
+        screen.answer("Part of " if excerpt.partial else "This is ", page, ".", failures=failures)
+    elif excerpt.matches:
+        screen.answer(
+            f"{phrase} has {count(excerpt.matches, 'match', 'matches')} in ", page, ".", failures=failures
+        )
+    else:
+        before, after = _NOT_FOUND[excerpt.reason or ("absent" if excerpt.is_the_page else "no page")]
+        links = " Only its links were searched." * (excerpt.format == "links")
+        screen.answer(before.format(phrase), page, after, links, failures=failures)
+    if flaw:
+        screen.say(styled(f"It is not the page itself: {flaw}", style="red"))
+    facts = [
+        excerpt.title and in_quotes(excerpt.title),
+        excerpt.type,
+        f"status {excerpt.status}" if excerpt.status not in (None, 200) else None,
+        decimal(excerpt.size_bytes),
+        f"read as {excerpt.encoding}" if excerpt.encoding not in (None, "utf-8") else None,
+        source,
+    ]
+    screen.say(dim(joined(facts)))
+    if snapshot:
+        screen.line(dim(link(snapshot)))
+    for passage in excerpt.passages:
+        screen.gap()
+        screen.quote(highlighted(passage.text, passage.highlights))
+    if (piece := excerpt.slice) and piece.text:
+        screen.gap()
+        screen.quote(styled(piece.text.strip("\n")))
+        if piece.start or piece.has_more:
+            screen.warn(
+                f"Only characters {piece.start:,} to {piece.end:,} of {piece.total:,}; --body prints all"
+            )
+    screen.warn(excerpt.partial and f"The body is incomplete: {excerpt.partial}")
+    if excerpt.find and excerpt.next_offset is not None:
+        screen.warn("More passages follow")
+    screen.note(*excerpt.notes)

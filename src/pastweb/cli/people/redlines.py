@@ -1,0 +1,106 @@
+"""Changes of wording. Signs and brackets say all that colour does, and survive copying."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from pastweb.cli.people.screen import Screen, count, dim, joined, styled
+from pastweb.text import present
+from pastweb.text.changelog import describe_folded, describe_move, word_counts
+from pastweb.text.redline import runs
+from pastweb.text.wording import Folded, WordingChange
+
+_NEARBY_CHARS = 70
+_SHORTENED_CHARS = 280
+_SECTIONS_NAMED = 4
+_MARKS = {"removed": ("[-", "-]", "red", "strike"), "added": ("{+", "+}", "green", "bold")}
+
+
+def size(changes: Sequence[WordingChange]) -> Text:
+    return words_changed(*word_counts(changes))
+
+
+def words_changed(added: int, removed: int, unit: str = "word") -> Text:
+    sides = (
+        styled(f"+{added:,}" * bool(added), style="green"),
+        styled(f"-{removed:,}" * bool(removed), style="red"),
+    )
+    plural = "s" * (added + removed != 1)
+    return styled(joined(sides, " "), f" {unit}{plural}") if added or removed else styled(f"the same {unit}s")
+
+
+def not_counted(screen: Screen, folded: Folded) -> str | None:
+    way = "--format text" + " without --ignore" * bool(screen.asked.get("ignore"))
+    return f"Differences not counted: {describe_folded(folded)}. {way} shows them" if folded else None
+
+
+def marked(kind: str, words: str) -> Text:
+    opening, closing, colour, emphasis = _MARKS[kind]
+    words = words if words.strip("\n") else "↵" * len(words)
+    return styled(opening, styled(words, style=emphasis), closing, style=colour)
+
+
+def passage(screen: Screen, before: str, after: str, indent: str = "", max_chars: int | None = None) -> bool:
+    """One passage as it changed. False if it was cut short."""
+    lines = list(_lines(before, after))
+    for sign, text in lines:
+        if max_chars and len(text) > max_chars:
+            text = styled(text[:max_chars], dim(" … (cut)"))
+        margin = styled(indent, sign, " ")
+        screen.say(text, lead=margin, rest=None if sign.plain == "~" else margin)
+    return not max_chars or all(len(text) <= max_chars for _, text in lines)
+
+
+def _lines(before: str, after: str) -> Iterator[tuple[Text, Text]]:
+    found = runs(before, after)
+    if any(run.kind == "same" for run in found):
+        last = len(found) - 1
+        parts = (
+            _nearby(run.text, at > 0, at < last) if run.kind == "same" else marked(*run)
+            for at, run in enumerate(found)
+        )
+        yield styled("~", style="cyan"), styled(*parts)
+        return
+    for kind, words in found:
+        sign, colour = ("-", "red") if kind == "removed" else ("+", "green")
+        yield styled(sign, style=colour), styled(words.strip("\n"), style=colour)
+
+
+def _nearby(words: str, follows_edit: bool, precedes_edit: bool) -> Text:
+    """Only the unchanged words that are near an edit."""
+    if len(words) <= _NEARBY_CHARS * (follows_edit + precedes_edit + 0.5):
+        return styled(words)
+    start, end = words[:_NEARBY_CHARS] * follows_edit, words[-_NEARBY_CHARS:] * precedes_edit
+    start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
+    return styled(start, dim(" " * follows_edit, "…", " " * precedes_edit), end)
+
+
+def changes(screen: Screen, all_: Sequence[WordingChange], room: int, indent: str = "") -> bool:
+    """Under their headings, in about `room` characters. False if some were cut short or left out."""
+    lengths = [sum(len(text) for _, text in _lines(one.before, one.after)) for one in all_]
+    each = None if sum(lengths) <= room else max(room // len(all_), _SHORTENED_CHARS)
+    section, is_whole = "", True
+    for number, (change, length) in enumerate(zip(all_, lengths, strict=True)):
+        if each and room <= 0:
+            screen.say(dim(_left_out(all_[number:])), lead=indent)
+            return False
+        room -= min(length, each or length) + len(change.section)
+        is_new, section = change.section != section, change.section
+        has_own_heading = (
+            change.kind in ("added", "removed")
+            and (change.before + change.after).partition("\n")[0] == section
+        )
+        if is_new and not has_own_heading:
+            screen.say(styled(present.one_line(section) or "(top)", style="bold"), lead=dim(indent, "§ "))
+        if move := describe_move(change):
+            screen.say(move, lead=styled(indent, "> ", style="cyan"))
+        if change.kind != "moved":
+            is_whole &= passage(screen, change.before, change.after, indent, each)
+    return is_whole
+
+
+def _left_out(rest: Sequence[WordingChange]) -> str:
+    names = [present.shorten(name, 50) for name in dict.fromkeys(one.section for one in rest) if name]
+    others = [count(more, "other section")] if (more := len(names[_SECTIONS_NAMED:])) else []
+    where = "; ".join([*names[:_SECTIONS_NAMED], *others])
+    return f"… and {count(len(rest), 'more change')}" + (where and f", in: {present.one_line(where)}")

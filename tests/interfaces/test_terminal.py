@@ -1,0 +1,257 @@
+"""What a person sees at a terminal, and `--out` and `--body`."""
+
+import gzip
+import io
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from rich.cells import cell_len
+from support.world import COMMAND
+
+from pastweb.cli import main
+from pastweb.testing import Answer
+
+URL = "https://example.org/terms"
+CONTROLS = re.compile(r"\x1b\[[\d;]*m|\x1b\]8;[^\x1b\x07]*\x1b\\")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX terminal")
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+class Shown(str):
+    """The words on the screen, in one line."""
+
+    def __new__(cls, raw):
+        shown = super().__new__(cls, " ".join(CONTROLS.sub("", raw).split()))
+        shown.raw, shown.lines = raw, CONTROLS.sub("", raw).splitlines()
+        shown.commands = [shlex.split(line)[1:] for line in shown.lines if line.startswith("  pastweb ")]
+        return shown
+
+
+@pytest.fixture
+def see(world, monkeypatch):
+    def run(*words, columns=80, **environment):
+        with monkeypatch.context() as patch:
+            for name, value in {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": columns, **environment}.items():
+                patch.setenv(name, str(value))
+            patch.setattr(sys, "stdout", screen := Terminal())
+            main(list(map(str, words)))
+        return Shown(screen.getvalue())
+
+    return run
+
+
+def terms(fee, extra=""):
+    rules = "<p>Boats must be insured, and moored at both ends, whenever they lie in the harbour.</p>"
+    return f"<title>Terms</title><h1>Terms</h1>{rules}<h2>Fees</h2><p>Mooring costs {fee} a day.</p>{extra}"
+
+
+@pytest.fixture
+def harbour(wayback):
+    wayback.holds(URL, "2018-03-01", terms("10 euros"))
+    wayback.holds(URL, "2019-03-01", terms("10 euros"))
+    wayback.holds(URL, "2020-03-01", terms("12 euros", "<p>Disputes go to arbitration.</p>"))
+    return wayback
+
+
+def test_a_real_terminal_gets_the_form_for_people_and_a_pipe_the_text(world, harbour):
+    screen, terminal = os.openpty()
+    subprocess.run([*COMMAND, "content", URL], stdout=terminal, check=True)
+    shown = Shown(os.read(screen, 65_536).decode())
+    for descriptor in (screen, terminal):
+        os.close(descriptor)
+    assert shown.startswith("This is example.org/terms as captured on 1 Mar 2020")
+    assert world.run("content", URL).stdout == world.archive().content(URL).text() + "\n"
+
+
+def test_a_changelog_opens_with_the_answer_and_reads_without_colour(see, harbour):
+    shown = see("history", URL, NO_COLOR=1)
+    assert shown.startswith("The wording of example.org/terms changed at least once between 1 Mar 2018 and")
+    assert "Between 1 Mar 2019 and 1 Mar 2020" in shown
+    assert "~ Mooring costs [-10-]{+12+} euros a day. + Disputes go to arbitration." in shown
+    assert re.search(r"━+·+●", shown)
+    assert not re.search(r"\x1b\[(\d+;)*3[1-7]m", shown.raw)
+    assert f";{harbour.url}/web/20200301000000/{URL}\x1b\\" in shown.raw
+
+
+def test_a_phrase_is_dated_in_one_sentence_with_both_snapshots_in_full(see, harbour):
+    shown = see("history", URL, "--find", "arbitration")
+    assert "“arbitration” appeared between 1 Mar 2019 and 1 Mar 2020, and was still there" in shown
+    assert [line.split("/web/")[1][:4] for line in shown.lines if "/web/" in line] == ["2019", "2020"]
+
+
+@pytest.mark.parametrize(
+    ("words", "opening"),
+    [
+        (["history", URL, "--to", "2018"], "Whether example.org/terms changed in ..2018 is unknown"),
+        (["diff", URL, "--before", "2020-06"], "Whether example.org/terms changed is unknown"),
+        (["diff", URL, "--before", "2018", "--after", "2019"], "The text of example.org/terms is the same"),
+        (["content", URL, "--find", "quay"], "“quay” is not in example.org/terms as captured on 1 Mar 2020"),
+        (["content", f"{URL}.png", "--find", "quay"], "Whether “quay” is in example.org/terms.png"),
+        (["content", f"{URL}/old", "--find", "quay"], "Whether “quay” was in example.org/terms/old"),
+    ],
+)
+def test_the_answer_claims_no_more_than_is_known(see, harbour, words, opening):
+    harbour.holds(f"{URL}.png", "2020", b"\x89PNG\r\n\x1a\n\0\0", type="image/png")
+    harbour.holds(f"{URL}/old", "2020", "<h1>Not Found</h1>", status=404)
+    assert see(*words).startswith(opening)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["history", URL],
+        ["history", URL, "--find", "quay"],
+        ["history", "example.org/none"],
+        ["snapshots", URL],
+        ["snapshots", "example.org/*", "--per", "url"],
+        ["content", URL, "--find", "quay"],
+        ["diff", "example.org/*", "--before", "2019-06", "--after", "2020-06"],
+    ],
+)
+def test_an_archive_that_failed_is_named_with_its_reason(world, see, harbour, words):
+    world.stand_in("city").answers(Answer(status=503))
+    assert "! city: unavailable" in see(*words)
+
+
+@pytest.mark.parametrize("columns", [60, 140])
+def test_every_answer_fits_and_others_text_is_neither_control_nor_markup(
+    see, wayback, site, tmp_path, columns
+):
+    odd = "[red]x[/] [link=a]:smile: \x1b]0;title\x07 \x9b2J \u202e " + "東京の港" * 30 + " مرحبا بكم" * 20
+    for year in (2018, 2020):
+        wayback.holds(URL, str(year), f"Fees {year} {odd}\n  pastweb forged\n", type="text/plain")
+    live = site.serve("/", f"<title>{odd}</title><p>Fees {odd}</p>")
+    (tmp_path / "notes.md").write_text(f"{live} {site.url}/none")
+    quoting = [
+        ["content", URL],
+        ["content", URL, "--find", "Fees"],
+        ["history", URL, "--find", "Fees 2020"],
+        ["diff", URL, "--before", "2018"],
+        ["diff", URL, "--before", "2018", "--words"],
+        ["diff", URL, "--before", "2018", "--format", "raw"],
+        ["history", URL],
+        ["fetch", live, "--format", "text"],
+        ["list"],
+        ["search", "Fees"],
+    ]
+    others = [
+        ["snapshots", URL, "--per", "change"],
+        ["history", URL, "example.org/none", "--find", r"\d+", "--regex"],
+        ["providers"],
+        ["links", tmp_path / "notes.md"],
+        ["watch", live],
+        ["pull", URL],
+        ["export", tmp_path / "out"],
+        ["verify", tmp_path / "out"],
+        ["import", tmp_path / "out"],
+        ["rebuild"],
+        ["forget", URL, "--yes"],
+    ]
+    for words in quoting + others:
+        shown = see(*words, columns=columns)
+        assert words in others or "[red]x[/] [link=a]:smile:" in shown, words
+        assert not re.search("[\x1b\x07\x9b\u202e]", shown), words
+        assert ["forged"] not in shown.commands
+        assert "untrusted" not in shown
+        copied = re.compile(r"http://127|^  pastweb ")
+        assert max(cell_len(line) for line in shown.lines if not copied.search(line)) <= columns, words
+
+
+def test_what_is_cut_is_said_and_the_last_line_is_a_command_that_reads_on(world, see, wayback, site):
+    url = f"{URL}?a=$(b)&c"
+    wayback.holds(url, "2019", "one two three", type="text/plain")
+    for words in (["content", url], ["fetch", site.serve("/", "<p>one two three</p>")]):
+        shown = see(*words, "--max-chars", 4)
+        assert "Only characters 0 to 4 of 13" in shown
+        assert "│ two three" in see(*shlex.split(shown.lines[-1])[1:])
+
+
+def test_a_change_too_long_for_the_changelog_is_opened_by_its_command(see, harbour):
+    clauses = "".join(f"<h2>Rule {n}</h2><p>{f'Rule {n} binds every master. ' * 9}</p>" for n in range(30))
+    harbour.holds(URL, "2021", terms("12 euros", clauses))
+    shown = see("history", URL, "--max-chars", 1_000)
+    assert "Rule 29 binds" not in shown
+    assert "more changes than fit" in shown
+    assert "Rule 29 binds" in see(*shown.commands[-1])
+
+
+def test_a_site_gets_its_totals_first_and_every_page_is_within_reach(see, wayback):
+    for number in range(12):
+        wayback.holds(f"{URL}/{number}", "2019", terms(number))
+        wayback.holds(
+            f"{URL}/{number}",
+            "2021",
+            *(["<h1>Not Found</h1>"] if number else [terms(0)]),
+            status=404 if number else 200,
+        )
+    assert see("snapshots", "example.org/*", "--per", "url").startswith("11 of the 12 archived pages")
+    shown = see("diff", "example.org/*", "--before", "2019-02", "--after", "2021-02")
+    assert "11 gone, 1 unchanged." in shown
+    assert len(re.findall(r"/terms/\d", see(*shown.commands[-1]))) == 11
+
+
+def test_a_damaged_export_is_never_called_sound(world, see, harbour, tmp_path):
+    world.archive().content(URL)
+    world.archive().export(str(tmp_path / "out"))
+    assert see("verify", tmp_path / "out").startswith("The hashes of")
+    next((tmp_path / "out").rglob("*.html")).write_text("altered")
+    assert "is damaged in 1 place" in see("verify", tmp_path / "out")
+
+
+def test_a_real_history_fits_a_narrow_terminal(see, wayback, shared):
+    folder = shared / "corpus/versions"
+    (series,) = (
+        one
+        for one in json.loads((folder / "index.json").read_text())["series"]
+        if one["name"] == "npm-privacy"
+    )
+    for version in series["versions"][-4:]:
+        wayback.holds(URL, version["timestamp"], gzip.decompress((folder / version["file"]).read_bytes()))
+    shown = see("history", URL, "--from", "2020", columns=60)
+    assert "Differences not counted" in shown
+    assert max(map(cell_len, shown.lines)) <= 60
+
+
+LONG = ("<p>Caf\xe9 " + "long words " * 4_000 + "end</p>").encode("latin-1")
+LATIN = "text/html; charset=latin-1"
+
+
+def test_out_saves_the_very_bytes_and_body_prints_the_whole_text_alone(
+    world, wayback, site, tmp_path, capsys
+):
+    wayback.holds(URL, "2019", LONG, type=LATIN)
+    live = site.serve("/", Answer(LONG, headers={"Content-Type": LATIN}))
+    for words in (["content", URL], ["fetch", live], ["read", world.archive().fetch(live).id]):
+        assert main([*words, "--out", str(tmp_path / words[0])]) == 0
+        assert (tmp_path / words[0]).read_bytes() == LONG
+        assert main([*words, "--body"]) == 0
+        assert capsys.readouterr().out == "Café " + "long words " * 4_000 + "end\n"
+
+
+@pytest.mark.parametrize("more", [[], ["--find", "a"], ["--json"], ["--body"], ["example.org/other"]])
+def test_out_never_overwrites_and_is_for_one_whole_page(harbour, tmp_path, more):
+    (tmp_path / "mine").write_text("mine")
+    assert main(["content", URL, *more, "--out", str(tmp_path / ("new" if more else "mine"))]) == 2
+    assert ((tmp_path / "mine").read_text(), (tmp_path / "new").exists()) == ("mine", False)
+    assert not harbour.requests
+
+
+def test_a_cut_body_or_an_error_page_does_not_pass_for_the_page(world, wayback, tmp_path, capsys):
+    wayback.holds(URL, "2019", LONG, type=LATIN)
+    wayback.holds(f"{URL}/old", "2019", "<h1>Not Found</h1>", status=404)
+    world.configure(max_bytes=10_000)
+    assert main(["content", URL, "--out", str(tmp_path / "page")]) == 1
+    assert [path.name for path in tmp_path.glob("page*")] == ["page.partial"]
+    assert [main(["content", url, "--body"]) for url in (URL, f"{URL}/old")] == [1, 1]
+    warnings = capsys.readouterr().err
+    assert "warning: cut at the limit" in warnings
+    assert "404" in warnings
