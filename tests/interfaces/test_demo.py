@@ -15,8 +15,11 @@ def test_the_demo_needs_no_set_up_and_leaves_your_folders_alone(world, monkeypat
     ran = world.run("demo")
     assert (ran.returncode, ran.stderr) == (0, "")
     commands = [line.split()[2] for line in ran.stdout.splitlines() if line.startswith("$ ")]
-    assert commands == ["history", "snapshots", "content", "diff", "fetch", "fetch", "search"]
-    assert "first seen with: 2021-03" in ran.stdout
+    assert commands == ["history", "history", "diff", "fetch", "search"]
+    changelog = ran.stdout.split("\n$ ")[1]
+    assert [line[2] for line in changelog.splitlines() if line[:3] in ("  ~", "  +", "  -")] == [*"~+~-"]
+    assert "in menus, footers, banners" in changelog
+    assert "appeared between 17 Feb 2021 and 19 Mar 2021" in " ".join(ran.stdout.split())
     assert "bow ramp" in ran.stdout.rpartition("$ pastweb search")[2]
     assert [path.name for path in world.folder.iterdir()] == ["config.toml"]
 
@@ -52,5 +55,5 @@ def test_an_installed_copy_runs_the_demo_outside_the_checkout(tmp_path, source):
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, encoding="utf-8"
     )
     assert shown.startswith(str(installed))
-    assert "1. appeared" in shown
+    assert "appeared between" in shown
     assert (installed / "pastweb/py.typed").exists()

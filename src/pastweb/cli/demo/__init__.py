@@ -1,13 +1,14 @@
 """`pastweb demo`: a tour through the real code, with no network and no set-up."""
 
 import argparse
-import shlex
 import signal
 from urllib.parse import urlencode
 
-from pastweb.cli import terminal
-from pastweb.cli.demo.site import NOTICE, REWORDED_NOTICE, TERMS, Scene, scene
+from pastweb.cli import people
+from pastweb.cli.demo.site import NOTICE, REWORDED_NOTICE, SITE, TERMS, Scene, scene
+from pastweb.cli.people.screen import Screen, command_line, dim, styled
 from pastweb.client import Archive
+from pastweb.operations import table
 from pastweb.testing import Answer
 from pastweb.web.command import LOOPBACK, add_server_options
 
@@ -43,21 +44,22 @@ def _serve(staged: Scene, options: argparse.Namespace) -> None:
 
 
 def _tour(archive: Archive, staged: Scene) -> None:
-    def step(heading: str, command: str, subject: str, **arguments: object) -> None:
-        flags = [
-            f"--{name}" + ("" if value is True else f" {shlex.quote(str(value))}")
-            for name, value in arguments.items()
-        ]
-        terminal.show(f"\n# {heading}\n$ {' '.join(['pastweb', command, shlex.quote(subject), *flags])}")
-        terminal.show(getattr(archive, command)(subject, **arguments).text())
+    console = people.console()
+    guide = Screen(console, "demo", {})
 
-    terminal.show("A made-up ferry company, and two stand-in archives on this machine. Nothing leaves it.")
-    step("When did the terms mention advertisers?", "history", TERMS, find=_PHRASE)
-    step("What do the archives hold?", "snapshots", TERMS, limit=3)
-    step("What did the page say in 2021?", "content", TERMS, timestamp="2021")
-    step("What has changed since 2019?", "diff", TERMS, before="2019", words=True)
-    notice = staged.live_site.serve("/notice", NOTICE)
-    step("Read a live page; it is kept.", "fetch", notice)
+    def step(question: str, command: str, target: str, **arguments: object) -> None:
+        guide.line()
+        guide.line(dim(f"# {question}"))
+        call = {table.load(command).arguments[0].wire_name: target, **arguments}
+        guide.line(styled(f"$ {command_line(command, call)}", style="bold magenta"))
+        guide.line()
+        people.show(getattr(archive, command)(target, **arguments), command, arguments, console)
+
+    guide.say("A made-up ferry company, and two stand-in archives on this machine. Nothing leaves it.")
+    step("What changed in the terms, menus and banners aside?", "history", TERMS)
+    step("When did they mention advertisers?", "history", TERMS, find=_PHRASE)
+    step("What has the site lost?", "diff", f"{SITE}/*", before="2021-06", after="2023-06")
+    archive.fetch(notice := staged.live_site.serve("/notice", NOTICE))
     staged.live_site.serve("/notice", Answer("<h1>Gone</h1>", 410))
-    step("The page is taken down.", "fetch", notice)
-    step("A search still finds it.", "search", "crack ramp")
+    step("A notice was read with pastweb, and has since been taken down.", "fetch", notice)
+    step("All that you read is kept, so a search still finds it.", "search", "crack ramp")

@@ -54,7 +54,7 @@ def history(screen: Screen, result: History) -> None:
         (_matches if result.regex else _phrase if result.find else _changelog)(screen, result)
         screen.note(_coverage(result))
     screen.note(redlines.not_counted(screen, result.folded), *result.notes)
-    screen.offer("Read more captures", result.next)
+    screen.offer("Run it again to read more captures", result.next)
 
 
 def _answer(screen: Screen, result: History, *parts: str | Text) -> None:
@@ -179,14 +179,19 @@ def _phrase(screen: Screen, result: History) -> None:
         screen.gap()
         span = f" within {times.duration(edge.after.time - edge.before.time)}"
         screen.say(styled(state(_verb(edge.appeared)), span, style="bold"), dim(f"  {closeness}"))
-        screen.quote(highlighted(edge.passage.replace("\n", " "), edge.highlights), "  ")
+        screen.quote(_lines_with_phrase(edge.passage, edge.highlights), "  ")
         screen.cite("last without   " if edge.appeared else "last with      ", edge.before, "  ")
         screen.cite("first with     " if edge.appeared else "first without  ", edge.after, "  ")
     if not edges:
         screen.gap()
-        screen.quote(highlighted((result.passage or "").replace("\n", " "), result.highlights), "  ")
+        screen.quote(_lines_with_phrase(result.passage or "", result.highlights), "  ")
         screen.cite("first with  ", first, "  ")
         screen.cite("last with   ", last, "  ")
+
+
+def _lines_with_phrase(passage: str, highlights: Sequence[tuple[int, int]]) -> Text:
+    text = highlighted(passage, highlights)
+    return joined((line for line in text.split() if line.spans), "\n") or text
 
 
 def _verb(appeared: bool) -> str:

@@ -53,7 +53,7 @@ def content(screen: Screen, result: "Content") -> None:
 def fetched(screen: Screen, result: "Fetched") -> None:
     since = result.unchanged_since
     novelty = f"unchanged since {day(since, exact=True)}" if since else "new"
-    page = styled(address(result.capture.url), " as it is now")
+    page = styled(address(result.capture.url), " as fetched just now")
     _page(screen, page, result.excerpt, result.flaw, f"kept as {result.id} · {novelty}")
     screen.note(f"redirected from {result.url}" if result.url != result.capture.url else None, *result.notes)
     screen.offer("Look for it in the archives", result.in_archives, "content")
@@ -89,7 +89,9 @@ def _page(
     failures: Sequence[Failure] = (),
 ) -> None:
     phrase = in_quotes(excerpt.find)
-    if not excerpt.find:
+    if flaw and not excerpt.find:
+        screen.answer(page, styled(f" is not the page itself: {flaw}.", style="red"), failures=failures)
+    elif not excerpt.find:
         screen.answer("Part of " if excerpt.partial else "This is ", page, ".", failures=failures)
     elif excerpt.matches:
         screen.answer(
@@ -99,7 +101,7 @@ def _page(
         before, after = _NOT_FOUND[excerpt.reason or ("absent" if excerpt.is_the_page else "no page")]
         links = " Only its links were searched." * (excerpt.format == "links")
         screen.answer(before.format(phrase), page, after, links, failures=failures)
-    if flaw:
+    if flaw and excerpt.find:
         screen.say(styled(f"It is not the page itself: {flaw}", style="red"))
     facts = [
         excerpt.title and in_quotes(excerpt.title),

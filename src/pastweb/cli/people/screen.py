@@ -47,7 +47,7 @@ class Screen:
         """A paragraph, with `lead` before its first line and `rest`, or blanks, before the others."""
         margin = styled(lead)
         later = styled(rest or " " * margin.cell_len)
-        for line in styled(*parts).wrap(self.console, max(self.width - margin.cell_len, 10)):
+        for line in styled(*parts).wrap(self.console, max(self.width - later.cell_len, 10)):
             self.line(margin, line)
             margin = later
 

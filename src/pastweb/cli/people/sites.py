@@ -56,6 +56,7 @@ def site_diff(screen: Screen, result: SiteDiff) -> None:
     if result.demands is None:
         _words(screen, result)
         _pages(screen, result, totals)
+        _recurring(screen, result)
     _remarks(screen, result)
 
 
@@ -76,9 +77,12 @@ def _words(screen: Screen, result: SiteDiff) -> None:
             ),
         )
         for label, words, style in sides
-        if words and not result.state
+        if words and result.totals.changed > 1 and not result.state
     )
     screen.table(("", "~"), rows)
+
+
+def _recurring(screen: Screen, result: SiteDiff) -> None:
     for one in result.recurring[:_RECURRING_SHOWN]:
         screen.gap()
         screen.say(dim(f"On {one.pages:,} pages, so taken as surroundings and not counted:"))
