@@ -84,6 +84,9 @@ class Coverage(Struct, frozen=True):
     gap_end: datetime | None
     is_listed: bool = True
     """False where an archive holds more captures than are known, or may."""
+    first: Capture | None = None
+    last: Capture | None = None
+    """The earliest and the latest capture for which the question has an answer."""
 
 
 class Findings(Struct, frozen=True, kw_only=True):
@@ -228,4 +231,7 @@ def find_coverage(rows: Sequence["Row"], unlisted: Sequence[Period]) -> Coverage
     if unlisted:
         gap = max(unlisted, key=lambda part: part.end - part.start)
     unknown = len(rows) - read - inferred - unread
-    return Coverage(len(rows), read, inferred, unknown, unread, len(widest), gap[0], gap[1], not unlisted)
+    valued = [row.capture for row in rows if row.value is not None]
+    counts = (len(rows), read, inferred, unknown, unread, len(widest))
+    ends = (valued[0], valued[-1]) if valued else (None, None)
+    return Coverage(*counts, gap[0], gap[1], not unlisted, *ends)
