@@ -12,7 +12,6 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from pastweb.store.journal import open_private, sync_folder
 from pastweb.store.watch_files import FOLDER
 from pastweb.text.wording import Folded, WordingChange
 
@@ -95,6 +94,8 @@ class RecordFile:
 
 def replace_file(path: Path, data: bytes, *, is_private: bool = False) -> None:
     """A kill leaves the old file or the new. The caller has the turn."""
+    from pastweb.store.journal import open_private, sync_folder
+
     draft = path.with_name(f"{path.name}.new")
     with open(draft, "wb", opener=open_private if is_private else None) as file:
         file.write(data)
