@@ -45,7 +45,7 @@ def test_ten_articles_cost_an_agent_one_call_of_the_usual_size(world, articles, 
     text = tool_text(world, "archives_content", {"target": spelled([*URLS, MISSING]), "timestamp": 2020})
     assert text.startswith("11 target(s); 1 with no answer")
     assert all(f"Article {url} of 2019" in text for url in URLS)
-    assert len(text) < 20_000 + 11 * 800
+    assert len(text) < 21_000
 
 
 def test_an_agent_is_held_to_twenty(world, articles):

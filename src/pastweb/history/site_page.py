@@ -124,7 +124,7 @@ class PageJudge:
         if self.find:
             page = replace(page, found_before=self._count(before), found_after=self._count(after))
         if before.flaw:
-            return Verdict(replace(page, state="added", detail=str(before.flaw)))
+            return Verdict(replace(page, state="added", detail=f"before: {before.flaw}"))
         if after.flaw:
             return Verdict(_lost(replace(page, state="gone", detail=str(after.flaw)), after.document))
         if is_equal:

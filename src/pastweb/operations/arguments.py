@@ -29,7 +29,7 @@ MediaType = Annotated[str, Meta(description="Only this media type: html, pdf")]
 Collection = Annotated[
     str,
     described(
-        "Archive-It id, crawl or user/slug",
+        "Archive-It id or crawl",
         "An Archive-It number, a Common Crawl crawl or a Conifer user/slug",
     ),
 ]
@@ -43,10 +43,8 @@ Timeout = Annotated[
     ),
 ]
 Format = Annotated[
-    FormatName, described("article: main text only", "How to read the page; article is its main text only")
+    FormatName, described("article: main text", "How to read the page; article is its main text only")
 ]
 Find = Annotated[str, Meta(max_length=2_000, description="Return only passages with this phrase")]
-MaxChars = Annotated[int, described("Slice size", "The most characters to show at once", ge=1, le=200_000)]
-Offset = Annotated[
-    int, described("Slice start", "The character to start at, as a continue line gives it", ge=0)
-]
+MaxChars = Annotated[int, described("", "The most characters to show at once", ge=1, le=200_000)]
+Offset = Annotated[int, described("", "The character to start at, as a continue line gives it", ge=0)]

@@ -172,7 +172,7 @@ class Argument:
             "enum": list(self.choices) or None,
             "minimum": self.meta.ge if self.meta.ge not in (0, 1) else None,  # those go without saying
             "default": self.default or None,
-            "description": self.meta.description,
+            "description": self.meta.description or None,
         }
         return {keyword: value for keyword, value in schema.items() if value is not None}
 

@@ -102,7 +102,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
         header = [
             "; ".join(str(fact) for fact in facts if fact),
             *self._total_lines(),
-            *map(str, self.demands or ()),
+            *(["nothing is left to request"] if self.demands == [] else map(str, self.demands or ())),
             *present.note_lines([*self._own_notes(), *self.notes]),
             present.continuation(self.next),
         ]

@@ -22,6 +22,7 @@ R = TypeVar("R", bound=Result, covariant=True)
 MAX_FOR_TOOLS = 20
 _AT_ONCE = 8
 _SHARED_CHARS = 20_000
+_HEADER_CHARS = 500
 _SHARED_ROWS = 100
 _LATE_S = 2
 _OF_ONE_TARGET = ("offset", "cursor", "digest", "out", "report")
@@ -82,16 +83,22 @@ class ForSeveral(Operation[..., Result]):
         super().__init__(one.function, one.traits)
         self._one = one
 
-    async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> Result:
+    def check(self, given: Mapping[str, object]) -> dict[str, Any]:
+        """With the list as the first argument."""
         first, values = self.arguments[0], self._by_argument(given, as_tool=False)
-        names: list[str] = [first.check(target) for target in as_list(values.pop(first)) or ()]
+        names = [first.check(target) for target in as_list(values.pop(first)) or ()]
+        checked = {argument.name: argument.check(value) for argument, value in values.items()}
+        if name := next((name for name in _OF_ONE_TARGET if checked.get(name)), None):
+            raise InvalidArgument(f"{name}: is for one {first.wire_name}, and not for several")
+        return checked | {first.name: names}
+
+    async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> Result:
+        first, checked = self.arguments[0], self.check(given)
+        names: list[str] = checked.pop(first.name)
         if as_tool and len(names) > MAX_FOR_TOOLS:
             raise InvalidArgument.expected(
                 first.wire_name, f"at most {MAX_FOR_TOOLS} in one call", len(names)
             )
-        checked = {argument.name: argument.check(value) for argument, value in values.items()}
-        if name := next((name for name in _OF_ONE_TARGET if checked.get(name)), None):
-            raise InvalidArgument(f"{name}: is for one {first.wire_name}, and not for several")
         results = await self._answers(ctx, [*dict.fromkeys(names)], checked, as_tool)
         # What is wrong with the call, and not with a target, is said once.
         errors = {(one.kind, one.error) if isinstance(one, Unanswered) else None for one in results.values()}
@@ -156,7 +163,7 @@ def _shares(
     """A list longer than a tool's is not for one reading, so the default shrinks no further."""
     shares = {}
     if "max_chars" in defaults:
-        default = _SHARED_CHARS // min(count, MAX_FOR_TOOLS)
+        default = _SHARED_CHARS // min(count, MAX_FOR_TOOLS) - _HEADER_CHARS
         shares["max_chars"] = max(checked["max_chars"] // count, 1) if "max_chars" in checked else default
     if "limit" in defaults and as_tool:
         shares["limit"] = min(checked.get("limit", defaults["limit"]), _SHARED_ROWS // count)

@@ -15,6 +15,8 @@ _ARGUMENTS = (
     "to date_to to_date end end_date until > after",
     "timestamp at date time datetime year as_of when",
     "find query q phrase search text keyword keywords contains",
+    "section heading page fragment anchor",
+    "regex is_regex use_regex",
     "max_chars max_length max_characters",
     "offset start_index",
     "provider providers archive archives source",
