@@ -172,3 +172,13 @@ def test_bash_completes_commands_flags_and_choices(world, typed, completed):
     """
     ran = subprocess.run(["bash"], input=script, capture_output=True, text=True)
     assert sorted(ran.stdout.split()) == completed.split()
+
+
+@pytest.mark.parametrize("flags", [[], ["--limit", "0"]])
+def test_several_targets_share_one_csv_table_and_each_fails_alone(wayback, capsys, flags):
+    for url in (URL, "https://example.com/"):
+        wayback.holds(url, "2019")
+    assert main(["snapshots", URL, "ftp://a.example", "example.com", "--csv", *flags]) == 1
+    printed = capsys.readouterr()
+    assert [row["url"] for row in csv.DictReader(io.StringIO(printed.out))] == [URL, "https://example.com/"]
+    assert 'pastweb: "ftp://a.example"' in printed.err

@@ -95,6 +95,7 @@ def test_a_phrase_is_dated_in_one_sentence_with_both_snapshots_in_full(see, harb
         (["diff", URL, "--before", "2020-06"], "Whether example.org/terms changed is unknown"),
         (["diff", URL, "--before", "2018", "--after", "2019"], "The text of example.org/terms is the same"),
         (["content", URL, "--find", "quay"], "“quay” is not in example.org/terms as captured on 1 Mar 2020"),
+        (["content", URL, "--find", "insured", "--section", "Fees"], "“insured” is not in this section"),
         (["content", f"{URL}.png", "--find", "quay"], "Whether “quay” is in example.org/terms.png"),
         (["content", f"{URL}/old", "--find", "quay"], "Whether “quay” was in example.org/terms/old"),
     ],
@@ -146,6 +147,7 @@ def test_every_answer_fits_and_others_text_is_neither_control_nor_markup(
     others = [
         ["snapshots", URL, "--per", "change"],
         ["history", URL, "example.org/none", "--find", r"\d+", "--regex"],
+        ["snapshots", "example.org/*", "--limit", "0"],
         ["providers"],
         ["links", tmp_path / "notes.md"],
         ["watch", live],

@@ -11,8 +11,8 @@ import msgspec
 from pastweb.cli import terminal
 from pastweb.cli.run import given_arguments, in_context, run_operation
 from pastweb.context import Context
-from pastweb.errors import InvalidArgument
-from pastweb.model import times
+from pastweb.errors import InvalidArgument, PastwebError
+from pastweb.model import times, urls
 from pastweb.operations.snapshots import Listing, snapshots, stream_snapshots
 from pastweb.text import present, spreadsheet
 
@@ -36,10 +36,22 @@ def _run(options: argparse.Namespace) -> int:
     is_stream = (options.limit or "").strip() == "0"
     if not is_stream and not options.csv:
         return run_operation(options)
-    printer = _Printer(options)
+    printer, given = _Printer(options), given_arguments(options)
+    if not isinstance(options.target, list):
+        return _list(given, options, printer, is_stream)
+    exit_code = 0
+    for target in options.target:
+        try:
+            exit_code |= _list(given | {"target": target}, options, printer, is_stream)
+        except PastwebError as error:
+            print(f"pastweb: {present.quoted(urls.without_credentials(target))}: {error}", file=sys.stderr)
+            exit_code = 1
+    return exit_code
 
+
+def _list(given: dict[str, object], options: argparse.Namespace, printer: "_Printer", is_stream: bool) -> int:
     async def stream(ctx: Context) -> Listing:
-        async with aclosing(stream_snapshots(ctx, given_arguments(options) | {"limit": None})) as parts:
+        async with aclosing(stream_snapshots(ctx, given | {"limit": None})) as parts:
             async for part in parts:
                 printer.print_rows(part)
                 ctx.progress("Listing", part.count, None)
@@ -48,13 +60,10 @@ def _run(options: argparse.Namespace) -> int:
     if is_stream:
         last = in_context(stream, shows_progress=not sys.stdout.isatty())
     else:
-        last = in_context(lambda ctx: snapshots.run(ctx, given_arguments(options)))
+        last = in_context(lambda ctx: snapshots.run(ctx, given))
         printer.print_rows(last)
-    summary = msgspec.structs.replace(last, captures=[], spans=[]).text()
-    if options.csv or options.json:
-        print(summary, file=sys.stderr)
-    else:
-        terminal.show(summary)
+    summary = msgspec.structs.replace(last, captures=[], spans=[])
+    terminal.show_result(summary, options, sys.stderr if options.csv or options.json else sys.stdout)
     return int(is_stream and last.is_incomplete)
 
 
@@ -69,6 +78,12 @@ class _Printer:
             self._print_table(part)
         elif self._options.json and part.captures:
             terminal.show(msgspec.json.Encoder().encode_lines(_records(part)).decode().rstrip("\n"))
+        elif part.captures and sys.stdout.isatty():
+            from pastweb.cli.people import console, lists
+            from pastweb.cli.people.screen import Screen
+
+            lists.listed_rows(screen := Screen(console(), "snapshots", {}), part)
+            screen.gap()
         elif part.captures:
             terminal.show(present.answer(part.rows(self._previous_url)))
             self._previous_url = part.captures[-1].url

@@ -69,6 +69,7 @@ def _run(options: argparse.Namespace) -> int:
         done = f"printed {len(rendering.text):,} characters"
         if rendering.text:
             terminal.show(rendering.text.removesuffix("\n"))
+    sys.stdout.flush()
     capture = document.capture
     source = f", from {times.iso(capture.time)} {capture.snapshot}" if capture.time != times.EARLIEST else ""
     for line in (done + source, *(f"warning: {one}" for one in warnings)):

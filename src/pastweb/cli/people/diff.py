@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pastweb.operations.diff import Diff
     from pastweb.operations.watch import Watched
 
+_MANY_LINES = 10
 _SIGN_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MARKED = re.compile(r"\[-((?:(?!\[-).)*?)-\]|\{\+((?:(?!\{\+).)*?)\+\}")
 
@@ -45,6 +46,9 @@ def diff(screen: Screen, result: "Diff") -> None:
     if not is_whole:
         screen.warn(f"This is characters {piece.start:,} to {piece.end:,} of {piece.total:,} in the changes")
     screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    if result.format == "text" and result.added + result.removed > _MANY_LINES and not result.changes:
+        given = screen.same("before", "after", "provider", "collection")
+        screen.offer("Without menus and banners", given | {"target": result.target, "format": "article"})
     screen.offer("Read on", result.next)
 
 
@@ -118,7 +122,10 @@ def _word_patch(screen: Screen, patch: str) -> None:
 
 def watched(screen: Screen, result: "Watched") -> None:
     counts = Counter(page.state for page in result.pages)
-    states = joined((styled(f"{number:,} ", state(name)) for name, number in counts.items()), ", ")
+    states = joined(
+        (styled(f"{number:,} ", state(name), " seen" * (name == "first")) for name, number in counts.items()),
+        ", ",
+    )
     screen.answer(f"Checked {count(len(result.pages), 'page')}: ", states, ".")
     for page in (page for page in result.pages if page.is_news or result.is_verbose):
         facts = [

@@ -15,6 +15,17 @@ from pastweb.store.faults import FileFault
 from pastweb.transfer.stamp import Stamping
 
 _ITEMS_SHOWN = 20
+_LABELS = {
+    "known": "already kept",
+    "held": "already kept",
+    "repeated": "same bytes as another",
+    "demands": "requests",
+    "halts": "archives that stopped",
+    "unlisted": "failed listings",
+    "unread": "unreadable, and left",
+    "unconfirmed": "NOT CONFIRMED",
+    "fst": "index.fst",
+}
 _SENTENCES: dict[str, Callable[[Any], str]] = {
     "Exported": lambda it: (
         f"Exported {count(it.captures, 'capture')} to {it.out}" + ", as text alone" * (not it.has_bytes)
@@ -56,7 +67,10 @@ def fields(screen: Screen, result: Result) -> None:
     screen.offer("Go on", values.pop("next", None))
     # What a yes or a no means is for the sentence to say.
     shown = {name: _value(value) for name, value in values.items() if not isinstance(value, bool)}
-    screen.table(("", "~"), ((dim(name.replace("_", " ")), value) for name, value in shown.items() if value))
+    screen.table(
+        ("", "~"),
+        ((dim(_LABELS.get(name, name.replace("_", " "))), value) for name, value in shown.items() if value),
+    )
 
 
 def _value(value: object) -> Text:

@@ -1,13 +1,14 @@
 """Results that are rows: captures, entries, search hits, providers and links."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from pastweb.cli.people import redlines
 from pastweb.cli.people.screen import (
+    Part,
     Screen,
     address,
     bars,
@@ -72,7 +73,7 @@ def listing(screen: Screen, result: "Listing") -> None:
         end = "; there may be more." if result.next or result.is_incomplete else "."
         end = " in the archives that answered." if failures and not result.count else end
         screen.answer(f"{found} of ", target, filters, each, end, failures=failures)
-    (_pages if result.per == "url" else _captures)(screen, result)
+    listed_rows(screen, result)
     screen.warn("An archive broke off, so some of its rows are missing" if result.is_incomplete else None)
     screen.note(
         "Rows are by address, then oldest first" if result.is_by_url and result.per != "url" else None
@@ -85,29 +86,33 @@ def listing(screen: Screen, result: "Listing") -> None:
     if result.captures and not result.is_by_url:
         screen.offer("Read the first", calls.pin(result.captures[0]), "content")
     if totals and totals.gone and not result.state:
-        same = {
-            name: screen.asked.get(name)
-            for name in ("provider", "from_", "to", "status", "type", "collection")
-        }
-        screen.offer("Only the gone", calls.given(target=result.target, state="gone", **same))
+        same = screen.same("provider", "from_", "to", "status", "type", "collection")
+        screen.offer("Only the gone", same | {"target": result.target, "state": "gone"})
     screen.offer("More rows", result.next)
 
 
+def listed_rows(screen: Screen, result: "Listing") -> None:
+    (_pages if result.per == "url" else _captures)(screen, result)
+
+
 def _captures(screen: Screen, result: "Listing") -> None:
-    rows: list[list[str | Text | None]] = []
-    has_urls = result.is_by_url or len({capture.url for capture in result.captures}) > 1
-    has_room = all(
-        len(one.snapshot) + len(one.archive) + 34 < screen.console.width for one in result.captures
-    )
-    has_room &= not result.spans
-    for index, capture in enumerate(result.captures):
-        span = result.spans[index] if result.spans else None
-        run = f"{span.count:,}, {day(span.first_seen)} to {day(span.last_seen)}" if span else None
-        where = dim(link(capture.snapshot)) if has_room else link(capture.url) if has_urls else None
-        rows.append([when(capture, exact=True), _status(capture), capture.archive, run, where])
-    screen.table(
-        ("Captured>", "Status", "Archive~", "Captures~", "Snapshot" if has_room else "Address~"), rows
-    )
+    captures = result.captures
+    columns: dict[str, Sequence[Part]] = {"Captured>": [when(one, exact=True) for one in captures]}
+    if result.spans:
+        columns = {
+            "First seen>": [
+                link(one.snapshot, day(span.first_seen))
+                for one, span in zip(captures, result.spans, strict=True)
+            ],
+            "Last seen>": [day(span.last_seen) for span in result.spans],
+            "Captures>": [f"{span.count:,}" for span in result.spans],
+        }
+    columns |= {"Status": list(map(_status, captures)), "Archive~": [one.archive for one in captures]}
+    if all(len(one.snapshot) + len(one.archive) + 46 < screen.console.width for one in captures):
+        columns["Snapshot"] = [dim(link(one.snapshot)) for one in captures]
+    elif result.is_by_url or len({one.url for one in captures}) > 1:
+        columns["Page~"] = paths([one.url for one in captures])
+    screen.table(list(columns), zip(*columns.values(), strict=True))
 
 
 def _status(capture: Capture) -> Text:
@@ -119,9 +124,9 @@ def _status(capture: Capture) -> Text:
 def _pages(screen: Screen, result: "Listing") -> None:
     def life(capture: Capture, span: "Span") -> Text:
         if span.last_good and span.since:
-            return styled(when(span.last_good), f" to {day(span.since)}")
+            return styled("between ", when(span.last_good), f" and {day(span.since)}")
         return styled(
-            when(capture), dim(", never seen good") if capture.status and not span.last_good else None
+            "on ", when(capture), dim(", never seen good") if capture.status and not span.last_good else None
         )
 
     names = paths([capture.url for capture in result.captures])
@@ -135,7 +140,7 @@ def _pages(screen: Screen, result: "Listing") -> None:
         )
         for name, capture, span in zip(names, result.captures, result.spans, strict=True)
     )
-    screen.table(("Page~", "State", "Last seen, or when it went~", "Captures>", ""), rows)
+    screen.table(("Page~", "State", "When~", "Captures>", ""), rows)
 
 
 def paths(urls: list[str]) -> list[Text]:

@@ -1,7 +1,7 @@
 """One page: from an archive, from the live web, or from the local archive."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 from rich.filesize import decimal
@@ -21,6 +21,9 @@ from pastweb.cli.people.screen import (
     when,
 )
 from pastweb.model.failure import Failure
+from pastweb.text.find import Reason
+from pastweb.text.outline import MAIN_TEXT
+from pastweb.text.phrase import alternatives
 
 if TYPE_CHECKING:
     from pastweb.operations.content import Content
@@ -29,12 +32,14 @@ if TYPE_CHECKING:
     from pastweb.operations.read import Read
     from pastweb.operations.served import Served
 
-_NOT_FOUND = {
+_NOT_FOUND: dict[Reason | Literal["absent", "no page"], tuple[str, str]] = {
     "absent": ("{} is not in ", "."),
     "struck": ("{} no longer stands in ", ": all or part of it is struck out (~~so~~)."),
     "embedded": ("{} is only in data embedded in ", ". Whether a browser showed it is unknown."),
     "unreadable": ("Whether {} is in ", " is unknown: it has no readable text."),
     "partial": ("Whether {} is in ", " is unknown: it is not in the part that was read."),
+    "elsewhere": ("{} is not in this section of ", ", but the page has it elsewhere."),
+    "costly": ("Whether {} is in ", " is unknown: it took too long to look for. Simplify it."),
     "no page": ("Whether {} was in ", " is unknown: it is not in what was served."),
 }
 
@@ -88,24 +93,11 @@ def _page(
     snapshot: str | None = None,
     failures: Sequence[Failure] = (),
 ) -> None:
-    phrase = in_quotes(excerpt.find)
-    if flaw and not excerpt.find:
-        screen.answer(page, styled(f" is not the page itself: {flaw}.", style="red"), failures=failures)
-    elif not excerpt.find:
-        screen.answer("Part of " if excerpt.partial else "This is ", page, ".", failures=failures)
-    elif excerpt.matches:
-        screen.answer(
-            f"{phrase} has {count(excerpt.matches, 'match', 'matches')} in ", page, ".", failures=failures
-        )
-    else:
-        before, after = _NOT_FOUND[excerpt.reason or ("absent" if excerpt.is_the_page else "no page")]
-        links = " Only its links were searched." * (excerpt.format == "links")
-        screen.answer(before.format(phrase), page, after, links, failures=failures)
-    if flaw and excerpt.find:
-        screen.say(styled(f"It is not the page itself: {flaw}", style="red"))
+    _verdict(screen, page, excerpt, flaw, failures)
     facts = [
         excerpt.title and in_quotes(excerpt.title),
         excerpt.type,
+        count(excerpt.pages, "page") if excerpt.pages else None,
         f"status {excerpt.status}" if excerpt.status not in (None, 200) else None,
         decimal(excerpt.size_bytes),
         f"read as {excerpt.encoding}" if excerpt.encoding not in (None, "utf-8") else None,
@@ -116,15 +108,38 @@ def _page(
         screen.line(dim(link(snapshot)))
     for passage in excerpt.passages:
         screen.gap()
+        if passage.section:
+            screen.heading(passage.section)
         screen.quote(highlighted(passage.text, passage.highlights))
     if (piece := excerpt.slice) and piece.text:
         screen.gap()
         screen.quote(styled(piece.text.strip("\n")))
-        if piece.start or piece.has_more:
-            screen.warn(
-                f"Only characters {piece.start:,} to {piece.end:,} of {piece.total:,}; --body prints all"
-            )
+        if piece.has_more or (piece.start and not excerpt.section):
+            shown = f"{piece.start:,} to {piece.end:,} of {excerpt.length:,}"
+            screen.warn(f"Only characters {shown}; --body prints all")
+    sections = ((dim("  " * (one.level - 1), "§ "), one.name) for one in excerpt.outline)
+    screen.table(("Its longest sections, which --section reads~",), ([styled(*one)] for one in sections))
     screen.warn(excerpt.partial and f"The body is incomplete: {excerpt.partial}")
-    if excerpt.find and excerpt.next_offset is not None:
-        screen.warn("More passages follow")
-    screen.note(*excerpt.notes)
+    screen.warn("More passages follow" if excerpt.find and excerpt.next_offset is not None else None)
+    screen.note(
+        f"--section '{MAIN_TEXT}' starts past the menus" if excerpt.main_offset else None, *excerpt.notes
+    )
+
+
+def _verdict(
+    screen: Screen, page: Text, excerpt: "Excerpt", flaw: str | None, failures: Sequence[Failure]
+) -> None:
+    sought = [excerpt.find] if excerpt.regex or not excerpt.find else alternatives(excerpt.find)
+    phrase = " or ".join(map(in_quotes, sought))
+    part = f"the section {in_quotes(excerpt.section)} of " if excerpt.section else ""
+    if excerpt.matches:
+        words = styled(f"{phrase} has {count(excerpt.matches, 'match', 'matches')} in {part}", page, ".")
+    elif excerpt.find:
+        before, after = _NOT_FOUND[excerpt.reason or ("absent" if excerpt.is_the_page else "no page")]
+        words = styled(
+            before.format(phrase), page, after, " Only its links were searched." * (excerpt.format == "links")
+        )
+    else:
+        words = page if flaw else styled("This is ", part or "part of " * bool(excerpt.partial), page, ".")
+    doubt = flaw and f"{' It' * bool(excerpt.find)} is not the page itself: {flaw}."
+    screen.answer(words, styled(doubt, style="red"), failures=failures)

@@ -36,8 +36,10 @@ def not_counted(screen: Screen, folded: Folded) -> str | None:
 
 def marked(kind: str, words: str) -> Text:
     opening, closing, colour, emphasis = _MARKS[kind]
-    words = words if words.strip("\n") else "↵" * len(words)
-    return styled(opening, styled(words, style=emphasis), closing, style=colour)
+    core = words.strip(" ") or words
+    before, _, after = words.partition(core)
+    core = core if core.strip("\n") else "↵" * len(core)
+    return styled(before, styled(opening, styled(core, style=emphasis), closing, style=colour), after)
 
 
 def passage(screen: Screen, before: str, after: str, indent: str = "", max_chars: int | None = None) -> bool:
@@ -45,7 +47,7 @@ def passage(screen: Screen, before: str, after: str, indent: str = "", max_chars
     lines = list(_lines(before, after))
     for sign, text in lines:
         if max_chars and len(text) > max_chars:
-            text = styled(text[:max_chars], dim(" … (cut)"))
+            text = styled(text[: max(text.plain.rfind(" ", 0, max_chars), max_chars - 20)], dim(" … (cut)"))
         margin = styled(indent, sign, " ")
         screen.say(text, lead=margin, rest=None if sign.plain == "~" else margin)
     return not max_chars or all(len(text) <= max_chars for _, text in lines)
@@ -91,7 +93,7 @@ def changes(screen: Screen, all_: Sequence[WordingChange], room: int, indent: st
             and (change.before + change.after).partition("\n")[0] == section
         )
         if is_new and not has_own_heading:
-            screen.say(styled(present.one_line(section) or "(top)", style="bold"), lead=dim(indent, "§ "))
+            screen.heading(section or "(top)", indent)
         if move := describe_move(change):
             screen.say(move, lead=styled(indent, "> ", style="cyan"))
         if change.kind != "moved":

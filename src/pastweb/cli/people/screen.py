@@ -14,7 +14,7 @@ from rich.text import Text
 
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
-from pastweb.operations import table
+from pastweb.operations import calls, table
 from pastweb.text import present
 
 Part = str | Text | None
@@ -62,6 +62,9 @@ class Screen:
         """Others' words, behind a bar that shows where they end."""
         bar = dim(f"{indent}│ ")
         self.say(text, lead=bar, rest=bar)
+
+    def heading(self, name: str, indent: str = "") -> None:
+        self.say(styled(present.one_line(name), style="bold"), lead=dim(indent, "§ "))
 
     def gap(self) -> None:
         if not self._has_gap:
@@ -111,6 +114,10 @@ class Screen:
             self._calls[command_line(command, call)] = purpose
         elif call is not None:  # other shells quote differently
             self._calls[str(present.continuation(call, command))] = purpose
+
+    def same(self, *names: str) -> dict[str, object]:
+        """These arguments as they were given, for another call."""
+        return calls.given(**{name: self.asked.get(name) for name in names})
 
     def finish(self) -> None:
         if self._remarks:

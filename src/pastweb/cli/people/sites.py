@@ -92,20 +92,9 @@ def _recurring(screen: Screen, result: SiteDiff) -> None:
 
 
 def _pages(screen: Screen, result: SiteDiff, totals: dict[str, int]) -> None:
-    asked = {
-        name: screen.asked.get(name)
-        for name in (
-            "before",
-            "after",
-            "provider",
-            "format",
-            "select",
-            "ignore",
-            "find",
-            "near",
-            "collection",
-        )
-    }
+    asked = screen.same(
+        "before", "after", "provider", "format", "select", "ignore", "find", "near", "collection"
+    )
     start, most = (
         (int(screen.asked.get("offset") or 0), _OF_ONE_STATE) if result.state else (0, _OF_EACH_STATE)
     )
