@@ -2,16 +2,19 @@
 
 import random
 import subprocess
+import time
 import urllib.request
 
-from rig import COMMAND, fact, faster, interleaved, peak_megabytes, timed, within
-from servers import URL
+from rig import COMMAND, fact, faster, interleaved, peak_megabytes, seconds, timed, within
+from servers import CLAUSE, URL
 
 import pastweb
 
 CLOCK = 10
 """How many times faster than life the paces run."""
-ROWS_PER_PAGE = 20_000
+HOP_S = 1.4
+"""The median time of one request to Wayback's replay."""
+ROWS_PER_PAGE = 100_000
 
 
 def _counts(server):
@@ -27,7 +30,7 @@ def reads(rig):
     def read_all(archive):
         return [archive.content(url, timestamp=date, max_chars=200) for url, date in asked]
 
-    rig.configure(server, index_per_minute=24 * CLOCK, replay_per_minute=240 * CLOCK)
+    rig.configure(server, index_per_minute=24 * CLOCK, replay_per_minute=360 * CLOCK)
     with pastweb.Archive() as archive:
         ours = timed(read_all, archive)
     requests, index_queries = _counts(server)
@@ -62,14 +65,35 @@ def listing(rig):
         lambda _: timed(subprocess.run, [*command, "2019"], stdout=subprocess.DEVNULL, check=True),
         lambda _: rig.peer("list_rows", server, ROWS_PER_PAGE),
     )
-    yield faster("Listing 100,000 rows, library", ours, "EDGI's `wayback`, same page size", theirs)
+    yield faster("Listing 100,000 rows, library", ours, "EDGI's `wayback`, in one reply", theirs)
     yield faster("The same, printed by a new process", printed, "EDGI's `wayback`, not printed", theirs)
     peaks = [peak_megabytes([*command, year]) for year in ("2019", "2020")]
     yield fact("Peak memory for 100,000 and 1,000,000 rows", "{} and {} MB".format(*peaks))
 
 
 def pull(rig):
-    server = rig.serve("slow_captures")
-    ours = timed(subprocess.run, [COMMAND, "pull", URL], stdout=subprocess.DEVNULL, check=True)
-    theirs = rig.peer("pull", server, URL, rig.folder / "packed")
-    yield faster("`pull` of 2,000 real pages, 50 ms latency, unpaced", ours, "waybackpack", theirs)
+    for count, hop_s in ((60, HOP_S), (200, 0.05)):
+        server = rig.serve("slow_captures", count, hop_s)
+        rig.configure(server, is_paced=True)
+        ours = timed(subprocess.run, [COMMAND, "pull", URL], stdout=subprocess.DEVNULL, check=True)
+        theirs = rig.peer("pull", server, URL, rig.folder / f"packed-{count}")
+        yield faster(
+            f"`pull` of {count} real pages at {hop_s} s a request", ours, "waybackpack, unpaced", theirs
+        )
+
+
+def dating(rig):
+    for count, index_s in ((1_000, 25), (1_000, 2), (600_000, 25)):
+        server = rig.serve("one_edit", count, index_s, HOP_S)
+        rig.configure(server, is_paced=True)
+        started = time.perf_counter()
+        answer = subprocess.check_output([COMMAND, "history", URL, "--find", CLAUSE], text=True)
+        ours = time.perf_counter() - started
+        assert "adjacent captures" in answer, answer
+        work = f"Dating an edit among {count:,} captures, with an index that takes {index_s} s"
+        if count > ROWS_PER_PAGE:
+            yield fact(work, seconds(ours))
+        else:
+            yield faster(
+                work, ours, "an index query, then bisection", rig.peer("bisect", server, URL, CLAUSE)
+            )

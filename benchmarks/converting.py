@@ -1,50 +1,36 @@
 """Work on text alone."""
 
-import difflib
 import gzip
-import multiprocessing
 import random
 import statistics
+import subprocess
 
-from rig import CORPUS, faster, interleaved, timed
+from rig import CONVERTERS, CORPUS, faster, interleaved, timed
 
 from pastweb import Document
 from pastweb.live.fetch import capture_now
 from pastweb.text.compare import compare
 from pastweb.text.render import render
 
-DIFFLIB_LIMIT_S = 60
-
 
 def _convert_all(rig, paths, base_url):
     """Page by page in turn. A new URL each time, since renderings are remembered."""
-    ours = theirs = 0
+    figures = []
     for number, path in enumerate(paths):
         body = gzip.decompress(path.read_bytes())
         capture = capture_now(f"{base_url}/{number}", 200, "text/html")
-        ours += timed(render, Document(capture, (("content-type", "text/html"),), body, body), "markdown")
-        theirs += rig.peer("markdown", path)
-    return ours, theirs
+        ours = timed(render, Document(capture, (("content-type", "text/html"),), body, body), "markdown")
+        figures.append([ours, *(rig.peer("markdown", converter, path) for converter in CONVERTERS)])
+    return list(map(sum, zip(*figures, strict=True)))
 
 
 def markdown(rig):
     for folder in ("pages", "versions"):
         paths = sorted((CORPUS / folder).rglob("*.html.gz"))
-        rounds = [_convert_all(rig, paths, f"https://example.org/{folder}/{number}") for number in range(5)]
-        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-        yield faster(f"HTML to Markdown, {len(paths)} real {folder}", ours, "markdownify", theirs)
-
-
-def _with_difflib(before, after):
-    list(difflib.unified_diff(before, after))
-
-
-def _difflib_seconds(before, after):
-    with multiprocessing.Pool(1) as pool:
-        try:
-            return pool.apply_async(timed, (_with_difflib, before, after)).get(DIFFLIB_LIMIT_S)
-        except multiprocessing.TimeoutError:
-            return DIFFLIB_LIMIT_S
+        rounds = [_convert_all(rig, paths, f"https://example.org/{folder}/{number}") for number in range(3)]
+        ours, *theirs = map(statistics.median, zip(*rounds, strict=True))
+        for converter, figure in zip(CONVERTERS, theirs, strict=True):
+            yield faster(f"HTML to Markdown, {len(paths)} real {folder}", ours, converter, figure)
 
 
 def diff(rig):
@@ -62,9 +48,14 @@ def diff(rig):
         "rewritten": (varied, lines(10**18)),
         "repetitive": (repetitive, edited(repetitive, 40)),
     }
+    files = [rig.folder / "before", rig.folder / "after"]
     for name, pair in cases.items():
         texts = ["".join(side) for side in pair]
-        (ours,) = interleaved(5, lambda _, texts=texts: timed(compare, *texts, context=3, words=False))
-        theirs = _difflib_seconds(*pair)
-        peer = "difflib, stopped unfinished" if theirs == DIFFLIB_LIMIT_S else "difflib"
-        yield faster(f"Diff of 2 MB, {name}", ours, peer, theirs)
+        for file, text in zip(files, texts, strict=True):
+            file.write_text(text)
+        ours, theirs = interleaved(
+            5,
+            lambda _, texts=texts: timed(compare, *texts, context=3, words=False),
+            lambda _: timed(subprocess.run, ["diff", "-u", *files], capture_output=True),
+        )
+        yield faster(f"Diff of 2 MB, {name}", ours, "GNU diff", theirs)

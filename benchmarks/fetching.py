@@ -2,14 +2,15 @@
 
 import subprocess
 import time
+from functools import partial
 
-from rig import PEERS, corpus_pages, fact, faster, seconds, timed
+from rig import CONVERTERS, PEERS, corpus_pages, fact, faster, seconds, timed
 
 
-def _fetch_all(server, folder, ours, theirs):
+def _fetch_all(server, folder, *contenders):
     """Every page is new to the archive. The first, which loads both sides' libraries, is not counted."""
     urls = [f"{server}/{folder}/{number}" for number in range(len(corpus_pages(folder)))]
-    figures = [(ours(url), theirs(url)) for url in (f"{urls[0]}?first", *urls)][1:]
+    figures = [[fetch(url) for fetch in contenders] for url in (f"{urls[0]}?first", *urls)][1:]
     return len(urls), *map(sum, zip(*figures, strict=True))
 
 
@@ -17,14 +18,15 @@ def fetch(rig):
     server = rig.serve("live_pages")
     client = rig.mcp()
     for folder in ("pages", "versions"):
-        count, ours, theirs = _fetch_all(
+        count, ours, *theirs = _fetch_all(
             server,
             folder,
             lambda url: timed(client.call, "web_fetch", url=url),
-            lambda url: rig.peer("fetch", url),
+            *(partial(rig.peer, "fetch", converter) for converter in CONVERTERS),
         )
         work = f"`web_fetch` over MCP, stored durably, {count} real {folder}"
-        yield faster(work, ours, "httpx + markdownify, no MCP, storing nothing", theirs)
+        for converter, figure in zip(CONVERTERS, theirs, strict=True):
+            yield faster(work, ours, f"httpx + {converter}, no MCP, storing nothing", figure)
 
 
 def article(rig):

@@ -44,7 +44,7 @@ def import_(rig):
         3, to_searchable, lambda number: rig.peer("import_", warc, rig.folder / f"{number}.db")
     )
     work = f"`import` of {3 * len(pages)} real pages, and the first `search`"
-    yield faster(work, ours, "warcio + markdownify + FTS5", theirs)
+    yield faster(work, ours, "warcio + html-to-markdown + FTS5", theirs)
 
 
 class Texts:

@@ -7,28 +7,49 @@ import sys
 import time
 from pathlib import Path
 
+import html_to_markdown
 import httpx
 import markdownify
 import wayback
 import waybackpack
 from warcio import ArchiveIterator
 
-CLIENT = httpx.Client()
+CLIENT = httpx.Client(timeout=60)
 
 
-def convert(html):
-    return markdownify.markdownify(html, heading_style="ATX", strip=["script", "style"])
+# html-to-markdown's preprocessing drops menus and footers, which pastweb keeps.
+WHOLE_PAGE = html_to_markdown.ConversionOptions(
+    preprocessing=html_to_markdown.PreprocessingOptions(enabled=False)
+)
+CONVERTERS = {
+    "html-to-markdown": lambda html: html_to_markdown.convert(html, WHOLE_PAGE).content,
+    "markdownify": markdownify.markdownify,
+}
 
 
-def markdown(path):
+def markdown(converter, path):
     html = gzip.decompress(Path(path).read_bytes()).decode(errors="replace")
     started = time.perf_counter()
-    convert(html)
+    CONVERTERS[converter](html)
     return started
 
 
-def fetch(url):
-    convert(CLIENT.get(url).text)
+def fetch(converter, url):
+    CONVERTERS[converter](CLIENT.get(url).text)
+
+
+def bisect(server, url, phrase):
+    """One index query, the two ends, and then halving."""
+    rows = CLIENT.get(f"{server}/cdx/search/cdx", params={"url": url}).text.splitlines()
+
+    def has_it(number):
+        return phrase in CLIENT.get(f"{server}/web/{rows[number].split()[1]}id_/{url}").text
+
+    low, high = 0, len(rows) - 1
+    assert (has_it(low), has_it(high)) == (False, True)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if has_it(middle) else (middle, high)
 
 
 def read_by_date(server, urls_and_dates, index_interval_s):
@@ -60,7 +81,7 @@ def import_(warc, database):
     with sqlite3.connect(database) as index, Path(warc).open("rb") as file:
         index.execute("CREATE VIRTUAL TABLE pages USING fts5(url, text)")
         for record in ArchiveIterator(file):
-            text = convert(record.content_stream().read().decode(errors="replace"))
+            text = CONVERTERS["html-to-markdown"](record.content_stream().read().decode(errors="replace"))
             index.execute("INSERT INTO pages VALUES (?, ?)", (record.rec_headers["WARC-Target-URI"], text))
 
 

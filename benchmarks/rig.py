@@ -17,6 +17,8 @@ HERE = Path(__file__).resolve().parent
 CORPUS = HERE.parents[1] / "shared/corpus"
 PEERS = HERE.parent / ".tools/peers/bin"
 COMMAND = str(Path(sys.executable).with_name("pastweb"))
+UNPACED = {"index_per_minute": 0, "replay_per_minute": 0, "connections_per_minute": 0}
+CONVERTERS = ("html-to-markdown", "markdownify")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
 
 
@@ -100,12 +102,12 @@ class Rig(ExitStack):
         self._peers = None
         self.configure()
 
-    def configure(self, server=None, **row):
+    def configure(self, server=None, *, is_paced=False, **row):
         """Start afresh with empty folders, and with `server` as the one archive and the one live site."""
         home = Path(tempfile.mkdtemp(dir=self.folder))
         lines = ['all = ["local"]']
         if server:
-            row = {"url": server, "index_per_minute": 0, "replay_per_minute": 0} | row
+            row = {"url": server} | ({} if is_paced else UNPACED) | row
             lines = ['all = ["wayback", "local"]', f'fetch.allow = ["{server.partition("//")[2]}"]']
             lines += [
                 "[providers.wayback]",
@@ -122,9 +124,13 @@ class Rig(ExitStack):
         """It ends when its stdin is closed."""
         return self.enter_context(subprocess.Popen(command, **PIPES, **options))
 
-    def serve(self, scenario):
+    def serve(self, scenario, *figures):
         """The URL of one of the servers in servers.py."""
-        url = self.process(sys.executable, HERE / "servers.py", scenario).stdout.readline().strip()
+        url = (
+            self.process(sys.executable, HERE / "servers.py", scenario, *map(str, figures))
+            .stdout.readline()
+            .strip()
+        )
         self.configure(url)
         return url
 

@@ -22,6 +22,7 @@ from rig import CORPUS, Rig
 import pastweb
 
 BENCHMARKS = {
+    "dating": archives.dating,
     "markdown": converting.markdown,
     "diff": converting.diff,
     "fetch": fetching.fetch,

@@ -8,6 +8,7 @@ from rig import corpus_pages
 from pastweb.testing import Answer, StandInArchive
 
 URL = "https://example.org/page"
+CLAUSE = "Disputes are settled by the harbour master."
 START = datetime(2005, 1, 1, tzinfo=UTC)
 SIZES = {"small": 5_000, "large": 2_000_000}
 
@@ -59,12 +60,22 @@ def many_rows(server):
         return Answer(pages[start, end, total], headers={"Content-Type": "text/plain"})
 
 
-def slow_captures(server):
+def slow_captures(server, count, hop_s):
     pages = corpus_pages()
-    for number in range(2_000):
+    for number in range(int(count)):
         body = pages[number % len(pages)] + b"<p>Edition %d</p>" % number
         server.holds(URL, (START + timedelta(number)).isoformat(), body, type="text/html")
-    server.latency_s = 0.05
+    server.latency_s = hop_s
+
+
+def one_edit(server, count, index_s, hop_s):
+    page = corpus_pages("versions")[0]
+
+    def body(number):
+        return page + f"<!-- {number} --><p>{CLAUSE * (number >= 0.377 * count)}</p>".encode()
+
+    server.holds_many(URL, int(count), body, start="2005", every_s=int(600_000_000 / count))
+    server.index_delay_s, server.replay_delay_s = index_s, hop_s
 
 
 def small_and_large(server):
@@ -78,6 +89,6 @@ def small_and_large(server):
 
 if __name__ == "__main__":
     with StandInArchive() as stand_in:
-        globals()[sys.argv[1]](stand_in)
+        globals()[sys.argv[1]](stand_in, *map(float, sys.argv[2:]))
         print(stand_in.url, flush=True)
         sys.stdin.read()
