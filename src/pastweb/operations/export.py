@@ -10,15 +10,13 @@ from pastweb.model.entry import Damage
 from pastweb.model.target import parse_site
 from pastweb.operations.arguments import From, To
 from pastweb.operations.declare import Result, operation
+from pastweb.operations.reports import Stamp
 from pastweb.progress import Progress, run_in_thread
 from pastweb.text import present
 from pastweb.transfer.stamp import Stamper, Stamping
 
 if TYPE_CHECKING:
     from pastweb.context import Context
-
-
-Stamp = Annotated[bool, Meta(description="Get an RFC 3161 timestamp. Only a hash is sent to the authorities")]
 
 
 class Exported(Result, frozen=True, kw_only=True):
@@ -35,7 +33,7 @@ class Exported(Result, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return int(bool(self.stamping and not self.stamping.stamps))
+        return self.stamping.exit_code if self.stamping else 0
 
     def text(self) -> str:
         parts = f" and {self.parts} part(s)" if self.parts else ""

@@ -1,11 +1,12 @@
 """A page's changelog, or when a phrase came and went."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from pastweb.model import times
-from pastweb.operations import arguments, calls
+from pastweb.operations import arguments, calls, reports
 from pastweb.operations.declare import described, operation
 from pastweb.operations.diff import Ignore, Select
 from pastweb.operations.history_result import History, as_found
@@ -60,7 +61,7 @@ Counted = Annotated[
 ]
 
 
-@operation(tool="archives_history", read_only=True)
+@operation(tool="archives_history", read_only=True, command_only=("report", "stamp"))
 async def history(
     ctx: "Context",
     target: arguments.PageTarget,
@@ -75,6 +76,8 @@ async def history(
     to: arguments.To = "",
     reads: Reads = DEFAULT_READS,
     max_chars: Size = 0,
+    report: reports.ReportDir = "",
+    stamp: reports.Stamp = False,
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
@@ -85,14 +88,13 @@ async def history(
     from pastweb.query.resolve import resolve
 
     window, question = times.parse_window(from_, to), question_for(find, regex, Rules(format, select, ignore))
+    folder = reports.folder_for(ctx, report, stamp)
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         page = await resolve(inquiry, target, provider)
         found = await trace(
             inquiry, page, window, question, reads, ctx.progress, lambda one: ctx.found(as_found(one))
         )
-    # With nothing kept a repeat would read the same captures, so it must read more.
-    reads = reads if ctx.config.keep else min(2 * reads, 5_000)
-    again = calls.given(
+    call = calls.given(
         target=page.shown,
         find=find,
         regex=regex or None,
@@ -105,8 +107,10 @@ async def history(
         collection=collection,
         reads=reads if reads != DEFAULT_READS else None,
     )
+    # With nothing kept a repeat would read the same captures, so it must read more.
+    again = call if ctx.config.keep else call | {"reads": min(2 * reads, 5_000)}
     fields = asdict(found)
-    return History(
+    result = History(
         target=page.shown,
         provider=page.label,
         window=present.window(from_, to),
@@ -118,4 +122,11 @@ async def history(
         max_chars=max_chars,
         next=again if fields.pop("can_go_further") else None,
         **fields,
+    )
+    if not folder:
+        return result
+    from pastweb.operations.reports.history import history_report
+
+    return replace(
+        result, report=await folder.write(partial(history_report, result), "history", call, timeout)
     )

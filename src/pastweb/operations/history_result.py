@@ -10,6 +10,7 @@ from pastweb.model.failure import Failure
 from pastweb.operations import calls
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.operations.declare import Result
+from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, fitted, size_of
 from pastweb.text.render import Format
@@ -53,6 +54,11 @@ class History(Result, frozen=True, kw_only=True):
     failures: list[Failure]
     notes: list[str]
     next: dict[str, Any] | None
+    report: Reported | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return self.report.exit_code if self.report else 0
 
     def text(self) -> str:
         findings = self._match_lines if self.regex else self._edge_lines if self.find else self._version_lines
@@ -61,6 +67,7 @@ class History(Result, frozen=True, kw_only=True):
             *self._loss_lines(),
             *(findings() if self.coverage.known else [self._nothing()]),
             self._coverage_line(),
+            *(self.report.lines() if self.report else ()),
             *present.note_lines([*self._folded_notes(), *self.notes]),
         ]
         failed, further = present.failed_providers(self.failures), present.continuation(self.next)

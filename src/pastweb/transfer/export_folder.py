@@ -97,4 +97,4 @@ def _listing(captures: Iterator[Filed], is_stamped: bool) -> Iterator[str]:
         yield tag("div.capture" if entry else "div.capture.part", heading, report_page.facts(facts))
     made = times.now()
     yield tag("p.note", f"{count} file(s), exported {times.iso(made)} by pastweb {VERSION}. Times are UTC.")
-    yield report_page.how_to_check(made, is_stamped)
+    yield tag("footer", report_page.how_to_check(made, is_stamped))

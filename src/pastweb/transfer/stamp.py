@@ -48,6 +48,10 @@ class Stamping(Struct, frozen=True):
     stamps: list[Stamp]
     failures: list[Failure]
 
+    @property
+    def exit_code(self) -> int:
+        return int(not self.stamps)
+
     def lines(self) -> list[str]:
         lines = list(map(str, self.stamps)) or ["NOT STAMPED: no authority gave a timestamp that verifies"]
         return [*lines, *(f"no timestamp from {failure}" for failure in self.failures)]

@@ -1,0 +1,88 @@
+"""A diff of one page as a report."""
+
+from typing import TYPE_CHECKING
+
+from pastweb.history.compare import Rules, compare_documents
+from pastweb.model import times
+from pastweb.model.document import Document
+from pastweb.operations.reports import what_counts
+from pastweb.report import parts
+from pastweb.report.parts import Citations, Report, counted
+from pastweb.report.timeline import Stretch, timeline
+from pastweb.text.changelog import describe_folded
+from pastweb.transfer.report_page import Fact, html, section, tag
+
+if TYPE_CHECKING:
+    from pastweb.operations.diff import Diff
+
+
+def diff_report(diff: "Diff", old: Document, new: Document, rules: Rules) -> Report:
+    """Blocking. It compares again, since a patch has lines where a reader wants passages under headings."""
+    changes = compare_documents(old, new, rules, section=diff.section, as_passages=True).changes
+    before, after = diff.before, diff.after
+    cite = Citations([before.capture, after.capture])
+    span = cite.span(before.capture, after.capture)
+    what = "wording" if rules.format == "article" else "text"
+    what = f"section “{diff.section}”" if diff.section else what
+    finding: object
+    if diff.is_one_capture:
+        finding = [
+            "Both times lead to one capture, of ",
+            cite.date(before.capture),
+            ", so nothing can be said about change.",
+        ]
+    elif flawed := [side for side in (before, after) if side.flaw]:
+        shown = after if flawed[0] is before else before
+        finding = (
+            ["Neither of the captures of ", span, " shows the page."]
+            if flawed[1:]
+            else [
+                "The capture of ",
+                cite.date(shown.capture),
+                " shows this page, and that of ",
+                cite.date(flawed[0].capture),
+                " does not.",
+            ]
+        )
+    elif changes:
+        finding = [f"The {what} of this page changed in {counted(len(changes), 'place')} between ", span, "."]
+    elif diff.is_different:
+        finding = ["The captures of ", span, " differ, but in no words that could be compared."]
+    elif diff.is_different is None:
+        finding = ["The captures of ", span, " do not show whether this page changed."]
+    else:
+        finding = [f"The {what} of this page is the same in the captures of ", span, "."]
+    sides = (("Before", before), ("After", after))
+    cautions: list[object] = [
+        *([cite.date(side.capture), f" is not the page ({side.flaw})."] for _, side in sides if side.flaw),
+        any(side.may_be_passing for _, side in sides) and "That does not show that it was gone.",
+        diff.is_partial and "A capture is cut short, and what follows the cut was not compared.",
+    ]
+    apart = times.duration(after.capture.time - before.capture.time)
+    coverage: list[Fact] = [
+        ("What counts", what_counts(rules.format, rules.select, rules.ignore)),
+        ("Captures", not diff.is_one_capture and f"These two, {apart} apart. None in between was compared"),
+        *((name, remark) for name, side in sides for remark in side.remarks()),
+        ("Not counted", diff.folded and f"Differences: {describe_folded(diff.folded)}"),
+    ]
+    lane = [
+        Stretch(side.capture.time, side.capture.time, "lost" if side.flaw else "seen")
+        for side in sorted((before, after), key=lambda side: side.capture.time)
+    ]
+    body = section(
+        "What changed", tag("p", parts.size(changes), "."), parts.legend(), parts.redlines(changes)
+    )
+    return Report(
+        kind="Comparison of two captures",
+        target=diff.target,
+        named_by=next((side.capture for side in (after, before) if not side.flaw), None),
+        finding=html(finding),
+        cautions=cautions,
+        timeline=timeline([lane], {"seen": "capture compared"}) if diff.is_different else None,
+        body=html(bool(changes) and body),
+        citations=cite,
+        coverage=coverage,
+        failures=diff.failures,
+        notes=diff.notes,
+        documents={old.capture: old, new.capture: new},
+    )

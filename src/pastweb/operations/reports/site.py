@@ -1,0 +1,162 @@
+"""A diff of a whole site as a report."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from pastweb.history.compare import Rules
+from pastweb.history.site_result import SitePage
+from pastweb.model import times
+from pastweb.operations.reports import what_counts
+from pastweb.report import parts
+from pastweb.report.parts import Citations, Report, counted, day, entry
+from pastweb.text.changelog import describe_folded
+from pastweb.text.spreadsheet import as_text
+from pastweb.transfer.report_page import Fact, Html, html, section, tag
+
+if TYPE_CHECKING:
+    from pastweb.operations.diff_site import SiteDiff
+
+ALL_PAGES = "all-pages.csv"
+
+_CITED = {"gone": 20, "changed": 20, "moved": 5, "added": 5}
+"""Each page that is shown costs two captures, and perhaps two requests."""
+_CITED_OF_ONE_STATE = 50
+_HEADINGS = {"gone": "Gone", "changed": "Changed", "moved": "Moved", "added": "New"}
+
+
+def site_report(diff: "SiteDiff", rules: Rules) -> Report:
+    """Blocking."""
+    limits = {diff.state: _CITED_OF_ONE_STATE} if diff.state else _CITED
+    shown = {
+        state: list(islice((page for page in diff.pages if page.state == state), limit))
+        for state, limit in limits.items()
+    }
+    cite = Citations(side for pages in shown.values() for page in pages for side in (page.before, page.after))
+    totals = diff.totals
+    before, _, after = diff.window.partition("..")
+    counts = [
+        f"{count:,}\N{NO-BREAK SPACE}{name.lower()}"
+        for state, name in _HEADINGS.items()
+        if (count := getattr(totals, state))
+    ]
+    counts = counts or [f"{totals.unchanged:,} unchanged"]
+    outcome = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
+    between = html(_in_words(before), " and ", _in_words(after or "newest"))
+    names = (*_HEADINGS, "unchanged", "unknown")
+    overview = parts.table(
+        [_HEADINGS.get(name, name.capitalize()) for name in names],
+        [[tag("span.total", f"{getattr(totals, name):,}") for name in names]],
+    )
+    sections = (_state(state, pages, getattr(totals, state), cite) for state, pages in shown.items() if pages)
+    return Report(
+        kind="Comparison of a site",
+        target=diff.target,
+        finding=html(
+            "Between ", between, f", a comparison of {counted(totals.pages, 'page')} shows {outcome}."
+        ),
+        cautions=[
+            not totals.is_final and "These totals are not final: some pages or listings were not read.",
+            bool(totals.unknown) and f"Nothing can be said of {counted(totals.unknown, 'page')}.",
+        ],
+        body=html(overview, _phrase(diff), sections, _recurring(diff)),
+        citations=cite,
+        provider=diff.provider,
+        coverage=[*_coverage(diff, rules)],
+        failures=diff.failures,
+        notes=diff.notes,
+        files={ALL_PAGES: _as_csv(diff.pages)},
+    )
+
+
+def _in_words(time: str) -> Html:
+    period = times.parse_period(time, "time")
+    if period == times.OLDEST or period.end == times.LATEST:
+        return html("the oldest captures" if period == times.OLDEST else "the newest captures")
+    days = (period.end - period.start).days
+    return tag(
+        "time",
+        f"{period.start:%Y}" if days > 31 else f"{period.start:%B %Y}" if days > 1 else day(period.start),
+    )
+
+
+def _phrase(diff: "SiteDiff") -> Html | None:
+    if not (phrase := diff.phrase):
+        return None
+    before = f"{counted(phrase.before, 'time')} on {counted(phrase.pages_before, 'page')}"
+    after = f"{counted(phrase.after, 'time')} on {counted(phrase.pages_after, 'page')}"
+    searched = f"the {counted(phrase.searched, 'page')} that could be searched at both times"
+    return tag("p", f"In {searched}, “{diff.find}” is found {before} before, and {after} after.")
+
+
+def _state(state: str, pages: Sequence[SitePage], total: int, cite: Citations) -> Html:
+    def remark(page: SitePage) -> str:
+        detail = page.detail and {"gone": "after: ", "added": "before: "}.get(state, "") + page.detail
+        return "; ".join(filter(None, [page.moved_to and f"to {page.moved_to}", page.doubt, detail]))
+
+    def dates(page: SitePage) -> list[object]:
+        return [side and cite.date(side) for side in (page.before, page.after)]
+
+    listing: object
+    if state == "changed":
+        notes = ([_between(page, cite), parts.size(page.changes)] for page in pages)
+        entries = enumerate(zip(pages, notes, strict=True), 1)
+        listing = [
+            parts.legend(),
+            *(entry(n, page.url, note, parts.redlines(page.changes)) for n, (page, note) in entries),
+        ]
+    else:
+        rows = ([tag("div.page", page.url, tag("div.note", remark(page))), *dates(page)] for page in pages)
+        listing = parts.table(("Page", "Before", "After"), rows)
+    rest = total > len(pages) and tag(
+        "p.note", f"These are {len(pages)} of {total:,}. {ALL_PAGES} lists them all."
+    )
+    return section(f"{_HEADINGS.get(state, state)}: {counted(total, 'page')}", rest, listing)
+
+
+def _between(page: SitePage, cite: Citations) -> Html | None:
+    return html("Between ", cite.span(page.before, page.after), "; ") if page.before and page.after else None
+
+
+def _recurring(diff: "SiteDiff") -> Html | None:
+    changes = [
+        [
+            tag("h3", f"On {counted(one.pages, 'page')}"),
+            tag("p.note", "Such as ", one.url),
+            parts.redlines([one.change]),
+        ]
+        for one in diff.recurring
+    ]
+    why = tag(
+        "p.note", "So many pages have these that they are taken for menus or footers, and are in no total."
+    )
+    return section("Changes across the site", why, changes) if changes else None
+
+
+def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
+    yield "What counts", what_counts(rules.format, rules.select, rules.ignore)
+    yield "Pages", f"Only those captured within {diff.near_days} days of one of the times, or between the two"
+    yield "Unknown", "; ".join(f"{count:,} {doubt}" for doubt, count in diff.doubts.items())
+    yield "Left out", diff.assets and counted(diff.assets, "image, style, script or media file")
+    yield "Left out", diff.never_pages and f"Addresses that were a page at neither time: {diff.never_pages:,}"
+    yield "Not counted", diff.folded and f"Differences: {describe_folded(diff.folded)}"
+    yield (
+        "Every page",
+        [tag("a", ALL_PAGES, href=ALL_PAGES), bool(diff.state) and f" (only those {diff.state})"],
+    )
+
+
+def _as_csv(pages: Sequence[SitePage]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    sides = ("before", "before_snapshot", "after", "after_snapshot")
+    writer.writerow(("url", "state", *sides, "words_added", "words_removed", "moved_to", "remark"))
+    for page in pages:
+        captures = [
+            (times.iso(one.time), one.snapshot) if one else ("", "") for one in (page.before, page.after)
+        ]
+        cells = (page.url, page.state, *captures[0], *captures[1], page.words_added, page.words_removed)
+        remark = "; ".join(filter(None, [page.doubt, page.detail]))
+        writer.writerow(as_text(cell) for cell in (*cells, page.moved_to or "", remark))
+    return text.getvalue().encode("utf-8-sig", "replace")
