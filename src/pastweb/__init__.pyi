@@ -42,6 +42,7 @@ from pastweb.operations.providers import Providers as Providers
 from pastweb.operations.pull import Pulled as Pulled
 from pastweb.operations.read import Read as Read
 from pastweb.operations.rebuild import Rebuilt as Rebuilt
+from pastweb.operations.restore import Restored as Restored
 from pastweb.operations.save import Saved as Saved
 from pastweb.operations.search import SearchResults as SearchResults
 from pastweb.operations.several import Results as Results
@@ -51,6 +52,7 @@ from pastweb.operations.snapshots import Listing as Listing
 from pastweb.operations.snapshots import Span as Span
 from pastweb.operations.snapshots import Totals as Totals
 from pastweb.operations.verify import Verified as Verified
+from pastweb.operations.view import Viewed as Viewed
 from pastweb.operations.watch import Watched as Watched
 from pastweb.operations.web_search import WebResults as WebResults
 from pastweb.providers.base import Provider as Provider

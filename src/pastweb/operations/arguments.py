@@ -9,7 +9,7 @@ from pastweb.text.render import Format as FormatName
 
 DEFAULT_TIMEOUT_S = 45
 DEFAULT_MAX_CHARS = 20_000
-PATH_NAMES = ("out", "path", "paths", "file", "files", "index", "warcs", "report", "feed")
+PATH_NAMES = ("out", "path", "paths", "file", "files", "index", "warcs", "report", "folder", "feed")
 """The arguments, of any operation, that name files."""
 
 PageTarget = Annotated[str, Meta(description="URL, domain, snapshot URL or entry id")]

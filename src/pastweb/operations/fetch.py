@@ -14,6 +14,8 @@ from pastweb.model.document import Document
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, operation
 from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.operations.view import missing_block
+from pastweb.replay.references import Asset, Missing
 from pastweb.text import present
 from pastweb.text.render import Format, render
 
@@ -36,6 +38,9 @@ class Fetched(Result, frozen=True, kw_only=True):
     in_archives: dict[str, Any] | None
     """For a dead page, the call that would look for it in public archives."""
     next: dict[str, Any] | None
+    assets: list[Asset] = []
+    missing: list[Missing] = []
+    """The parts that were kept with it, and those that could not be, where they were asked for."""
 
     def text(self) -> str:
         novelty = f"unchanged since {times.iso(self.unchanged_since)}" if self.unchanged_since else "new"
@@ -44,15 +49,18 @@ class Fetched(Result, frozen=True, kw_only=True):
             f"id: {self.id}",
             f"url: {self.capture.url}",
             self.flaw and f"warning: this is not the page itself: {self.flaw}",
+            f"also kept: {len(self.assets)} part(s); {len(self.missing)} missing"
+            if self.assets or self.missing
+            else None,
             *self.excerpt.lines(),
             *present.note_lines(self.notes),
             present.continuation(self.in_archives, "archives_content"),
             present.continuation(self.next, "archive_read"),
         ]
-        return present.answer(header, self.excerpt.fenced("fetched content"))
+        return present.answer(header, missing_block(self.missing), self.excerpt.fenced("fetched content"))
 
 
-@operation(tool="web_fetch", read_only=False)
+@operation(tool="web_fetch", read_only=False, command_only=("assets",))
 async def fetch(
     ctx: "Context",
     url: LiveUrl,
@@ -61,10 +69,20 @@ async def fetch(
     format: arguments.Format = "markdown",
     find: arguments.Find = "",
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
+    assets: Annotated[
+        bool, Meta(description="Also keep its pictures, styles, fonts and frames, for view")
+    ] = False,
 ) -> Fetched:
     """Fetch a live page or PDF, and keep it in the local archive."""
     document = await fetch_live(ctx, urls.parse_url(url, "url", default_scheme="https"), timeout)
-    return await asyncio.to_thread(keep_and_report, ctx, document, format, find, max_chars)
+    fetched = await asyncio.to_thread(keep_and_report, ctx, document, format, find, max_chars)
+    if not assets:
+        return fetched
+    from pastweb.replay.live_parts import gather_live
+
+    gathered = await gather_live(ctx.network, document, timeout, ctx.progress)
+    await asyncio.to_thread(ctx.store.keep_parts, gathered.parts.values(), fetched.id)
+    return replace(fetched, assets=gathered.assets, missing=gathered.missing)
 
 
 async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:

@@ -24,10 +24,12 @@ from pastweb.operations.providers import Providers
 from pastweb.operations.pull import Pulled
 from pastweb.operations.read import Read
 from pastweb.operations.rebuild import Rebuilt
+from pastweb.operations.restore import Restored
 from pastweb.operations.save import Saved
 from pastweb.operations.search import SearchResults
 from pastweb.operations.snapshots import Listing
 from pastweb.operations.verify import Verified
+from pastweb.operations.view import Viewed
 from pastweb.operations.watch import Watched
 from pastweb.operations.web_search import WebResults
 
@@ -43,11 +45,13 @@ def snapshots(target: str | Capture, *, provider: str | Sequence[str] = 'all', f
 @_operation
 def content(target: str | Capture, *, provider: str | Sequence[str] = 'all', timestamp: str | date | int | None = '', at: str | date | int | None = '', format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'text', find: str = '', regex: bool = False, section: str = '', max_chars: int = 20000, offset: int = 0, collection: str | int | None = '', cache: bool = True, timeout: float = 45) -> Content: ...
 @_operation
+def view(target: str | Capture, *, timestamp: str | date | int | None = '', at: str | date | int | None = '', out: str | PathLike[str] | None = '', provider: str | Sequence[str] = 'all', collection: str | int | None = '', cache: bool = True, timeout: float = 120) -> Viewed: ...
+@_operation
 def diff(target: str | Capture, *, before: str | date | int | Capture | None = '', after: str | date | int | Capture | None = '', provider: str | Sequence[str] = 'all', format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'text', select: str = '', ignore: str = '', section: str = '', context: int = 3, words: bool = False, max_chars: int = 20000, offset: int = 0, digest: str = '', find: str = '', state: str = '', near: int = 0, dry_run: bool = False, collection: str | int | None = '', cache: bool = True, timeout: float = 45) -> Diff | SiteDiff: ...
 @_operation
 def providers(*, check: bool = False) -> Providers: ...
 @_operation
-def fetch(url: str, *, timeout: float = 30, format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'markdown', find: str = '', max_chars: int = 20000) -> Fetched: ...
+def fetch(url: str, *, timeout: float = 30, format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'markdown', find: str = '', max_chars: int = 20000, assets: bool = False) -> Fetched: ...
 @_operation
 def browse(url: str, *, steps: str | Sequence[str] = (), timeout: float = 30, format: Literal['text', 'markdown', 'article', 'links', 'raw'] = 'markdown', find: str = '', max_chars: int = 20000) -> Browsed: ...
 @_operation
@@ -68,6 +72,8 @@ def links(files: str | PathLike[str] | Sequence[str | PathLike[str]], *, at: str
 def watch(urls: str | Sequence[str] = (), *, file: str | PathLike[str] | None = '', select: str = '', ignore: str = '', feed: str | PathLike[str] | None = '', notify: bool = False, browser: bool = False, verbose: bool = False, timeout: float = 30) -> Watched: ...
 @_operation
 def pull(targets: str | Sequence[str] = (), *, file: str | PathLike[str] | None = '', provider: str | Sequence[str] = 'all', from_: str | date | int | None = '', to: str | date | int | None = '', per: Literal['capture', 'change', 'day', 'month', 'year', 'url'] = 'change', status: str | int | Sequence[str | int] | None = '', type: str = '', collection: str | int | None = '', cache: bool = True, dry_run: bool = False, out: str | PathLike[str] | None = '', cluster: str = '', index: str | PathLike[str] | None = '', language: str | Sequence[str] = '', warcs: str | PathLike[str] | None = '') -> Pulled: ...
+@_operation
+def restore(site: str, folder: str | PathLike[str], *, timestamp: str | date | int | None = '', at: str | date | int | None = '', provider: str | Sequence[str] = 'all', collection: str | int | None = '', cache: bool = True, dry_run: bool = False) -> Restored: ...
 @_operation
 def import_(paths: str | PathLike[str] | Sequence[str | PathLike[str]], *, out: str | PathLike[str] | None = '', cluster: str = '') -> Imported: ...
 @_operation

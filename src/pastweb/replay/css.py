@@ -4,6 +4,8 @@ import re
 import sys
 from collections.abc import Iterable
 
+import turbohtml
+
 from pastweb.replay.references import Locate, Reference
 
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
@@ -21,6 +23,8 @@ _ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|(.))", _FLAGS)
 _FONT_FORMATS = ("woff2", "woff", "ttf", "otf", "")
 _FONT_FACE = re.compile(r"@font-face\s*\{[^}]*", re.IGNORECASE)
 _FONT_USE = re.compile(r"(?:(?:font|font-family|--[\w-]{1,80})\s*:|\b(?:face|font-family)=)([^;}>]{1,300})")
+_PSEUDO = re.compile(r"(\\.|\[[^\]]*\])|::?[\w-]+(?:\((?:[^()]|\([^()]*\))*+\))?")
+_NEVER_APPLIED = re.compile(r"^(?:[*_]|(?:-ms-)?behavior|-moz-binding)|!ie$")
 _MAX_RULE_CHARS = 5_000
 _PRIVATE_USE = 0xE000, 0xF8FF
 
@@ -49,10 +53,10 @@ def rewrite_css(css: str, locate: Locate) -> str:
 
 
 def _declaration(text: str, selector: str, locate: Locate) -> str:
-    start = text.replace("/**/", "").lstrip().lower()
+    start = text.replace("/**/", "").strip().lower()
     if start.startswith("@namespace"):
         return text
-    if start.lstrip("*_").startswith(("behavior", "-ms-behavior", "-moz-binding")):  # scripts, once
+    if _NEVER_APPLIED.search(start):  # for browsers that are gone, which took some for scripts
         return ""
     is_import = start.startswith("@import")
 
@@ -118,14 +122,19 @@ class Usage:
     """A site's sheets name far more pictures and fonts than one page shows. In doubt, a part is used."""
 
     def __init__(self, page: str) -> None:
-        self._words = set(re.findall(r"[\w-]+", page.lower()))
-        self._characters = {ord(character) for character in set(page)}
+        self._tree = turbohtml.parse(page, positions=False, allow_declarative_shadow_roots=False)
+        self._characters = {ord(character) for character in set(page + self._tree.text)}
 
-    def may_match(self, selector: str) -> bool:
-        if "\\" in selector or len(selector) > _MAX_RULE_CHARS:
+    def shown(self, references: Iterable[Reference]) -> list[Reference]:
+        """Less those in a style rule that no element of the page could match, in any state."""
+        return [one for one in references if not one.selector or self._may_match(one.selector)]
+
+    def _may_match(self, selector: str) -> bool:
+        plain = _PSEUDO.sub(lambda found: found[1] or ":is(*)", selector)
+        try:
+            return "&" in plain or len(plain) > _MAX_RULE_CHARS or self._tree.select_one(plain) is not None
+        except ValueError:
             return True
-        plain = re.sub(r"\(.*\)|\[[^\]]*\]", "", selector.lower(), flags=re.DOTALL)
-        return any(self._words.issuperset(re.findall(r"[.#]([\w-]+)", one)) for one in plain.split(","))
 
     def used_fonts(self, fonts: Iterable[Reference], sources: Iterable[str]) -> list[Reference]:
         """`sources` are the page and all its sheets."""

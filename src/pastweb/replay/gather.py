@@ -3,43 +3,25 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Literal
+from typing import get_args
 
 from msgspec import Struct
 
 from pastweb.errors import NoAnswer
-from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.progress import Progress, no_progress
 from pastweb.pull.puller import together
 from pastweb.replay.css import Usage
 from pastweb.replay.inert import references_in
 from pastweb.replay.media_types import SVG, can_play, source_of, type_of
-from pastweb.replay.references import Reference, Role
+from pastweb.replay.references import Asset, Missing, Reference, Role
 
 Find = Callable[[str, Role], Awaitable[Document | None]]
 """A part's document, or None if there is none. Raises NoAnswer if that is not known."""
-Reason = Literal["not found", "not usable", "no answer", "past the limit"]
 
 MAX_PARTS = 1_000
 MAX_DEPTH = 4
 """Of frames in frames, and of sheets that import sheets."""
-
-
-class Asset(Struct, frozen=True):
-    url: str
-    role: Role
-    capture: Capture
-    offset_s: int
-    """How long after the page it was captured; negative if before."""
-
-
-class Missing(Struct, frozen=True):
-    url: str
-    role: str
-    reason: Reason
-    """Only `not found` says that those asked have none."""
-    detail: str = ""
 
 
 class Gathered(Struct, frozen=True):
@@ -75,7 +57,9 @@ async def gather(page: Document, find: Find, progress: Progress = no_progress) -
     await gatherer.add_parts_of(page, None, 0)
     outcomes = {key: task.result() for key, task in gatherer.tasks.items()}
     parts = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Document)}
-    return Gathered(page, parts, sorted(gatherer.missing, key=lambda missing: (missing.url, missing.role)))
+    return Gathered(
+        page, parts, sorted(gatherer.missing, key=lambda one: (get_args(Role).index(one.role), one.url))
+    )
 
 
 async def find_part(reference: Reference, find: Find) -> Document | Missing:
@@ -94,11 +78,12 @@ class _Gatherer:
     async def add_parts_of(self, document: Document, role: Role | None, depth: int) -> None:
         """Pictures start at once, and fonts when all the sheets have said which are used."""
         sources = [await asyncio.to_thread(source_of, document)]
-        usage, fonts, seen = Usage(sources[0]), list[Reference](), set[Reference]()
+        usage = await asyncio.to_thread(Usage, sources[0])
+        fonts, seen = list[Reference](), set[Reference]()
 
         async def add_all(references: list[Reference], level: int) -> None:
             fonts.extend(one for one in references if one.role == "font")
-            wanted = [one for one in references if one.role != "font" and usage.may_match(one.selector)]
+            wanted = await asyncio.to_thread(usage.shown, [one for one in references if one.role != "font"])
             others.extend(
                 asyncio.ensure_future(self._add(one, depth)) for one in wanted if one.role != "style"
             )

@@ -1,14 +1,16 @@
-"""What a page points to, and how a caller says where each such thing is to be found instead."""
+"""What a page points to, what became of each such thing, and where a caller has it point instead."""
 
 from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 
+from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 
-Role = Literal["image", "style", "font", "frame", "media", "symbols"]
+Role = Literal["style", "frame", "image", "media", "symbols", "font"]
 """`symbols` is an SVG file from which `<use>` draws."""
+Reason = Literal["not found", "not usable", "no answer", "past the limit"]
 NOTHING = "data:,"
 """The address of a part that is missing. A picture keeps its box and shows its `alt`."""
 
@@ -23,6 +25,22 @@ class Reference(Struct, frozen=True):
     """Of the style rule that it stands in."""
     font_face: str = ""
     """The declarations of the `@font-face` that it stands in."""
+
+
+class Asset(Struct, frozen=True):
+    url: str
+    role: Role
+    capture: Capture
+    offset_s: int
+    """How long after the page it was captured; negative if before."""
+
+
+class Missing(Struct, frozen=True):
+    url: str
+    role: str
+    reason: Reason
+    """Only `not found` says that those asked have none."""
+    detail: str = ""
 
 
 class Addresses(Struct, frozen=True):

@@ -7,10 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.model.document import Document
-from pastweb.replay.gather import MAX_DEPTH, Asset, Gathered, Missing
+from pastweb.replay.gather import MAX_DEPTH, Gathered
 from pastweb.replay.inert import Inert, make_inert
 from pastweb.replay.media_types import HTML, source_of, type_of
-from pastweb.replay.references import Addresses, Reference, Role
+from pastweb.replay.references import Addresses, Asset, Missing, Reference, Role
+from pastweb.text.render import render
 
 MAX_INLINE_BYTES = 200_000_000
 """A part is written out wherever it is used, so a small page could fill the memory."""
@@ -20,6 +21,7 @@ class SingleFile(Struct, frozen=True):
     html: str
     assets: list[Asset]
     missing: list[Missing]
+    notes: list[str]
 
 
 def single_file(
@@ -51,12 +53,10 @@ def single_file(
     if type_of(page) != HTML:
         page = _set_in_a_page(page, inert(page, None, []))
     html = inert(page, None, [page.capture.url]).body.decode()
-    return SingleFile(html, gathered.assets, [*gathered.missing, *too_large])
+    return SingleFile(html, gathered.assets, [*gathered.missing, *too_large], _notes(gathered.page))
 
 
 def _set_in_a_page(document: Document, inert: Inert) -> Document:
-    from pastweb.text.render import render
-
     if inert.type.startswith("image/"):
         content = f'<img src="{inert.as_data_url()}">'
     else:
@@ -64,3 +64,15 @@ def _set_in_a_page(document: Document, inert: Inert) -> Document:
         content = f'<pre style="white-space:pre-wrap">{escape(text)}</pre>'
     body = f"<!DOCTYPE html><title>{escape(document.capture.url)}</title>{content}".encode(errors="replace")
     return replace(document, headers=(("content-type", f"{HTML}; charset=utf-8"),), body=body)
+
+
+def _notes(page: Document) -> list[str]:
+    """On why it may not look as it did."""
+    notes = [f"the capture is partial: {page.partial}"] if page.partial else []
+    if (kind := type_of(page)) == HTML:
+        rendering = render(page, "text")
+        notes += ["scripts filled this page in, and they are not run"] * rendering.is_script_shell
+        notes += [f"this page forwarded to {rendering.forwards_to}"] * bool(rendering.forwards_to)
+    elif not kind.startswith("image/"):
+        notes.append("this is no web page, so only its text is shown; `content --out FILE` saves it as it is")
+    return notes

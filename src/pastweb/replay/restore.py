@@ -1,0 +1,237 @@
+"""Get a site back: pull it, choose each page's last good capture, gather the parts, and write them out."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from pastweb.context import Context
+from pastweb.errors import NoAnswer, NothingToRead
+from pastweb.model import times, urls
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import Document
+from pastweb.model.query import Query
+from pastweb.model.target import Target, parse_site, parse_target
+from pastweb.model.times import Period
+from pastweb.providers.base import Provider
+from pastweb.pull import run as pull
+from pastweb.pull.listing import Wanted
+from pastweb.pull.puller import together
+from pastweb.query.choose import Choice
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.judge import Flaw
+from pastweb.query.read import read_across
+from pastweb.query.resolve import resolve
+from pastweb.replay.finder import Finder
+from pastweb.replay.folder import RECORD, Folder
+from pastweb.replay.gather import Find, gather
+from pastweb.replay.inert import make_inert
+from pastweb.replay.media_types import CSS, HTML, can_play, type_of
+from pastweb.replay.paths import Key, plan_paths, relative_address
+from pastweb.replay.references import Addresses, Missing, Reference, Role
+
+_PAGES_AT_ONCE = 8
+_BATCH = 2_000
+
+
+class Restoration(Struct):
+    label: str
+    pulled: pull.Outcome | None
+    """None if no public archive was asked."""
+    addresses: int = 0
+    pages: int = 0
+    files: int = 0
+    start: str | None = None
+    missing: list[Missing] = []
+    passed_over: dict[str, str] = {}
+    partial: list[str] = []
+    left_alone: list[str] = []
+
+
+class _File(NamedTuple):
+    """Its bytes stay in the local archive, so memory does not grow with the size of the site."""
+
+    capture: Capture
+    type: str
+
+    @property
+    def key(self) -> Key:
+        return self.capture.url, self.type
+
+
+async def restore(
+    ctx: Context,
+    site: str,
+    into: str,
+    at: str,
+    provider: str,
+    collection: str,
+    *,
+    cache: bool,
+    is_dry_run: bool,
+) -> Restoration:
+    target, pattern = _whole_site(site)
+    window = times.parse_window("", at)
+    folder = await asyncio.to_thread(Folder, into, urls.page_key(pattern), at, ctx.config.archive_dir)
+    async with ctx.inquire(collection=collection, keep=True) as inquiry:
+        resolved = await resolve(inquiry, pattern, provider, "site")
+        result = Restoration(resolved.label, None)
+        if any(one.name != LOCAL for one in resolved.providers):
+            wanted = Wanted([pattern], "", provider, "", at, "url", "", "", collection, cache, "", "", "")
+            result.pulled = await pull.run(ctx, wanted, "", "", is_dry_run=is_dry_run)
+        addresses = await asyncio.to_thread(_kept_addresses, ctx, target, window)
+        listed = result.pulled.held + result.pulled.wanted if result.pulled else 0
+        result.addresses = max(len(addresses), listed)
+        if not is_dry_run:
+            await _Restorer(ctx, inquiry, resolved.providers, target, window, result).run(addresses, folder)
+    return result
+
+
+def _whole_site(site: str) -> tuple[Target, str]:
+    """With no wildcard, all that lies under the address, on that host alone."""
+    target = parse_target(site, "site")
+    if target.scope != "exact":
+        return target, site
+    url = parse_site(target.url.partition("?")[0]).url
+    return Target(url, "prefix"), f"{url}*"
+
+
+def _kept_addresses(ctx: Context, target: Target, window: Period) -> list[str]:
+    """Blocking. Those that were ever more than an error: crawlers follow many broken links."""
+    found: dict[str, str] = {}
+    batch: list[Capture] = []
+    while batch := ctx.store.captures(Query(target, window), batch[-1] if batch else None, _BATCH):
+        found |= {urls.page_key(row.url): row.url for row in batch if (row.status or 200) < 400}
+    return list(found.values())
+
+
+class _Restorer:
+    def __init__(
+        self,
+        ctx: Context,
+        inquiry: Inquiry,
+        providers: list[Provider],
+        target: Target,
+        window: Period,
+        result: Restoration,
+    ) -> None:
+        self._ctx, self._inquiry, self._providers = ctx, inquiry, providers
+        self._target, self._window, self._result = target, window, result
+        self._own: dict[str, _File] = {}
+        """By page key. An address that redirected has the file that it led to."""
+        self._parts: dict[tuple[str, Role], _File] = {}
+        self._searches: dict[tuple[str, Role], asyncio.Task[Capture | None]] = {}
+        self._symbols: dict[str, Document] = {}
+        self._missing: dict[str, Missing] = {}
+
+    async def run(self, addresses: list[str], folder: Folder) -> None:
+        result = self._result
+        await self._each("Choosing captures", addresses, self._choose)
+        for key, file in sorted(self._own.items(), key=lambda item: item[0]):
+            # A redirect leads to its target's own choice, where it has one.
+            self._own[key] = self._own.setdefault(urls.page_key(file.capture.url), file)
+        pages = {file.capture.url: file for file in self._own.values() if file.type == HTML}
+        await self._each("Gathering parts", sorted(pages), lambda url: self._gather(pages[url]))
+        files = {file.key: file for file in (*self._parts.values(), *self._own.values())}
+        if not files:
+            result.missing = list(self._missing.values())
+            return
+        paths = plan_paths(files, self._target.url, RECORD)
+        try:
+            for done, file in enumerate(files.values()):
+                self._ctx.progress("Writing", done, len(files))
+                document = await self._inquiry.read(file.capture)
+                content = await asyncio.to_thread(self._rewritten, document, file, paths)
+                if not await asyncio.to_thread(folder.write, paths[file.key], content, file.capture):
+                    result.left_alone.append(paths[file.key])
+                result.partial += [file.capture.url] * bool(document.partial)
+        finally:
+            result.missing = sorted(self._missing.values(), key=lambda one: (one.role == "link", one.url))
+            folder.close(result.missing)
+        result.pages, result.files = len(pages), len(files)
+        start = self._own.get(urls.page_key(self._target.url))
+        nearest = min((paths[page.key] for page in pages.values()), key=len, default=None)
+        result.start = paths[start.key] if start else nearest
+
+    async def _each(self, label: str, items: list[str], work: Callable[[str], Awaitable[None]]) -> None:
+        async def worker(remaining: Iterator[tuple[int, str]]) -> None:
+            for number, item in remaining:
+                self._ctx.progress(label, number, len(items))
+                await work(item)
+
+        remaining = enumerate(items)
+        await together(worker(remaining) for _ in range(_PAGES_AT_ONCE))
+
+    async def _choose(self, url: str) -> None:
+        try:
+            async with self._ctx.inquire() as inquiry:
+                choice = (await read_across(inquiry, [inquiry.registry.local], url, self._window)).choice
+        except (NoAnswer, NothingToRead) as error:
+            self._miss(Missing(url, "page", "no answer", str(error).partition("\n")[0]))
+            return
+        document, flaw = choice.document, _why_passed_over(choice)
+        if choice.flaw or choice.time > self._window.end:
+            self._miss(Missing(url, "page", "not usable", str(choice.flaw or flaw or "")))
+            return
+        file = _File(document.capture, await asyncio.to_thread(type_of, document))
+        self._own[urls.page_key(url)] = file
+        if flaw:
+            self._result.passed_over[url] = f"{times.iso(choice.time)}; later: {flaw}"
+
+    async def _gather(self, page: _File) -> None:
+        document = await self._inquiry.read(page.capture)
+        finder = Finder(self._inquiry, page.capture, self._providers)
+        gathered = await gather(document, lambda url, role: self._find(finder, url, role))
+        for (url, role), part in gathered.parts.items():
+            if (known := (urls.page_key(url), role)) not in self._parts:
+                self._parts[known] = _File(part.capture, type_of(part, role))
+            if role == "symbols":
+                self._symbols[url] = part
+        for missing in gathered.missing:
+            self._miss(missing)
+
+    async def _find(self, finder: Find, url: str, role: Role) -> Document | None:
+        """The site's own file, else the one nearest the first page that calls for it."""
+
+        async def search() -> Capture | None:
+            document = await finder(url, role)
+            return document.capture if document else None
+
+        key = urls.page_key(url)
+        if (own := self._own.get(key)) and can_play(own.type, role):
+            return await self._inquiry.read(own.capture)
+        if (key, role) not in self._searches:
+            self._searches[key, role] = asyncio.create_task(search())
+        capture = await self._searches[key, role]
+        return await self._inquiry.read(capture) if capture else None
+
+    def _miss(self, missing: Missing) -> None:
+        self._missing.setdefault(urls.page_key(missing.url), missing)
+
+    def _rewritten(self, document: Document, file: _File, paths: dict[Key, str]) -> bytes:
+        """Blocking."""
+
+        def address(of: _File | None) -> str | None:
+            return relative_address(paths[of.key], paths[file.key]) if of else None
+
+        def part(reference: Reference) -> str | None:
+            keys = [urls.page_key(url) for url in reference.urls]
+            own = (one for one in map(self._own.get, keys) if one and can_play(one.type, reference.role))
+            return address(
+                next(filter(None, (*(self._parts.get((key, reference.role)) for key in keys), *own)), None)
+            )
+
+        def link(url: str) -> str | None:
+            key = urls.page_key(url)
+            found = self._own.get(key) or self._parts.get((key, "image")) or self._parts.get((key, "frame"))
+            if not found and self._target.holds(url):
+                self._miss(Missing(url, "link", "not found"))
+            return address(found)
+
+        addresses = Addresses(part, link, lambda reference: self._symbols.get(reference.urls[0]))
+        return make_inert(document, addresses, "style" if file.type == CSS else None).body
+
+
+def _why_passed_over(choice: Choice) -> Flaw | None:
+    return next((skip.reason for skip in choice.skipped if isinstance(skip.reason, Flaw)), None)
