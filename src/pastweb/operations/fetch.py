@@ -14,6 +14,7 @@ from pastweb.model.document import Document
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, operation
 from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.operations.several import is_one_of_several
 from pastweb.operations.view import missing_block
 from pastweb.replay.references import Asset, Missing
 from pastweb.text import present
@@ -89,7 +90,7 @@ async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
     from pastweb.live.fetch import fetch_page
 
     try:
-        return await fetch_page(ctx.network, url, timeout_s)
+        return await fetch_page(ctx.network, url, timeout_s, paced=is_one_of_several.get())
     except ProviderError as error:
         look = (
             None if isinstance(error, Refused) else present.continuation({"target": url}, "archives_content")

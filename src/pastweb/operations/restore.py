@@ -1,5 +1,6 @@
 """Get a lost site back, as a folder."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
@@ -96,8 +97,6 @@ async def restore(
     dry_run: Annotated[bool, Meta(description="Only say how many, and how long at the allowed pace")] = False,
 ) -> Restored:
     """Get a site back as a folder that opens from disk. The same command resumes after any interruption."""
-    from pathlib import Path
-
     from pastweb.replay import restore as restoring
 
     if timestamp:
@@ -105,22 +104,18 @@ async def restore(
     done = await restoring.restore(
         ctx, site, folder, timestamp, provider, collection, cache=cache, is_dry_run=dry_run
     )
-    pulled, shown = done.pulled, urls.without_credentials(site)
-    counts = [pulled.listed.counts, pulled.counts] if pulled else []
-    unanswered = [f"{miss.what} {miss.failure}" for one in counts for miss in one.misses]
-    unanswered += [str(halt) for one in counts for halt in one.halts.values()]
-    notes = pulled.listed.notes if pulled else []
-    if not (done.addresses or unanswered):
+    shown = urls.without_credentials(site)
+    if not (done.addresses or done.unanswered):
         by = timestamp and f" by {timestamp}"
         nothing = f"no capture under {present.quoted(shown)}{by} in {done.label}"
-        raise NothingToRead(present.answer([nothing, *present.note_lines(notes)]))
+        raise NothingToRead(present.answer([nothing, *present.note_lines(done.notes)]))
     return Restored(
         provider=done.label,
         site=shown,
         folder=folder,
         is_dry_run=dry_run,
         addresses=done.addresses,
-        demands=pulled.demands if pulled else [],
+        demands=done.demands,
         pages=done.pages,
         files=done.files,
         start=done.start and str(Path(folder, done.start)),
@@ -128,6 +123,6 @@ async def restore(
         passed_over=done.passed_over,
         partial=done.partial,
         left_alone=done.left_alone,
-        unanswered=unanswered,
-        notes=notes,
+        unanswered=done.unanswered,
+        notes=done.notes,
     )

@@ -58,6 +58,8 @@ def make_inert(document: Document, addresses: Addresses, role: Role | None = Non
     elif kind == CSS:
         sheet = rewrite_css(source_of(document), lambda reference: locate(reference, url))
         text = f'@charset "utf-8";{sheet}'
+    elif kind.startswith("font/woff"):  # browsers refuse one that a crawler left stray bytes after
+        return Inert(document.body[: int.from_bytes(document.body[8:12])], kind)
     else:
         return Inert(document.body, kind)
     return Inert(text.encode(errors="replace"), kind)

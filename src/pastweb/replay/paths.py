@@ -32,16 +32,21 @@ Key = tuple[str, str]
 """A URL and a media type."""
 
 
-def plan_paths(files: Iterable[Key], home: str, reserved: str) -> dict[Key, str]:
-    """No two are alike on a disk that ignores case, and no file has a folder's name or `reserved`."""
-    wanted = {key: _path(*key, _host(home)) for key in sorted(files, key=lambda key: (len(key[0]), key))}
+def plan_paths(files: Iterable[Key], copies: Iterable[Key], home: str, reserved: str) -> dict[Key, str]:
+    """No two are alike on a disk that ignores case, and no file has a folder's name or `reserved`.
+
+    `copies` get their own path or none.
+    """
+    needed = dict.fromkeys(sorted(files, key=lambda key: (len(key[0]), key)))
+    wanted = {key: _path(*key, _host(home)) for key in (*needed, *sorted(copies))}
     folders = {_folded(path[: slash.start()]) for path in wanted.values() for slash in re.finditer("/", path)}
     taken, paths = {_folded(reserved), *folders}, {}
     for key, path in wanted.items():
-        while _folded(path) in taken:
+        while key in needed and _folded(path) in taken:
             path = _marked(path, key[0])
-        taken.add(_folded(path))
-        paths[key] = path
+        if _folded(path) not in taken:
+            taken.add(_folded(path))
+            paths[key] = path
     return paths
 
 

@@ -10,12 +10,13 @@ from pastweb.context import Context
 from pastweb.errors import NoAnswer, NothingToRead
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document
+from pastweb.model.document import MAX_REDIRECTS, Document
 from pastweb.model.query import Query
 from pastweb.model.target import Target, parse_site, parse_target
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
 from pastweb.pull import run as pull
+from pastweb.pull.counts import Demand
 from pastweb.pull.listing import Wanted
 from pastweb.pull.puller import together
 from pastweb.query.choose import Choice
@@ -30,6 +31,7 @@ from pastweb.replay.inert import make_inert
 from pastweb.replay.media_types import CSS, HTML, can_play, type_of
 from pastweb.replay.paths import Key, plan_paths, relative_address
 from pastweb.replay.references import Addresses, Missing, Reference, Role
+from pastweb.text.render import render
 
 _PAGES_AT_ONCE = 8
 _BATCH = 2_000
@@ -37,8 +39,9 @@ _BATCH = 2_000
 
 class Restoration(Struct):
     label: str
-    pulled: pull.Outcome | None
-    """None if no public archive was asked."""
+    demands: list[Demand] = []
+    unanswered: list[str] = []
+    notes: list[str] = []
     addresses: int = 0
     pages: int = 0
     files: int = 0
@@ -76,16 +79,22 @@ async def restore(
     folder = await asyncio.to_thread(Folder, into, urls.page_key(pattern), at, ctx.config.archive_dir)
     async with ctx.inquire(collection=collection, keep=True) as inquiry:
         resolved = await resolve(inquiry, pattern, provider, "site")
-        result = Restoration(resolved.label, None)
+        result = Restoration(resolved.label, notes=[*resolved.notes])
         if any(one.name != LOCAL for one in resolved.providers):
             wanted = Wanted([pattern], "", provider, "", at, "url", "", "", collection, cache, "", "", "")
-            result.pulled = await pull.run(ctx, wanted, "", "", is_dry_run=is_dry_run)
+            result = _after(await pull.run(ctx, wanted, "", "", is_dry_run=is_dry_run))
         addresses = await asyncio.to_thread(_kept_addresses, ctx, target, window)
-        listed = result.pulled.held + result.pulled.wanted if result.pulled else 0
-        result.addresses = max(len(addresses), listed)
+        result.addresses = max(len(addresses), result.addresses)
         if not is_dry_run:
             await _Restorer(ctx, inquiry, resolved.providers, target, window, result).run(addresses, folder)
     return result
+
+
+def _after(pulled: pull.Outcome) -> Restoration:
+    listed, counts = pulled.listed, pulled.counts
+    unanswered = [f"{miss.what} {miss.failure}" for miss in (*listed.counts.misses, *counts.misses)]
+    unanswered += map(str, counts.halts.values())
+    return Restoration(listed.label, pulled.demands, unanswered, listed.notes, pulled.held + pulled.wanted)
 
 
 def _whole_site(site: str) -> tuple[Target, str]:
@@ -120,6 +129,7 @@ class _Restorer:
         self._target, self._window, self._result = target, window, result
         self._own: dict[str, _File] = {}
         """By page key. An address that redirected has the file that it led to."""
+        self._redirects: dict[str, str] = {}
         self._parts: dict[tuple[str, Role], _File] = {}
         self._searches: dict[tuple[str, Role], asyncio.Task[Capture | None]] = {}
         self._symbols: dict[str, Document] = {}
@@ -128,31 +138,42 @@ class _Restorer:
     async def run(self, addresses: list[str], folder: Folder) -> None:
         result = self._result
         await self._each("Choosing captures", addresses, self._choose)
-        for key, file in sorted(self._own.items(), key=lambda item: item[0]):
-            # A redirect leads to its target's own choice, where it has one.
-            self._own[key] = self._own.setdefault(urls.page_key(file.capture.url), file)
+        self._follow_redirects()
         pages = {file.capture.url: file for file in self._own.values() if file.type == HTML}
         await self._each("Gathering parts", sorted(pages), lambda url: self._gather(pages[url]))
         files = {file.key: file for file in (*self._parts.values(), *self._own.values())}
-        if not files:
-            result.missing = list(self._missing.values())
-            return
-        paths = plan_paths(files, self._target.url, RECORD)
-        try:
-            for done, file in enumerate(files.values()):
-                self._ctx.progress("Writing", done, len(files))
-                document = await self._inquiry.read(file.capture)
-                content = await asyncio.to_thread(self._rewritten, document, file, paths)
-                if not await asyncio.to_thread(folder.write, paths[file.key], content, file.capture):
-                    result.left_alone.append(paths[file.key])
-                result.partial += [file.capture.url] * bool(document.partial)
-        finally:
-            result.missing = sorted(self._missing.values(), key=lambda one: (one.role == "link", one.url))
-            folder.close(result.missing)
-        result.pages, result.files = len(pages), len(files)
+        # Nothing may forward, so an address that did shows the page that it led to.
+        copies = {
+            (url, HTML): file
+            for url in self._redirects
+            if "?" not in url and (file := self._own.get(urls.page_key(url))) and file.type == HTML
+        }
+        paths = plan_paths(files, copies, self._target.url, RECORD)
+        if paths:
+            await self._write(copies | files, paths, folder)
+        result.pages, result.files, result.missing = len(pages), len(files), self._all_missing()
         start = self._own.get(urls.page_key(self._target.url))
-        nearest = min((paths[page.key] for page in pages.values()), key=len, default=None)
-        result.start = paths[start.key] if start else nearest
+        shortest = min((paths[page.key] for page in pages.values()), key=len, default=None)
+        result.start = paths[start.key] if start else shortest
+
+    async def _write(self, files: dict[Key, _File], paths: dict[Key, str], folder: Folder) -> None:
+        try:
+            for done, (key, path) in enumerate(paths.items()):
+                self._ctx.progress("Writing", done, len(paths))
+                file = files[key]
+                document = await self._inquiry.read(file.capture)
+                content = await asyncio.to_thread(self._rewritten, document, file.type, path, paths)
+                if not await asyncio.to_thread(folder.write, path, content, file.capture):
+                    self._result.left_alone.append(path)
+                if document.partial:
+                    self._result.partial.append(key[0])
+        finally:
+            folder.close(self._all_missing())
+
+    def _all_missing(self) -> list[Missing]:
+        return sorted(
+            self._missing.values(), key=lambda one: (one.role == "link", one.role != "page", one.url)
+        )
 
     async def _each(self, label: str, items: list[str], work: Callable[[str], Awaitable[None]]) -> None:
         async def worker(remaining: Iterator[tuple[int, str]]) -> None:
@@ -173,11 +194,25 @@ class _Restorer:
         document, flaw = choice.document, _why_passed_over(choice)
         if choice.flaw or choice.time > self._window.end:
             self._miss(Missing(url, "page", "not usable", str(choice.flaw or flaw or "")))
+            if choice.flaw and choice.flaw.kind == "redirect":
+                target = (await asyncio.to_thread(render, document, "text")).forwards_to
+                self._redirects[url] = urls.clean(target or "") or url
             return
-        file = _File(document.capture, await asyncio.to_thread(type_of, document))
-        self._own[urls.page_key(url)] = file
+        self._own[urls.page_key(url)] = _File(document.capture, await asyncio.to_thread(type_of, document))
+        if not urls.is_same_page(url, document.capture.url):
+            self._redirects[url] = document.capture.url
         if flaw:
             self._result.passed_over[url] = f"{times.iso(choice.time)}; later: {flaw}"
+
+    def _follow_redirects(self) -> None:
+        """Each leads to what was chosen for its target, which may be a later capture than it led to then."""
+        leads_to = {urls.page_key(url): urls.page_key(to) for url, to in sorted(self._redirects.items())}
+        for key, end in leads_to.items():
+            for _ in range(MAX_REDIRECTS):
+                end = leads_to.get(end, end)
+            if file := self._own.get(end) or self._own.get(key):
+                self._own[key] = self._own[end] = file
+                self._missing.pop(key, None)
 
     async def _gather(self, page: _File) -> None:
         document = await self._inquiry.read(page.capture)
@@ -209,11 +244,11 @@ class _Restorer:
     def _miss(self, missing: Missing) -> None:
         self._missing.setdefault(urls.page_key(missing.url), missing)
 
-    def _rewritten(self, document: Document, file: _File, paths: dict[Key, str]) -> bytes:
+    def _rewritten(self, document: Document, kind: str, path: str, paths: dict[Key, str]) -> bytes:
         """Blocking."""
 
         def address(of: _File | None) -> str | None:
-            return relative_address(paths[of.key], paths[file.key]) if of else None
+            return relative_address(paths[of.key], path) if of else None
 
         def part(reference: Reference) -> str | None:
             keys = [urls.page_key(url) for url in reference.urls]
@@ -226,11 +261,11 @@ class _Restorer:
             key = urls.page_key(url)
             found = self._own.get(key) or self._parts.get((key, "image")) or self._parts.get((key, "frame"))
             if not found and self._target.holds(url):
-                self._miss(Missing(url, "link", "not found"))
+                self._miss(Missing(url, "link", "no answer" if self._result.unanswered else "not found"))
             return address(found)
 
         addresses = Addresses(part, link, lambda reference: self._symbols.get(reference.urls[0]))
-        return make_inert(document, addresses, "style" if file.type == CSS else None).body
+        return make_inert(document, addresses, "style" if kind == CSS else None).body
 
 
 def _why_passed_over(choice: Choice) -> Flaw | None:
