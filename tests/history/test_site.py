@@ -126,8 +126,10 @@ def test_nothing_is_claimed_without_captures_that_could_show_it(wayback, archive
     holds(wayback, "/long-ago", None, 404)
     wayback.holds(f"{SITE}/early", "2025-01-25", page("h"))
     holds(wayback, "/early", page("h"), None)
+    wayback.holds(f"{SITE}/maybe-new", "2025-03-01", page("i"))
+    holds(wayback, "/maybe-new", None, page("i"))
     result = archive.diff(f"{SITE}/*", **TIMES)
-    assert result.totals.unknown == result.totals.pages == 8
+    assert result.totals.unknown == result.totals.pages == 9
     assert result.is_different is None
     assert states(result)["/long-ago"] == "no capture near before"
     assert states(archive.diff(f"{SITE}/*", near=3_000, **TIMES))["/long-ago"] == "gone"
@@ -204,6 +206,26 @@ def test_a_failed_index_is_no_empty_site(wayback, archive):
     wayback.handle(lambda seen: Answer(status=503))
     with pytest.raises(NoAnswer):
         archive.diff(f"{SITE}/*", **TIMES)
+
+
+def test_archives_complete_each_other_and_one_that_hangs_leaves_time_to_read(world, wayback):
+    city, silent = world.stand_in("city"), world.stand_in("silent")
+    holds(wayback, "/a", page("a"), None)
+    holds(city, "/a", None, page("a", EDITED))
+    silent.hangs()
+    result = world.archive().diff(f"{SITE}/*", timeout=6, **TIMES)
+    assert (states(result), result.totals.is_final) == ({"/a": "changed"}, False)
+    assert [failure.provider for failure in result.failures] == ["silent"]
+
+
+def test_a_page_at_which_the_listing_broke_off_is_unknown(wayback, archive):
+    for path in ("/a", "/b"):
+        holds(wayback, path, page(path), 404)
+    wayback.holds(f"{SITE}/b", "2025-06-20", page("/b"))
+    wayback.rows_per_page = 4
+    wayback.handle(lambda seen: Answer(status=500) if seen.parameter("resumeKey") else None)
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert (states(result), result.totals.is_final) == ({"/a": "gone", "/b": "listing broke off"}, False)
 
 
 def test_an_agent_gets_totals_so_far_and_a_repeat_goes_further(world, agency):

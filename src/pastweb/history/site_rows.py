@@ -56,6 +56,10 @@ class Moments:
             places.append((0, (says_nothing, 1, seconds)))
         return places
 
+    def is_late(self, before: datetime) -> bool:
+        """Whether the page could well have been made, or edited, between the first time and this capture."""
+        return before - self.before.end > min((self._end - self.before.end) / 10, _LEAST_NEAR / 3)
+
     def are_spanned(self, before: datetime, after: datetime, newest: datetime) -> bool:
         """Whether equal captures say enough: they must span half of the time between, at least."""
         start, end = self.before.end, min(self.after.start, self._end) if self.after else newest

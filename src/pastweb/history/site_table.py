@@ -211,6 +211,8 @@ def _with_doubts(page: SitePage, moments: Moments, newest: datetime) -> SitePage
         return replace(page, doubt=None)
     if page.state != "unchanged" or not (page.before and page.after):
         return page
+    if moments.is_late(page.before.time):
+        return replace(page, state="unknown", doubt="no capture near before")
     if page.doubt or not moments.are_spanned(page.before.time, page.after.time, newest):
         return replace(page, state="unknown", doubt=page.doubt or "captures too close")
     return page
