@@ -1,6 +1,7 @@
 """What changed between two captures, or since a page was last watched."""
 
 import re
+import sys
 from collections import Counter
 from itertools import cycle, groupby
 from typing import TYPE_CHECKING
@@ -28,27 +29,33 @@ def diff(screen: Screen, result: "Diff") -> None:
     screen.gap()
     screen.cite("before  ", result.before.capture)
     screen.cite("after   ", result.after.capture)
+    if result.slice.text:
+        screen.gap()
+    if result.changes and not result.slice.start:
+        if not redlines.changes(screen, result.changes, int(screen.asked.get("max_chars") or sys.maxsize)):
+            screen.warn("Some changes are cut short; without --max-chars all are shown")
+    else:
+        _patch(screen, result)
+    remarks(screen, result.before, "before")
+    remarks(screen, result.after, "after")
+    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    if result.format == "text" and result.added + result.removed > _MANY_LINES and not result.changes:
+        given = screen.same("before", "after", "provider", "collection")
+        screen.offer("Without menus and banners", given | {"target": result.target, "format": "article"})
+
+
+def _patch(screen: Screen, result: "Diff") -> None:
     piece = result.slice
     is_whole = not (piece.start or piece.has_more)
-    if piece.text:
-        screen.gap()
-    if result.changes and is_whole:
-        redlines.changes(screen, result.changes, room=10**9)
-    elif screen.asked.get("words"):
+    if screen.asked.get("words"):
         _word_patch(screen, piece.text)
     elif is_whole and result.format not in ("raw", "links"):
         _redlined_patch(screen, piece.text)
     else:
         for line in filter(None, piece.text.split("\n")):
             screen.say(styled(line, style=_SIGN_STYLES.get(line[:1], "")), lead=dim("│ "), rest=dim("│  "))
-    remarks(screen, result.before, "before")
-    remarks(screen, result.after, "after")
     if not is_whole:
-        screen.warn(f"This is characters {piece.start:,} to {piece.end:,} of {piece.total:,} in the changes")
-    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
-    if result.format == "text" and result.added + result.removed > _MANY_LINES and not result.changes:
-        given = screen.same("before", "after", "provider", "collection")
-        screen.offer("Without menus and banners", given | {"target": result.target, "format": "article"})
+        screen.warn(f"Only characters {piece.start:,} to {piece.end:,} of {piece.total:,} in the changes")
     screen.offer("Read on", result.next)
 
 

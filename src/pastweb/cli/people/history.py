@@ -151,12 +151,21 @@ def _diff_call(screen: Screen, result: History, version: Version) -> dict[str, o
 def _phrase(screen: Screen, result: History) -> None:
     phrase, page, edges = in_quotes(result.find), address(result.target), result.edges
     first, last, coverage = result.first_seen, result.last_seen, result.coverage
+    if not result.examined:
+        why = f"none of its {count(coverage.known, 'capture')} could be checked"
+        _answer(screen, result, f"Whether {phrase} was in ", page, f" is unknown: {why}.")
+        return
     if not first or not last:
         others = (
             f" It may be in the other {unsure:,}." if (unsure := coverage.known - result.examined) else ""
         )
         others = others if coverage.is_listed else " It may be in others, as not all could be listed."
-        checked = f" that could be checked{_window(result)}.{others}"
+        span = (
+            styled(", from ", between(coverage.first, coverage.last, "to"))
+            if coverage.first and coverage.last
+            else _window(result)
+        )
+        checked = styled(" that could be checked", span, f".{others}")
         _answer(
             screen, result, f"{phrase} is not in the {count(result.examined, 'capture')} of ", page, checked
         )
@@ -198,11 +207,9 @@ def _verb(appeared: bool) -> str:
 
 
 def _presence(result: History) -> Iterator[_Stretch]:
-    assert result.first_seen and result.last_seen
-    edges = result.edges
-    inner = [capture.time for edge in edges for capture in (edge.before, edge.after)]
-    known = [result.first_seen.time, result.last_seen.time, *inner]
-    ends = [min(known), *inner, max(known)]
+    edges, first, last = result.edges, result.coverage.first, result.coverage.last
+    assert first and last
+    ends = [first.time, *(capture.time for edge in edges for capture in (edge.before, edge.after)), last.time]
     is_present = not edges or not edges[0].appeared
     for number, (start, end) in enumerate(list(pairwise(ends))[::2]):
         yield start, end, "█" if is_present != number % 2 else "─"
