@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
@@ -16,11 +17,12 @@ from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
 from pastweb.model.target import parse_target
-from pastweb.operations import arguments, calls
+from pastweb.operations import arguments, calls, reports
 from pastweb.operations.declare import Result, described, operation
 from pastweb.operations.diff_site import SITE_CHARS, SiteDiff, diff_site
 from pastweb.operations.fetch import fetch_live
 from pastweb.operations.served import Served
+from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded
 from pastweb.text.present import Slice
@@ -113,6 +115,11 @@ class Diff(Result, frozen=True, kw_only=True):
     failures: list[Failure]
     notes: list[str]
     next: dict[str, Any] | None
+    report: Reported | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return self.report.exit_code if self.report else 0
 
     def text(self) -> str:
         before, after = self.before.capture, self.after.capture
@@ -126,6 +133,7 @@ class Diff(Result, frozen=True, kw_only=True):
             f"after: {times.iso(after.time)} {after.status or '-'} {after.snapshot}",
             *self.after.remarks("after"),
             *([] if self.is_one_capture else self._change_lines()),
+            *(self.report.lines() if self.report else ()),
             *present.note_lines(self.notes),
             present.continuation(self.next),
         ]
@@ -169,7 +177,12 @@ def _defaults(given: Mapping[str, Any], as_tool: bool) -> dict[str, object]:
     return {"format": "article"} | ({"max_chars": SITE_CHARS} if as_tool else {"timeout": None})
 
 
-@operation(tool="archives_diff", read_only=True, defaults=_defaults, command_only=("near", "dry_run"))
+@operation(
+    tool="archives_diff",
+    read_only=True,
+    defaults=_defaults,
+    command_only=("near", "dry_run", "report", "stamp"),
+)
 async def diff(
     ctx: "Context",
     target: PageOrSite,
@@ -190,6 +203,8 @@ async def diff(
     state: OnlyState = "",
     near: Near = 0,
     dry_run: DryRun = False,
+    report: reports.ReportDir = "",
+    stamp: reports.Stamp = False,
     collection: arguments.Collection = "",
     cache: arguments.Cache = True,
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
@@ -216,6 +231,9 @@ async def diff(
             raise InvalidArgument(
                 f"{name}: is for {'one page' if is_whole_site else 'a site, as example.com/*'}"
             )
+    if report and dry_run:
+        raise InvalidArgument("report: a dry run finds nothing to report")
+    folder = reports.folder_for(ctx, report, stamp)
     if is_whole_site:
         call = calls.given(
             target=target,
@@ -230,7 +248,7 @@ async def diff(
             near=near or None,
             collection=collection,
         )
-        return await diff_site(
+        site = await diff_site(
             ctx,
             call,
             rules,
@@ -239,6 +257,14 @@ async def diff(
             is_dry_run=dry_run,
             cache=cache,
             timeout_s=timeout,
+        )
+        if not folder:
+            return site
+        from pastweb.operations.reports.site import site_report
+
+        call["target"] = site.target
+        return replace(
+            site, report=await folder.write(partial(site_report, site, rules), "diff", call, timeout)
         )
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         has_entry = is_entry_beside_time(inquiry, before, after)
@@ -271,7 +297,7 @@ async def diff(
         offset=piece.end,
         digest=patch_digest,
     )
-    return Diff(
+    result = Diff(
         target=subject.shown,
         before=Served.of(sides[0].choice, sides[0].period),
         after=Served.of(sides[1].choice, sides[1].period),
@@ -289,6 +315,15 @@ async def diff(
         failures=failures,
         notes=[*changes.notes, *subject.notes, *inquiry.notes],
         next=_pin(sides) | rest if piece.has_more else None,
+    )
+    if not folder:
+        return result
+    from pastweb.operations.reports.diff import diff_report
+
+    call = _pin(sides) | calls.given(format=format, select=select, ignore=ignore, section=section)
+    return replace(
+        result,
+        report=await folder.write(partial(diff_report, result, old, new, rules), "diff", call, timeout),
     )
 
 

@@ -15,6 +15,7 @@ from pastweb.model import times, urls
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
 from pastweb.pull.counts import Demand
+from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, fitted
 from pastweb.text.render import Format
@@ -76,6 +77,11 @@ class SiteDiff(Result, frozen=True, kw_only=True):
     shown: str = ""
     """The pages that the text has room for, as it words them."""
     next: dict[str, Any] | None = None
+    report: Reported | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return self.report.exit_code if self.report else 0
 
     @property
     def is_different(self) -> bool | None:
@@ -103,6 +109,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
             "; ".join(str(fact) for fact in facts if fact),
             *self._total_lines(),
             *(["nothing is left to request"] if self.demands == [] else map(str, self.demands or ())),
+            *(self.report.lines() if self.report else ()),
             *present.note_lines([*self._own_notes(), *self.notes]),
             present.continuation(self.next),
         ]
