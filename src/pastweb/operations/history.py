@@ -1,5 +1,6 @@
 """A page's changelog, or when a phrase came and went."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from pastweb.text.render import Format
 
 if TYPE_CHECKING:
     from pastweb.context import Context
+    from pastweb.operations.several import Results
 
 DEFAULT_READS = 60
 
@@ -31,6 +33,12 @@ IsPattern = Annotated[
     described(
         "find is a pattern; dates each match",
         "Take --find as a regular expression, and date each distinct match",
+    ),
+]
+Ids = Annotated[
+    bool,
+    described(
+        "Date tracking ids", "Date the analytics, tag-manager and advertising ids in each site's source"
     ),
 ]
 Reads = Annotated[
@@ -61,13 +69,20 @@ Counted = Annotated[
 ]
 
 
-@operation(tool="archives_history", read_only=True, command_only=("report", "stamp"))
+def _combined(found: "Results[History]", given: Mapping[str, object]) -> "Results[History]":
+    from pastweb.operations.history_ids import SharedIds
+
+    return SharedIds.of(found.targets, found.results) if given.get("ids") else found
+
+
+@operation(tool="archives_history", read_only=True, combine=_combined, command_only=("report", "stamp"))
 async def history(
     ctx: "Context",
     target: arguments.PageTarget,
     *,
     find: Phrase = "",
     regex: IsPattern = False,
+    ids: Ids = False,
     format: Counted = "article",
     select: Select = "",
     ignore: Ignore = "",
@@ -84,10 +99,15 @@ async def history(
 ) -> History:
     """Show a page's changelog, or when a phrase came or went. A repeat call goes further."""
     from pastweb.history.compare import Rules
+    from pastweb.history.ids import WhichIds
     from pastweb.history.trace import question_for, trace
+    from pastweb.operations.history_ids import IdHistory
     from pastweb.query.resolve import resolve
 
-    window, question = times.parse_window(from_, to), question_for(find, regex, Rules(format, select, ignore))
+    window, rules = times.parse_window(from_, to), Rules(format, select, ignore)
+    question = WhichIds(rules, find) if ids else question_for(find, regex, rules)
+    if ids and report:
+        raise InvalidArgument("report: is not written for ids")
     folder = reports.folder_for(ctx, report, stamp)
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         page = await resolve(inquiry, target, provider)
@@ -98,6 +118,7 @@ async def history(
         target=page.shown,
         find=find,
         regex=regex or None,
+        ids=ids or None,
         provider=calls.unless_all(provider),
         format=format if format != "article" else None,
         select=select,
@@ -110,7 +131,7 @@ async def history(
     # With nothing kept a repeat would read the same captures, so it must read more.
     again = call if ctx.config.keep else call | {"reads": min(2 * reads, 5_000)}
     fields = asdict(found)
-    result = History(
+    result = (IdHistory if ids else History)(
         target=page.shown,
         provider=page.label,
         window=present.window(from_, to),

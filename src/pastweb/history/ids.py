@@ -1,0 +1,53 @@
+"""Which tracking ids each site's source held, and which of them sites share."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from pastweb.errors import InvalidArgument
+from pastweb.history.compare import Rules
+from pastweb.history.findings import Match
+from pastweb.history.observe import UNKNOWN, Observation, Question, WhichMatches
+from pastweb.model import urls
+from pastweb.model.capture import Capture
+from pastweb.model.document import Document
+from pastweb.text.tracking_ids import ids_of
+
+
+class WhichIds(WhichMatches):
+    def __init__(self, rules: Rules, find: str) -> None:
+        if find or rules.select or rules.ignore:
+            raise InvalidArgument("ids: reads the whole source, so it takes no find, select or ignore")
+        Question.__init__(self, rules)
+
+    def _ask(self, document: Document) -> Observation:
+        return UNKNOWN if document.partial or not document.body else Observation(frozenset(ids_of(document)))
+
+
+class IdUse(Struct, frozen=True):
+    id: str
+    target: str
+    sites: int
+    """How many of the sites have it. `UA-5550001-1` and `UA-5550001-2` are one account, and so one id."""
+    first: Capture
+    last: Capture
+    is_continuous: bool
+
+
+def account_of(id: str) -> str:
+    return re.sub(r"^(UA-\d+)-\d+$", r"\1", id)
+
+
+def id_table(found: Iterable[tuple[str, Sequence[Match]]]) -> list[IdUse]:
+    """From each target's matches. The most shared come first, and each one's sites in order of time."""
+    uses = {(target, match.text): match for target, matches in found for match in matches}
+    hosts: defaultdict[str, set[str]] = defaultdict(set)
+    for (_, id), match in uses.items():
+        hosts[account_of(id)].add(urls.host_and_port(match.first.url)[0].removeprefix("www."))
+    rows = [
+        IdUse(id, target, len(hosts[account_of(id)]), match.first, match.last, match.is_continuous)
+        for (target, id), match in uses.items()
+    ]
+    return sorted(rows, key=lambda row: (-row.sites, account_of(row.id), row.first.time, row.target))
