@@ -53,7 +53,7 @@ def test_what_is_filled_in_a_form_is_in_the_text(form):
 @pytest.mark.parametrize("body", [pdf("Stalled"), b"{\\rtf1 Stalled}"], ids=["pdf", "rtf"])
 def test_an_extraction_cut_by_the_time_limit_says_so_and_is_tried_again(body, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("pastweb.text.pdf.TIMEOUT_S", 0.001)
+        patch.setattr("pastweb.text.extract.TIMEOUT_S", 0.001)
         cut = rendered(body)
     assert cut.is_interrupted and not cut.is_readable
     assert "Stalled" in rendered(body).text

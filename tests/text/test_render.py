@@ -232,7 +232,7 @@ def test_a_cut_pdf_is_never_passed_off_as_empty():
 
 
 def test_a_pdf_that_takes_for_ever_gives_the_pages_before_and_says_so(monkeypatch):
-    monkeypatch.setattr("pastweb.text.pdf.TIMEOUT_S", 3, raising=False)
+    monkeypatch.setattr("pastweb.text.extract.TIMEOUT_S", 3)
     # Each form draws the next one ten times.
     forms = "".join(
         f"{number} 0 obj<</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X {number + 1} 0 R>>>>"

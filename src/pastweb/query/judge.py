@@ -1,7 +1,7 @@
 """Whether a capture is the page, or something that was served in its place."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from http import HTTPStatus
 from itertools import accumulate
@@ -17,6 +17,7 @@ from pastweb.query.likeness import PROSE_LINE_CHARS
 from pastweb.query.likeness import Profile as Profile
 from pastweb.query.likeness import profile as profile
 from pastweb.text import present
+from pastweb.text.fold import LINK_TARGET
 from pastweb.text.render import Rendering, render
 
 Kind = Literal["error", "redirect", "soft 404", "parked", "bot check", "replaced"]
@@ -175,8 +176,7 @@ def judge(document: Document, markdown: str = "") -> Flaw | None:
         return challenge if challenge and challenge.kind == "bot check" else flaw
     if where := elsewhere(document.entrance.url, document.capture.url):
         return Flaw("redirect", f"led to {where}")
-    long_lines = (line for line in markdown.split("\n") if len(line) > PROSE_LINE_CHARS)
-    if _has_long_prose(line for line in long_lines if "](" not in line and "|" not in line):
+    if _has_long_prose(_plain_lines(markdown)):
         return None
     rendering = render(document, "text")
     if rendering.forwards_to and len(rendering.text) < _NOTICE_LINE_CHARS:
@@ -235,6 +235,11 @@ def _is_home(url: SplitResult) -> bool:
 
 def _page_name(path: str) -> str:
     return re.sub(r"(?:/index)?\.\w+$", "", path).rstrip("/").rpartition("/")[2]
+
+
+def _plain_lines(markdown: str) -> Iterator[str]:
+    lines = (line for line in markdown.split("\n") if len(line) > PROSE_LINE_CHARS and line[0] != "|")
+    return (LINK_TARGET.sub("", line) if "](" in line else line for line in lines)
 
 
 def _has_long_prose(lines: Iterable[str]) -> bool:

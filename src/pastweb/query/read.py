@@ -30,10 +30,6 @@ class Chosen(Struct, frozen=True):
     choice: Choice
     failures: list[Failure]
 
-    @property
-    def choices(self) -> list[Choice]:
-        return [self.choice]
-
 
 async def read_page(
     inquiry: Inquiry,
@@ -49,9 +45,6 @@ async def read_page(
         return Chosen(await assess(document), [])
     period = period or resolved.period or newest()
     return await read_across(inquiry, providers, url, period, skips_bad=skips_bad, asks_all=asks_all)
-
-
-read_resolved = read_page
 
 
 async def read_across(

@@ -13,9 +13,8 @@ from turbohtml import Document, Element, Markdown, Node, Text
 from pastweb.model.urls import MAX_URL_CHARS
 from pastweb.text import markup, shell
 from pastweb.text.article import NO_MAIN_TEXT, main_text
-from pastweb.text.links import link_lines
 from pastweb.text.markup import attribute
-from pastweb.text.rendering import Format, Rendering, as_title
+from pastweb.text.rendering import Format, Rendering, as_title, link_lines
 from pastweb.text.tables import AS_LINES, flatten_layout_tables, rows_as_lines, square_data_tables
 
 _UNSEEN = "script, style, template, desc, noembed, noframes, rp, annotation, annotation-xml, datalist"
@@ -29,6 +28,7 @@ _INLINE = """:not(div, p, li, br, td, tr, ul, ol, th, h1, h2, h3, h4, h5, h6, ta
     address, details, summary, html, head, body)"""
 # Most links need no URL parser, which would be the slowest part of converting a page.
 _PLAIN_LINK = re.compile(r"(https?://[a-z0-9.-]++)?(?:/(?![/.]|%2[eE])[\w.?=&#~+,:;@%-]*+)++", re.ASCII)
+_PLAIN_FRAGMENT = re.compile(r"#[\w.-]*+", re.ASCII)
 _HARD_SPACE = re.compile(r"\xa0(?<=\S\xa0)(?=\S)")
 MAX_LINK_CHARS = 25_000_000
 """Of relative links made absolute. Each repeats the base URL, so a small page could give gigabytes."""
@@ -294,8 +294,8 @@ def _resolve_links(page: Document, base: str) -> tuple[list[tuple[str, Element]]
             url = f"mailto:{address}"
         elif plain := _PLAIN_LINK.fullmatch(reference):
             url = reference if plain[1] else root + reference
-        elif reference == "#" and here:
-            url = here
+        elif here and _PLAIN_FRAGMENT.fullmatch(reference):
+            url = here + reference[1:]
         elif not (url := _absolute(base, reference)):
             element.tag = "span"
             continue

@@ -29,7 +29,8 @@ _HEADING_LINE = re.compile(
     re.DOTALL,
 )
 _MARKS = re.compile(r"\\(?=\W)|(?<!\\)[*`\[]")
-_SENTENCE_END = re.compile(r"[.!?…][\"'”’)*]*(?: |$)|[。！？।]")
+_LINK = re.compile(r"\[[^\[\]]*+\]\([^)]*+\)")
+_SENTENCE_END = re.compile(r"[.!?…。！？।](?![a-zA-Z0-9])")
 
 
 class Section(Struct, frozen=True):
@@ -118,11 +119,11 @@ def main_text(rendering: Rendering, sections: list[Section]) -> Section | None:
 
 
 def _prose_size(line: str) -> int:
-    """In bytes, as a Chinese character says more than a letter."""
-    if "](" in line:
-        line = re.sub(r"\[[^\[\]]*+\]\([^ )]*+[^)]*+\)", "", line)
-    size = len(line.encode())
-    return size if size >= _PROSE_CHARS and _SENTENCE_END.search(line) else 0
+    """Outside links, and in bytes, as a Chinese character says more than a letter."""
+    if not _SENTENCE_END.search(line):
+        return 0
+    size = len((_LINK.sub("", line) if "](" in line else line).encode())
+    return size if size >= _PROSE_CHARS else 0
 
 
 def section_named(

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from pastweb.model.document import Document, media_type
 from pastweb.text import sniff
-from pastweb.text.links import written_links
-from pastweb.text.rendering import Format, Rendering, unreadable
+from pastweb.text.rendering import Format, Rendering, unreadable, written_links
 
 __all__ = ["Format", "Rendering", "Source", "render", "source_of"]
 
@@ -76,14 +75,10 @@ def _decode(body: bytes, content_type: str | None, url: str) -> Source:
 def _convert(body: bytes, content_type: str | None, url: str, format: Format) -> Rendering:
     if not body:
         return Rendering("", notes=("the body is empty",))
-    if sniff.may_be_office(body):
-        from pastweb.text.office import render_office
+    if (is_office := sniff.may_be_office(body)) or sniff.is_pdf(body):
+        from pastweb.text.extract import render_office, render_pdf
 
-        return render_office(body, format)
-    if sniff.is_pdf(body):
-        from pastweb.text.pdf import render_pdf
-
-        return render_pdf(body, format)
+        return (render_office if is_office else render_pdf)(body, format)
     if description := sniff.describe_binary(body, content_type):
         return unreadable(f"the body is {description} of {len(body):,} bytes, with no text to show")
     source = _decode(body, content_type, url)

@@ -1,5 +1,6 @@
-"""What every converter returns."""
+"""What every converter returns, and the parts of it that they all write alike."""
 
+from collections.abc import Iterable
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pastweb.text.present import one_line, shorten
+from pastweb.text.written_links import bare_links
 
 Format = Literal["text", "markdown", "article", "links", "raw"]
 
@@ -42,3 +44,20 @@ def unreadable(note: str, *, is_interrupted: bool = False) -> Rendering:
 
 def as_title(text: str) -> str:
     return shorten(one_line(" ".join(text.split())), _MAX_TITLE_CHARS)
+
+
+def link_lines(links: Iterable[tuple[str, str]]) -> str:
+    """The `links` format: each distinct link once, in order, with the first text that it was given."""
+    labels: dict[str, str] = {}
+    for url, label in links:
+        labels[url] = labels.get(url) or " ".join(label.split())
+    return "\n".join(f"{url} {label}".rstrip() for url, label in labels.items())
+
+
+def written_urls(text: str) -> list[tuple[str, str]]:
+    return [(link.url, "") for link in bare_links(text)]
+
+
+def written_links(text: str) -> str:
+    """The URLs that are spelled out in a text without markup."""
+    return link_lines(written_urls(text))

@@ -10,9 +10,8 @@ import turbohtml
 from turbohtml import CData, Element, Text
 
 from pastweb.text.html import MAX_LINK_CHARS, render_html
-from pastweb.text.links import link_lines, written_links, written_urls
 from pastweb.text.markup import without_invisible
-from pastweb.text.rendering import Format, Rendering, as_title
+from pastweb.text.rendering import Format, Rendering, as_title, link_lines, written_links, written_urls
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _JSON_ESCAPE = re.compile(r"\\\\|\\/|(?:\\u[0-9a-fA-F]{4})+")
