@@ -45,10 +45,12 @@ def test_the_command_prints_one_table_and_says_what_it_does_not_show(world, site
     assert len(json.loads(world.run("history", "--file", listed, "--ids", "--json").stdout)["ids"]) == 3
 
 
-def test_one_site_has_the_same_table(sites, archive):
+def test_one_site_has_the_same_table(world, sites, archive):
     assert (
         "GTM-AB12CD    1      herald.example  2015-03-01  2022-03-01"
         in archive.history(SITES[0], ids=True).text()
     )
     with pytest.raises(InvalidArgument):
         archive.history(SITES[0], ids=True, find="council")
+    with pytest.raises(InvalidArgument):
+        archive.history(SITES[0], ids=True, report=world.folder / "report")

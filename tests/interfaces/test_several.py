@@ -80,3 +80,11 @@ def test_the_words_of_an_unquoted_phrase_are_no_targets(world, articles):
     done = world.run("content", URLS[0], "--find", "met", "again.")
     assert (done.returncode, articles.requests) == (2, [])
     assert "in quotes" in done.stderr
+
+
+def test_one_sites_live_pages_go_one_at_a_time_and_an_agent_is_answered_by_its_timeout(world, site):
+    site.latency_s = 0.5
+    urls = [site.serve(f"/{number}", "<p>A page.</p>") for number in range(20)]
+    text = tool_text(world, "web_fetch", {"url": urls, "timeout": 2})
+    assert "A page." in text
+    assert "its turn did not come" in text

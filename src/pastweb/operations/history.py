@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec.structs import asdict, replace
 
+from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.operations import arguments, calls, reports
 from pastweb.operations.declare import described, operation
