@@ -8,17 +8,35 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from rich.cells import cell_len
 from support.world import COMMAND
 
-from pastweb.cli import main
+from pastweb.cli import main, people
+from pastweb.operations import table
+from pastweb.operations.declare import Result
+from pastweb.operations.fetch import Fetched
 from pastweb.testing import Answer
 
 URL = "https://example.org/terms"
 CONTROLS = re.compile(r"\x1b\[[\d;]*m|\x1b\]8;[^\x1b\x07]*\x1b\\")
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX terminal")
+UNSHOWN = {
+    "History": "provider",
+    "Diff": "digest",
+    "SiteDiff": "provider format shown next",
+    "Watched": "undelivered",
+    "Content": "target",
+    "Browsed": "screenshot requests",
+    "Viewed": "target",
+    "Restored": "provider",
+    "Listing": "awaited other_spellings",
+    "SearchResults": "has_more",
+    "LinkReport": "patch",
+}
+"""Fields that repeat the call, or that notes, failures and next commands tell."""
 
 
 class Terminal(io.StringIO):
@@ -155,6 +173,9 @@ def test_every_answer_fits_and_others_text_is_neither_control_nor_markup(
         ["export", tmp_path / "out"],
         ["verify", tmp_path / "out"],
         ["import", tmp_path / "out"],
+        ["view", URL, "--out", tmp_path / "page.html"],
+        ["restore", "example.org", tmp_path / "site"],
+        ["history", URL, "--report", tmp_path / "report"],
         ["rebuild"],
         ["forget", URL, "--yes"],
     ]
@@ -164,7 +185,7 @@ def test_every_answer_fits_and_others_text_is_neither_control_nor_markup(
         assert not re.search("[\x1b\x07\x9b\u202e]", shown), words
         assert ["forged"] not in shown.commands
         assert "untrusted" not in shown
-        copied = re.compile(r"http://127|^  pastweb ")
+        copied = re.compile(r"http://127|^  pastweb |^  /")
         assert max(cell_len(line) for line in shown.lines if not copied.search(line)) <= columns, words
 
 
@@ -207,6 +228,18 @@ def test_a_damaged_export_is_never_called_sound(world, see, harbour, tmp_path):
     assert see("verify", tmp_path / "out").startswith("The hashes of")
     next((tmp_path / "out").rglob("*.html")).write_text("altered")
     assert "is damaged in 1 place" in see("verify", tmp_path / "out")
+
+
+def test_no_field_of_a_result_is_left_off_the_screen_unawares():
+    """A field that is added to a result is shown by its form, or named in UNSHOWN."""
+    for command in table.COMMANDS:
+        table.load(command)
+    folder = Path(people.__file__).parent
+    kinds = {kind.__name__: kind for base in (Result, Fetched) for kind in base.__subclasses__()}
+    for name, form in people.FORMS.items():
+        source = (folder / f"{form.partition(':')[0]}.py").read_text(encoding="utf-8")
+        fields = set(kinds[name].__struct_fields__) - {"report", *UNSHOWN.get(name, "").split()}
+        assert {field for field in fields if f"result.{field}" not in source} == set(), name
 
 
 def test_a_real_history_fits_a_narrow_terminal(see, wayback, shared):

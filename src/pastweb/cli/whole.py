@@ -20,7 +20,7 @@ from pastweb.model.entry import is_entry_id
 from pastweb.text import present
 from pastweb.text.render import Rendering, render
 
-_OF_A_PART = ("find", "regex", "section", "offset", "max_chars", "json")
+_OF_A_PART = ("find", "regex", "section", "offset", "max_chars", "assets", "json")
 
 
 class _Whole(NamedTuple):

@@ -2,6 +2,8 @@
 
 import argparse
 import signal
+from pathlib import Path
+from tempfile import mkdtemp
 from urllib.parse import urlencode
 
 from pastweb.cli import people
@@ -46,20 +48,30 @@ def _serve(staged: Scene, options: argparse.Namespace) -> None:
 def _tour(archive: Archive, staged: Scene) -> None:
     console = people.console()
     guide = Screen(console, "demo", {})
+    kept = Path(mkdtemp(prefix="pastweb-demo-"))  # stays, so that what is in it can be opened
 
     def step(question: str, command: str, target: str, **arguments: object) -> None:
         guide.line()
         guide.line(dim(f"# {question}"))
         call = {table.load(command).arguments[0].wire_name: target, **arguments}
-        guide.line(styled(f"$ {command_line(command, call)}", style="bold magenta"))
+        guide.line(styled(f"$ {command_line(command, call)}", style="bold blue"))
         guide.line()
         people.show(getattr(archive, command)(target, **arguments), command, arguments, console)
 
     guide.say("A made-up ferry company, and two stand-in archives on this machine. Nothing leaves it.")
     step("What changed in the terms, menus and banners aside?", "history", TERMS)
-    step("When did they mention advertisers?", "history", TERMS, find=_PHRASE)
+    step(
+        "When did they mention advertisers? With a report to hand over.",
+        "history",
+        TERMS,
+        find=_PHRASE,
+        report=str(kept / "report"),
+    )
     step("What has the site lost?", "diff", f"{SITE}/*", before="2021-06", after="2023-06")
+    step("How did the page look?", "view", TERMS, timestamp="2021-04", out=str(kept / "terms.html"))
     archive.fetch(notice := staged.live_site.serve("/notice", NOTICE))
     staged.live_site.serve("/notice", Answer("<h1>Gone</h1>", 410))
     step("A notice was read with pastweb, and has since been taken down.", "fetch", notice)
     step("All that you read is kept, so a search still finds it.", "search", "crack ramp")
+    guide.line()
+    guide.say(f"The report and the page stay in {kept}. Next, try `pastweb demo --serve`.")

@@ -86,7 +86,7 @@ def _fill(national: StandInArchive, city: StandInArchive) -> None:
         at = f"{day}T{number * 7 % 24:02}:{number * 13 % 60:02}:00Z"
         (city if number % 5 == 4 else national).holds(TERMS, at, _terms(day))
     for year in range(2018, 2025):
-        day = date(year, 5, 1)
+        day = date(year, 4, 18)
         for name, type in (("style.css", "text/css"), ("ferry.svg", "image/svg+xml")):
             national.holds(f"{SITE}/{name}", str(day), (files(__package__) / name).read_bytes(), type=type)
         for path, (title, words) in _OTHER_PAGES.items():

@@ -13,7 +13,7 @@ from pastweb.operations.declare import Result
 from pastweb.operations.several import Results, Unanswered
 
 # By name, so that only the command that ran is loaded.
-_FORMS = {
+FORMS = {
     "History": "history:history",
     "Diff": "diff:diff",
     "SiteDiff": "sites:site_diff",
@@ -22,6 +22,8 @@ _FORMS = {
     "Fetched": "pages:fetched",
     "Browsed": "pages:fetched",
     "Read": "pages:read",
+    "Viewed": "files:viewed",
+    "Restored": "files:restored",
     "Listing": "lists:listing",
     "SearchResults": "lists:search",
     "Entries": "lists:entries",
@@ -47,7 +49,9 @@ def show(result: Result, command: str, asked: Mapping[str, Any], where: Console)
         return
     screen = Screen(where, command, asked)
     with where:  # written at once
-        resolve_name(f"{__name__}.{_FORMS.get(type(result).__name__, 'fields:fields')}")(screen, result)
+        resolve_name(f"{__name__}.{FORMS.get(type(result).__name__, 'fields:fields')}")(screen, result)
+        if report := getattr(result, "report", None):
+            resolve_name(f"{__name__}.files:report")(screen, report)
         screen.finish()
 
 

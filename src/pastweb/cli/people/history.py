@@ -33,7 +33,7 @@ _Stretch = tuple[datetime, datetime, str]
 _SIGNS = {
     "·": ("dim", "not seen"),
     "─": ("dim", "absent"),
-    "━": ("blue", "unchanged"),
+    "━": ("blue", "no change seen"),
     "█": ("green", "present"),
     "×": ("red", "not the page"),
     "●": ("bold cyan", "changed"),

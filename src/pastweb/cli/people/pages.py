@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from pastweb.operations.fetch import Fetched
     from pastweb.operations.read import Read
     from pastweb.operations.served import Served
+    from pastweb.replay.references import Missing
 
 _NOT_FOUND: dict[Reason | Literal["absent", "no page"], tuple[str, str]] = {
     "absent": ("{} is not in ", "."),
@@ -61,6 +62,8 @@ def fetched(screen: Screen, result: "Fetched") -> None:
     page = styled(address(result.capture.url), " as fetched just now")
     _page(screen, page, result.excerpt, result.flaw, f"kept as {result.id} · {novelty}")
     screen.note(f"redirected from {result.url}" if result.url != result.capture.url else None, *result.notes)
+    screen.note(f"Also kept: {count(len(result.assets), 'part')}" if result.assets else None)
+    missing_parts(screen, result.missing)
     screen.offer("Look for it in the archives", result.in_archives, "content")
     screen.offer("Read on", result.next, "read")
 
@@ -77,6 +80,11 @@ def read(screen: Screen, result: "Read") -> None:
         page = styled(f"{count(len(result.entries), 'entry', 'entries')} of {result.id}")
         _page(screen, page, result.excerpt, None, "local")
     screen.offer("Read on", result.continuation)
+
+
+def missing_parts(screen: Screen, missing: "Sequence[Missing]") -> None:
+    rows = [(address(one.url), one.role, joined([one.reason, dim(one.detail)])) for one in missing]
+    screen.first_rows(("Missing~", "", "~"), rows)
 
 
 def remarks(screen: Screen, served: "Served", side: str = "") -> None:

@@ -19,6 +19,7 @@ from pastweb.text import present
 
 Part = str | Text | None
 _WIDEST_PROSE = 110
+_FIRST_ROWS = 10
 _STATE_STYLES = {
     **dict.fromkeys(("gone", "dead", "vanished"), "red"),
     **dict.fromkeys(("alive", "added", "appeared", "back"), "green"),
@@ -94,6 +95,11 @@ class Screen:
                 grid, self.console.options.update_width(self.console.width - indent), pad=False
             ):
                 self.line(" " * indent, *(Text(piece.text, piece.style or "") for piece in line))
+
+    def first_rows(self, headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
+        self.table(headings, rows[:_FIRST_ROWS])
+        if more := len(rows[_FIRST_ROWS:]):
+            self.say(dim(f"… and {more:,} more; --json has them all"))
 
     def cite(self, label: str, capture: Capture, indent: str = "") -> None:
         """With the address in full, as not every terminal has links."""
