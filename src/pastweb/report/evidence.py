@@ -11,6 +11,7 @@ from pastweb.model.document import Document
 from pastweb.query.inquiry import Inquiry
 from pastweb.replay.finder import Finder
 from pastweb.replay.gather import gather
+from pastweb.replay.references import Role
 from pastweb.replay.single_file import SingleFile, single_file
 from pastweb.report.parts import Report
 from pastweb.store.documents import StoredCapture
@@ -40,6 +41,7 @@ async def collect(
             except ProviderError as error:
                 read.append(error)
     found: list[Evidence | ProviderError] = []
+    not_held: set[tuple[str, str]] = set()
     async with ctx.inquire(collection=collection, timeout_s=timeout_s) as inquiry:
         for done, document in enumerate(reversed(read)):
             ctx.progress("making pages to view", done, len(read))
@@ -47,7 +49,7 @@ async def collect(
                 found.append(document)
             else:
                 stored = await asyncio.to_thread(_stored, inquiry, document)
-                found.append(Evidence(stored, await _view(inquiry, document)))
+                found.append(Evidence(stored, await _view(inquiry, document, not_held)))
     return found[::-1]
 
 
@@ -70,10 +72,17 @@ def _stored(inquiry: Inquiry, document: Document) -> StoredCapture:
     )
 
 
-async def _view(inquiry: Inquiry, document: Document) -> SingleFile | None:
-    """Its parts come from its own archive alone, which has been asked about this page already."""
-    if document.capture.is_redirect or not document.body:
+async def _view(inquiry: Inquiry, document: Document, not_held: set[tuple[str, str]]) -> SingleFile | None:
+    """Its parts come from its own archive alone. One that is not there is not sought for the next capture."""
+    capture = document.capture
+    if capture.is_redirect or not document.body:
         return None
-    providers = [inquiry.registry[document.capture.provider]]
-    gathered = await gather(document, Finder(inquiry, document.capture, providers))
-    return await asyncio.to_thread(single_file, gathered)
+    finder = Finder(inquiry, capture, [inquiry.registry[capture.provider]])
+
+    async def find(url: str, role: Role) -> Document | None:
+        part = None if (capture.provider, url) in not_held else await finder(url, role)
+        if not part and capture.provider != LOCAL:  # each of our own pages has parts of its own
+            not_held.add((capture.provider, url))
+        return part
+
+    return await asyncio.to_thread(single_file, await gather(document, find))

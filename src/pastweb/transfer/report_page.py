@@ -142,7 +142,7 @@ def how_to_check(made: datetime, is_stamped: bool) -> Html:
             " published a page, or when. ",
             not is_stamped
             and "The list has no timestamp, so whoever can edit the files can make a new one. ",
-            tag("code", "pastweb verify ."),
+            tag("code", "pastweb verify FOLDER"),
             " runs every check at once.",
         ),
         is_stamped and _how_to_check_stamp(made),

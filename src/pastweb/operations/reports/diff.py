@@ -54,7 +54,7 @@ def diff_report(diff: "Diff", old: Document, new: Document, rules: Rules) -> Rep
         finding = [f"The {what} of this page is the same in the captures of ", span, "."]
     sides = (("Before", before), ("After", after))
     cautions: list[object] = [
-        *([cite.date(side.capture), f" is not the page ({side.flaw})."] for _, side in sides if side.flaw),
+        *([cite.date(side.capture), f" is not the page: {side.flaw}."] for _, side in sides if side.flaw),
         any(side.may_be_passing for _, side in sides) and "That does not show that it was gone.",
         diff.is_partial and "A capture is cut short, and what follows the cut was not compared.",
     ]

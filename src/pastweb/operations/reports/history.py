@@ -12,7 +12,7 @@ from pastweb.report import parts
 from pastweb.report.parts import Citations, Report, counted, day, entry, quotation
 from pastweb.report.timeline import Stretch, Tint, timeline
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, word_counts
+from pastweb.text.changelog import describe_folded
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 _HEADLINE_CHARS = 120
@@ -116,7 +116,7 @@ def _overview(changed: list[tuple[Capture, Version]]) -> Html:
         (
             tag("a", number, href=f"#entry-{number}"),
             *(tag("time", f"{one.time.day} {one.time:%b %Y}") for one in (previous, version.first)),
-            tag("span.tight", "+{:,} −{:,}".format(*word_counts(version.changes))),
+            tag("span.tight", "+{:,} −{:,}".format(*parts.words_marked(version.changes))),
             _where(version),
         )
         for number, (previous, version) in enumerate(changed, 1)
@@ -186,13 +186,9 @@ def _phrase(history: History, cite: Citations) -> _Told:
         )
         for number, edge in enumerate(edges, 1)
     ]
-    ends_told = (
-        f"It is {'in' if states[0] else 'absent from'} the earliest capture checked, of ",
-        cite.date(first),
-        f", and {'in' if states[-1] else 'absent from'} the latest, of ",
-        cite.date(last),
-        ".",
-    )
+    at_first, at_last = ("has it" if is_there else "lacks it" for is_there in (states[0], states[-1]))
+    ends_told = ["The earliest capture checked, of ", cite.date(first), f", {at_first}. "]
+    ends_told += ["The latest, of ", cite.date(last), f", {at_last}."]
     return _Told([phrase, finding], picture, html(tag("p", ends_told), section("The passage", entries)))
 
 
@@ -243,7 +239,7 @@ def _matches(history: History, cite: Citations) -> _Told:
 def _cautions(history: History, cite: Citations) -> Iterator[object]:
     coverage = history.coverage
     if loss := history.loss:
-        yield ["From ", cite.date(loss.first), f" on, the captures do not show the page ({loss.flaw})."]
+        yield ["From ", cite.date(loss.first), f" on, the captures do not show the page: {loss.flaw}."]
         yield loss.may_be_passing and "That does not show that it was gone."
     if unchecked := coverage.unread + coverage.unknown:
         yield f"Not checked: {unchecked:,} of {counted(coverage.known, 'known capture')}."

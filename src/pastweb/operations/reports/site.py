@@ -54,9 +54,7 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
     return Report(
         kind="Comparison of a site",
         target=diff.target,
-        finding=html(
-            "Between ", between, f", a comparison of {counted(totals.pages, 'page')} shows {outcome}."
-        ),
+        finding=html(f"Of {counted(totals.pages, 'page')} compared between ", between, f": {outcome}."),
         cautions=[
             not totals.is_final and "These totals are not final: some pages or listings were not read.",
             bool(totals.unknown) and f"Nothing can be said of {counted(totals.unknown, 'page')}.",
@@ -93,8 +91,7 @@ def _phrase(diff: "SiteDiff") -> Html | None:
 
 def _state(state: str, pages: Sequence[SitePage], total: int, cite: Citations) -> Html:
     def remark(page: SitePage) -> str:
-        detail = page.detail and {"gone": "after: ", "added": "before: "}.get(state, "") + page.detail
-        return "; ".join(filter(None, [page.moved_to and f"to {page.moved_to}", page.doubt, detail]))
+        return "; ".join(filter(None, [page.moved_to and f"to {page.moved_to}", page.doubt, page.detail]))
 
     def dates(page: SitePage) -> list[object]:
         return [side and cite.date(side) for side in (page.before, page.after)]
@@ -151,12 +148,12 @@ def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
 def _as_csv(pages: Sequence[SitePage]) -> bytes:
     writer = csv.writer(text := io.StringIO())
     sides = ("before", "before_snapshot", "after", "after_snapshot")
-    writer.writerow(("url", "state", *sides, "words_added", "words_removed", "moved_to", "remark"))
+    writer.writerow(("url", "state", *sides, "moved_to", "remark"))
     for page in pages:
         captures = [
             (times.iso(one.time), one.snapshot) if one else ("", "") for one in (page.before, page.after)
         ]
-        cells = (page.url, page.state, *captures[0], *captures[1], page.words_added, page.words_removed)
+        cells = (page.url, page.state, *captures[0], *captures[1])
         remark = "; ".join(filter(None, [page.doubt, page.detail]))
         writer.writerow(as_text(cell) for cell in (*cells, page.moved_to or "", remark))
     return text.getvalue().encode("utf-8-sig", "replace")
