@@ -9,6 +9,7 @@ import socket
 from pathlib import Path
 
 import pytest
+from support.authority import Authority
 from support.pywb import write_warc
 
 from pastweb import Archive, Config
@@ -135,6 +136,8 @@ def as_run_here(words, world):
         id = world.archive().fetch("http://example.com/terms").id
         file = next(world.archive_dir.glob("*-fetch-*.jsonl")).name
         line = re.sub(r"\S+\.jsonl", file, re.sub(r"e-[0-9a-f]{16}", id, line))
+    if "--stamp" in words:
+        Authority(world)
     if words[0] == "forget":
         line += " --yes"
     return [name for word in shlex.split(line) for name in glob.glob(word) or [word]]  # noqa: PTH207
