@@ -22,9 +22,26 @@ class PastwebError(Exception):
 
     exit_code: ClassVar[int] = 1
 
+    @property
+    def argument(self) -> str | None:
+        """The one that is at fault."""
+        return None
+
+    @property
+    def problem(self) -> str:
+        """The message without its argument, its failures and its lines for programs."""
+        return str(self).removeprefix(f"{self.argument}: " if self.argument else "")
+
 
 class InvalidArgument(PastwebError, ValueError):
+    """Its message is `ARGUMENT: what is wrong`, where one argument is."""
+
     exit_code = 2
+
+    @property
+    def argument(self) -> str | None:
+        name, colon, _ = str(self).partition(": ")
+        return name if colon and name.isidentifier() else None
 
     @classmethod
     def expected(cls, argument: str, accepted: str, got: object) -> "InvalidArgument":
@@ -41,10 +58,15 @@ class NothingToRead(PastwebError):
 
 
 class NoAnswer(PastwebError):
-    def __init__(self, message: str, failures: Sequence[Any] = ()) -> None:
+    def __init__(self, message: str, failures: Sequence[Any] = (), *, problem: str = "") -> None:
         super().__init__(message)
+        self._problem = problem or message
         self.failures = failures
         """A `Failure` for each provider that could not answer."""
+
+    @property
+    def problem(self) -> str:
+        return self._problem
 
 
 class StoreError(PastwebError):

@@ -43,7 +43,12 @@ def parse_status(text: str) -> str:
 
 
 def parse_type(text: str) -> str:
-    """`pdf`, `image/*` or `text/html` as text to look for in a media type."""
+    """`pdf`, `.jpg`, `image/*` or `text/html` as text to look for in a media type."""
     if not re.fullmatch(r"[\w.+/-]*\*?", text, re.ASCII):
         raise InvalidArgument.expected("type", "a media type or part of one, such as text/html or pdf", text)
-    return text.lower().removesuffix("*")
+    kind = text.lower().removesuffix("*")
+    if kind.startswith("."):
+        import mimetypes
+
+        return mimetypes.types_map.get(kind, kind[1:]).rpartition("/")[2]
+    return kind

@@ -95,7 +95,8 @@ async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
         look = (
             None if isinstance(error, Refused) else present.continuation({"target": url}, "archives_content")
         )
-        raise NoAnswer(present.answer([f"could not fetch {present.quoted(url)}: {error}", look])) from error
+        problem = f"could not fetch {present.quoted(url)}: {error}"
+        raise NoAnswer(present.answer([problem, look]), problem=problem) from error
 
 
 def keep_and_report(ctx: "Context", document: Document, format: Format, find: str, max_chars: int) -> Fetched:

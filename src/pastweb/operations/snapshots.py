@@ -64,6 +64,8 @@ class Span(Struct, frozen=True):
     """The first capture in this state after `last_good`. The page went between the two."""
     is_correction: bool = False
     """It replaces any row of an earlier page for this URL."""
+    page_key: str | None = None
+    """With `per` url. It is the same for all spellings of the URL, which a correction may differ in."""
 
 
 class Folder(Struct, frozen=True):
@@ -309,8 +311,9 @@ def _heading(
 def _with_rows(listing: Listing, rows: "Rows") -> Listing:
     def span(group: Group) -> Span:
         first, last = sorted((group.opening.time, group.closing.time))
-        state, is_correction = group.state if listing.per == "url" else None, group in rows.corrections
-        return Span(first, last, group.count, group.last_good, state, group.since, is_correction)
+        state, key = (group.state, urls.page_key(group.capture.url)) if listing.per == "url" else (None, None)
+        is_correction = group in rows.corrections
+        return Span(first, last, group.count, group.last_good, state, group.since, is_correction, key)
 
     return replace(
         listing,

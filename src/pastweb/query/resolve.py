@@ -129,4 +129,5 @@ async def _pinned(inquiry: Inquiry, target: str, argument: str) -> tuple[Capture
 
 def no_answer(what: str, failures: list[Failure], notes: list[str] | None = None) -> NoAnswer:
     header = [f"{what}. This does not mean that nothing is archived.", *present.note_lines(notes or ())]
-    return NoAnswer(present.answer(header, present.failed_providers(failures)), failures)
+    message = present.answer(header, present.failed_providers(failures))
+    return NoAnswer(message, failures, problem=present.answer(header))
