@@ -8,6 +8,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from support.world import COMMAND
 from pastweb.cli import main, people
 from pastweb.operations import table
 from pastweb.operations.declare import Result
-from pastweb.operations.fetch import Fetched
+from pastweb.operations.history_result import History
 from pastweb.testing import Answer
 
 URL = "https://example.org/terms"
@@ -25,6 +26,7 @@ CONTROLS = re.compile(r"\x1b\[[\d;]*m|\x1b\]8;[^\x1b\x07]*\x1b\\")
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX terminal")
 UNSHOWN = {
     "History": "provider",
+    "IdHistory": " ".join(History.__struct_fields__),
     "Diff": "digest",
     "SiteDiff": "provider format shown next",
     "Watched": "undelivered",
@@ -222,6 +224,16 @@ def test_a_site_gets_its_totals_first_and_every_page_is_within_reach(see, waybac
     assert len(re.findall(r"/terms/\d", see(*shown.commands[-1]))) == 11
 
 
+def test_shared_tracking_ids_are_one_table_and_a_site_with_no_captures_is_unknown(see, wayback):
+    for host in ("a.example", "b.example"):
+        wayback.holds(f"https://{host}/", "2019", terms(1, "<script>ga('create', 'UA-1234567-1')</script>"))
+    shown = see("history", "a.example", "b.example", "c.example", "--ids")
+    assert shown.startswith("2 of 3 sites could be checked. Their captures show 1 tracking id; 1 on more")
+    assert "UA-1234567-1 2 b.example 1 Jan 2019" in shown
+    assert "! unknown (no captures were found): c.example" in shown
+    assert "UA-1234567-1 1 a.example" in see("history", "a.example", "--ids")
+
+
 def test_a_damaged_export_is_never_called_sound(world, see, harbour, tmp_path):
     world.archive().content(URL)
     world.archive().export(str(tmp_path / "out"))
@@ -234,8 +246,11 @@ def test_no_field_of_a_result_is_left_off_the_screen_unawares():
     """A field that is added to a result is shown by its form, or named in UNSHOWN."""
     for command in table.COMMANDS:
         table.load(command)
+    import_module("pastweb.operations.history_ids")
     folder = Path(people.__file__).parent
-    kinds = {kind.__name__: kind for base in (Result, Fetched) for kind in base.__subclasses__()}
+    kinds = {
+        kind.__name__: kind for base in (Result, *Result.__subclasses__()) for kind in base.__subclasses__()
+    }
     for name, form in people.FORMS.items():
         source = (folder / f"{form.partition(':')[0]}.py").read_text(encoding="utf-8")
         fields = set(kinds[name].__struct_fields__) - {"report", *UNSHOWN.get(name, "").split()}

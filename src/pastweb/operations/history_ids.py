@@ -13,7 +13,7 @@ from pastweb.operations.history_result import History
 from pastweb.operations.several import Results, Unanswered
 from pastweb.text import present
 
-_A_LEAD = (
+A_LEAD = (
     "a shared id is a lead and no proof: ids are also copied with templates, and set by hosts and agencies"
 )
 
@@ -39,13 +39,13 @@ class SharedIds(Results[History], frozen=True, kw_only=True):
         shared = sum(sites > 1 for sites in accounts.values())
         header = [
             f"tracking ids of {self.headline()}; {len(accounts)} id(s), {shared} shared",
-            *present.note_lines([_A_LEAD]),
+            *present.note_lines([A_LEAD]),
         ]
-        return present.answer(header, present.answer(self._table()), present.answer(self._gaps()))
+        return present.answer(header, present.answer(self._table()), present.answer(self.gaps()))
 
     def data(self) -> dict[str, Any]:
         fields = Results.data(self)
-        return fields | {"ids": msgspec.to_builtins(self.ids), "notes": [_A_LEAD]}
+        return fields | {"ids": msgspec.to_builtins(self.ids), "notes": [A_LEAD]}
 
     def _rows(self) -> list[tuple[Struct, ...]]:
         return [(use,) for use in self.ids]
@@ -59,7 +59,7 @@ class SharedIds(Results[History], frozen=True, kw_only=True):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
-    def _gaps(self) -> Iterator[str]:
+    def gaps(self) -> Iterator[str]:
         """So that a site that is missing from the table is not taken to have had no id."""
         gaps = sorted(
             (gap, target)

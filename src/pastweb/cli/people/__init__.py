@@ -15,6 +15,8 @@ from pastweb.operations.several import Results, Unanswered
 # By name, so that only the command that ran is loaded.
 FORMS = {
     "History": "history:history",
+    "IdHistory": "ids:of_one_site",
+    "SharedIds": "ids:shared_ids",
     "Diff": "diff:diff",
     "SiteDiff": "sites:site_diff",
     "Watched": "diff:watched",
@@ -44,7 +46,7 @@ def console(stream: TextIO | None = None) -> Console:
 
 
 def show(result: Result, command: str, asked: Mapping[str, Any], where: Console) -> None:
-    if isinstance(result, Results):
+    if type(result) is Results:
         _several(result, command, asked, where)
         return
     screen = Screen(where, command, asked)
