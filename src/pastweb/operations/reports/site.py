@@ -38,9 +38,7 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
     totals = diff.totals
     before, _, after = diff.window.partition("..")
     counts = [
-        f"{count:,}\N{NO-BREAK SPACE}{name.lower()}"
-        for state, name in _HEADINGS.items()
-        if (count := getattr(totals, state))
+        f"{count:,} {name.lower()}" for state, name in _HEADINGS.items() if (count := getattr(totals, state))
     ]
     counts = counts or [f"{totals.unchanged:,} unchanged"]
     outcome = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
