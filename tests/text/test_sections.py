@@ -143,3 +143,12 @@ def test_the_main_text_starts_at_the_story(shared, format):
             )
             reached += any(spans(excerpt.content, " ".join(story["articleBody"].split()[:5])))
     assert reached >= 87
+
+
+def test_a_live_page_is_read_by_section_and_continued_from_its_entry(world, site):
+    archive = world.archive()
+    fetched = archive.fetch(site.serve("/terms", PAGE) + "#fees", max_chars=30)
+    rest = archive.read(**fetched.next)
+    assert fetched.excerpt.content.startswith("## Fees")
+    assert rest.excerpt.content.endswith("after sailing.")
+    assert archive.fetch(fetched.url, find="d.gs", regex=True, section="liability").excerpt.matches == 1

@@ -1,6 +1,7 @@
 """Load a live page in a browser, and keep what it showed."""
 
 import asyncio
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,13 +13,16 @@ from pastweb.live.browser.steps import FORMS, parse_steps
 from pastweb.model import urls
 from pastweb.operations import arguments
 from pastweb.operations.declare import operation
+from pastweb.operations.excerpt import Find, IsPattern, SectionName
 from pastweb.operations.fetch import Fetched, LiveTimeout, LiveUrl, keep_and_report
 from pastweb.text import present
-from pastweb.text.render import Format
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pastweb.context import Context
     from pastweb.live.browser.recording import Recording
+    from pastweb.model.document import Document
 
 Steps = Annotated[tuple[str, ...], Meta(max_length=50, description=FORMS)]
 
@@ -38,18 +42,30 @@ async def browse(
     steps: Steps = (),
     timeout: LiveTimeout = 30,
     format: arguments.Format = "markdown",
-    find: arguments.Find = "",
+    find: Find = "",
+    regex: IsPattern = False,
+    section: SectionName = "",
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
 ) -> Browsed:
     """Fetch and keep a page that needs a browser."""
     from pastweb.live.browser.browse import browse_page
 
+    report = partial(
+        keep_and_report,
+        ctx,
+        typed_url=url,
+        format=format,
+        find=find,
+        regex=regex,
+        section=section,
+        max_chars=max_chars,
+    )
     url = urls.parse_url(url, "url", default_scheme="https") + urls.route(url)
     # A task of its own, so that a caller who is cancelled again and again cannot cut its clean-up short.
     visit = ctx.network.spawn(browse_page(ctx.network, url, parse_steps(steps), timeout))
     try:
         recording = await asyncio.shield(visit)
-        return await asyncio.to_thread(_keep, ctx, url, recording, format, find, max_chars)
+        return await asyncio.to_thread(_keep, ctx, url, recording, report)
     except ProviderError as error:
         raise NoAnswer(present.answer([f"could not browse {present.quoted(url)}: {error}"])) from error
     finally:
@@ -57,12 +73,12 @@ async def browse(
 
 
 def _keep(
-    ctx: "Context", url: str, recording: "Recording", format: Format, find: str, max_chars: int
+    ctx: "Context", url: str, recording: "Recording", report: "Callable[[Document], Fetched]"
 ) -> Browsed:
     from pastweb.live.browser.recording import documents_of
 
     page, screenshot, contents, resources, notes = documents_of(recording)
-    fetched = keep_and_report(ctx, page, format, find, max_chars)
+    fetched = report(page)
     requests = [kept.id for kept in ctx.store.keep_many(contents, "request", fetched.id)]
     parts = ctx.store.keep_parts([screenshot, *resources] if screenshot else resources, fetched.id)
     if screenshot:

@@ -13,7 +13,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, operation
-from pastweb.operations.excerpt import Excerpt, take_excerpt
+from pastweb.operations.excerpt import Excerpt, Find, IsPattern, SectionName, take_excerpt
 from pastweb.operations.several import is_one_of_several
 from pastweb.operations.view import missing_block
 from pastweb.replay.references import Asset, Missing
@@ -68,7 +68,9 @@ async def fetch(
     *,
     timeout: LiveTimeout = 30,
     format: arguments.Format = "markdown",
-    find: arguments.Find = "",
+    find: Find = "",
+    regex: IsPattern = False,
+    section: SectionName = "",
     max_chars: arguments.MaxChars = arguments.DEFAULT_MAX_CHARS,
     assets: Annotated[
         bool, Meta(description="Also keep its pictures, styles, fonts and frames, for view")
@@ -76,7 +78,9 @@ async def fetch(
 ) -> Fetched:
     """Fetch a live page or PDF, and keep it in the local archive."""
     document = await fetch_live(ctx, urls.parse_url(url, "url", default_scheme="https"), timeout)
-    fetched = await asyncio.to_thread(keep_and_report, ctx, document, format, find, max_chars)
+    fetched = await asyncio.to_thread(
+        keep_and_report, ctx, document, format, find, max_chars, regex=regex, section=section, typed_url=url
+    )
     if not assets:
         return fetched
     from pastweb.replay.live_parts import gather_live
@@ -99,7 +103,17 @@ async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
         raise NoAnswer(present.answer([problem, look]), problem=problem) from error
 
 
-def keep_and_report(ctx: "Context", document: Document, format: Format, find: str, max_chars: int) -> Fetched:
+def keep_and_report(
+    ctx: "Context",
+    document: Document,
+    format: Format,
+    find: str,
+    max_chars: int,
+    *,
+    regex: bool = False,
+    section: str = "",
+    typed_url: str = "",
+) -> Fetched:
     """Blocking."""
     from pastweb.query.choose import judge_sighting
 
@@ -108,7 +122,18 @@ def keep_and_report(ctx: "Context", document: Document, format: Format, find: st
         render(document, format),
         judge_sighting(ctx.store, document, kept.id, kept.rendering.text),
     )
-    excerpt = take_excerpt(document, rendering, format, find=find, offset=0, max_chars=max_chars)
+    excerpt = take_excerpt(
+        document,
+        rendering,
+        format,
+        find=find,
+        offset=0,
+        max_chars=max_chars,
+        regex=regex,
+        section=section,
+        url=typed_url,
+        is_the_page=not flaw,
+    )
     url, offset = document.entrance.url, excerpt.next_offset
     shell = "the page looks like an empty shell that scripts fill in; browse (web_browse) runs them"
     return Fetched(
@@ -117,8 +142,8 @@ def keep_and_report(ctx: "Context", document: Document, format: Format, find: st
         capture=document.capture.as_entry(kept.id),
         unchanged_since=kept.unchanged_since,
         flaw=str(flaw) if flaw else None,
-        excerpt=replace(excerpt, is_the_page=not flaw),
+        excerpt=excerpt,
         notes=[shell] if rendering.is_script_shell else [],
         in_archives={"target": url} if flaw else None,
-        next=None if offset is None else calls.given(id=kept.id, format=format, find=find, offset=offset),
+        next=None if offset is None else calls.given(id=kept.id, **excerpt.following()),
     )
