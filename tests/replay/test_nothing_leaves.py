@@ -5,8 +5,9 @@ import re
 import pytest
 
 SITE = "http://example.com"
-SVG = """<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/1999/xlink" onload="fetch('HOME')">
-<script>fetch('HOME')</script><s:script xmlns:s="http://www.w3.org/2000/svg">fetch('HOME')</s:script>
+SVG = """<svg xmlns="http://www.w3.org/2000/svg" xmlns:x="http://www.w3.org/1999/xlink"
+onload="fetch('HOME')"><script>fetch('HOME')</script>
+<s:script xmlns:s="http://www.w3.org/2000/svg">fetch('HOME')</s:script>
 <image x:href="HOME"/><style>@import "HOME";</style><symbol id="a"><image href="HOME"/></symbol>
 <foreignObject><iframe xmlns="http://www.w3.org/1999/xhtml" src="HOME"/></foreignObject></svg>"""
 XML = """<?xml version="1.0"?><a><script xmlns="http://www.w3.org/1999/xhtml">fetch('HOME')</script></a>"""
@@ -16,7 +17,8 @@ p { background: image-set("HOME" 1x) } p::after { content: "</style><img src=//x
 FRAME = (
     """<meta http-equiv=refresh content="0;HOME"><link rel=preconnect href=HOME><iframe src=HOME></iframe>"""
 )
-PAGE = f"""<!DOCTYPE html><html manifest=HOME><link rel=dns-prefetch href=HOME><link rel=preconnect href=HOME>
+PAGE = f"""<!DOCTYPE html><html manifest=HOME><link rel=preconnect href=HOME>
+<link rel=dns-prefetch href=http://look-up.calling-home.test/>
 <link rel=prefetch href=HOME><link rel=preload as=image imagesrcset=HOME><link rel=icon href=HOME>
 <link rel="stylesheet preconnect" href=HOME><link rel=stylesheet href=/s.css><link rel=manifest href=HOME>
 <link rel=stylesheet href="data:text/css,@import 'HOME';"><style>{CSS.partition("p::after")[0]}</style>
@@ -26,11 +28,14 @@ PAGE = f"""<!DOCTYPE html><html manifest=HOME><link rel=dns-prefetch href=HOME><
 <picture><source srcset=HOME media=all><img></picture><video src=HOME poster=HOME><track src=HOME></video>
 <object data=HOME></object><embed src=HOME><iframe src=HOME></iframe><iframe src=/frame></iframe>
 <iframe srcdoc='{FRAME}'></iframe><iframe src="data:text/html,{FRAME.replace('"', "'")}"></iframe>
-<iframe src="javascript:fetch('HOME')"></iframe><iframe src=/p.svg></iframe><noscript><img src=HOME></noscript>
+<iframe src="javascript:fetch('HOME')"></iframe><iframe src=/p.svg></iframe>
+<noscript><img src=HOME></noscript>
 <div><template shadowrootmode=open><iframe src=HOME></iframe></template></div>
-<svg><use href="/p.svg#a"/><use href="HOME#a"/><rect fill="url(HOME#a)"/><a class=press><text y=20>Press</text>
+<svg><use href="/p.svg#a"/><use href="HOME#a"/><rect fill="url(HOME#a)"/>
+<a class=press><text y=20>Press</text>
 <set attributeName=href to=HOME /></a></svg>
-<form><math><mtext></form><form><mglyph><style></math><iframe src=HOME></iframe></style></mglyph></mtext></math></form>
+<form><math><mtext></form><form><mglyph><style></math><iframe src=HOME></iframe></style>
+</mglyph></mtext></math></form>
 <noscript><p title="</noscript><iframe src=//x></iframe>"></noscript><!--><iframe src=HOME></iframe>-->
 <a class=press href=HOME ping=HOME>Away</a> <a class=press href="javascript:fetch('HOME')">Script</a>
 <form action=HOME><button class=press formaction=HOME formmethod=post>Send</button></form>
@@ -69,8 +74,9 @@ def test_as_it_was_archived_the_page_does_call_home(home, chromium, tmp_path):
     (tmp_path / "page.html").write_text(home.sources["/"], encoding="utf-8")
     with chromium() as tab:
         tab.goto((tmp_path / "page.html").as_uri())
+        tab.wait_for_timeout(500)
     assert len(home.requests) > 15
-    assert "n1.calling-home" in chromium.log()  # which is only looked up
+    assert "//127.0.0.77" in chromium.log()  # the name that is only looked up
 
 
 @pytest.mark.parametrize("policy", ["with its policy", "even without its policy"])
@@ -83,7 +89,7 @@ def test_a_saved_file_makes_no_connection_or_look_up(home, archive, chromium, tm
         use(tab, file)
         assert "The words of the page." in tab.inner_text("body")
     assert home.connections_opened == 0
-    assert "calling-home" not in chromium.log()
+    assert not re.search(r"calling-home|//127\.", chromium.log())
 
 
 def test_no_file_of_a_restored_folder_makes_a_connection_or_look_up(home, archive, chromium, tmp_path):
@@ -92,7 +98,7 @@ def test_no_file_of_a_restored_folder_makes_a_connection_or_look_up(home, archiv
         for file in (tmp_path / "site").rglob("*.*"):
             use(tab, file)
     assert home.connections_opened == 0
-    assert "calling-home" not in chromium.log()
+    assert not re.search(r"calling-home|//127\.", chromium.log())
 
 
 @pytest.mark.parametrize(("name", "start"), [("page.png", b"\x89PNG"), ("page.pdf", b"%PDF")])

@@ -42,8 +42,8 @@ def test_a_real_site_shows_all_the_pictures_styles_and_fonts_that_its_file_holds
     ] == []
     with chromium() as tab:
         loaded, shown = loaded_by(tab, tmp_path / "page.html"), tab.evaluate(SHOWN)
-    print(name, {k: len(v) for k, v in loaded.items()}, shown, site["loads"])
-    assert len(loaded["Image"]) >= site["loads"]["image"]
+    pictures = {archive.get(url).content for url in site["loaded_urls"]["image"]}  # equal ones load as one
+    assert len(loaded["Image"]) >= len(pictures)
     assert len(loaded["Stylesheet"]) >= site["loads"]["stylesheet"]
     assert shown["fonts"] >= site["loads"]["font"]
     assert not shown["broken"]
@@ -97,7 +97,6 @@ def test_every_link_to_an_archived_target_works_from_disk(
                 working += 1
             else:
                 dead.append(url)
-    print(site, working, restored.pages)
     assert (dead, restored.exit_code) == ([], 0)
     assert working >= least
     with chromium() as tab:

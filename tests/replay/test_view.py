@@ -77,8 +77,10 @@ def test_parts_are_requested_side_by_side_and_once_ever(wayback, archive, out):
 
 def test_only_the_backgrounds_and_fonts_that_the_page_can_show_are_requested(wayback, archive, out):
     sheet = """@import "../news/s.css"; @namespace svg url(http://www.w3.org/2000/svg);
-    @media screen { .used:hover > a::before, .other { background: url(a.png) } } .unused { background: url(b.png) }
-    @font-face { font-family: "Text"; src: url(t.eot); src: url(t.eot?#x), url(t.ttf), url(t.woff) format("woff") }
+    @media screen { .used:hover > a::before, .other { background: url(a.png) } }
+    .unused { background: url(b.png) }
+    @font-face { font-family: "Text"; src: url(t.eot); src: url(t.eot?#x),
+        url(t.ttf), url(t.woff) format("woff") }
     @font-face { font-family: Text; src: url(greek.woff); unicode-range: U+370-3FF }
     @font-face { font-family: Spare; src: url(spare.woff) } p { font: 1em Text; fill: url(#paint) }"""
     wayback.holds(PAGE, "2020-03", "<link rel=stylesheet href=/old.css><p class=used><a>Words</a>")
@@ -98,7 +100,7 @@ def test_pictures_show_however_the_page_names_them(wayback, archive, chromium, o
     <img data-lazy-src=c.png><noscript><img src=c.png></noscript>
     <picture><source srcset=d.png type=image/png><img src=gone.png></picture>
     <object data=e.svg></object><svg><use href="e.svg#box"/></svg><img src=gone.png alt=Lost>"""
-    picture = '<svg xmlns="http://www.w3.org/2000/svg" width="5" height="5"><rect id="box" width="7" height="7"/></svg>'
+    picture = '<svg width="5" height="5"><rect id="box" width="7" height="7"/></svg>'
     wayback.holds("http://example.com/", "2020-03", page)
     wayback.holds(f"{PAGE}e.svg", "2020-03", picture, type="text/xml")
     holds_pictures(wayback, **{"w_1,h_1": 1}, b=2, c=3, d=4)
@@ -112,13 +114,14 @@ def test_pictures_show_however_the_page_names_them(wayback, archive, chromium, o
 def test_an_old_page_keeps_its_frames_its_letters_and_its_quirks(wayback, archive, chromium, out):
     old = '<!DOCTYPE HTML PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN">'
     inner = f"""{old}<meta http-equiv=content-type content="text/html; charset=koi8-r"><title>Я</title>
-    <link rel=stylesheet href=s.css integrity=sha256-x crossorigin><p>Привет<img src=a.png><iframe src=./></iframe>"""
+    <link rel=stylesheet href=s.css integrity=sha256-x crossorigin>
+    <p>Привет<img src=a.png><iframe src=./></iframe>"""
     wayback.holds(PAGE, "2020-03", "<frameset cols=*><frame src=inner.html></frameset>")
     wayback.holds(
         f"{PAGE}inner.html", "2020-03", inner.encode("cp1251"), type="text/html; charset=windows-1251"
     )
     wayback.holds(f"{PAGE}s.css", "2020-03", "@media (1px<width) { p { color: #f00 } }", type="text/css")
-    wayback.holds(f"{PAGE}a.png", "2020-03", png(3) + bytes(3_000_000), type="image/png")
+    wayback.holds(f"{PAGE}a.png", "2020-03", png(3), type="image/png")
     archive.view(PAGE, out=out)
     with chromium() as tab:
         tab.goto(out.as_uri())
@@ -126,6 +129,19 @@ def test_an_old_page_keeps_its_frames_its_letters_and_its_quirks(wayback, archiv
         assert (frame.inner_text("p"), frame.evaluate(WIDTHS)) == ("Привет", [3])
         assert frame.evaluate("document.compatMode") == "BackCompat"
         assert frame.evaluate("getComputedStyle(document.querySelector('p')).color") == "rgb(255, 0, 0)"
+
+
+@pytest.mark.parametrize(
+    "page", ["<frameset cols=*><frame src=inner></frameset>", "<iframe src=inner></iframe>"]
+)
+def test_a_frame_with_megabytes_of_pictures_shows(wayback, archive, chromium, out, page):
+    wayback.holds(PAGE, "2020-03", page)
+    wayback.holds(f"{PAGE}inner", "2020-03", "<img src=a.png>")
+    wayback.holds(f"{PAGE}a.png", "2020-03", png(3) + bytes(3_000_000), type="image/png")
+    archive.view(PAGE, out=out)
+    with chromium() as tab:
+        tab.goto(out.as_uri())
+        assert tab.frames[1].evaluate(WIDTHS) == [3]
 
 
 def test_a_part_that_is_used_without_end_does_not_fill_the_memory(wayback, archive, out, monkeypatch):

@@ -11,9 +11,8 @@ from msgspec import Struct
 from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.model import times
 from pastweb.model.capture import Capture
+from pastweb.replay.paths import RECORD
 from pastweb.replay.references import Missing
-
-RECORD = "pastweb-restore.json"
 
 
 class Written(Struct, frozen=True):

@@ -6,13 +6,14 @@ them. It treats a name alike in every namespace, since a browser may parse the r
 
 import re
 from collections.abc import Callable
+from urllib.parse import unquote
 
 import turbohtml
 from turbohtml import Comment, Element, Node, ProcessingInstruction, Text
 
 from pastweb.model import urls
 from pastweb.replay.css import rewrite_css
-from pastweb.replay.media_types import source_of
+from pastweb.replay.media_types import HTML, source_of
 from pastweb.replay.references import NOTHING, Addresses, Reference, Role
 from pastweb.text.markup import attribute
 
@@ -36,6 +37,7 @@ _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|\s+([^,]*)|$)")
 _PICTURE_FILE = re.compile(r"\.(?:svg|png|gif|jpe?g|webp)(?:[?#]|$)", re.IGNORECASE)
 _SCREEN_WIDTH = 1_280
 _MAX_CANDIDATES = 12
+_MAX_FRAME_ADDRESS = 2_000_000
 
 LocateFrom = Callable[[Reference, str], str]
 """A `Locate` that is also given the address to resolve against."""
@@ -222,6 +224,13 @@ class _Cleaner:
             added["method"] = "dialog"  # which sends nothing
         elif href.startswith("#"):
             added["href"] = href
+        if tag in ("iframe", "frame") and len(address := added.get("src", "")) > _MAX_FRAME_ADDRESS:
+            # Not for every frame, since `srcdoc` has no quirks mode. Only Chromium has the limit, and
+            # only Chromium reads `srcdoc` on a `frame`.
+            kind, _, page = address.partition(",")
+            added["srcdoc"] = unquote(page) if HTML in kind else f'<img src="{address}">'
+            if tag == "iframe":
+                del added["src"]
         return added
 
     def _link(self, element: Element, href: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from pastweb.replay.media_types import BINARY, HTML, TEXT, XML
 
+RECORD = "pastweb-restore.json"
 OTHER_HOSTS = "other-hosts"
 _MAX_NAME_BYTES = 120
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])\s*(?:\.|$)", re.IGNORECASE)
@@ -32,15 +33,15 @@ Key = tuple[str, str]
 """A URL and a media type."""
 
 
-def plan_paths(files: Iterable[Key], copies: Iterable[Key], home: str, reserved: str) -> dict[Key, str]:
-    """No two are alike on a disk that ignores case, and no file has a folder's name or `reserved`.
+def plan_paths(files: Iterable[Key], copies: Iterable[Key], home: str) -> dict[Key, str]:
+    """No two are alike on a disk that ignores case, and no file has a folder's name.
 
     `copies` get their own path or none.
     """
     needed = dict.fromkeys(sorted(files, key=lambda key: (len(key[0]), key)))
     wanted = {key: _path(*key, _host(home)) for key in (*needed, *sorted(copies))}
-    folders = {_folded(path[: slash.start()]) for path in wanted.values() for slash in re.finditer("/", path)}
-    taken, paths = {_folded(reserved), *folders}, {}
+    taken = {_folded(path[: slash.start()]) for path in wanted.values() for slash in re.finditer("/", path)}
+    paths = {}
     for key, path in wanted.items():
         while key in needed and _folded(path) in taken:
             path = _marked(path, key[0])
@@ -82,7 +83,7 @@ def _portable(segment: str) -> str:
         stem, suffix = posixpath.splitext(name)
         start = stem.encode()[: _MAX_NAME_BYTES - 40].decode(errors="ignore")
         name = _marked(start + "_" + suffix * (len(suffix) <= 6), segment)
-    return f"_{name}" if _DEVICE.match(name) else name
+    return f"_{name}" if _DEVICE.match(name) or _folded(name) == RECORD else name
 
 
 def _with_suffix(name: str, kind: str) -> str:

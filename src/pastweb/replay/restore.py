@@ -25,7 +25,7 @@ from pastweb.query.judge import Flaw
 from pastweb.query.read import read_across
 from pastweb.query.resolve import resolve
 from pastweb.replay.finder import Finder
-from pastweb.replay.folder import RECORD, Folder
+from pastweb.replay.folder import Folder
 from pastweb.replay.gather import Find, gather
 from pastweb.replay.inert import make_inert
 from pastweb.replay.media_types import CSS, HTML, can_play, type_of
@@ -148,7 +148,7 @@ class _Restorer:
             for url in self._redirects
             if "?" not in url and (file := self._own.get(urls.page_key(url))) and file.type == HTML
         }
-        paths = plan_paths(files, copies, self._target.url, RECORD)
+        paths = plan_paths(files, copies, self._target.url)
         if paths:
             await self._write(copies | files, paths, folder)
         result.pages, result.files, result.missing = len(pages), len(files), self._all_missing()
