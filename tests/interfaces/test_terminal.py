@@ -102,6 +102,13 @@ def test_a_changelog_opens_with_the_answer_and_reads_without_colour(see, harbour
     assert f";{harbour.url}/web/20200301000000/{URL}\x1b\\" in shown.raw
 
 
+def test_that_a_page_is_lost_is_said_first(see, harbour):
+    harbour.holds(URL, "2022", "<h1>Not Found</h1>", status=404)
+    assert see("history", URL, "--from", "2020").startswith(
+        "The newest capture, of 1 Jan 2022, is not the page"
+    )
+
+
 def test_a_phrase_is_dated_in_one_sentence_with_both_snapshots_in_full(see, harbour):
     shown = see("history", URL, "--find", "arbitration")
     assert "“arbitration” appeared between 1 Mar 2019 and 1 Mar 2020, and was still there" in shown

@@ -58,14 +58,16 @@ def history(screen: Screen, result: History) -> None:
 
 
 def _answer(screen: Screen, result: History, *parts: str | Text) -> None:
-    screen.answer(*parts, failures=result.failures)
-    if loss := result.loss:
-        screen.say(
-            styled("The newest capture, of ", when(loss.last), f", is not the page: {loss.flaw}", style="red")
-        )
-        if loss.last_good:
-            screen.cite("last good   ", loss.last_good, "  ")
-        screen.cite("first bad   ", loss.first, "  ")
+    """That the page is lost comes before all else."""
+    if not (loss := result.loss):
+        screen.answer(*parts, failures=result.failures)
+        return
+    lost = styled("The newest capture, of ", when(loss.last), f", is not the page: {loss.flaw}.", style="red")
+    screen.answer(lost, "\n", *parts, failures=result.failures)
+    screen.gap()
+    if loss.last_good:
+        screen.cite("last good  ", loss.last_good, "  ")
+    screen.cite("first bad  ", loss.first, "  ")
 
 
 def _changelog(screen: Screen, result: History) -> None:
