@@ -106,3 +106,8 @@ def test_a_long_pdf_is_extracted_once_for_all_its_slices_and_forgotten_whole(
     assert traces()
     archive.forget(url, yes=True)
     assert not traces()
+
+
+def test_a_file_name_is_not_a_pdfs_title(shared):
+    body = (shared / "corpus/documents/pdf/scotus-transcript-p1.pdf").read_bytes()
+    assert not rendered(body, type="application/pdf").title

@@ -301,4 +301,4 @@ def _headings(text: str, sections: list[Section], count: int) -> tuple[Heading, 
 def _fenced_outline(headings: tuple[Heading, ...]) -> str | None:
     levels = sorted({heading.level for heading in headings})
     lines = [f"{' ' * levels.index(one.level)}{present.one_line(one.name)} @{one.offset}" for one in headings]
-    return present.fence("\n".join(lines), "outline, as section @offset") if lines else None
+    return present.fence("\n".join(lines), "outline: the main sections, each @offset") if lines else None

@@ -80,7 +80,9 @@ def judge_sighting(store: "Store", document: Document, id: str, markdown: str = 
     flaw, target = judge(document, markdown), Target(document.entrance.url)
     rows = store.captures(Query(target, Period(), True), None, _MAX_SIGHTINGS)
     ids = [row.locator for row in rows if row.locator and row.locator != id and target.holds(row.url)]
-    if not (ids and needs_comparing(document, flaw)):
+    # A page cannot have replaced itself.
+    is_steady = not flaw and len(digests := {row.digest for row in rows}) == 1 and all(digests)
+    if not ids or is_steady or not needs_comparing(document, flaw):
         return flaw
     return judge_among(document, [other for other in map(store.document, ids) if other])
 

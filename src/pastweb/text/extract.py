@@ -26,6 +26,7 @@ _MIN_KEPT_CHARS = 20_000  # less is one slice, and quick to extract
 _KEPT_FOR_S = 7 * 86_400
 
 _workers = threading.Semaphore(min(os.cpu_count() or 1, 4))
+_FILE_NAME = re.compile(r"Microsoft \w+ - .*|\S+\.(?:docx?|xlsx?|pptx?|pdf|rtf|odt|dvi|tex|indd|exe)")
 _BREAK = "\x02"  # PDFium's mark for a hyphen at the end of a line
 _BROKEN_WORD = re.compile(rf"\b(\w++){_BREAK}(?=(\w++))")
 _MARKS = re.compile(
@@ -58,7 +59,7 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
         )
     return Rendering(
         written_links(text) if format == "links" else text,
-        title=as_title(facts.title),
+        title="" if _FILE_NAME.fullmatch(facts.title) else as_title(facts.title),
         notes=tuple(notes),
         is_readable=bool(text) and not unread,
         is_interrupted=facts.is_interrupted,
@@ -130,9 +131,14 @@ def _extract(kind: Literal["pdf", "office"], body: bytes) -> Extraction:
     return extraction
 
 
-def _run(kind: str, body: bytes) -> Extraction:
+def draw_pdf_page(body: bytes, index: int) -> Extraction:
+    """Its one text is the page as a PNG, in base64."""
+    return _run("picture", body, index)
+
+
+def _run(kind: str, body: bytes, index: int = 0) -> Extraction:
     # Without -P the modules beside the worker, such as `html`, would hide the standard library's.
-    command = [sys.executable, "-P", str(_WORKER), kind, str(TIMEOUT_S)]
+    command = [sys.executable, "-P", str(_WORKER), kind, str(TIMEOUT_S), str(index)]
     try:
         with _workers:
             worker = subprocess.run(command, input=body, capture_output=True, check=False)

@@ -1,16 +1,20 @@
 """A program that reads a document from stdin and prints lines of JSON: its facts, then each page's text.
 
 The libraries cannot be interrupted, and a small file can keep them busy for ever, so they get a process.
-The arguments are `pdf` or `office`, and the seconds allowed. It imports nothing of pastweb, to start quickly.
+The arguments are `pdf`, `office` or `picture`, the seconds allowed, and which page of a PDF a picture is of.
+It imports nothing of pastweb, to start quickly.
 """
 
+import base64
 import ctypes
 import faulthandler
 import html
 import io
 import json
 import re
+import struct
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
@@ -21,10 +25,11 @@ if TYPE_CHECKING:
 _MAX_PAGES = 5_000
 _MAX_CHARS = 25_000_000
 _MAX_MEMORY_BYTES = 1 << 29
+_PICTURE_PX = 2_000
 _LOCKED, _DAMAGED = "is locked with a password", "is damaged or cut short"
 
 
-def main(kind: str, timeout_s: float) -> None:
+def main(kind: str, timeout_s: float, index: int) -> None:
     # The limit is kept here, so that it holds even if the parent is killed.
     faulthandler.dump_traceback_later(timeout_s, exit=True)
     if sys.platform == "linux":
@@ -33,11 +38,12 @@ def main(kind: str, timeout_s: float) -> None:
         with suppress(ValueError):  # a lower limit is set already
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for line in (_pdf if kind == "pdf" else _office)(sys.stdin.buffer.read()):
+    body = sys.stdin.buffer.read()
+    for line in _office(body) if kind == "office" else _pdf(body, index if kind == "picture" else None):
         print(json.dumps(line), flush=True)
 
 
-def _pdf(body: bytes) -> Iterator[object]:
+def _pdf(body: bytes, drawn: int | None) -> Iterator[object]:
     import pypdfium2
 
     try:
@@ -48,6 +54,9 @@ def _pdf(body: bytes) -> Iterator[object]:
         return
     yield {"title": _title(pdf), "pages": len(pdf)}
     pdf.init_forms()
+    if drawn is not None:
+        yield base64.b64encode(_png(pdf[drawn])).decode()
+        return
     chars = 0
     for number in range(min(len(pdf), _MAX_PAGES)):
         try:
@@ -59,6 +68,17 @@ def _pdf(body: bytes) -> Iterator[object]:
         yield (text := "\n".join(line.rstrip() for line in lines).strip())
         if (chars := chars + len(text)) >= _MAX_CHARS:
             return
+
+
+def _png(page: "PdfPage") -> bytes:
+    bitmap = page.render(scale=_PICTURE_PX / max(page.get_size()), rev_byteorder=True)
+    width, stride, pixels = bitmap.width, bitmap.stride, bytes(bitmap.buffer)
+    rows = b"".join(b"\0" + pixels[at : at + 3 * width] for at in range(0, len(pixels), stride))
+    header = struct.pack(">2I5B", width, bitmap.height, 8, 2, 0, 0, 0)  # 8-bit RGB
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(rows, 3), b"IEND")
+    )
 
 
 def _title(pdf: "PdfDocument") -> str:
@@ -138,4 +158,4 @@ def _margin(parts: dict[str, str], prefix: str) -> list[str]:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))
+    main(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]))

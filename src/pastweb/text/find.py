@@ -24,7 +24,7 @@ Reason = Literal["struck", "embedded", "unreadable", "partial", "elsewhere", "co
 _Span = tuple[int, int]
 
 _MAX_HIGHLIGHTS = 5_000
-_CONTEXT_CHARS = 400
+_CONTEXT_CHARS = 800
 _MIN_PASSAGE_CHARS = 60
 _MAX_MERGED_CHARS = 800
 _STOP = (

@@ -25,7 +25,7 @@ _MAX_BYLINE_CHARS = 4_000
 _LINE_COST = 25
 _PAGE_LINE = re.compile(r"\n\[(page \d+)\](?=\n)")
 _HEADING_LINE = re.compile(
-    r"\n(?:(```+).*?\n\1|[ >]*+(?:(?:-|\d++\.) )?(#{1,6}) ([^\n]++)|\*\*([^*\n]{3,120}+)\*\*(?![^\n]))",
+    r"\n(?:(```++).*?(?:\n\1|\Z)|[ >]*+(?:(?:-|\d++\.) )?(#{1,6}) ([^\n]++)|\*\*([^*\n]{3,120}+)\*\*(?![^\n]))",
     re.DOTALL,
 )
 _MARKS = re.compile(r"\\(?=\W)|(?<!\\)[*`\[]")
@@ -169,8 +169,8 @@ def _element(
 
 
 def largest(sections: list[Section], count: int) -> list[Section]:
-    """In the page's order. A section is never kept without those that hold it."""
-    kept = sorted(sections, key=lambda section: section.start - section.end)[:count]
+    """In the page's order. A deeper one must be the longer, and is never kept without those above it."""
+    kept = sorted(sections, key=lambda section: (section.start - section.end) / 4**section.level)[:count]
     return sorted(kept, key=lambda section: section.start)
 
 
