@@ -305,6 +305,10 @@ class Store:
             else self._searcher.search(search, progress)
         )
 
+    def highlights(self, text: str, query: str) -> tuple[tuple[int, int], ...]:
+        """Where a search's words first stand in any text, in all their forms; in UTF-16 units."""
+        return self._searcher.highlights(text, query) if self._access.exists() else ()
+
     def _complete(self, progress: Progress, depth: Depth = Depth.RECENT_FILES, tries: int = 2) -> None:
         """Make from their bytes the texts that are lost, or whose extraction was interrupted.
 

@@ -1,4 +1,4 @@
-"""`/api/COMMAND`: each tool of the operation table, over HTTP."""
+"""`/api/COMMAND`: each tool of the operation table over HTTP, and the calls that are only the app's."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -14,19 +14,32 @@ from pastweb.context import Context
 from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.history.sides import LIVE
 from pastweb.operations import table
+from pastweb.operations.diff import diff
 from pastweb.operations.updates import with_updates
+from pastweb.web import redlines, typeset
+from pastweb.web.frames import Frames
 from pastweb.web.lanes import Lanes
-from pastweb.web.replies import refusal, reply, status_of
+from pastweb.web.replies import failure, fields_of, refusal, reply, status_of
+from pastweb.web.report import report
 
-_LANES = "lanes"
-_SERVED_BY_GET = ("snapshots", "content", "diff", "history", "providers", "search", "list", "read", _LANES)
+_LANES, _PAGE, _REPORT = "lanes", "page", "report"
+_FOR_THE_APP = {
+    "changelog": redlines.changelog,
+    "comparison": redlines.comparison,
+    "reading": typeset.reading,
+    "highlights": typeset.highlights,
+}
+_SERVED_BY_GET = (
+    *("snapshots", "content", "history", "providers", "search", "list", "read"),
+    *(_LANES, _PAGE, "changelog", "reading"),
+)
 _LINES = "application/x-ndjson"
-_MAX_BODY_BYTES = 1_000_000
+_MAX_BODY_BYTES = 8_000_000
 
 
 class Api:
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+    def __init__(self, ctx: Context, frames: Frames) -> None:
+        self._ctx, self._frames = ctx, frames
         self._operations = {operation.command: operation for operation in table.tools(ctx.config).values()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,13 +52,13 @@ class Api:
         try:
             await _while_connected(answer(await _arguments(request)), receive)
         except PastwebError as error:
-            await refusal(status_of(error), str(error))(scope, receive, send)
+            await failure(error)(scope, receive, send)
         except ClientDisconnect:
             pass
 
     async def _respond(self, request: Request, given: dict[str, object]) -> ASGIApp:
         method, command = request.method, request.path_params["command"]
-        if command != _LANES and command not in self._operations:
+        if command not in (*self._operations, *_FOR_THE_APP, _LANES, _PAGE, _REPORT):
             accepted = f"one of {', '.join(self._operations)}"
             return refusal(404, str(InvalidArgument.expected("operation", accepted, command)))
         if method != "POST" and (method != "GET" or not self._is_served_by_get(command, given)):
@@ -53,9 +66,16 @@ class Api:
             return refusal(405, f"{what} is not served by {method}; send a POST", {"Allow": "POST"})
         if command == _LANES:
             return await Lanes.plan(self._ctx, given)
-        if _LINES in request.headers.get("accept", ""):
+        if command == _REPORT:
+            return await report(self._ctx, given)
+        if command == _PAGE or _LINES in request.headers.get("accept", ""):
             return partial(self._stream, command, given)
-        return reply(*await self._operations[command].run_as_tool(self._ctx, given))
+        return reply(*await self._run(command, given))
+
+    async def _run(self, command: str, given: dict[str, object]) -> tuple[str, object]:
+        if command in _FOR_THE_APP:
+            return "", await _FOR_THE_APP[command](self._ctx, given)
+        return await self._operations[command].run_as_tool(self._ctx, given)
 
     async def _stream(
         self, command: str, given: dict[str, object], _: Scope, __: Receive, send: Send
@@ -66,19 +86,25 @@ class Api:
             body = msgspec.json.encode(line) + b"\n"
             await send({"type": "http.response.body", "body": body, "more_body": not is_last})
 
+        async def work() -> tuple[str, object]:
+            return (
+                ("", await self._frames.open(given, emit))
+                if command == _PAGE
+                else await self._run(command, given)
+            )
+
         headers = [(b"content-type", _LINES.encode())]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         try:
-            work = self._operations[command].run_as_tool(self._ctx, given)
-            text, data = await with_updates(self._ctx, work, lambda kind, text: emit({kind: text}))
+            text, data = await with_updates(self._ctx, work(), lambda kind, text: emit({kind: text}))
             await emit({"status": 200, "text": text, "data": data}, is_last=True)
         except PastwebError as error:
-            await emit({"status": status_of(error), "text": str(error), "data": None}, is_last=True)
+            await emit({"status": status_of(error), **fields_of(error)}, is_last=True)
 
     def _is_served_by_get(self, command: str, given: dict[str, object]) -> bool:
-        if command == "diff":
+        if command in ("diff", "comparison"):
             # With no `before`, an entry is compared with the live page.
-            sides = self._operations[command].check(self._operations[command].for_tool(given)[0])
+            sides = diff.check(diff.for_tool(given)[0])
             return "before" in sides and sides.get("after", "").lower() != LIVE
         return command in _SERVED_BY_GET
 

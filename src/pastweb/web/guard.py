@@ -13,7 +13,7 @@ from pastweb.web.replies import refusal
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
 _HEADERS = [
@@ -43,13 +43,14 @@ def is_own_navigation(headers: Headers) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None, is_open: Callable[[str], bool]) -> None:
-        """`is_open` tells the paths that hold no data and start no work, which any site may link to."""
+        """`is_open` tells the paths that any site may ask for: they hold no data, or have a key in them."""
         self._app, self._token, self._is_open = app, token, is_open
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                own = message.get("headers", ())  # an archived page has a policy of its own
+                message["headers"] = [*own, *(one for one in _HEADERS if one[0] not in dict(own))]
             await send(message)
 
         refused = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None

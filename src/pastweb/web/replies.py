@@ -1,23 +1,40 @@
 """Every reply of the API is `{"text", "data"}`, an error too."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 import msgspec
 from starlette.responses import Response
 
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead, PastwebError, ProviderError
 
+Emit = Callable[[dict[str, object]], Awaitable[None]]
+"""Sends one line of a streamed reply."""
+
 _STATUSES = ((InvalidArgument, 400), (NothingToRead, 404), (NoAnswer, 502), (ProviderError, 502))
 
 
-def reply(text: str, data: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode({"text": text, "data": data}), status, headers, "application/json")
+def reply(text: str, data: object) -> Response:
+    return _json({"text": text, "data": data}, 200)
 
 
 def refusal(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:
-    return reply(text, None, status, headers)
+    return _json({"text": text, "data": None}, status, headers)
+
+
+def failure(error: PastwebError) -> Response:
+    return _json(fields_of(error), status_of(error))
+
+
+def fields_of(error: PastwebError) -> dict[str, object]:
+    failures = error.failures if isinstance(error, NoAnswer) else []
+    parts = {"problem": error.problem, "argument": error.argument, "failures": failures}
+    return {"text": str(error), "data": None, "error": parts}
 
 
 def status_of(error: PastwebError) -> int:
     """What is left, such as a full disk or a wrong setting, is the server's own trouble."""
     return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+
+
+def _json(fields: dict[str, object], status: int, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(fields), status, headers, "application/json")

@@ -19,9 +19,11 @@ from pastweb.web.guard import is_loopback
 _MIN_TOKEN_CHARS = 16
 
 
-def serve(config: Config, host: str, port: int, *, opens_browser: bool, first_view: str = "/") -> None:
+def serve(
+    config: Config, host: str, port: int, *, opens_browser: bool, first_view: str = "/", demo: str = ""
+) -> None:
     token = _token_for(host)
-    server = create_server(config, token)
+    server = create_server(config, token, demo)
     with _listen(host, port) as listener:
         origin = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"Timeline: {origin}{first_view}\nMCP:      {origin}/mcp\nCtrl-C stops it.", flush=True)
@@ -30,10 +32,10 @@ def serve(config: Config, host: str, port: int, *, opens_browser: bool, first_vi
         server.run([listener])
 
 
-def create_server(config: Config, token: str | None) -> uvicorn.Server:
+def create_server(config: Config, token: str | None, demo: str = "") -> uvicorn.Server:
     # No access log: its lines would be a record of what was looked up.
     settings = uvicorn.Config(
-        create_app(Context(config), token),
+        create_app(Context(config), token, demo),
         log_level="warning",
         access_log=False,
         server_header=False,

@@ -56,6 +56,9 @@ class Matches:
         rows = self._index.matching_rows(self._index.query(self._terms, Scope())) if any(self._terms) else ()
         return {self._catalogue.value("SELECT text FROM entries WHERE row = ?", row) for row in rows}
 
+    def highlights(self, text: str) -> tuple[tuple[int, int], ...]:
+        return self._highlighter.highlights(text)
+
     def hits(self) -> SearchHits:
         """Where no page has every word, those that have some. What is quoted is never given up."""
         search, index, terms = self._search, self._index, self._terms

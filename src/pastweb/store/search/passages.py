@@ -43,7 +43,7 @@ class Highlighter:
         shown = _MARKS.sub(_without_mark, _LINE_MARKS.sub(" ", f"\n{text[start:end]}"))
         words = one_line(" ".join(shown.split()))
         passage = f"{'…' if text[:start].strip() else ''}{words}{'…' if text[end:].strip() else ''}"
-        return passage, self._highlights(passage)
+        return passage, self.highlights(passage)
 
     def _best_place(self, text: str) -> int | None:
         # Most matches are in plain ASCII, which is folded many times faster and keeps its positions.
@@ -62,7 +62,7 @@ class Highlighter:
             for match in islice(pattern.finditer(folded), _MATCHES_WEIGHED)
         )
 
-    def _highlights(self, passage: str) -> tuple[_Range, ...]:
+    def highlights(self, passage: str) -> tuple[_Range, ...]:
         folded = Folded(passage)
         ranges: list[_Range] = []
         for first, past, _ in self._matches(folded.text):

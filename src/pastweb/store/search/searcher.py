@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pastweb.errors import StoreError
 from pastweb.model.entry import Search, SearchHits
-from pastweb.progress import Progress
+from pastweb.progress import Progress, no_progress
 from pastweb.store import documents
 from pastweb.store.catalogue import Catalogue
 from pastweb.store.folder import Folder, file_lock, is_full
@@ -50,6 +50,9 @@ class Searcher:
 
     def texts_matching(self, query: str, progress: Progress) -> set[bytes]:
         return self._ask(Matches.texts, Search(query), progress)
+
+    def highlights(self, text: str, query: str) -> tuple[tuple[int, int], ...]:
+        return self._ask(partial(Matches.highlights, text=text), Search(query), no_progress)
 
     def _ask(self, question: Callable[[Matches], T], search: Search, progress: Progress) -> T:
         def answer(index: FullText) -> T:

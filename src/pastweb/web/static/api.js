@@ -2,9 +2,11 @@
 
 export class CallError extends Error {
   /** `status` is 0 where the server could not be reached. */
-  constructor(status, text) {
-    super(text);
+  constructor(status, text, { problem = text, argument = null, failures = [] } = {}) {
+    super(problem);
     this.status = status;
+    this.argument = argument;
+    this.failures = failures;
   }
 }
 
@@ -27,11 +29,16 @@ async function connected(work, signal) {
   }
 }
 
-async function send(command, values, signal, method = "GET", accepted = "application/json") {
+async function send(
+  command,
+  values,
+  signal,
+  { method = "GET", accepted = "application/json", body = null } = {},
+) {
   const headers = new Headers({ Accept: accepted });
   if (sessionStorage.token) headers.set("Authorization", `Bearer ${sessionStorage.token}`);
   const response = await connected(
-    fetch(`/api/${command}?${query(values)}`, { method, headers, signal }),
+    fetch(`/api/${command}?${query(values)}`, { method, headers, body, signal }),
     signal,
   );
   if (response.ok) return response;
@@ -39,17 +46,33 @@ async function send(command, values, signal, method = "GET", accepted = "applica
   const failure = await response
     .json()
     .catch(() => ({ text: `The server failed with HTTP ${response.status}.` }));
-  throw new CallError(response.status, failure.text);
+  throw new CallError(response.status, failure.text, failure.error);
 }
 
 /** An operation's `data`. */
 export async function call(command, values, signal, method) {
-  const response = await send(command, values, signal, method);
+  const response = await send(command, values, signal, { method });
   return (await connected(response.json(), signal)).data;
 }
 
+/** As `call`, for arguments that are too long for an address. */
+export async function post(command, values, signal) {
+  const response = await send(command, {}, signal, { method: "POST", body: JSON.stringify(values) });
+  return (await connected(response.json(), signal)).data;
+}
+
+/** Saves the reply as the file that the server names. */
+export async function download(command, values, signal) {
+  const response = await send(command, values, signal, { method: "POST" });
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await connected(response.blob(), signal));
+  link.download = response.headers.get("Content-Disposition").split('"')[1];
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
 export async function* stream(command, values, signal) {
-  const response = await send(command, values, signal, "GET", "application/x-ndjson");
+  const response = await send(command, values, signal, { accepted: "application/x-ndjson" });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (;;) {
@@ -65,7 +88,7 @@ export async function* stream(command, values, signal) {
 export async function follow(command, values, signal, onUpdate) {
   for await (const line of stream(command, values, signal)) {
     if (line.status === 200) return line.data;
-    if (line.status) throw new CallError(line.status, line.text);
+    if (line.status) throw new CallError(line.status, line.text, line.error);
     onUpdate(line);
   }
   throw new CallError(0, UNREACHABLE);

@@ -29,31 +29,15 @@ export function outsideLink(address) {
   return h("a", { href: address, target: "_blank", rel: "noreferrer noopener" }, address);
 }
 
-/** The text with each half-open range in an element of this tag. */
-export function marked(text, ranges, tag = "mark") {
+/** The text with each half-open range marked. */
+export function marked(text, ranges) {
   const parts = [];
   let position = 0;
   for (const [start, end] of ranges) {
-    parts.push(text.slice(position, start), h(tag, text.slice(start, end)));
+    parts.push(text.slice(position, start), h("mark", text.slice(start, end)));
     position = end;
   }
   return [...parts, text.slice(position)];
-}
-
-/** An aid to the eye only: whether a phrase is there is for the server to say. */
-export function withPhrase(text, phrase) {
-  if (!phrase?.trim()) return text;
-  const pattern = phrase
-    .trim()
-    .replace(/[.*+?^${}()|[\]\\]/g, "\\$&")
-    .replace(/\s+/g, "\\s+")
-    .replace(/['‘’]/g, "['‘’]")
-    .replace(/["“”]/g, '["“”]');
-  const matches = [...text.matchAll(new RegExp(pattern, "gi"))].slice(0, 5000);
-  return marked(
-    text,
-    matches.map((match) => [match.index, match.index + match[0].length]),
-  );
 }
 
 /** A form that hands its trimmed values to `submit`. */

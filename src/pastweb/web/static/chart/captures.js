@@ -37,6 +37,12 @@ export class PageCaptures {
     if (!isSorted) captures.sort((one, other) => one.time - other.time);
   }
 
+  /** Put a lane's new lines in place of all that it had. */
+  retake(lines) {
+    this.lanes.find((each) => each.name === lines[0].lane).captures = [];
+    for (const line of lines) this.take(line);
+  }
+
   breakOff(detail) {
     for (const lane of this.lanes.filter((each) => each.state === "asking")) {
       Object.assign(lane, {
@@ -81,23 +87,28 @@ export class PageCaptures {
     return this.#byAddress.get(address);
   }
 
-  newestGood() {
-    const newest = (accept) =>
-      nearestOf(
-        this.lanes.map((lane) => lane.captures.findLast(accept)),
-        -1,
-      );
-    return newest((capture) => !(capture.status >= 300)) ?? newest(() => true);
+  /** The capture nearest a time that is no error or redirect, or else the nearest of any kind. */
+  nearest(time) {
+    const all = this.#inOrder();
+    const good = all.filter((capture) => !(capture.status >= 300));
+    const among = good.length ? good : all;
+    const [before, after] = [-1, 0].map((by) => among[indexAt(among, time) + by]);
+    return !after || time - before?.time <= after.time - time ? before : after;
   }
 
-  /** The capture just after (1) or before (-1) a time, in any lane. */
-  neighbour(time, direction) {
-    const beside = ({ captures }) =>
-      captures[direction > 0 ? indexAt(captures, time + 1) : indexAt(captures, time) - 1];
-    return nearestOf(this.lanes.map(beside), direction);
+  /** The capture just after (1) or before (-1) this one, in any lane. */
+  neighbour({ address, time }, direction) {
+    const all = this.#inOrder();
+    const original = this.find(address)?.original;
+    const place = all.findIndex((capture) => [address, original].includes(capture.address));
+    if (place >= 0) return all[place + direction];
+    return all[direction > 0 ? indexAt(all, time + 1) : indexAt(all, time) - 1];
   }
-}
 
-function nearestOf(captures, direction) {
-  return captures.filter(Boolean).sort((one, other) => direction * (one.time - other.time))[0];
+  /** Each capture once: a kept copy only where the capture that it copies is not listed. */
+  #inOrder() {
+    return [...this.#byAddress.values()]
+      .filter(({ original }) => !this.#byAddress.has(original))
+      .sort((one, other) => one.time - other.time);
+  }
 }

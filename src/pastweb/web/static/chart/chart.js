@@ -20,6 +20,8 @@ const ADDRESS_DELAY_MS = 200;
 
 export class Chart {
   scale = new Scale();
+  /** Where the user is: the capture that was last opened, or that the arrow keys are on. */
+  cursor = null;
   #pins = [];
   #axis = new Axis();
   #versions = new Band(".versions-band", "Versions");
@@ -64,8 +66,7 @@ export class Chart {
         title: `${name} (${key})`,
         "data-key": key,
       });
-    const focus = () =>
-      this.#pins.map((pin) => pin.time).findLast((time) => this.scale.start < time && time < this.scale.end);
+    const focus = () => [this.cursor?.time].find((time) => this.scale.start < time && time < this.scale.end);
     return h(
       "footer",
       h(
@@ -76,7 +77,7 @@ export class Chart {
       this.#range,
       h(
         ".segments",
-        control("−", "Zoom out", "-", () => this.scale.zoom(2.5)),
+        control("−", "Zoom out", "-", () => this.scale.zoom(2.5, focus())),
         control("+", "Zoom in", "+", () => this.scale.zoom(0.4, focus())),
         control("All", "Show all", "0", () => this.scale.show(...this.scale.whole)),
       ),
@@ -90,8 +91,8 @@ export class Chart {
     this.#redraw();
   }
 
-  showVersions(versions, isMainText) {
-    this.#versions.show(isMainText ? "of the main text" : "of the whole text", versionStretches(versions));
+  showVersions(versions, format) {
+    this.#versions.show(format === "text" ? "of all the text" : "of the wording", versionStretches(versions));
     this.#redraw();
   }
 

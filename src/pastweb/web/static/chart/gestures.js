@@ -57,7 +57,8 @@ export function listenToKeys(chart, lane) {
     if (!(event.key in KEY_STEPS || event.key === "Enter") || event.altKey || !lane.lane.captures.length)
       return;
     event.preventDefault();
-    const capture = lane.step(KEY_STEPS[event.key] ?? 0, scale);
+    const capture = lane.step(chart.cursor, KEY_STEPS[event.key] ?? 0, scale);
+    chart.cursor = capture;
     chart.reveal(capture.time);
     if (event.key === "Enter") chart.choose(capture, event.shiftKey);
     else chart.tell(lane.describe(capture, scale), lane);

@@ -16,9 +16,6 @@ const STATE_WORDS = { asking: "asking…", none: "none", failed: "failed" };
 const kindOf = ({ status, original }) => (status >= 400 ? 3 : status >= 300 ? 2 : original ? 1 : 0);
 
 export class Lane extends Track {
-  /** The capture that the arrow keys are on. */
-  cursor = null;
-
   constructor(lane) {
     super(".lane");
     this.lane = lane;
@@ -141,11 +138,13 @@ export class Lane extends Track {
     return { address: capture.address, time: capture.time, x: scale.x(capture.time), lines };
   }
 
-  /** Move the cursor by a number of captures; its first move starts from the middle of the view. */
-  step(by, scale) {
+  /** The capture so many on from `place`, which may be in another lane; with none, from mid-view. */
+  step(place, by, scale) {
     const { captures } = this.lane;
-    const from = this.cursor ?? indexAt(captures, scale.time(scale.width / 2)) - Math.sign(by);
-    this.cursor = Math.min(Math.max(from + by, 0), captures.length - 1);
-    return captures[this.cursor];
+    const time = place?.time ?? scale.time(scale.width / 2);
+    const next = indexAt(captures, time);
+    const own = captures.findIndex((capture) => capture.address === place?.address);
+    const from = own >= 0 ? own : next - Number(by > 0 && captures[next]?.time !== time);
+    return captures[Math.min(Math.max(from + by, 0), captures.length - 1)];
   }
 }

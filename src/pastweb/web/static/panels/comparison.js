@@ -1,15 +1,20 @@
 // Two captures side by side, with the changed words marked.
 
-import { call } from "../api.js";
-import { button, fill, h, marked } from "../dom.js";
+import { addressOf, call } from "../api.js";
+import { button, fill, h } from "../dom.js";
 import { clock, count, day, facts } from "../format.js";
+import { changing } from "../router.js";
 import { failuresState, load, none, notesList, partial } from "../states.js";
-import { pairLines, parsePatch } from "./pairing.js";
+import { foldedNote } from "./changelog.js";
+import { moveOf, runsOf, stepper, underHeadings } from "./changes.js";
+import { markWords, reveal } from "./marks.js";
+import { pageOf } from "./page.js";
 import { cautions } from "./provenance.js";
-import { formatTabs, SLICE_CHARS } from "./reader.js";
+import { formatTabs } from "./reader.js";
+import { reportButton } from "./report.js";
 
 export const LIVE = "live";
-const MAX_PATCH_CHARS = 5 * SLICE_CHARS;
+const TABS = { article: "Wording", text: "All text", raw: "Source", page: "Pages" };
 
 /** A link alone never fetches a live page. */
 export function offerLive(panel, target, fetchLive) {
@@ -23,55 +28,68 @@ export function offerLive(panel, target, fetchLive) {
 }
 
 /** `onServed([before, after])` is told the captures that were compared, and gives a link for each. */
-export function showComparison(panel, asked, signal, onServed) {
-  const isLive = asked.after === LIVE;
+export function showComparison(panel, { asked, before, after, format, find }, signal, onServed) {
+  const isLive = after === LIVE;
+  const tab = format in TABS ? format : "article";
   load(panel, isLive ? "Fetching the live page…" : "Comparing the two captures…", signal, async () => {
-    const diff = await call("diff", { ...asked, maxChars: SLICE_CHARS }, signal, isLive ? "POST" : "GET");
-    const { patch, isCut } = await wholePatch(diff, signal);
-    const links = onServed([diff.before.capture, diff.after.capture]);
-    const table = h(`.comparison.${diff.format}`, parsePatch(patch).map(hunkRows));
+    const values = { ...asked, before, after, format: tab === "page" ? "article" : tab };
+    const diff = await call("comparison", values, signal, isLive ? "POST" : "GET");
+    const captures = [diff.before.capture, diff.after.capture];
+    const links = onServed(captures);
+    const [first, second] = captures.map(addressOf);
+    const body = await (tab === "page" ? pages(asked, [first, second], signal) : table(diff, find, signal));
     return [
       h(
         ".comparison-head",
         h(
           ".toolbar",
-          formatTabs(diff.format),
-          patch && h("span.meta", h("ins", `+${diff.added}`), " ", h("del", `−${diff.removed}`), " lines"),
-          stepper(table),
+          formatTabs(TABS, tab),
+          h(
+            ".actions",
+            stepper([...body.querySelectorAll(".change")], "change"),
+            reportButton("diff", { ...values, before: first, after: second }, signal),
+          ),
         ),
         h(
           ".sides",
-          [diff.before, diff.after].map(({ capture }, index) => sideHeading(capture, index, links[index])),
+          captures.map((capture, index) => sideHeading(capture, index, links[index])),
         ),
       ),
       cautions(diff.before, "Before"),
       cautions(diff.after, "After"),
       diff.is_partial &&
         partial("Only part could be compared", "A capture is cut short, so what follows the cut is unknown."),
-      isCut &&
-        partial(
-          "Not every change is shown",
-          "The rest is too long for a browser; `pastweb diff` gives all of it.",
-        ),
       failuresState(diff.failures),
       notesList(diff.notes),
-      patch || isCut ? table : verdict(diff),
+      body,
     ];
   });
 }
 
-async function wholePatch({ slice, next }, signal) {
-  let patch = slice.text;
-  while (next && patch.length < MAX_PATCH_CHARS) {
-    ({ slice, next } = await call("diff", { ...next, maxChars: SLICE_CHARS }, signal));
-    patch += slice.text;
-  }
-  if (!next) return { patch, isCut: false };
-  // A change that is cut would show its lines as removed with nothing in their place.
-  return {
-    patch: patch.slice(0, Math.max(patch.lastIndexOf("\n "), patch.lastIndexOf("\n@@ "), 0)),
-    isCut: true,
-  };
+async function pages(asked, addresses, signal) {
+  const both = await Promise.all(addresses.map((at) => pageOf({ ...asked, at }, signal)));
+  return h(
+    ".sides.both",
+    both.map((looks) => looks ?? none("Not a page or a picture", "Its words are under “All text”.")),
+  );
+}
+
+async function table(diff, find, signal) {
+  const { passages, folded, is_cut: isCut } = diff;
+  const element = h(
+    `.comparison.${diff.format}`,
+    isCut &&
+      partial(
+        "Not every change is shown",
+        "The rest is too long for a browser; `pastweb diff` gives all of it.",
+      ),
+    folded && foldedNote(folded, h("a", changing({ format: "text" }), "Show them")),
+    passages.length || isCut ? underHeadings(passages, row) : verdict(diff),
+  );
+  const column = (place) => [...element.querySelectorAll(`.row > :nth-child(${place})`)];
+  await markWords([...column(1), ...column(2)], { find }, signal);
+  reveal(element.querySelector(".change mark"));
+  return element;
 }
 
 function verdict({ is_one_capture: isOneCapture, is_different: isDifferent, format }) {
@@ -91,10 +109,10 @@ function verdict({ is_one_capture: isOneCapture, is_different: isDifferent, form
       "The captures differ in status or bytes",
       "Whether the words changed is not shown by that. See the notes above.",
     );
-  const what = { raw: "source", article: "main text" }[format] ?? format;
+  const what = { raw: "source", article: "wording" }[format] ?? format;
   return none(
     `No change in the ${what}`,
-    format === "raw" ? "The two are the same throughout." : "The markup may still differ: see Source.",
+    format === "raw" ? "The two are the same throughout." : "Other tabs may still show differences.",
   );
 }
 
@@ -107,35 +125,18 @@ function sideHeading(capture, index, link) {
   );
 }
 
-function hunkRows({ skipped, blocks }) {
-  const cell = (selector, content) => h(selector, { dir: "auto" }, content);
-  const changed = (side, name, tag) =>
-    side?.text.trim() ? cell(`p.${name}`, marked(side.text, side.ranges, tag)) : h("p.blank");
-  const rows = ({ same, removed, added }) =>
-    same
-      ? same.filter((line) => line.trim()).map((line) => h(".row.same", cell("p", line), cell("p", line)))
-      : h(
-          ".change",
-          pairLines({ removed, added }).map(([old, now]) =>
-            h(".row", changed(old, "old", "del"), changed(now, "new", "ins")),
-          ),
-        );
-  return [skipped > 0 && h("p.skipped", count(skipped, "unchanged line")), blocks.map(rows)];
-}
-
-function stepper(table) {
-  const changes = [...table.querySelectorAll(".change")];
-  if (!changes.length) return null;
-  const position = h("span.position", { "aria-live": "polite" }, count(changes.length, "change"));
-  let current = null;
-  const step = (by) => {
-    changes[current]?.classList.remove("current");
-    current = ((current ?? (by > 0 ? -1 : 0)) + by + changes.length) % changes.length;
-    changes[current].classList.add("current");
-    changes[current].scrollIntoView({ block: "start" });
-    position.textContent = `Change ${current + 1} of ${changes.length}`;
+function row(passage) {
+  const { runs, skipped, move } = passage;
+  if (skipped) return h("p.skipped", count(skipped, "unchanged line"));
+  const cell = (selector, lacked) => {
+    const own = runs.filter(([kind]) => kind !== lacked);
+    return own.length ? h(selector, { dir: "auto" }, runsOf(own)) : h("p.blank");
   };
-  const control = (label, by, key) =>
-    button(label, () => step(by), { "data-key": key, title: `${label.slice(2)} change (${key})` });
-  return h(".actions", position, h(".segments", control("↑ Previous", -1, "p"), control("↓ Next", 1, "n")));
+  if (!move && runs.every(([kind]) => kind === "same"))
+    return runs.length > 0 && h(".row.same", cell("p"), cell("p"));
+  return h(
+    ".change",
+    moveOf(passage),
+    runs.length > 0 && h(".row", cell("p.old", "added"), cell("p.new", "removed")),
+  );
 }

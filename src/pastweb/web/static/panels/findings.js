@@ -1,10 +1,11 @@
-// The sidebar beside the chart: a phrase's dates, and the page's versions.
+// The two questions about a page: its versions, and a phrase's dates.
 
-import { form, h, input } from "../dom.js";
+import { fill, form, h, input } from "../dom.js";
 import { go, hrefWith } from "../router.js";
+import { changelog } from "./changelog.js";
 import { phraseFindings } from "./phrase.js";
 import { Question } from "./question.js";
-import { numbered, versionFindings } from "./versions.js";
+import { numbered, versionList } from "./versions.js";
 
 export class Findings {
   #phrase;
@@ -15,44 +16,57 @@ export class Findings {
     "data-key": "f",
     type: "search",
   });
-  #isPattern = checkbox((isOn) => ({ regex: isOn ? "true" : null, find: this.#field.value.trim() }));
-  #isMainText = checkbox((isOn) => ({ versions: isOn ? "article" : null, format: isOn ? "article" : null }));
+  #isPattern = h("input", {
+    type: "checkbox",
+    onchange: ({ target }) => go(hrefWith({ regex: target.checked, find: this.#field.value.trim() })),
+  });
 
-  /** `onVersions` is told each new list of versions, once that is on the page. */
-  constructor(chart, onVersions, signal) {
-    const report = (history) => history && onVersions(numbered(history.versions), this.#isMainText.checked);
-    this.#phrase = new Question(phraseFindings, (history) => chart.showPhrase(history), signal);
-    this.#versions = new Question(versionFindings, report, signal);
-    const patternHint = "Take it as a regular expression, and date each distinct match";
+  /** `onVersions` is told each new list of versions once it is on the page, and `onRead` of any answer. */
+  constructor(chart, { onVersions, onRead }, signal) {
+    const list = h("section.versions");
+    let hasNewCaptures = false;
+    const catchUp = () => hasNewCaptures && this.#versions.catchUp();
+    const onPhrase = (history) => {
+      chart.showPhrase(history);
+      hasNewCaptures = Boolean(history);
+      catchUp();
+      if (history) onRead();
+    };
+    const onChangelog = (history) => {
+      if (!history) return;
+      const versions = numbered(history.versions);
+      fill(
+        list,
+        versions.length > 0 && [h("h2.overline", "Versions"), versionList(versions, history.format)],
+      );
+      onVersions(versions, history.format);
+      catchUp();
+      hasNewCaptures = false;
+      onRead();
+    };
+    this.#phrase = new Question("history", phraseFindings, onPhrase, signal);
+    this.#versions = new Question("changelog", changelog, onChangelog, signal);
+    this.changelog = this.#versions.element;
+    const title = "Take it as a regular expression, and date each distinct match";
     this.sections = [
       h(
         "section.phrase",
-        heading("When did it say…", this.#isPattern, "Pattern", patternHint),
+        h(
+          "header",
+          h("h2.overline", "When did it say…"),
+          h("label.switch", { title }, this.#isPattern, "Pattern"),
+        ),
         form(".search-bar.small", (values) => go(hrefWith(values)), this.#field, h("button", "Date it")),
         this.#phrase.element,
       ),
-      h(
-        "section.versions",
-        heading("Versions", this.#isMainText, "Main text only", "Leave out menus, sidebars and footers"),
-        this.#versions.element,
-      ),
+      list,
     ];
   }
 
   show(asked, archives, { find = "", regex, versions }) {
     if (find !== this.#find) this.#field.value = this.#find = find;
     this.#isPattern.checked = Boolean(regex);
-    this.#isMainText.checked = versions === "article";
-    this.#versions.show({ ...asked, format: this.#isMainText.checked ? "article" : "text" }, archives);
+    this.#versions.show({ ...asked, format: versions === "text" ? "text" : "article" }, archives);
     this.#phrase.show(find && { ...asked, find, regex: Boolean(regex) }, archives);
   }
-}
-
-/** `changes(isOn)` gives the parameters of the view that it leads to. */
-function checkbox(changes) {
-  return h("input", { type: "checkbox", onchange: ({ target }) => go(hrefWith(changes(target.checked))) });
-}
-
-function heading(name, box, label, title) {
-  return h("header", h("h2.overline", name), h("label.switch", { title }, box, label));
 }

@@ -5,14 +5,20 @@ import { h } from "../dom.js";
 import { day, moment } from "../format.js";
 import { changing } from "../router.js";
 
-export const toRead = (address) => ({ at: address, before: null, after: null });
-export const toCompare = (before, after) => ({ at: null, before, after });
+export const TO_CHANGELOG = { at: null, near: null, before: null, after: null };
+export const toRead = (at) => ({ ...TO_CHANGELOG, at });
+export const toCompare = (before, after) => ({ ...TO_CHANGELOG, before, after });
 
 export function captureLink(capture, label = day(capture.time)) {
   const title = `${moment(capture.time)} · ${capture.provider}`;
   return h("a", { ...changing(toRead(addressOf(capture))), "data-time": capture.time, title }, label);
 }
 
-export function changeLink(before, after, ...label) {
-  return h("a.change-link", changing(toCompare(addressOf(before), addressOf(after))), label);
+/** `format` is one in which the change shows; the wording is the default. */
+export function changeLink(before, after, format, label) {
+  const changes = {
+    ...toCompare(addressOf(before), addressOf(after)),
+    format: format === "text" ? format : null,
+  };
+  return h("a.change-link", changing(changes), label);
 }

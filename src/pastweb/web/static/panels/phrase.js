@@ -5,9 +5,9 @@ import { count, duration } from "../format.js";
 import { none, partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
 
-export function phraseFindings(history) {
-  if (history.matches.length) return h("ol.matches", history.matches.map(matchItem));
-  return history.first_seen ? changes(history) : notFound(history);
+export function phraseFindings(history, caveats, download) {
+  const matches = history.matches.length > 0 && h("ol.matches", history.matches.map(matchItem));
+  return [matches || (history.first_seen ? changes : notFound)(history), caveats, h(".actions", download)];
 }
 
 function notFound({ regex, examined, coverage, failures, left_out: leftOut }) {
@@ -57,7 +57,11 @@ function edgeItem({ appeared, before, after, unread, unknown, is_listed: isListe
   const closeness = isListed ? known : "captures that are not listed may lie between";
   return h(
     `li.${appeared ? "appeared" : "vanished"}`,
-    h("header", h("h3", appeared ? "Appeared" : "Vanished"), changeLink(before, after, "see the edit")),
+    h(
+      "header",
+      h("h3", appeared ? "Appeared" : "Vanished"),
+      changeLink(before, after, "text", "See the edit"),
+    ),
     h("p", "between ", captureLink(before), " and ", captureLink(after)),
     h("p.meta", `${duration(Date.parse(after.time) - Date.parse(before.time))} apart · ${closeness}`),
   );

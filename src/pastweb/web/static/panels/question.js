@@ -1,18 +1,25 @@
 // One question to `history`, and the part of the page that shows its answer.
 
-import { follow, latestOf } from "../api.js";
+import { call, follow, latestOf } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { count, days, facts } from "../format.js";
 import { failuresState, load, notesList, partial } from "../states.js";
+import { reportButton } from "./report.js";
 
 export class Question {
   element = h("div");
   #asked;
+  #question;
+  #signal;
   #history;
   #unasked = [];
 
-  /** `describe(history)` gives the findings. `onAnswer(history)` is told each answer, and null for none. */
-  constructor(describe, onAnswer, signal) {
+  /**
+   * `command` is `history` or `changelog`. `describe(history, caveats, download)` lays the answer out.
+   * `onAnswer(history)` is told each answer, and null for none.
+   */
+  constructor(command, describe, onAnswer, signal) {
+    this.command = command;
     this.describe = describe;
     this.onAnswer = onAnswer;
     this.nextSignal = latestOf(signal);
@@ -26,14 +33,27 @@ export class Question {
     if (asked !== this.#asked) {
       this.#asked = asked;
       this.#ask(question && { ...question, provider });
-    } else if (hasNews && this.#history) {
-      fill(this.element, this.#findings());
-      this.onAnswer(this.#history);
-    }
+    } else if (hasNews && this.#history) this.#showAgain();
+  }
+
+  /** Take in the captures that another question has read and kept meanwhile. */
+  async catchUp() {
+    const known = this.#history;
+    if (!known?.coverage.unread) return;
+    const newer = await call(this.command, { ...this.#question, reads: 1 }, this.#signal).catch(() => null);
+    if (this.#history !== known || !(newer?.coverage.read > known.coverage.read)) return;
+    this.#history = { ...newer, next: newer.next && known.next };
+    this.#showAgain();
+  }
+
+  #showAgain() {
+    fill(this.element, this.#findings());
+    this.onAnswer(this.#history);
   }
 
   #ask(question) {
     const signal = this.nextSignal();
+    [this.#question, this.#signal] = [question, signal];
     this.#history = null;
     this.onAnswer(null);
     if (!question) return fill(this.element);
@@ -41,7 +61,7 @@ export class Question {
     load(this.element, "Reading captures…", signal, async () => {
       const status = this.element.querySelector(".loading p");
       status.after(fill(found));
-      const history = await follow("history", question, signal, (update) =>
+      const history = await follow(this.command, question, signal, (update) =>
         update.found ? found.append(h("li", { dir: "auto" }, update.found)) : fill(status, update.progress),
       );
       this.#history = history;
@@ -52,12 +72,12 @@ export class Question {
 
   #findings() {
     const history = { ...this.#history, failures: [...this.#history.failures, ...this.#unasked] };
-    return [
-      this.describe(history),
+    const caveats = [
       coverage(history, () => this.#ask(history.next)),
       failuresState(history.failures),
       notesList(history.notes),
     ];
+    return this.describe(history, caveats, reportButton("history", this.#question, this.#signal));
   }
 }
 

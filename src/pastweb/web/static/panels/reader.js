@@ -1,57 +1,60 @@
-// One capture or entry: its words, its provenance and a citation.
+// One capture or entry: how it looked, its words, its provenance and a citation.
 
-import { call } from "../api.js";
-import { button, h, withPhrase } from "../dom.js";
-import { clock, day, facts, sentence } from "../format.js";
+import { addressOf, call } from "../api.js";
+import { h } from "../dom.js";
+import { bare, clock, day, facts, sentence } from "../format.js";
 import { changing } from "../router.js";
 import { failuresState, load, more, none, notesList, partial } from "../states.js";
-import { fromMarkdown } from "./markdown.js";
+import { markWords, reveal } from "./marks.js";
+import { pageOf } from "./page.js";
 import { archiveName, cautions, citation, provenance } from "./provenance.js";
 
-const FORMATS = { text: "Text", article: "Article", raw: "Source" };
-const LAYOUTS = {
-  text: (text, phrase) => text.split("\n").map((line) => line.trim() && h("p", withPhrase(line, phrase))),
-  article: fromMarkdown,
-  raw: (text, phrase) => h("pre", withPhrase(text, phrase)),
-};
-export const SLICE_CHARS = 200_000;
+const TABS = { page: "Page", text: "Text", article: "Article", raw: "Source" };
+const SLICE_CHARS = 200_000;
 
-export function formatTabs(current = "text") {
+export function formatTabs(tabs, current) {
   const tab = ([format, name]) =>
-    h(
-      "a",
-      {
-        ...changing({ format: format === "text" ? null : format }),
-        "aria-current": format === current && "true",
-      },
-      name,
-    );
-  return h("nav.segments", { "aria-label": "Format" }, Object.entries(FORMATS).map(tab));
+    h("a", { ...changing({ format }), "aria-current": format === current && "true" }, name);
+  return h("nav.segments", { "aria-label": "Format" }, Object.entries(tabs).map(tab));
 }
 
-/** `command` is `content` or `read`. `actions(capture)` gives the buttons for the capture that was served. */
-export function showReader(panel, { command, address, format = "text", phrase, actions }, signal) {
-  load(panel, "Reading the capture…", signal, async () => {
+/**
+ * `command` is `content` or `read`. The phrase `find`, or the words of the search `query`, are marked.
+ * `asked` says whom to ask for a page's parts.
+ * `actions(capture)` gives the buttons for the capture that was served.
+ */
+export function showReader(
+  panel,
+  { command, address, format, find = "", query = "", asked = {}, actions },
+  signal,
+) {
+  return load(panel, "Reading the capture…", signal, async () => {
     const named = command === "read" ? { id: address } : { target: address };
-    const result = await call(command, { ...named, format, maxChars: SLICE_CHARS }, signal);
+    const read = (values) => call("reading", { ...values, maxChars: SLICE_CHARS }, signal);
+    // Words cannot be marked inside the sandboxed page.
+    const tab = format in TABS ? format : find || query ? "text" : "page";
+    const result = await read({ ...named, format: ["article", "raw"].includes(tab) ? tab : "markdown" });
     const { excerpt, failures = [], notes = [] } = result;
     const served = result.served ?? { capture: result.capture };
     const { capture } = served;
     // The source format has no title, and a citation should not depend on the tab that is open.
     const { title } =
-      format === "raw" ? (await call(command, { ...named, maxChars: 1 }, signal)).excerpt : excerpt;
+      tab === "raw" ? (await call(command, { ...named, maxChars: 1 }, signal)).excerpt : excerpt;
     const archive = capture && (await archiveName(capture, signal));
-    const words = h(
-      `article.words.${excerpt.format}`,
-      { dir: "auto" },
-      slices(command, result, phrase, signal),
-    );
-    const firstMark = words.querySelector("mark");
+    const at = /^https?:/.test(capture?.url) && (command === "read" ? address : addressOf(capture));
+    const looks = tab === "page" && at ? await pageOf({ target: at, ...asked, at }, signal) : null;
+    const slices = async ({ nodes, excerpt: { slice }, next, continuation = next }) => {
+      const words = h(`article.words.${excerpt.format}`, { dir: "auto" }, nodes.map(fromNode));
+      await markWords([words], { find, query }, signal);
+      reveal(words.querySelector("mark"));
+      const label = `Read on (${Math.floor((100 * slice.end) / slice.total)}% shown)`;
+      return [words, continuation && more(label, signal, async () => slices(await read(continuation)))];
+    };
+    const nothing = excerpt.is_readable ? "No text in this format" : "No readable text";
     return [
       h(
         ".toolbar",
-        formatTabs(format),
-        firstMark && button("Go to the phrase", () => firstMark.scrollIntoView({ block: "center" })),
+        formatTabs(TABS, tab === "page" && !looks ? "text" : tab),
         h(".actions", capture && actions(capture)),
       ),
       h(
@@ -62,8 +65,14 @@ export function showReader(panel, { command, address, format = "text", phrase, a
             h("time", day(capture.time)),
             ` · ${facts(clock(capture.time), archive ?? "Your own copy")}`,
           ),
-        h("h2", { dir: "auto" }, title || "Untitled"),
-        capture && [provenance(capture, excerpt, archive), citation(capture, title, archive)],
+        h("h2", { dir: "auto" }, title || bare(capture?.url ?? "Untitled")),
+        capture &&
+          h(
+            "details",
+            h("summary.meta", "Origin and citation"),
+            provenance(capture, excerpt, archive),
+            citation(capture, title, archive),
+          ),
       ),
       cautions({ capture: {}, ...(capture && served) }),
       excerpt.partial &&
@@ -72,24 +81,12 @@ export function showReader(panel, { command, address, format = "text", phrase, a
           `${sentence(excerpt.partial)}. What is missing may say anything.`,
         ),
       failuresState(failures),
-      notesList([...excerpt.notes, ...notes]),
-      excerpt.slice.text
-        ? words
-        : none(
-            excerpt.is_readable ? "No text in this format" : "No readable text",
-            "The bytes are described above.",
-          ),
+      notesList([...(looks?.matches(".pictures") ? [] : excerpt.notes), ...notes]),
+      looks || (result.nodes.length ? await slices(result) : none(nothing, "The bytes are described above.")),
     ];
   });
 }
 
-function slices(command, { excerpt, next, continuation }, phrase, signal) {
-  const following = next ?? continuation;
-  const { text, end, total } = excerpt.slice;
-  const rest = async () =>
-    slices(command, await call(command, { ...following, maxChars: SLICE_CHARS }, signal), phrase, signal);
-  return [
-    (LAYOUTS[excerpt.format] ?? LAYOUTS.text)(text, phrase),
-    following && more(`Read on (${Math.floor((100 * end) / total)}% shown)`, signal, rest),
-  ];
+function fromNode(node) {
+  return typeof node === "string" ? node : h(node[0], node[1], node[2].map(fromNode));
 }

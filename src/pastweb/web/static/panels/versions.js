@@ -2,7 +2,6 @@
 
 import { h } from "../dom.js";
 import { count, DAY_MS, day, facts, sentence } from "../format.js";
-import { partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
 
 const TINTS = 4;
@@ -37,29 +36,18 @@ function withoutBriefLapses(versions) {
   return kept;
 }
 
-export function versionFindings({ versions, loss, coverage }) {
-  if (versions.length)
-    return [loss && lossState(loss), h("ol.version-list", numbered(versions).map(item).reverse())];
-  const why = coverage.known
-    ? "The captures that were read are cut short, or are built by scripts, so their text is unknown."
-    : "None of the captures can be used for a history.";
-  return partial("No version can be told", why);
-}
+/** `versions` are numbered. */
+export const versionList = (versions, format) =>
+  h("ol.version-list", versions.map((version, index) => item(version, index, format)).reverse());
 
-function lossState({ flaw, first, last_good: lastGood }) {
-  const dates = [
-    lastGood && ["Last seen good on ", captureLink(lastGood), ". "],
-    "First seen lost on ",
-    captureLink(first),
-    ".",
-  ];
-  return h(".loss", h("h3", "The newest capture is not the page"), h("p", `${sentence(flaw)}. `, dates));
-}
+export const wordCounts = ({ words: [added, removed] }) => [
+  h("ins", `+${added.toLocaleString("en")}`),
+  " ",
+  h("del", `−${removed.toLocaleString("en")}`),
+];
 
-function item(version, index, versions) {
-  const { first, last, flaw, number, added, removed, lapses } = version;
-  const previous = number && versions.slice(0, index).findLast((other) => other.number);
-  const lines = added != null && [h("ins", `+${added}`), " ", h("del", `−${removed}`), " "];
+function item(version, index, format) {
+  const { first, last, previous, flaw, number, changes, lapses } = version;
   const extent = facts(
     day(last.time) !== day(first.time) && `until ${day(last.time)}`,
     count(version.count, "capture"),
@@ -72,7 +60,7 @@ function item(version, index, versions) {
       "header",
       captureLink(first),
       number && h("span.meta", `v${number}${version.same_as ? " again" : ""}`),
-      previous && previous.number !== number && changeLink(previous.last, first, lines, "compare"),
+      changes > 0 && changeLink(previous, first, format, wordCounts(version)),
     ),
     flaw && h("p.flaw", sentence(flaw)),
     h("p.meta", extent),

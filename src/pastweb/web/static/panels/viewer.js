@@ -1,18 +1,27 @@
-// What is open under the chart: one capture to read, or two to compare.
+// What is open under the chart: the changelog, one capture to read, or two to compare.
 
 import { addressOf, latestOf } from "../api.js";
-import { button, fill, h } from "../dom.js";
+import { button, fill, form, h, input } from "../dom.js";
 import { day } from "../format.js";
-import { go, hrefWith, note, restart } from "../router.js";
-import { none } from "../states.js";
+import { changing, go, hrefWith, note, restart } from "../router.js";
+import { loading } from "../states.js";
 import { LIVE, offerLive, showComparison } from "./comparison.js";
-import { captureLink, toCompare, toRead } from "./links.js";
+import { captureLink, TO_CHANGELOG, toCompare, toRead } from "./links.js";
 import { showReader } from "./reader.js";
 
+const NEWEST = "newest";
+const CHANGELOG = "changelog";
+
 export class Viewer {
-  /** The address that is read while none is chosen. */
+  /** The address that is read, while neither a capture nor the changelog is chosen. */
   fallback = null;
+  /** Whether enough is listed to say which capture is nearest a time. */
+  isListed = false;
+  changelog = h("section.panel", { "aria-label": "Changelog" }, loading("Waiting for an archive to answer…"));
   #panel = h("section.panel", { "aria-label": "Capture" });
+  #sheet = h("div");
+  #tabs = h("nav.tabs", { "aria-label": "Shown" });
+  #steps = h(".actions.steps");
   #prompt = h(
     "p.prompt",
     { role: "status", hidden: true },
@@ -21,6 +30,8 @@ export class Viewer {
   #opened = null;
   /** The captures that are open, as `{address, time}`. A second pick is compared with the first. */
   #picks = [];
+  /** The capture that was asked for. Steps start from it, whichever capture the archive served. */
+  #place = null;
   #isPicking = false;
   #mayFetchLive = false;
   #versions = [];
@@ -31,7 +42,7 @@ export class Viewer {
     this.chart = chart;
     this.nextSignal = latestOf(signal);
     this.#prompt.append(button("Cancel", () => this.#setPicking(false), { "data-key": "Escape" }));
-    this.element = h(".viewer", this.#prompt, this.#panel);
+    this.element = h(".viewer", this.#prompt, this.#bar(), this.#sheet);
     // While a second capture is awaited, a link that would open one picks it instead.
     const pickFromLink = (event) => {
       const link = event.target.closest("a[data-time]");
@@ -54,47 +65,106 @@ export class Viewer {
     this.#markVersion();
   }
 
-  show({ at = this.fallback, before, after, format, find, regex }, isNavigation) {
-    const phrase = regex ? null : find;
+  show({ at, near, before, after, format, find, regex }, isNavigation) {
+    if (regex) find = "";
+    const isOpen = Boolean(before || at || near || (this.fallback && format !== CHANGELOG));
+    const time = Date.parse(near) || Infinity;
+    if (isOpen) at ??= near ? this.isListed && this.listed.nearest(time)?.address : this.fallback;
     this.#setPicking(false);
-    const opened = JSON.stringify(before ? [before, after, format] : [at, format, phrase]);
+    const opened = JSON.stringify(isOpen && [before ? [before, after] : at, format, find]);
     if (opened === this.#opened && !this.#mayFetchLive) return;
+    const isShared = this.#opened === null && isOpen;
     this.#opened = opened;
     const signal = this.nextSignal();
     this.#hold((before ? [before, after] : [at]).map((address) => this.listed.find(address)).filter(Boolean));
-    if (before) this.#compare({ before, after, format }, signal);
-    else if (at) this.#read({ address: at, format, phrase }, signal);
-    else
-      fill(
-        this.#panel,
-        none(
-          "Pick a capture on the chart",
-          "The newest is opened once an archive has listed all of its own.",
-        ),
-      );
-    const { top } = this.#panel.getBoundingClientRect();
-    if (isNavigation && (top < 0 || top > innerHeight - 120))
-      this.element.scrollIntoView({ block: top < 0 ? "start" : "center" });
+    this.#place = this.chart.cursor = this.#picks.at(-1);
+    this.#showTabs(before ? "comparison" : isOpen ? "capture" : "changelog");
+    const sheet = isOpen ? this.#panel : this.changelog;
+    if (!sheet.isConnected) fill(this.#sheet, sheet);
+    const { target, provider, collection } = this.asked;
+    const shown = { asked: { target, provider, collection }, format, find };
+    if (before) this.#compare({ ...shown, before, after }, signal);
+    else if (at) this.#read({ ...shown, address: at }, time < Infinity && near, signal);
+    else if (near) fill(this.#panel, loading("Looking for the nearest capture…"));
+    const { top } = this.element.getBoundingClientRect();
+    if ((isNavigation || isShared) && (top < 0 || top > innerHeight * 0.6)) this.element.scrollIntoView();
   }
 
-  #read(reading, signal) {
+  /** It outlives what is shown, so that no key press is dropped and the focus stays. */
+  #bar() {
+    const control = (label, title, key, move) =>
+      button(label, move, { "data-key": key, title: `${title} (${key})` });
+    fill(
+      this.#steps,
+      h(
+        ".segments",
+        control("‹ Earlier", "The capture before", "[", () => this.#step(-1)),
+        control("Later ›", "The capture after", "]", () => this.#step(1)),
+      ),
+      h(
+        ".segments",
+        control("« Older version", "The version before", "{", () => this.#stepVersion(-1)),
+        control("Newer version »", "The version after", "}", () => this.#stepVersion(1)),
+      ),
+    );
+    const submit = h("button", "Go");
+    const goToDate = ({ near }) => {
+      go(hrefWith({ ...TO_CHANGELOG, near }));
+      submit.focus();
+    };
+    const date = input("near", "", "Go to date", {
+      type: "date",
+      required: true,
+      "data-key": "g",
+      title: "Go to date (g)",
+    });
+    return h(".viewer-bar", this.#tabs, this.#steps, form(".go-to", goToDate, date, submit));
+  }
+
+  #showTabs(current) {
+    if (this.element.dataset.shown === current) return;
+    this.element.dataset.shown = current;
+    const tab = (name, changes, label) =>
+      h("a", { ...changing(changes), "aria-current": name === current && "true", "data-tab": name }, label);
+    const hadFocus = this.#tabs.contains(document.activeElement);
+    fill(
+      this.#tabs,
+      tab("changelog", { ...TO_CHANGELOG, format: CHANGELOG }, "Changelog"),
+      current === "capture"
+        ? tab(current, {}, "Capture")
+        : tab("capture", { ...TO_CHANGELOG, near: NEWEST, format: null }, "Newest capture"),
+      current === "comparison" && tab(current, {}, "Comparison"),
+    );
+    if (hadFocus) this.#tabs.querySelector("[aria-current]").focus();
+  }
+
+  #step(direction) {
+    const next = this.#place ? this.listed.neighbour(this.#place, direction) : this.listed.nearest(Infinity);
+    if (!next) return;
+    this.pick(next);
+    this.chart.reveal(next.time);
+  }
+
+  /** From a comparison it leads to the change that made the next version, and otherwise to that version. */
+  #stepVersion(direction) {
+    const time = this.#place?.time ?? Infinity;
+    const isComparing = this.element.dataset.shown === "comparison";
+    const versions = this.#versions.filter((version) => !isComparing || version.changes);
+    const next =
+      direction > 0
+        ? versions.find(({ first }) => Date.parse(first.time) > time)
+        : versions.findLast(({ last }) => Date.parse(last.time) < time);
+    if (!next) return;
+    const address = addressOf(next.first);
+    go(hrefWith(isComparing ? toCompare(addressOf(next.previous), address) : toRead(address)));
+    this.chart.reveal(Date.parse(next.first.time));
+  }
+
+  #read(reading, near, signal) {
     const actions = (capture) => {
       const held = asPick(capture);
       this.#hold([held]);
-      const step = (label, direction, key) => {
-        const move = () => {
-          const neighbour = this.listed.neighbour(held.time, direction);
-          if (!neighbour) return;
-          this.pick(neighbour);
-          this.chart.reveal(neighbour.time);
-        };
-        return button(label, move, {
-          "data-key": key,
-          title: `The capture ${direction > 0 ? "after" : "before"} this (${key})`,
-        });
-      };
       return [
-        h(".segments", step("‹ Earlier", -1, "["), step("Later ›", 1, "]")),
         button("Compare with…", () => this.#setPicking(true), {
           "data-key": "c",
           title: "Pick a second capture (c)",
@@ -104,24 +174,28 @@ export class Viewer {
         }),
       ];
     };
-    showReader(this.#panel, { command: "content", ...reading, actions }, signal);
+    const asked = { ...reading.asked, near };
+    showReader(this.#panel, { ...reading, command: "content", asked, actions }, signal);
   }
 
-  #compare({ before, after, format }, signal) {
+  #compare(comparing, signal) {
+    const { before, after } = comparing;
     const mayFetchLive = this.#mayFetchLive;
     this.#mayFetchLive = false;
     if (after?.toLowerCase() === LIVE && !mayFetchLive)
       return offerLive(this.#panel, this.listed.url, () => this.#fetchLive(before));
-    const { target, provider, collection } = this.asked;
-    showComparison(this.#panel, { target, provider, collection, before, after, format }, signal, (sides) => {
+    showComparison(this.#panel, comparing, signal, (sides) => {
       this.#hold(sides.map(asPick));
-      if (after === LIVE) {
-        // The live page is now an entry: the chart should show it, and a reload should fetch nothing.
-        note({ after: addressOf(sides[1]) });
-        restart();
-      }
+      if (after === LIVE) this.showKept({ after: addressOf(sides[1]) });
       return sides.map((side) => captureLink(side, "Read and cite"));
     });
+  }
+
+  /** The live page is now an entry: the chart should show it, and a reload should fetch nothing. */
+  showKept(changes) {
+    const names = this.listed.lanes.map((lane) => lane.name);
+    note({ ...changes, ...(!names.includes("local") && { provider: [...names, "local"].join() }) });
+    restart();
   }
 
   #fetchLive(before) {
@@ -131,6 +205,7 @@ export class Viewer {
 
   #hold(picks) {
     this.#picks = picks;
+    this.#place ??= picks.at(-1);
     this.chart.showPins(
       picks.map(({ time }, index) => ({
         time,

@@ -1,11 +1,12 @@
 // One page's history: the chart, the findings beside it, and the capture or comparison that is open.
 
-import { stream } from "../api.js";
+import { call, latestOf, stream } from "../api.js";
 import { PageCaptures } from "../chart/captures.js";
 import { Chart } from "../chart/chart.js";
 import { button, dateFields, field, fill, form, h, searchBar } from "../dom.js";
 import { bare, count, day } from "../format.js";
 import { Findings } from "../panels/findings.js";
+import { toRead } from "../panels/links.js";
 import { Viewer } from "../panels/viewer.js";
 import { href, note, params, restart } from "../router.js";
 import { errorState, failed, loading, none, notesList, partial } from "../states.js";
@@ -15,6 +16,7 @@ import { lookUp } from "./home.js";
 const GRACE_MS = 1500;
 
 export function timelineView(values, signal) {
+  if (values.via) note({ via: null });
   const page = new Page(values, signal);
   page.listCaptures();
   return {
@@ -39,7 +41,11 @@ function addressForm({ url, provider, collection, from, to }) {
   );
   return form(
     ".query",
-    lookUp,
+    // What is being asked of a page stays while its dates and archives are narrowed.
+    (values) => {
+      const { find, regex, versions } = values.url === url ? params() : {};
+      lookUp({ ...values, find, regex, versions });
+    },
     searchBar("url", url, "Address of a page", "example.com/terms", "Show history"),
     narrowing,
   );
@@ -53,9 +59,11 @@ class Page {
     this.signal = signal;
     this.body = h("div", loading("Finding which archives to ask…"));
     this.headline = h("h1.headline", { "aria-live": "polite" });
+    this.trouble = h("div");
     this.below = h("div");
     this.workspace = h(".workspace");
-    this.sidebar = h("aside.sidebar", loading("Versions are looked for once an archive has answered…"));
+    this.sidebar = h("aside.sidebar");
+    this.nextSignal = latestOf(signal);
   }
 
   async listCaptures() {
@@ -87,7 +95,12 @@ class Page {
     ];
     fill(
       this.body,
-      h(".heading", this.headline, h("p.meta", widen || this.siteLink("Other pages of this site"))),
+      h(
+        ".heading",
+        this.headline,
+        h(".actions", h("p.meta", widen || this.siteLink("Other pages of this site")), this.keepButton()),
+      ),
+      this.trouble,
       notesList(notes),
       this.chart.element,
       this.below,
@@ -96,6 +109,37 @@ class Page {
 
   siteLink(label) {
     return h("a", { href: href("/site", { url: new URL(this.listed.url).host }) }, label);
+  }
+
+  keepButton() {
+    const keep = async ({ target }) => {
+      target.disabled = true;
+      fill(this.trouble);
+      try {
+        const { id } = await call("fetch", { url: this.listed.url, maxChars: 1 }, this.signal, "POST");
+        this.viewer.showKept(toRead(id));
+      } catch (error) {
+        if (!this.signal.aborted) fill(this.trouble, errorState(error));
+        target.disabled = false;
+      }
+    };
+    return button("Keep the live page", keep, {
+      title: "Visits the site itself, and keeps the page as it is now in your archive",
+    });
+  }
+
+  /** Each capture that a question reads is kept, and so joins the local lane. */
+  async listKept() {
+    if (!this.listed.lanes.some((lane) => lane.name === "local" && lane.state !== "asking")) return;
+    const asked = { ...this.asked, provider: "local", collection: null };
+    const lines = [];
+    try {
+      for await (const line of stream("lanes", asked, this.nextSignal())) lines.push(line);
+    } catch {
+      return; // the lane stays as it was
+    }
+    this.listed.retake(lines.slice(1));
+    this.chart.refresh();
   }
 
   report() {
@@ -122,16 +166,24 @@ class Page {
   startFinding() {
     this.archives = archivesToAsk(this.listed.lanes, this.asked.collection);
     if (!this.findings) {
-      this.findings = new Findings(this.chart, (...found) => this.showVersions(...found), this.signal);
+      const listeners = {
+        onVersions: (...found) => this.showVersions(...found),
+        onRead: () => this.listKept(),
+      };
+      this.findings = new Findings(this.chart, listeners, this.signal);
       fill(this.sidebar, this.findings.sections);
+      fill(this.viewer.changelog, this.findings.changelog);
     }
-    this.viewer.fallback ??= this.listed.newestGood().address;
+    this.viewer.isListed = true;
+    // One capture has no changes to tell of.
+    if (this.listed.isSettled && this.listed.total === 1)
+      this.viewer.fallback ??= this.listed.nearest(0).address;
     this.update(params());
   }
 
-  showVersions(versions, isMainText) {
+  showVersions(versions, format) {
     this.versions = versions;
-    this.chart.showVersions(versions, isMainText);
+    this.chart.showVersions(versions, format);
     this.viewer.setVersions(versions);
     fill(this.headline, headline(this.listed, versions));
   }
@@ -160,6 +212,12 @@ class Page {
       );
     }
     const dates = this.asked.from || this.asked.to ? " from these dates" : "";
+    if (lanes.every((lane) => lane.name === "local")) {
+      return none(
+        `You keep no copy of this page${dates}`,
+        "No public archive was asked. Keep the live page, or name a provider under “Dates and archives”.",
+      );
+    }
     const advice = ["Check the spelling, or ", this.siteLink("look through the site's other pages"), "."];
     return none(`Nothing${dates} at this address`, `Asked: ${names(lanes)}. `, advice);
   }

@@ -1,0 +1,85 @@
+// What changed in the page's wording, and when: newest first.
+
+import { h } from "../dom.js";
+import { count, day, duration, facts, sentence } from "../format.js";
+import { changing } from "../router.js";
+import { partial } from "../states.js";
+import { changeList, stepper } from "./changes.js";
+import { captureLink, changeLink } from "./links.js";
+import { numbered, wordCounts } from "./versions.js";
+
+/** `caveats` say how much was read, which bounds all that the changelog claims. */
+export function changelog({ versions, loss, coverage, folded, format }, caveats, download) {
+  const isAll = format === "text";
+  const entries = numbered(versions)
+    .map((version) => entry(version, format))
+    .reverse();
+  const tab = (name, title, isCurrent, value) =>
+    h("a", { ...changing({ versions: value }), title, "aria-current": isCurrent && "true" }, name);
+  const why = coverage.known
+    ? "The captures that were read are cut short, or are built by scripts, so their text is unknown."
+    : "None of the captures can be used for a history.";
+  return [
+    h(
+      ".toolbar",
+      h(
+        "nav.segments",
+        { "aria-label": "What counts" },
+        tab("Wording", "The page's own words", !isAll, null),
+        tab("All text", "Menus, footers and counters too", isAll, "text"),
+      ),
+      h(".actions", stepper(entries, "version"), download),
+    ),
+    loss && lossState(loss),
+    caveats,
+    folded && foldedNote(folded, h("a", changing({ versions: "text" }), "Show them")),
+    entries.length ? h("ol.changelog", entries) : partial("No version can be told", why),
+  ];
+}
+
+export const foldedNote = (folded, link) => h("p.meta.folded", `Differences not counted: ${folded}. `, link);
+
+function lossState({ flaw, first, last_good: lastGood }) {
+  const dates = [
+    lastGood && ["Last seen good on ", captureLink(lastGood), ". "],
+    "First seen lost on ",
+    captureLink(first),
+    ".",
+  ];
+  return h(".loss", h("h3", "The newest capture is not the page"), h("p", `${sentence(flaw)}. `, dates));
+}
+
+function entry(version, format) {
+  const { first, last, previous, flaw, number, passages, changes, folded } = version;
+  const compare = (label, shown = format) => changeLink(previous, first, shown, label);
+  const when = previous && [
+    "Changed between ",
+    captureLink(previous),
+    " and ",
+    captureLink(first),
+    ` · ${duration(Date.parse(first.time) - Date.parse(previous.time))} apart`,
+  ];
+  const seen = [
+    `Seen in ${count(version.count, "capture")}`,
+    day(last.time) !== day(first.time) && [", until ", captureLink(last)],
+  ];
+  const unread = version.unread_before > 0 && `${count(version.unread_before, "capture")} before it not read`;
+  const name = number && `Version ${number}${version.same_as ? " again" : ""}`;
+  const element = h(
+    "li",
+    h(
+      "header",
+      h("h3", captureLink(first)),
+      h("span.meta", facts(name, number && !previous && "the earliest that was read")),
+      changes > 0 && h("span.meta", wordCounts(version), " words"),
+      !flaw && previous && compare("Side by side"),
+    ),
+    flaw && h("p.flaw", sentence(flaw)),
+    h("p.meta.when", (!flaw && when) || seen, unread && [" · ", h("span.unread", unread)]),
+    changeList(passages),
+    changes > passages.length && h("p.rest", compare(`Show all ${count(changes, "change")}`)),
+    folded && previous && foldedNote(folded, compare("Show them", "text")),
+  );
+  element.style.setProperty("--tint", `var(--${version.tint})`);
+  return element;
+}

@@ -1,0 +1,56 @@
+// Changed passages, as the server has marked them, and the buttons that step through changes.
+
+import { button, h } from "../dom.js";
+import { count, sentence } from "../format.js";
+
+const CONTEXT_CHARS = 140;
+const TAGS = { removed: "del", added: "ins" };
+
+export const runsOf = (runs) => runs.map(([kind, text]) => (TAGS[kind] ? h(TAGS[kind], text) : text));
+
+/** Each passage as `layOut` sets it, under the page's own headings. */
+export function underHeadings(passages, layOut) {
+  return passages.map((passage, index) => [
+    passage.section &&
+      passage.section !== passages[index - 1]?.section &&
+      h("h4.section", { dir: "auto" }, passage.section),
+    layOut(passage),
+  ]);
+}
+
+export function changeList(passages) {
+  return underHeadings(passages, (passage) => [
+    moveOf(passage),
+    passage.runs.length > 0 && h("p.redline", { dir: "auto" }, runsOf(passage.runs.map(shortened))),
+  ]);
+}
+
+/** Of a long unchanged stretch, only the words beside a change. */
+function shortened([kind, text], index, runs) {
+  if (kind !== "same" || text.length < 3 * CONTEXT_CHARS) return [kind, text];
+  const head = index > 0 ? text.slice(0, CONTEXT_CHARS).replace(/\s\S*$/, "") : "";
+  const tail = index < runs.length - 1 ? text.slice(-CONTEXT_CHARS).replace(/^\S*\s/, "") : "";
+  return [kind, [head, "…", tail].filter(Boolean).join(" ")];
+}
+
+export const moveOf = ({ move }) => move && h("p.move", { dir: "auto" }, sentence(move));
+
+export function stepper(items, noun) {
+  if (items.length < 2) return null;
+  const position = h("span.position", { "aria-live": "polite" }, count(items.length, noun));
+  let current = null;
+  const step = (by) => {
+    items[current]?.classList.remove("current");
+    current = ((current ?? (by > 0 ? -1 : 0)) + by + items.length) % items.length;
+    items[current].classList.add("current");
+    items[current].scrollIntoView({ block: "start" });
+    position.textContent = `${current + 1} of ${items.length}`;
+  };
+  const control = (arrow, name, by, key) =>
+    button(arrow, () => step(by), {
+      "data-key": key,
+      "aria-label": `${name} ${noun}`,
+      title: `${name} ${noun} (${key})`,
+    });
+  return [position, h(".segments", control("↑", "Previous", -1, "p"), control("↓", "Next", 1, "n"))];
+}
