@@ -1,7 +1,7 @@
 """Whether a capture is the page, or something that was served in its place."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from http import HTTPStatus
 from itertools import accumulate
@@ -176,7 +176,8 @@ def judge(document: Document, markdown: str = "") -> Flaw | None:
         return challenge if challenge and challenge.kind == "bot check" else flaw
     if where := elsewhere(document.entrance.url, document.capture.url):
         return Flaw("redirect", f"led to {where}")
-    if _has_long_prose(_plain_lines(markdown)):
+    lines = (line for line in markdown.split("\n") if len(line) > PROSE_LINE_CHARS and line[0] != "|")
+    if _has_long_prose(LINK_TARGET.sub("", line) for line in lines):
         return None
     rendering = render(document, "text")
     if rendering.forwards_to and len(rendering.text) < _NOTICE_LINE_CHARS:
@@ -187,10 +188,7 @@ def judge(document: Document, markdown: str = "") -> Flaw | None:
 
 
 def _status_name(status: int) -> str:
-    try:
-        return f"status {status} {HTTPStatus(status).phrase}"
-    except ValueError:
-        return f"status {status}"
+    return " ".join([f"status {status}", *(known.phrase for known in HTTPStatus if known == status)])
 
 
 def elsewhere(asked_url: str, served_url: str) -> Detour | None:
@@ -200,19 +198,14 @@ def elsewhere(asked_url: str, served_url: str) -> Detour | None:
     asked, served = (urlsplit((urls.clean(url) or "").lower()) for url in (asked_url, served_url))
     if re.search(_ERROR_PATH, served.path) and not re.search(_ERROR_PATH, asked.path):
         return "an error page"
-    was_home = _is_home(asked)
-    if not urls.is_same_site(asked.hostname or "", served.hostname or ""):
+    was_home, asked_host, served_host = _is_home(asked), asked.hostname or "", served.hostname or ""
+    if not urls.is_same_site(asked_host, served_host):
         keeps_its_name = not was_home and _page_name(asked.path) == _page_name(served.path)
-        is_move = keeps_its_name and not _share_a_host(asked.hostname or "", served.hostname or "")
+        is_move = keeps_its_name and not _share_a_host(asked_host, served_host)
         return None if is_move else "another site"
     # `/docs` to `docs.example.com/` is a move.
-    if (
-        _is_home(served)
-        and not was_home
-        and _page_name(asked.path) != (served.hostname or "").partition(".")[0]
-    ):
-        return "the home page"
-    return None
+    is_move = _page_name(asked.path) == served_host.partition(".")[0]
+    return "the home page" if _is_home(served) and not was_home and not is_move else None
 
 
 def _share_a_host(host: str, other: str) -> bool:
@@ -235,11 +228,6 @@ def _is_home(url: SplitResult) -> bool:
 
 def _page_name(path: str) -> str:
     return re.sub(r"(?:/index)?\.\w+$", "", path).rstrip("/").rpartition("/")[2]
-
-
-def _plain_lines(markdown: str) -> Iterator[str]:
-    lines = (line for line in markdown.split("\n") if len(line) > PROSE_LINE_CHARS and line[0] != "|")
-    return (LINK_TARGET.sub("", line) if "](" in line else line for line in lines)
 
 
 def _has_long_prose(lines: Iterable[str]) -> bool:
