@@ -42,7 +42,9 @@ def _serve(staged: Scene, options: argparse.Namespace) -> None:
     staged.live_site.serve("/notice", REWORDED_NOTICE)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary folder is removed
     view = "/timeline?" + urlencode({"url": TERMS, "find": _PHRASE})
-    serve(staged.config, LOOPBACK, options.port, opens_browser=not options.no_open, first_view=view)
+    serve(
+        staged.config, LOOPBACK, options.port, opens_browser=not options.no_open, first_view=view, demo=TERMS
+    )
 
 
 def _tour(archive: Archive, staged: Scene) -> None:
