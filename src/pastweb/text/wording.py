@@ -29,12 +29,14 @@ _STYLES = str.maketrans("‐‑–—’", "----'", '"‘‚“”„«»')
 _LETTER = rf"[^\W{UNSPACED}]"
 _OUTSIDE_WORDS = re.compile(rf"(?<!{_LETTER})'|'(?!{_LETTER})")
 _PARTING_NO_WORDS = re.compile(rf" (?:(?<!{_LETTER} )|(?!{_LETTER}))")
+_BROKEN_WORD = re.compile(r"(?<=[a-z])-\n(?=[a-z])")
+_UNIT = re.compile(r"\d ?([kKmMGT](?:[bB]|[WVA]h?))\b")
 _TICKING = re.compile(
     r"\b(?:about |over )?(?:\d+|an?) ?(?:sec|second|min|minute|hour|day|week|month|year|[smhdwy])s? ago\b"
     r"|\b(?:yesterday|just now|(?:il y a|vor|hace) \d+ \w+)\b"
-    r"|(?:^|(?<=[|·•] ))\d[\d,.]*[km]? (?:view|comment|like|share|follower|visitor|vote)s?(?= *(?:$|[|·•]))"
-    r"|\b\d\d:\d\d:\d\d\b|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{16,}\b"
-    r"|(?:©|\(c\)|copyright)\W*(?:\d{4}\W*)+",
+    r"|(?:^|(?<=[|·•] ))\d[\d,.]*[km]? (?:view|comment|like|share|follower|visitor)s?(?= *(?:$|[|·•]))"
+    r"|(?<!\| )\b\d\d:(?![03]0:00)\d\d:\d\d\b|\b(?:id|request|trace)\W+[\da-f]{16,}\b"
+    r"|(?:©|\(c\)|copyright)\W*(?:(?:19|20)\d\d\W*)+",
     re.IGNORECASE,
 )
 """What changes as time passes, without anyone writing: relative dates, counters, clocks, request ids."""
@@ -106,21 +108,48 @@ def compare_blocks(
     without_ignored: Callable[[str], str] = str,
 ) -> Differences:
     """Unless it `folds`, every difference but one of spacing is a change."""
-    steps = list(_Sorter(old, new, folds, without_ignored).steps())
+    steps = _with_edited_numbers(list(_Sorter(old, new, folds, without_ignored).steps()))
     changes = _with_edited_moves(list(_changes(steps)))
     folded = Counter(step.kind for step in steps if step.kind in Folded.__struct_fields__)
-    if folds and all(change.kind == "moved" and change.moved_from is None for change in changes):
-        changes, folded["reordered"] = [], len(changes)
-    if changes and (renumbered := [step for step in steps if step.kind == "renumbered"]):
+    is_reranked = any(step.kind == "moved" and _has_new_number(step) for step in steps)
+    if folds and all(map(_is_reordering, changes)) and not is_reranked:
+        own = _joined([block for block in new if not block.is_around], end="\n")
+        return Differences([], Folded(**folded, reordered=len(changes)), own, own)
+    if renumbered := [step for step in steps if step.kind == "renumbered"]:
         changes.append(_renumbering(renumbered))
+    return Differences(changes, Folded(**folded), *_own_texts(steps))
+
+
+def _own_texts(steps: list[_Step]) -> tuple[str, str]:
     before: list[Block] = []
     after: list[Block] = []
     for kind, was, now, _ in steps:
-        is_shown = bool(changes) and kind in ("added", "removed", "reworded", "moved", "left")
-        own = [block for block in now if not block.is_around]
-        before += [] if is_shown and kind == "moved" else was if is_shown else own
-        after += now if is_shown else own
-    return Differences(changes, Folded(**folded), _joined(before, end="\n"), _joined(after, end="\n"))
+        if kind not in ("added", "removed", "reworded", "moved", "left"):
+            was = now = [block for block in now if not block.is_around]
+        before += () if kind == "moved" else was
+        after += now
+    return _joined(before, end="\n"), _joined(after, end="\n")
+
+
+def _is_reordering(change: WordingChange) -> bool:
+    """Paragraphs and sections mean the same in any order. A name below `Chair` or `Treasurer` does not."""
+    stands_alone = "\n" in change.after or len(change.after) > _SHORT_CHARS
+    return change.kind == "moved" and change.moved_from is None and stands_alone
+
+
+def _has_new_number(step: _Step) -> bool:
+    """It had one before too, unlike an item of a list that has only now been numbered."""
+    was, now = (words_of(_numbering(side[0].text)) if side else [] for side in (step.old, step.new))
+    return bool(was and now and was != now)
+
+
+def _with_edited_numbers(steps: list[_Step]) -> list[_Step]:
+    """Numbers shift together, when something comes, goes or moves. `12. März` to `13. März` is an edit."""
+    shifted = [step for step in steps if step.kind == "renumbered" and _has_new_number(step)]
+    if len(shifted) > (1 if any(step.kind in ("added", "removed", "moved") for step in steps) else 2):
+        return steps
+    edited = set(map(id, shifted))
+    return [step._replace(kind="reworded") if id(step) in edited else step for step in steps]
 
 
 class _Sorter:
@@ -151,12 +180,8 @@ class _Sorter:
             yield from self._sort_gap(gone, come)
             for n in filter(origins.__contains__, range(gap.new_start, j)):
                 was, now = old[origins[n]], new[n]
-                yield _Step(
-                    "surroundings" if was.is_around or now.is_around else "moved",
-                    [was],
-                    [now],
-                    n - origins[n],
-                )
+                kind = "surroundings" if was.is_around or now.is_around else "moved"
+                yield _Step(kind, [was], [now], n - origins[n])
 
     def _key(self, text: str) -> str:
         """Equal for blocks that differ in form at most."""
@@ -205,6 +230,8 @@ class _Sorter:
         before, after = _joined(old), _joined(new)
         if before.split() == after.split():
             return "form" if self._folds else "same"
+        if self._folds and _BROKEN_WORD.sub("", before).split() == _BROKEN_WORD.sub("", after).split():
+            return "form"
         sides = [[self._without_ignored(block.text) for block in side] for side in (old, new)]
         if " ".join(sides[0]).split() == " ".join(sides[1]).split():
             return "ignored"
@@ -215,9 +242,8 @@ class _Sorter:
             keys = [re.sub(r"\||[.:;](?!\d)", " ", key) for key in keys]
         if _without_form(keys[0]) == _without_form(keys[1]) and not _changes_a_capital(before, after):
             return "form" if _numbering(before).split() == _numbering(after).split() else "renumbered"
-        if max(len(before), len(after)) <= _SHORT_CHARS and _TICKING.sub("", before) == _TICKING.sub(
-            "", after
-        ):
+        is_short = max(len(before), len(after)) <= _SHORT_CHARS
+        if is_short and _TICKING.sub("", before) == _TICKING.sub("", after):
             return "surroundings"
         return "reworded" if old and new else "added" if new else "removed"
 
@@ -236,7 +262,12 @@ def _numbering(text: str) -> str:
 
 
 def _changes_a_capital(before: str, after: str) -> bool:
-    """In a contract `Services` is defined and `services` is not. Capitals throughout are only emphasis."""
+    """In a contract `Services` is defined and `services` is not, and `5 Mb` is an eighth of `5 MB`.
+
+    Capitals throughout are only emphasis.
+    """
+    if _UNIT.findall(before) != _UNIT.findall(after) and not (before.isupper() or after.isupper()):
+        return True
     old, new = (Counter(re.findall(r"(?<=\w )\w+", text)) for text in (before, after))
     swapped = {word.swapcase()[0] + word[1:] for word in old - new}
     return len(before) > _SHORT_CHARS and any(word in swapped and word[1:].islower() for word in new - old)
