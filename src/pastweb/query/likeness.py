@@ -7,26 +7,18 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from pastweb.model.document import Document, media_type
-from pastweb.text import present, sniff
-from pastweb.text.render import render
+from pastweb.model.document import Document
+from pastweb.text import present
+from pastweb.text.render import render, source_of
 
 THIN_CHARS = 1_000
 SUBSTANCE_CHARS = 200
 PROSE_LINE_CHARS = 60
 _PARAGRAPH_CHARS = 500
 _REWRITE_CHARS = 2_000
-_SHELL_CHARS = 3_000
 _LONG_PAGE_CHARS = 40_000
 _MAX_SENTENCES = 400
 _OPENING_CHARS = 120
-_SURROUNDINGS = """nav, header:not(main *, article *), footer, aside, dialog, select, button, [hidden],
-    [role=navigation], [role=banner], [role=contentinfo], [role=complementary], [role=dialog]"""
-_NAMED_SURROUNDINGS = ", ".join(
-    f"body [class*={word} i], body [id*={word} i]"
-    for word in ("sidebar", "footer", "comment", "related", "cookie", "consent", "newsletter", "modal")
-)
-_MAIN = "main, [role=main]"
 _SENTENCE_END = r"\n|[.!?] |[。！？]"
 
 
@@ -52,12 +44,15 @@ class Profile(Struct, frozen=True, gc=False):
 
 def profile(document: Document) -> Profile:
     """Blocking."""
-    rendering = render(document, "text")
-    source = render(document, "raw").text if rendering.encoding else ""
-    is_html = bool(source) and sniff.syntax_of(source, media_type(document.content_type)) == "html"
+    from pastweb.text.blocks import surely_own
+
+    rendering, source = render(document, "text"), source_of(document)
+    is_html = source is not None and source.is_html
     own, heading = rendering.text, ""
     if is_html and len(own) < _LONG_PAGE_CHARS:
-        own, heading = _own_text(source)
+        blocks = surely_own(document)
+        own = "\n".join(block.text for block in blocks)
+        heading = next((block.text for block in blocks if block.text == block.section), "")
     opening = present.shorten(" ".join((own or rendering.text)[:1_000].split()), _OPENING_CHARS)
     sketch = _sketch(own)
     return Profile(
@@ -69,34 +64,6 @@ def profile(document: Document) -> Profile:
         opening,
         (is_html or not document.body) and not document.partial,
     )
-
-
-def _own_text(source: str) -> tuple[str, str]:
-    """A page's text without its surroundings, and its first heading."""
-    from pastweb.text.html import plain_text, visible_page
-
-    page = visible_page(source)
-    half, landmarks = _chars(page.text) / 2, set(page.select(_SURROUNDINGS))
-    for part in page.select(f"{_SURROUNDINGS}, {_NAMED_SURROUNDINGS}"):
-        # `class="has-sidebar"` is no sidebar, and a tag that is never closed holds the whole page.
-        is_doubtful = part not in landmarks or part.select_one("h1")
-        is_wrapper = part.select_one(f"{_MAIN}, article h1") or (is_doubtful and _chars(part.text) > half)
-        if not is_wrapper and part.tag != "main":
-            part.extract()
-    # An empty `<main>` is a shell's, unless the page plainly stands beside it.
-    mains = page.select(_MAIN)
-    if mains and (any(main.text.strip() for main in mains) or _chars(page.text) < _SHELL_CHARS):
-        page = visible_page("".join(main.html for main in mains))
-    heading = page.select_one("h1") or page.select_one("h2")
-    words = " ".join(heading.text.split()) if heading else ""
-    for link in page.select("a[href]"):
-        if link.parent and len(link.text.strip()) > len(link.parent.text.strip()) / 2:
-            link.extract()
-    return plain_text(page), present.shorten(words, _OPENING_CHARS)
-
-
-def _chars(text: str) -> int:
-    return sum(map(len, text.split()))
 
 
 def _sketch(text: str) -> "array[int]":

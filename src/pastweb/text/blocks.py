@@ -24,6 +24,7 @@ _MAX_HEADING_CHARS = 120
 _MIN_HEADINGS = 4
 """A page with fewer may head its sections with a line in bold."""
 _MAX_DEPTH = 60
+_MAX_SHELL_CHARS = 3_000
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6, summary"
 _MENUS = "nav, [role=navigation], [role=menu], [role=menubar], [role=search], select, [role=listbox]"
@@ -60,13 +61,19 @@ def blocks_of(document: Document, format: Format = "text", select: str = "") -> 
     """Blocking. With a selector, only what it matches, which is all taken as the page's own."""
     source = source_of(document) if format == "text" else None
     if source and source.is_html:
-        return _page_blocks(visible_page(source.text, document.capture.url), select)
+        return list(_page_blocks(source.text, document.capture.url, select)[0])
     blocks, section = [], ""
     for line in () if select else filter(str.strip, render(document, format).text.split("\n")):
         is_page_number = re.fullmatch(r"\[page \d+\]", line) is not None
         section = line.strip("#[] ") if is_page_number or re.match(r"#{1,6} ", line) else section
         blocks.append(Block(line, section, is_around=is_page_number))
     return blocks
+
+
+def surely_own(document: Document) -> list[Block]:
+    """Blocking. Where `blocks_of` takes a doubtful block of a web page for wording, this leaves it out."""
+    source = source_of(document)
+    return list(_page_blocks(source.text, document.capture.url, "")[1]) if source and source.is_html else []
 
 
 def check_selector(select: str) -> None:
@@ -76,7 +83,10 @@ def check_selector(select: str) -> None:
         raise InvalidArgument.expected("select", f"a CSS selector ({error})", select) from error
 
 
-def _page_blocks(page: Tree, select: str = "") -> list[Block]:
+@lru_cache(maxsize=4)  # judging a capture and comparing it parse it once
+def _page_blocks(source: str, url: str, select: str) -> tuple[list[Block], list[Block]]:
+    """All of them, and those that are surely the page's own."""
+    page = visible_page(source, url)
     selected = set(page.select(select)) if select else set()
     layout = None if select else _Layout(page)
     lines = _lines(page, selected if select else None)
@@ -87,7 +97,8 @@ def _page_blocks(page: Tree, select: str = "") -> list[Block]:
         if not is_around and (line.is_heading or (line.is_bold and headings < _MIN_HEADINGS)):
             section = line.text
         blocks.append(Block(line.text, section, is_around))
-    return blocks
+    doubts = layout.doubts(lines) if layout else around
+    return blocks, [one for one, doubt in zip(blocks, doubts, strict=True) if not (doubt or one.is_around)]
 
 
 class _Layout:
@@ -96,6 +107,7 @@ class _Layout:
     def __init__(self, page: Tree) -> None:
         self._main, self._titles = set(page.select("main, [role=main]")), set(page.select("h1"))
         self._menus = set(page.select(_MENUS))
+        self._comments = set(page.select("body [class*=comment i], body [id*=comment i]"))
         self._kinds: defaultdict[str, set[Element]] = defaultdict(set)
         self._kinds.update({selector: set(page.select(selector)) for selector in _LANDMARKS})
         for element in page.select("body [class], body [id]"):
@@ -139,6 +151,27 @@ class _Layout:
                 yield (
                     number < title or number > end or line.is_link or (not line.prose and line.is_in(regions))
                 )
+
+    def doubts(self, lines: list[_Line]) -> list[bool]:
+        """What the markup alone sets aside. Around a notice, a footer may be most of the prose."""
+        half = sum(len(line.text) for line in lines) / 2
+        titled = {element for title in self._titles for element in title.ancestors}
+        # `class="has-sidebar"` is no sidebar, and a tag that is never closed holds the whole page.
+        marked = self._menus.union(*(self._kinds[kind] for kind in _LANDMARKS)) - titled
+        wrappers = self._main.union(*(main.ancestors for main in self._main))
+        for kind in (self._menus, self._comments, *self._kinds.values()):
+            if (kind := kind - wrappers) and sum(
+                len(line.text) for line in lines if line.is_in(kind)
+            ) <= half:
+                marked |= kind
+        marked -= wrappers
+        doubts = [line.is_link or line.is_in(marked) for line in lines]
+        free = [line for line, doubt in zip(lines, doubts, strict=True) if not doubt]
+        # An empty `<main>` is a shell's, unless the page plainly stands beside it.
+        is_shell = self._main and sum(len(line.text) for line in free) < _MAX_SHELL_CHARS
+        if is_shell or any(line.is_in(self._main) for line in free):
+            return [doubt or not line.is_in(self._main) for line, doubt in zip(lines, doubts, strict=True)]
+        return doubts
 
     def _believed(self, lines: list[_Line], kinds: list[set[Element]]) -> Iterator[set[Element]]:
         """`class="has-sidebar"` is no sidebar, and the sections of a cookie policy are no cookie notice."""
