@@ -11,7 +11,7 @@ from pastweb.model.document import Document, media_type
 from pastweb.operations import calls
 from pastweb.operations.declare import described
 from pastweb.text import outline, present
-from pastweb.text.find import Passage, Reason, look_for
+from pastweb.text.find import Passage, Reason, in_units, look_for
 from pastweb.text.outline import Section
 from pastweb.text.phrase import alternatives
 from pastweb.text.present import Slice
@@ -292,10 +292,9 @@ def _with_slice(
 
 
 def _headings(text: str, sections: list[Section], count: int) -> tuple[Heading, ...]:
-    return tuple(
-        Heading(section.name, section.level, present.utf16_length(text[: section.start]))
-        for section in outline.largest(sections, count)
-    )
+    shown = outline.largest(sections, count)
+    places = in_units(text, ((one.start, one.start) for one in shown))
+    return tuple(Heading(one.name, one.level, offset) for one, (offset, _) in zip(shown, places, strict=True))
 
 
 def _fenced_outline(headings: tuple[Heading, ...]) -> str | None:
