@@ -159,6 +159,13 @@ def test_nothing_of_the_users_is_overwritten_and_no_link_is_followed_out(ferries
     assert not list(outside.iterdir())
 
 
+def test_a_later_capture_does_not_replace_what_was_restored(ferries, wayback, archive, folder):
+    archive.restore("example.com", folder)
+    wayback.holds(f"{SITE}/", "2019", f"<p>New fares.</p>{PROSE}")
+    assert archive.restore("example.com", folder, cache=False).left_alone == ["index.html"]
+    assert "New fares" not in (folder / "index.html").read_text()
+
+
 def test_a_folder_of_a_site_is_restored_alone_with_the_parts_that_it_needs(ferries, archive, folder):
     assert archive.restore("example.com/times", folder).start == str(folder / "times/index.html")
     assert "logo.png" in files(folder) and "index.html" not in files(folder)

@@ -142,6 +142,7 @@ def test_a_frame_with_megabytes_of_pictures_shows(wayback, archive, chromium, ou
     with chromium() as tab:
         tab.goto(out.as_uri())
         assert tab.frames[1].evaluate(WIDTHS) == [3]
+        assert tab.frames[1].evaluate("innerWidth") == (1280 if "frameset" in page else 300)
 
 
 def test_a_part_that_is_used_without_end_does_not_fill_the_memory(wayback, archive, out, monkeypatch):
@@ -159,6 +160,12 @@ def test_a_picture_or_a_text_is_shown_as_itself(wayback, archive, out):
     archive.view(f"{PAGE}a.txt", out=out.with_name("text.html"))
     assert '<img src="data:image/png;base64,iVBOR' in out.read_text()
     assert "1 &lt;b&gt; 2</pre>" in out.with_name("text.html").read_text()
+
+
+def test_a_page_that_only_forwarded_says_where_to_and_does_not_go_there(wayback, archive, out):
+    wayback.holds(PAGE, "2020", "<meta http-equiv=refresh content='0; URL=today.html'>")
+    assert f"note: this page forwarded to {PAGE}today.html" in archive.view(PAGE, out=out).text()
+    assert f">{PAGE}today.html</a>" in out.read_text() and "refresh" not in out.read_text()
 
 
 def test_with_no_file_named_it_opens_in_the_browser(wayback, archive, monkeypatch, tmp_path):
@@ -199,3 +206,13 @@ def test_a_live_page_fetched_with_its_assets_is_viewed_when_the_site_has_gone(wo
         viewed = archive.view(target, out=out.with_name(f"{number}.html"))
         assert names(viewed.assets) == ["a.png", "moved", "s.css"]
     assert len(archive.list().entries) == 1
+
+
+@pytest.mark.usefixtures("chromium")
+def test_a_browsed_page_is_viewed_with_what_the_browser_loaded(world, site, out):
+    url = site.serve("/", "<p>Tides<script>document.body.innerHTML += '<img src=moved>'</script>")
+    site.serve("/moved", Answer(status=302, headers={"Location": "/b.png"}))
+    site.serve("/b.png", Answer(png(2), headers=PNG))
+    archive = world.archive()
+    viewed = archive.view(archive.browse(url).id, out=out)
+    assert (names(viewed.assets), viewed.missing) == (["moved"], [])

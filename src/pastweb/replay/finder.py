@@ -33,15 +33,13 @@ class Finder:
     def __init__(self, inquiry: Inquiry, page: Capture, providers: Sequence[Provider]) -> None:
         self._inquiry, self._page = inquiry, page
         public = [provider for provider in providers if provider.name != LOCAL and provider.reads_bodies]
-        self._own = [provider for provider in public if provider.name in (page.provider, page.holder)]
-        # An index query for each part would take minutes, so the others must replay by time.
-        self._others = [
-            provider
-            for provider in public
-            if provider not in self._own
-            and not provider.serves_renderings
-            and self._replays_by_time(provider)
-        ]
+        own = [provider for provider in public if provider.name in (page.provider, page.holder)]
+        others = [provider for provider in public if not provider.serves_renderings]
+        quick = list(filter(self._replays_by_time, dict.fromkeys([*own, *others])))
+        # An index query for each part takes minutes, so only the page's own archive gets one, and last.
+        indexed = [provider for provider in own if provider not in quick]
+        self._own = own
+        self._rounds = [(quick[:1], math.inf), (quick[1:], _OTHERS_ARE_SLOW_S), (indexed, _OTHERS_ARE_SLOW_S)]
         self._kept_with_page: asyncio.Task[dict[str, Document]] | None = None
 
     def _replays_by_time(self, provider: Provider) -> bool:
@@ -60,13 +58,13 @@ class Finder:
         inquiry = self._inquiry
         is_secret = is_private(inquiry.network.config.fetch, Target(url))
         outcomes = [kept, await self._ask(inquiry.registry.local, url, role, math.inf)]
-        rounds = [(self._own, math.inf), ([] if is_secret else self._others, _OTHERS_ARE_SLOW_S)]
-        for providers, limit_s in rounds:
+        for number, (providers, limit_s) in enumerate(self._rounds):
             best = self._best(outcomes, role)
-            if best and (providers is not self._own or self._distance(best) <= _ONE_CRAWL):
+            if best and (number or self._distance(best) <= _ONE_CRAWL):
                 return best
+            asked = [provider for provider in providers if provider in self._own or not is_secret]
             limit_s = min(limit_s, inquiry.seconds_left) if inquiry.timeout_s else math.inf
-            outcomes += await asyncio.gather(*(self._ask(one, url, role, limit_s) for one in providers))
+            outcomes += await asyncio.gather(*(self._ask(one, url, role, limit_s) for one in asked))
         if best := self._best(outcomes, role):
             return best
         if failures := [one for one in outcomes if isinstance(one, Failure)]:

@@ -51,15 +51,18 @@ class Folder:
             raise InvalidArgument(f"folder: {self.path} holds {held}, and is never overwritten. Give another")
 
     def write(self, name: str, content: bytes, capture: Capture) -> bool:
-        """False if something else has the place. What an earlier run wrote, and nobody changed, is ours."""
+        """False if something else has the place.
+
+        What an earlier run wrote of this same capture gains the links that it lacked, unless it was edited.
+        """
         path, digest = self._root / name, hashlib.sha256(content).hexdigest()
-        if os.path.realpath(path) != str(path):  # a link, which may lead out of the folder
+        if path.is_symlink() or not Path(os.path.realpath(path)).is_relative_to(self._root):
             return False
         if any(map(os.path.isfile, path.parents)) or path.is_dir():
             return False
         found = hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
         ours = self._record.files.get(name)
-        if found not in (None, digest, ours and ours.sha256):
+        if found not in (None, digest, ours and ours.snapshot == capture.snapshot and ours.sha256):
             return False
         if found != digest:
             _put(path, content)

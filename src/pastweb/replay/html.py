@@ -33,11 +33,12 @@ _PAINTS = re.compile(r"style|fill|stroke|filter|mask|clip-path|cursor|marker.*|v
 _PLAIN_NAME = re.compile(r"[\w:.-]+")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|\s+([^,]*)|$)")
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<!,)([^,]*))?")
+_REFRESH = re.compile(r"""[\d.\s;,]*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 _PICTURE_FILE = re.compile(r"\.(?:svg|png|gif|jpe?g|webp)(?:[?#]|$)", re.IGNORECASE)
 _SCREEN_WIDTH = 1_280
 _MAX_CANDIDATES = 12
-_MAX_FRAME_ADDRESS = 2_000_000
+_MAX_FRAME_ADDRESS = 2_000_000  # Chromium opens no longer one
 
 LocateFrom = Callable[[Reference, str], str]
 """A `Locate` that is also given the address to resolve against."""
@@ -51,8 +52,11 @@ def rewrite_html(source: str, url: str, locate: LocateFrom, addresses: Addresses
     _offer_refresh_as_link(page, base)
     _reveal_lazy_pictures(page)
     cleaner = _Cleaner(url, base, locate, addresses, attribute(targeted, "target") if targeted else "")
+    page.remove("template:not([shadowrootmode])")  # only a script would have shown it
     cleaner.copy_symbols(page)
     cleaner.clean(page)
+    if page.select_one("frame[srcdoc]"):
+        _framesets_as_grids(page)
     root, head = page.root, page.select_one("head")
     assert root and head
     head.insert(0, Element("meta", {"http-equiv": "Content-Security-Policy", "content": POLICY}))
@@ -87,11 +91,25 @@ def _doctype(page: turbohtml.Document) -> str:
     return ""
 
 
+def _framesets_as_grids(page: turbohtml.Document) -> None:
+    """Only an `iframe` takes `srcdoc`."""
+    for frameset in page.select("frameset"):
+        tracks = [
+            " ".join(
+                f"{size or 1}{'fr' if unit == '*' else unit or 'px'}"
+                for size, unit in re.findall(r"(?=[\d*])(\d*)([*%]?)", attribute(frameset, name) or "*")
+            )
+            for name in ("rows", "cols")
+        ]
+        frameset.tag, height = ("body", "100vh") if frameset.parent == page.root else ("div", "100%")
+        frameset.attrs["style"] = f"display:grid;grid-template:{'/'.join(tracks)};height:{height};margin:0"
+    for frame in page.select("frame"):
+        frame.tag, frame.attrs["style"] = "iframe", "width:100%;height:100%;border:0"
+
+
 def _offer_refresh_as_link(page: turbohtml.Document, base: str) -> None:
     for meta in page.select("meta[http-equiv=refresh i]"):
-        found = re.search(
-            r"""[;,\s]\s*(?:url\s*=\s*)?["']?([^"'\s]+)""", attribute(meta, "content").strip(), re.IGNORECASE
-        )
+        found = _REFRESH.match(attribute(meta, "content"))
         target, body = found and urls.clean(found[1], base), page.select_one("body")
         if target and body and target != base and not meta.closest("noscript"):
             link = Element("a", {"href": target}, [Text(target)])
@@ -118,10 +136,12 @@ def _candidates(element: Element) -> list[str]:
     """A picture's addresses, the one for an ordinary screen first."""
 
     def misfit(candidate: tuple[str, str]) -> float:
-        size = re.match(r"(\d+(?:\.\d+)?)([wx])", candidate[1])
+        size = re.match(r"\s*(\d+(?:\.\d+)?)([wx])", candidate[1])
         return abs(float(size[1]) / (_SCREEN_WIDTH if size[2] == "w" else 1) - 1) if size else 0
 
-    offered = [url for url, _ in sorted(_CANDIDATE.findall(attribute(element, "srcset")), key=misfit)]
+    offered = [
+        url.rstrip(",") for url, _ in sorted(_CANDIDATE.findall(attribute(element, "srcset")), key=misfit)
+    ]
     source = attribute(element, "src").strip()
     return offered if not source or (offered and source.startswith("data:")) else [source, *offered]
 
@@ -225,12 +245,8 @@ class _Cleaner:
         elif href.startswith("#"):
             added["href"] = href
         if tag in ("iframe", "frame") and len(address := added.get("src", "")) > _MAX_FRAME_ADDRESS:
-            # Not for every frame, since `srcdoc` has no quirks mode. Only Chromium has the limit, and
-            # only Chromium reads `srcdoc` on a `frame`.
-            kind, _, page = address.partition(",")
+            kind, _, page = added.pop("src").partition(",")  # only then, since `srcdoc` has no quirks mode
             added["srcdoc"] = unquote(page) if HTML in kind else f'<img src="{address}">'
-            if tag == "iframe":
-                del added["src"]
         return added
 
     def _link(self, element: Element, href: str) -> dict[str, str]:
