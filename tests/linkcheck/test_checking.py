@@ -93,6 +93,20 @@ def test_a_live_page_that_speaks_of_being_missing_is_not_replaced(site, wayback,
     assert path.read_text() == url
 
 
+@pytest.mark.parametrize(
+    "shell",
+    [
+        f"<div id=app></div><div class=off>{NOT_FOUND}</div>",
+        f"<port-app></port-app><div hidden>{NOT_FOUND}</div>",
+        f"<p>Fees</p><div v-if=isLost>{NOT_FOUND}</div>",
+    ],
+)
+def test_an_app_in_a_folder_of_another_site_is_not_dead(site, archive, write, shell):
+    site.serve("/", "<p>Harbour")
+    site.answers(Answer(f"<title>Port</title>{shell}<script>start()</script>"), under="/app/")
+    assert states(archive.links(write(f"{site.url}/app/fees"))) == ["unknown"]
+
+
 def test_the_report_says_where_why_and_what_instead(site, wayback, archive, write):
     snapshot = wayback.holds(f"{site.url}/gone", "2019-03-01")
     site.serve("/members", Answer(status=403))

@@ -38,6 +38,10 @@ _SETBACKS_PER_HOST = 3
 _MAX_BYTES = 1_000_000
 """No notice is longer, and a large download is not needed to see that it is there."""
 _HEADERS = {"Accept": "text/html,*/*;q=0.8"}
+_SHOWN_ON_DEMAND = (
+    "[hidden], .hidden, .d-none, [style*='display:none'], [style*='display: none'], "
+    "[v-if], [v-else], [v-show], [ng-if], [ng-show], [x-show]"
+)
 
 
 class Verdict(Struct, frozen=True):
@@ -126,7 +130,9 @@ class Checker(Sender):
             return False
         if claim == "parked" or b"<script" not in reply.body.lower():
             return True
-        # An app sends one shell for every address, its home page too, and its scripts choose what to show.
+        # An app sends one shell for every address, often its home page too; its scripts choose what to show.
+        if not await asyncio.to_thread(_shows_its_notice, reply):
+            return False
         home = await self._follow(f"{urls.origin(url)}/")
         return not await asyncio.to_thread(_say_the_same, reply, home, (url,))
 
@@ -214,6 +220,20 @@ def _verdict(asked_url: str, reply: Reply) -> tuple[Verdict, Claim | None]:
     # A site that is down sends every address to `/error` too.
     is_gone = where == "an error page" and not re.search(r"(?i)/errors?\b(?!.*404)", reply.url)
     return Verdict("unknown", f"redirect (led to {where})"), "error page" if is_gone else None
+
+
+def _shows_its_notice(reply: Reply) -> bool:
+    """Blocking. Not so a page that keeps one ready, out of sight, or that leaves its content to scripts."""
+    from html import escape
+
+    from pastweb.text.html import visible_page
+
+    page = _page(reply)
+    rendering, tree = render(page, "text"), visible_page(render(page, "raw").text)
+    tree.remove(_SHOWN_ON_DEMAND)
+    shown = f"<title>{escape(rendering.title)}</title>{tree.html}".encode()
+    headers = (("Content-Type", "text/html; charset=utf-8"),)
+    return not rendering.is_script_shell and judge(Document(page.capture, headers, shown, shown)) is not None
 
 
 def _beside(url: str, name: str) -> str:
