@@ -444,3 +444,13 @@ def test_a_browser_is_found_where_it_is_usually_installed(tmp_path, monkeypatch,
     (program := tmp_path / place).parent.mkdir(parents=True)
     program.touch(0o755)
     assert chromium._program(load_config().browser, str(tmp_path / "playwright/chrome")) == str(program)
+
+
+@pytest.mark.parametrize("first", ["fetch", "browse"])
+def test_a_pause_that_a_site_asks_for_holds_for_the_browser_too(site, archive, first):
+    url = site.serve("/busy", Answer("<p>Slow down", 429, {"Retry-After": "120"}))
+    getattr(archive, first)(url)
+    for again in (archive.browse, archive.fetch):
+        with pytest.raises(NoAnswer, match="rate limited"):
+            again(url)
+    assert [seen.path for seen in site.requests].count("/busy") == 1

@@ -17,7 +17,9 @@ from pastweb.live.browser.traffic import PAGES_PER_VISIT, Exchange, Traffic
 from pastweb.live.browser.typed_text import TypedText
 from pastweb.model import urls
 from pastweb.model.secrets import secrets_in_url
+from pastweb.net.http import Reply
 from pastweb.net.network import Network
+from pastweb.net.sender import Sender
 from pastweb.text import tokens
 
 if TYPE_CHECKING:
@@ -57,6 +59,8 @@ _SERIALIZE = """maxChars => {
 async def browse_page(network: Network, url: str, steps: Sequence[Step], timeout_s: float) -> Recording:
     """Raises ProviderError if there is no page to show. The browser ends however this does."""
     network.http.proxy_for(url)  # refuses a kind of proxy that it cannot speak to
+    site = Sender(network)
+    await network.pacer.wait_turn(site.lane(url), 0)
     driver = _Driver(network, asyncio.get_running_loop().time() + timeout_s)
     try:
         async with (
@@ -64,9 +68,13 @@ async def browse_page(network: Network, url: str, steps: Sequence[Step], timeout
             GuardProxy(network) as proxy,
             chromium(network.config.browser, proxy.url) as browser,
         ):
-            return await driver.run(browser, proxy, url, steps)
+            recording = await driver.run(browser, proxy, url, steps)
     except TimeoutError as error:
         raise TimedOut(f"{driver.doing} did not finish within the timeout of {timeout_s:g} s") from error
+    if page := recording.landing.document:
+        reply = Reply(page.capture.url, page.capture.status or 200, page.headers, b"", b"")
+        await site.trouble(reply, site.lane(reply.url))  # records a pause that the site asks for
+    return recording
 
 
 class _Driver:
