@@ -353,6 +353,13 @@ def test_a_capture_that_is_not_served_is_said_so_with_its_neighbours(archive, wa
     assert all(snapshot in str(raised.value) for snapshot in three_years)
 
 
+def test_no_other_archive_answers_for_the_very_capture_that_is_not_served(world, wayback, three_years):
+    wayback.answers(Answer(status=404), under="/web/20150601")
+    world.stand_in("other").holds(URL, "2021")
+    with pytest.raises(NoAnswer, match="that capture is not served"):
+        world.archive().content(URL, timestamp="20150601000000")
+
+
 def test_a_partial_capture_gives_way_to_a_whole_one_beside_it(archive, tmp_path):
     def entry(day, text):
         content = {"mimeType": "text/html", "size": 2_000_000, "text": text}

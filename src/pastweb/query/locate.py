@@ -24,6 +24,10 @@ _REDIRECT_SLACK = timedelta(hours=1)
 """A crawler takes the target of a redirect soon after the redirect itself."""
 
 
+class NotServed(NotHeld):
+    """The very capture that was asked for is listed, so no other may be read in its place."""
+
+
 class Rows:
     """One provider's captures of one URL, fetched as far as they are asked for. Use it as `with`."""
 
@@ -242,11 +246,11 @@ class Locator:
             self._note_other_page(other_page)
         return None
 
-    async def _not_served(self, listed: Capture, before: Capture | None) -> NotHeld:
+    async def _not_served(self, listed: Capture, before: Capture | None) -> NotServed:
         with self.rows(listed.url, Period(start=listed.time + timedelta(seconds=1)), backwards=False) as rows:
             beside = {"before": before, "after": await rows.next()}
         named = "".join(f"; the capture {side} it is {row.snapshot}" for side, row in beside.items() if row)
-        return NotHeld(f"it lists {listed.snapshot}, but that capture is not served{named}")
+        return NotServed(f"it lists {listed.snapshot}, but that capture is not served{named}")
 
     def _note_other_page(self, url: str) -> None:
         self.inquiry.reader(self.provider).note(

@@ -16,6 +16,7 @@ from pastweb.model.times import Period
 from pastweb.providers.base import Provider
 from pastweb.query.choose import RECENT, Choice, Skip, assess, choose, newest
 from pastweb.query.inquiry import Inquiry
+from pastweb.query.locate import NotServed
 from pastweb.query.resolve import Resolved, no_answer
 from pastweb.text import present
 
@@ -204,6 +205,9 @@ class _Reading:
         if not choices:
             raise self._nothing(failures)
         best = choices[0]
+        is_withheld = any(isinstance(attempt.error, NotServed) for attempt in self.attempts)
+        if is_withheld and not best.is_named_by(self._period):
+            raise no_answer(f"could not read {present.quoted(self._url)}", failures, inquiry.notes)
         if best.document.partial:
             best = next((other for other in choices if other.stands_for(best, self._period)), best)
         return Chosen(best if best.flaw else self._with_others_skips(best, choices), failures)
