@@ -97,11 +97,14 @@ def replace_file(path: Path, data: bytes, *, is_private: bool = False) -> None:
     from pastweb.store.journal import open_private, sync_folder
 
     draft = path.with_name(f"{path.name}.new")
-    with open(draft, "wb", opener=open_private if is_private else None) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with open(draft, "wb", opener=open_private if is_private else None) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 
