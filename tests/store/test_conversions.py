@@ -100,3 +100,12 @@ def test_an_older_releases_index_is_removed(store, archive, world, is_forgotten)
         (index / name).write_text("older words")
     assert archive.forget(URL, yes=True).captures if is_forgotten else archive.list().entries
     assert not traces(index, "older words")
+
+
+@pytest.mark.parametrize("older_text", ["", "toll"])
+def test_words_that_an_older_release_missed_are_found(store, archive, older_text):
+    with converting("", text=older_text):
+        kept = store.keep(page(URL, "toll <input value=waived>"), "fetch")
+    (hit,) = archive.search("waived").hits
+    assert (hit.id, "waived" in hit.passage) == (kept.id, True)
+    assert archive.verify().exit_code == 0

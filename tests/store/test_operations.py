@@ -6,13 +6,15 @@ import sys
 from datetime import timedelta
 
 import pytest
-from store.pages import day, foreign_line, lines, page, rows
+from store.pages import MAX_BYTES, day, foreign_line, lines, page, rows
+from support.answers import pages
 
 from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.model import times
 from pastweb.model.target import parse_site
 from pastweb.progress import no_progress
 from pastweb.store.lookups import Selection
+from pastweb.store.store import Store
 from pastweb.text.render import render
 
 URL = "https://harbour.test/fees"
@@ -202,10 +204,12 @@ def test_a_line_appended_to_any_of_hundreds_of_files_is_found_at_once(store, cal
     assert call("search", query="toll").total == 301
 
 
-def test_too_many_files_are_looked_through_once_a_minute_and_before_words_are_called_absent(
+def test_too_many_files_are_looked_through_now_and_then_and_before_words_are_called_absent(
     store, call, folder, monkeypatch
 ):
     monkeypatch.setattr("pastweb.store.follower._MANY_FILES", 100)
+    now = times.now()
+    monkeypatch.setattr(times, "now", lambda: now)
     store.keep_many([page(f"https://s{number}.test/", "toll") for number in range(200)], "fetch")
     call("list")
     append_to_the_oldest_file(folder, "appended")
@@ -215,8 +219,7 @@ def test_too_many_files_are_looked_through_once_a_minute_and_before_words_are_ca
     assert 0 < len(looked_at) < 100
     assert call("search", query="appended").hits
     append_to_the_oldest_file(folder, "toll")
-    later = times.now() + timedelta(seconds=61)
-    monkeypatch.setattr(times, "now", lambda: later)
+    now += timedelta(seconds=1)
     assert call("search", query="toll").total == 201
 
 
@@ -228,6 +231,41 @@ def test_a_line_appended_after_the_last_search_is_found_a_week_later(store, call
     later = times.now() + timedelta(days=7)
     monkeypatch.setattr(times, "now", lambda: later)
     assert call("search", query="appended").hits
+
+
+def test_a_line_appended_to_an_old_file_is_found_beside_other_hits(store, call, folder, monkeypatch):
+    monkeypatch.setattr("pastweb.store.follower._MANY_FILES", 50)
+    folder.mkdir()
+    for number in range(100):
+        (folder / f"2020-01-01-{number}.jsonl").write_bytes(foreign_line(f"{URL}/{number}", "toll"))
+    assert call("search", query="toll").total == 100
+    append_to_the_oldest_file(folder, "toll")
+    later = times.now() + timedelta(seconds=1)
+    monkeypatch.setattr(times, "now", lambda: later)
+    assert call("search", query="toll").total == 101
+
+
+@pytest.mark.parametrize("asked", ["a+b", "a%20b"])
+def test_a_space_in_a_query_is_one_page_however_it_is_written(world, archive, asked):
+    opened = Store(world.archive_dir, MAX_BYTES)
+    for number, query in enumerate(["a+b", "a%20b", "a+b", "a%2Bb"], 1):
+        opened.keep(page(f"{URL}?q={query}", f"toll {number}", day(number)), "fetch")
+    opened.close()
+    listed = pages(archive.snapshots, f"{URL}?q={asked}", limit=1)
+    assert [row.time for part in listed for row in part.captures] == [day(3), day(2), day(1)]
+    assert "toll 2" in archive.content(f"{URL}?q={asked}", timestamp=times.iso(day(2))).text()
+
+
+def test_an_index_that_another_process_mended_is_opened_again(store, call, folder):
+    store.keep_many([page(f"{URL}/{number}", f"toll {number}") for number in range(30)], "fetch")
+    assert call("search", query="toll").total == 30
+    for path in folder.glob(".index/text-*/*.idx"):
+        with path.open("r+b") as file:
+            file.write(b"\x81" * (path.stat().st_size // 2))
+    other = Store(folder, MAX_BYTES)
+    other.index(no_progress)
+    other.close()
+    assert call("search", query="toll").total == 30
 
 
 def test_a_part_of_a_browsed_page_is_read_by_its_id(store, call):

@@ -15,6 +15,10 @@ from pastweb.store import entries, lookups, records
 from pastweb.store.catalogue import Catalogue, Outdated, text_key
 from pastweb.store.entries import Entry
 from pastweb.store.records import Record
+from pastweb.version import VERSION
+
+SOURCE_BYTES = 25_000_000
+"""How much of a record is read for the indexes."""
 
 
 class StoredCapture(NamedTuple):
@@ -80,6 +84,19 @@ def text_of(folder: Path, catalogue: Catalogue, row: Row, max_bytes: int) -> str
     from pastweb.text.render import render
 
     return render(as_local(folder, catalogue, row, max_bytes), "markdown").text
+
+
+def searched_entry(folder: Path, catalogue: Catalogue, row: Row) -> Entry:
+    """With its text made anew if another release made it, since that one may have missed words."""
+    entry = entry_at(folder, row)
+    newest = catalogue.one("SELECT * FROM sightings WHERE text = ? ORDER BY time DESC", row["text"])
+    if not newest or not newest["warc"] or newest["converter"] == VERSION:
+        return entry
+    from pastweb.store.drafts import as_markdown
+
+    record = whole_record(folder, catalogue, newest)
+    today = as_markdown(as_kept(record, SOURCE_BYTES)) if record else None
+    return replace(entry, content=today.text) if today and today.text and not today.is_interrupted else entry
 
 
 def entry_for(record: Record, content: str) -> Entry:

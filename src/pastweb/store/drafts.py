@@ -47,7 +47,7 @@ def draft_page(
     imported: str | None = None,
 ) -> Draft:
     document = _without_secrets(document)
-    capture, rendering = document.capture, Rendering("") if is_part else _as_markdown(document)
+    capture, rendering = document.capture, Rendering("") if is_part else as_markdown(document)
     sighting = Sighting(
         id="",
         type=type,
@@ -87,7 +87,7 @@ def beside_older(draft: Draft, older: Iterable[tuple[Row, Document]]) -> Draft:
     assert draft.record
     sighting, compared = draft.record.sighting, {}
     for row, document in older:
-        today = _as_markdown(document)
+        today = as_markdown(document)
         is_equal = bool(today.text) and today.text == draft.rendering.text
         compared[row["sha256"]] = is_equal and today.title == sighting.title
         if is_equal and not sighting.same_as:
@@ -123,7 +123,7 @@ def draft_line(entry: Entry, imported: str) -> Draft:
     return Draft(hashed(entry), None)
 
 
-def _as_markdown(document: Document) -> Rendering:
+def as_markdown(document: Document) -> Rendering:
     try:
         return render(document, "markdown")
     except Exception:  # the bytes are the evidence, and no converter's fault may cost them

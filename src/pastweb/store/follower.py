@@ -21,9 +21,9 @@ from pastweb.store.journal import Appended, file_folders
 _LATEST_FILES = 64
 _MANY_FILES = 2_000
 """More than can be looked at on every call."""
-_LOOK_EVERY = timedelta(minutes=1)
+_REST_PER_FILE = timedelta(microseconds=400)
+"""Between two looks at all of many files. It is a hundred times what a look costs."""
 _TAIL_BYTES = 256
-_SOURCE_BYTES = 25_000_000
 _COARSEST_MTIME_NS = 2_000_000_000
 _FILES = "SELECT name, size, mtime FROM files"
 # Other programs append to the day's files, by any time zone, and never to those of captures.
@@ -55,11 +55,16 @@ class Follower:
             known = self._catalogue.run(_FILES).fetchall()
             return not self._changed(known) and _file_names(self._folder) == {name for name, *_ in known}
         if self._catalogue.recall("is_crowded"):
-            is_due = abs(times.now() - self._last_look()) > _LOOK_EVERY
-            return not is_due and not self._changed(self._latest_files())
+            return not self._is_sweep_due() and not self._changed(self._latest_files())
         if self._are_few(_FILES):
             return not self._changed(self._catalogue.run(_FILES))
-        return not self._is_crowded() and not self._changed([*self._shared_files(), *self._latest_files()])
+        if self._is_sweep_due() or self._is_crowded():
+            return False
+        return not self._changed([*self._shared_files(), *self._latest_files()])
+
+    def _is_sweep_due(self) -> bool:
+        files: int = self._catalogue.recall("files_swept") or 0
+        return abs(times.now() - self._last_sweep()) > files * _REST_PER_FILE
 
     def _is_crowded(self) -> bool:
         return not self._are_few(_SHARED_FILES, self._first_shared_day())
@@ -103,25 +108,29 @@ class Follower:
     def _follow(self, token: str, depth: Depth) -> None:
         # A token that we do not hold means that a writer died, and we cannot tell what else we missed.
         is_sweep = depth is Depth.ALL_FILES or self._catalogue.recall("token") != token
-        is_sweep = is_sweep or (depth is Depth.RECENT_FILES and self._are_few(_FILES))
+        is_sweep = is_sweep or (
+            depth is Depth.RECENT_FILES and (self._are_few(_FILES) or self._is_sweep_due())
+        )
         names = self._changed(
             self._catalogue.run(_FILES) if is_sweep else [*self._shared_files(), *self._latest_files()]
         )
-        self._catalogue.remember("looked", records.to_ticks(times.now()))
         if is_sweep or not self.knows_every_name():
             if not self.knows_every_name():
                 self.mark_folder()
             names |= self._new_files()
         for name in _records_first(names):
             self.read_on(name)
+        if is_sweep:
+            self._catalogue.remember("swept", records.to_ticks(times.now()))
+            self._catalogue.remember("files_swept", self._catalogue.value("SELECT count(*) FROM files"))
         self._catalogue.remember("is_crowded", self._is_crowded())
         self._catalogue.remember("token", token)
 
-    def _last_look(self) -> datetime:
-        return records.from_ticks(self._catalogue.recall("looked") or 0)
+    def _last_sweep(self) -> datetime:
+        return records.from_ticks(self._catalogue.recall("swept") or 0)
 
     def _first_shared_day(self) -> str:
-        return f"{min(self._last_look(), times.now()) - timedelta(days=1):%Y-%m-%d}"
+        return f"{times.now() - timedelta(days=1):%Y-%m-%d}"
 
     def _shared_files(self) -> list[_Known]:
         return self._catalogue.run(_SHARED_FILES, self._first_shared_day()).fetchall()
@@ -191,7 +200,7 @@ class Follower:
         span = documents.read_span(self._folder / at.file, at.start, at.end - at.start)
         if sighting.is_part or not (record := records.decode(span)):
             return sighting
-        ids = ids_of(documents.as_kept(record, _SOURCE_BYTES)) if record.payload else ()
+        ids = ids_of(documents.as_kept(record, documents.SOURCE_BYTES)) if record.payload else ()
         return replace(sighting, tracking_ids=tuple(ids), bytes_from=record.bytes_from)
 
     def note_written(self, span: Appended) -> None:

@@ -196,36 +196,42 @@ def captures(
     catalogue: Catalogue, query: Query, after: Capture | None, limit: int, *, by_key: bool
 ) -> list[Capture]:
     """Of two copies of one capture, the one kept later counts as the newer. A whole one hides a partial."""
-    columns = ("p.key", "p.stamp", "p.time", "s.kept", "p.id", "p.page_key")
+    target = query.target
+    # Archives file `?q=a+b` apart from `?q=a%20b`, so that one page is sought by its own key.
+    is_spaced = target.scope == "exact" and "%20" in urls.page_key(target.url).partition("?")[2]
+    key, key_of = ("p.page_key", urls.page_key) if is_spaced else ("p.key", urls.surt)
+    columns = (key, "p.stamp", "p.time", "s.kept", "p.id", "p.page_key")
     beyond, direction = ("<", "DESC") if query.newest_first else (">", "ASC")
     conditions = ["p.time BETWEEN ? AND ?", f"(s.partial IS NULL OR NOT {_WHOLE_BESIDE})"]
     values: list[object] = [*map(to_ticks, query.window)]
     if not by_key:
-        held, bounds = _held_by(query.target, "p")
+        held, bounds = _held_by(target, "p")
         conditions.append(held.replace("page_key", "+page_key"))  # the rows are sought and sorted by `key`
         values += bounds
-    ranges = query.target.key_ranges()
+    ranges = target.key_ranges(key_of)
+    last_key = ranges[0][0] if is_spaced or not after else after.key
     if after:
         kept = catalogue.value("SELECT kept FROM sightings WHERE id = ?", after.locator) or 0
         conditions.append(f"({', '.join(columns)}) {beyond} (?, ?, ?, ?, ?, ?)")
-        values += [after.key, after.stamp, to_ticks(after.time), kept, after.locator or ""]
+        values += [last_key, after.stamp, to_ticks(after.time), kept, after.locator or ""]
         values.append(urls.page_key(after.url))
     found: list[Capture] = []
     for start, end in reversed(ranges) if query.newest_first else ranges:
         # The bounds are narrowed to `after` here, so that each page of a long listing starts with one seek.
         low, high = (start, ""), (end, "")
         if after and query.newest_first:
-            high = min(high, (after.key, after.stamp + "!"))
+            high = min(high, (last_key, after.stamp + "!"))
         elif after:
-            low = max(low, (after.key, after.stamp))
+            low = max(low, (last_key, after.stamp))
         rows = catalogue.run(
             "SELECT s.*, p.url AS place_url, p.key AS place_key"
             " FROM places p CROSS JOIN sightings s USING (id)"
-            f" WHERE (p.key, p.stamp) >= (?, ?) AND (p.key, p.stamp) < (?, ?) AND {' AND '.join(conditions)}"
+            f" WHERE ({key}, p.stamp) >= (?, ?) AND ({key}, p.stamp) < (?, ?) AND {' AND '.join(conditions)}"
             f" ORDER BY {', '.join(f'{column} {direction}' for column in columns)} LIMIT ?",
             *(*low, *high, *values, limit - len(found)),
         )
-        found += [local_capture(row, row["place_url"], row["place_key"]) for row in rows]
+        asked_key = urls.surt(target.url) if is_spaced else None
+        found += [local_capture(row, row["place_url"], asked_key or row["place_key"]) for row in rows]
     return found
 
 

@@ -109,7 +109,8 @@ class Matches:
         newest = next((one for one in sightings if one["id"] in self._tagged), sightings[0])
         entry = self._catalogue.one("SELECT * FROM entries WHERE row = ?", newest["row"])
         assert entry
-        passage, highlights = self._highlighter.passage(documents.entry_at(self._folder, entry).content)
+        text = documents.searched_entry(self._folder, self._catalogue, entry).content
+        passage, highlights = self._highlighter.passage(text)
         if not highlights and newest["id"] in self._tagged:
             passage, highlights = self._highlighter.passage(f"In its source: {self._tagged[newest['id']]}")
         return Hit(

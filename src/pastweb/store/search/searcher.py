@@ -109,8 +109,9 @@ class Searcher:
             return self._index
         path = self._folder.index / f"text-{generation}"
         if (path / "meta.json").exists():
-            self._checked = check_files(path, self._checked)
-            self._index = self._index or FullText(path)
+            known, self._checked = self._checked, check_files(path, self._checked)
+            # A file that we hold open may have been damaged, and since replaced by another process.
+            self._index = self._index if self._index and known <= self._checked else FullText(path)
         else:
             self._index = None
         if not self._index or self._index.size() < total:
@@ -154,7 +155,7 @@ class Searcher:
         ).fetchall()
         texts, chars = [], 0
         for row in rows:
-            entry = documents.entry_at(self._folder.path, row)
+            entry = documents.searched_entry(self._folder.path, catalogue, row)
             facts = (row["row"], row["page"], bool(row["later"]), row["type"], row["time"], entry.source)
             texts.append(Text(*facts, row["url"], row["title"], entry.content))
             if (chars := chars + row["chars"]) > _CHARS_PER_READ:
