@@ -4,14 +4,23 @@ import { startRouter } from "./router.js";
 import { startThemeSwitch } from "./theme.js";
 import { archiveView } from "./views/archive.js";
 import { homeView } from "./views/home.js";
+import { unknownView } from "./views/prompts.js";
 import { providersView } from "./views/providers.js";
 import { siteView } from "./views/site.js";
 import { timelineView } from "./views/timeline.js";
 
+const VIEWS = {
+  "/": homeView,
+  "/timeline": homeView,
+  "/site": siteView,
+  "/archive": archiveView,
+  "/providers": providersView,
+};
+
 startThemeSwitch(document.querySelector("#theme"));
 startRouter(document.querySelector("main"), ({ pathname, searchParams }) => {
   if (pathname === "/timeline" && searchParams.get("url")) return timelineView;
-  return { "/site": siteView, "/archive": archiveView, "/providers": providersView }[pathname] ?? homeView;
+  return VIEWS[pathname] ?? unknownView;
 });
 
 // Whatever has `data-key` is the target of that key: a field takes the focus, anything else is clicked.

@@ -1,14 +1,16 @@
 // The address bar is the app's state.
 //
 // A view is `(params, signal) => {title, element, keys?, update?}`. While the parameters named in
-// `keys` stay the same, it is handed the new parameters instead of being made again.
+// `keys` stay the same, it is handed the new parameters instead of being made again. If it has
+// listed any results it is set aside when another opens, so that Back finds it as it was left.
 
 import { query } from "./api.js";
 import { fill } from "./dom.js";
 import { consentView, tokenView } from "./views/prompts.js";
 
-// Marks the history entries that the user made or agreed to, so that reloading one asks nothing.
+// Marks the history entries that the user made or agreed to. A reload says nothing of the other entries.
 const AGREED = { isAgreed: true };
+const setAside = new Map();
 let main, viewFor, shown;
 
 export const params = () => Object.fromEntries(new URLSearchParams(location.search));
@@ -35,8 +37,10 @@ export function restart() {
 
 export function startRouter(element, chooseView) {
   [main, viewFor] = [element, chooseView];
+  if (!history.state)
+    history.replaceState({ isAgreed: document.documentElement.dataset.openedBy === "own" }, "");
   addEventListener("popstate", () => render());
-  addEventListener("tokenneeded", () => show(() => tokenView(restart)));
+  addEventListener("tokenneeded", () => show(() => tokenView(() => render({ isFresh: true }))));
   document.addEventListener("click", followLink);
   render();
 }
@@ -56,27 +60,33 @@ export const changing = (changes) => ({ href: hrefWith(changes), "data-changes":
 function render({ isFresh = false, isNavigation = false } = {}) {
   const view = viewFor(new URL(location.href));
   const values = params();
-  if (values.url && document.documentElement.dataset.openedBy !== "own" && !history.state?.isAgreed) {
-    show(() => consentView(values, restart));
-  } else if (
-    !isFresh &&
-    shown?.view === view &&
-    shown.keys?.every((name) => shown.values[name] === values[name])
-  ) {
-    shown.update(values, isNavigation);
-  } else {
-    show(view);
-    if (isNavigation) scrollTo(0, 0);
+  const fits = (made) =>
+    !isFresh && made?.view === view && made.keys?.every((name) => made.values[name] === values[name]);
+  if (values.url && !history.state?.isAgreed) return show(() => consentView(values, restart));
+  if (!isNavigation && !fits(shown) && fits(setAside.get(view))) {
+    display(setAside.get(view));
+    shown.focused?.focus({ preventScroll: true });
   }
+  if (fits(shown)) return shown.update?.(values, isNavigation);
+  show(view);
+  if (isNavigation) scrollTo(0, 0);
 }
 
 function show(view) {
-  shown?.controller.abort();
+  setAside.get(view)?.controller.abort();
   const controller = new AbortController();
-  shown = { view, controller, values: params(), ...view(params(), controller.signal) };
+  display({ view, controller, values: params(), ...view(params(), controller.signal) });
+  main.querySelector("[autofocus]")?.focus();
+}
+
+function display(made) {
+  setAside.delete(made.view);
+  if (shown?.view !== made.view && main.querySelector(".results :is(.pages, .entries)"))
+    setAside.set(shown.view, { ...shown, focused: document.activeElement });
+  else shown?.controller.abort();
+  shown = made;
   document.title = [shown.title, "pastweb"].filter(Boolean).join(" · ");
   fill(main, shown.element);
-  main.querySelector("[autofocus]")?.focus();
   const section = location.pathname === "/" ? "/timeline" : location.pathname;
   for (const link of document.querySelector(".top-bar nav").querySelectorAll("a")) {
     link.ariaCurrent = link.pathname === section ? "page" : null;

@@ -1,14 +1,15 @@
 // Loading, none, partial and failed. Each has one look, in every view.
 
-import { CallError } from "./api.js";
+import { CallError, query } from "./api.js";
 import { button, fill, h } from "./dom.js";
-import { sentence } from "./format.js";
+import { bare, sentence } from "./format.js";
 
 const ERROR_TITLES = {
   0: "No connection",
   400: "That cannot be asked",
   502: "No answer, so nothing can be concluded",
 };
+const FIELDS = { target: "Address", url: "Address", date_from: "From", date_to: "To", query: "Search" };
 
 export function loading(label) {
   return h(".loading", { role: "status" }, h("p", label), h("i"), h("i"), h("i"));
@@ -41,20 +42,27 @@ export function failed(title, detail, retry) {
 
 export function errorState(error, retry) {
   if (!(error instanceof CallError)) throw error;
-  // Lines that continue a call are meant for programs.
-  const text = sentence(error.message.replace(/\n+continue.*/g, ""));
-  if (error.status === 404) return none("Nothing to read", text);
-  return failed(ERROR_TITLES[error.status] ?? "That failed", text, error.status !== 400 && retry);
+  const { status, message, argument, failures = [] } = error;
+  if (status === 404) return none("Nothing to read", sentence(message));
+  const title = argument ? `Check “${FIELDS[argument] ?? sentence(argument)}”` : ERROR_TITLES[status];
+  const detail = [sentence(message), failures.map((failure) => ["\n", failureLine(failure)])];
+  return failed(title ?? "That failed", detail, status !== 400 && retry);
+}
+
+/** In the demo, the reason why nothing was found. */
+export function demoHint() {
+  const url = document.documentElement.dataset.demo;
+  if (!url) return null;
+  const link = h("a", { href: `/timeline?${query({ url })}` }, bare(url));
+  return ["This is a demo of one made-up site, and asks no real archive. Try ", link, "."];
 }
 
 export const why = (failure) => [failure.reason, failure.detail].filter(Boolean).join("; ");
 
-export function failuresState(failures) {
-  if (!failures.length) return null;
-  return partial(
-    "Not every archive answered",
-    ...failures.map((failure) => [h("b", failure.provider), ` ${why(failure)}`]),
-  );
+const failureLine = (failure) => [h("b", failure.provider), ` ${why(failure)}`];
+
+export function failuresState(failures, remedy) {
+  return failures.length ? partial("Not every archive answered", ...failures.map(failureLine), remedy) : null;
 }
 
 export function notesList(notes) {
@@ -90,4 +98,15 @@ export function more(label, signal, produce) {
     load(slot, "Loading…", signal, produce);
   };
   return fill(slot, button(label, start));
+}
+
+/** As `more`, where `produce` also adds to `list`. The keyboard goes on from the first new item. */
+export function moreOf(list, label, signal, produce) {
+  return more(label, signal, async () => {
+    const last = list.lastElementChild;
+    const ending = await produce();
+    if (document.activeElement === document.body)
+      last?.nextElementSibling?.querySelector("a")?.focus({ preventScroll: true });
+    return ending;
+  });
 }

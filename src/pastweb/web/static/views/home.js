@@ -4,12 +4,13 @@ import { call } from "../api.js";
 import { fill, form, h, input, searchBar } from "../dom.js";
 import { bare, day } from "../format.js";
 import { go, href } from "../router.js";
+import { demoHint } from "../states.js";
 
 const RECENT_PAGES = 6;
 const USES = [
-  ["See every capture", "One lane for each archive, with errors and gaps in plain sight."],
+  ["Read the changelog", "Each edit to a page's own wording, from every archive, with menus set aside."],
   ["Date a sentence", "Type a phrase to find when it appeared, and when it was taken out."],
-  ["Show the edit", "Put two captures side by side, then copy a citation for each."],
+  ["Check a whole site", "Type example.com/* to see which pages have gone, and which were reworded."],
 ];
 
 /** A wildcard asks for a site's pages, and anything else for one page's history. */
@@ -27,6 +28,7 @@ export function homeView(_, signal) {
     ".home",
     h("h1", "What did this page say,", h("br"), h("em", "and when did that change?")),
     form(".home-form", lookUp, bar, phrase),
+    demoHint() && h("p.intro", demoHint()),
     h(
       "ul.uses",
       USES.map(([title, text]) => h("li", h("h2", title), h("p", text))),

@@ -1,4 +1,4 @@
-// What stands before a view: the user's consent to another site's link, and the server's token.
+// What stands in a view's place: consent to another site's link, the server's token, a mistyped path.
 
 import { button, form, h, input } from "../dom.js";
 
@@ -33,7 +33,8 @@ export function tokenView(retry) {
     placeholder: "Token",
     autofocus: true,
     required: true,
-    pattern: "[!-~]+",
+    pattern: "\\s*[!-~]+\\s*",
+    title: "A token has no spaces inside it, and no accents",
   });
   const element = h(
     "section.confirm",
@@ -48,4 +49,19 @@ export function tokenView(retry) {
     form(".search-bar", submit, secret, h("button.primary", "Unlock")),
   );
   return { title: "Locked", element };
+}
+
+export function unknownView() {
+  const element = h(
+    "section.confirm",
+    h("h1", "pastweb has no such page"),
+    h("p.quoted", location.pathname),
+    h(
+      "p",
+      "To look up an address in the archives, ",
+      h("a", { href: "/" }, "start from the first page"),
+      ".",
+    ),
+  );
+  return { title: "No such page", element };
 }

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { moment, sentence } from "../format.js";
-import { load } from "../states.js";
+import { load, why } from "../states.js";
 
 export function providersView(_, signal) {
   const list = h("div");
@@ -38,16 +38,17 @@ function card(provider) {
   const reading = provider.serves_renderings
     ? "Gives its own renderings of pages"
     : "Gives pages as they were sent";
-  const [badge, detail] = provider.resting_until
-    ? [h("span.badge.failed", "Resting"), `Not asked again until ${moment(provider.resting_until)}`]
-    : provider.needs
-      ? [h("span.badge.partial", "Needs set-up"), sentence(`needs ${provider.needs}`)]
-      : [h("span.badge.good", "Can be asked")];
+  const { resting_until: restsUntil, last_failure: failure, needs } = provider;
+  const [look, standing] = (restsUntil && ["failed", "Resting"]) ||
+    (needs && ["partial", "Needs set-up"]) ||
+    (failure && ["partial", "Failed last time"]) || ["good", "Can be asked"];
   return h(
     "li",
-    h("header", h("code", provider.name), badge),
+    h("header", h("code", provider.name), h(`span.badge.${look}`, standing)),
     h("h3", provider.title || provider.name),
     h("p.meta", provider.reads_bodies ? reading : "Lists captures, but gives no pages"),
-    detail && h("p", detail),
+    needs && h("p", `Needs ${needs}`),
+    failure && h("p.failure", h("b", `Failed ${moment(failure.time)}`), sentence(why(failure))),
+    restsUntil && h("p", `Not asked again until ${moment(restsUntil)}`),
   );
 }

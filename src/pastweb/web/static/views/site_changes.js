@@ -1,0 +1,158 @@
+// What a site lost, gained and reworded between two times.
+
+import { addressOf, follow, latestOf } from "../api.js";
+import { button, fill, h } from "../dom.js";
+import { bare, count, day, facts, sentence } from "../format.js";
+import { changeList } from "../panels/changes.js";
+import { reportButton } from "../panels/report.js";
+import { href, params } from "../router.js";
+import { demoHint, errorState, failuresState, loading, moreOf, none, notesList, partial } from "../states.js";
+import { onlyLocal, pageAddress, stateBadge, totalsCard } from "./site_parts.js";
+
+const STATES = ["changed", "gone", "moved", "added", "unknown", "unchanged"];
+const HEADINGS = { changed: "Changed, the most first", unknown: "Not known" };
+const PAGES_AT_FIRST = 10;
+const PAGES_AT_ONCE = 50;
+
+/** Gives the function that shows another `state` of the same answer. */
+export function showSiteChanges(element, { target, provider, before, after }, signal) {
+  const asked = { target, provider, before, after };
+  const [summary, status, lists] = [h("div"), h("div"), h("div")];
+  const nextSignal = latestOf(signal);
+  const report = reportButton("diff", asked, signal);
+  let diff, state;
+  const show = (values) => {
+    state = values.state;
+    if (!diff) return;
+    const hasFocus = summary.contains(document.activeElement);
+    fill(summary, totalsCard(diff, STATES, state, { action: report }));
+    if (hasFocus) summary.querySelector("[aria-current]")?.focus();
+    fill(lists, findings(diff, asked, state, signal));
+  };
+  const unread = () => diff?.doubts["not read yet"] ?? 0;
+  const rest = () => {
+    if (!diff || diff.totals.is_final) return null;
+    const further = button(unread() ? "Read the rest" : "Try again", () => compare(true));
+    if (!unread()) return partial("These are the totals so far", "Not everything could be read.", further);
+    const explanation =
+      "Archives are read at a polite pace. What was read is kept, so going on loses nothing.";
+    return partial(`${count(unread(), "page")} still to be read`, explanation, further);
+  };
+
+  /** With `goesOn`, each deadline is followed by another call, for as long as that reads more pages. */
+  async function compare(goesOn) {
+    const [running, unreadBefore] = [nextSignal(), unread()];
+    const waiting = loading(diff ? "Reading more pages…" : `Listing ${target}…`);
+    const stop = () => {
+      nextSignal();
+      fill(status, rest());
+    };
+    fill(status, waiting, diff && button("Stop", stop));
+    try {
+      const onUpdate = ({ progress }) => progress && fill(waiting.firstChild, sentence(progress));
+      diff = await follow("comparison", { ...asked, timeout: diff?.next?.timeout }, running, onUpdate);
+    } catch (error) {
+      if (running.aborted) return;
+      fill(
+        status,
+        errorState(error, () => compare(goesOn)),
+      );
+      return;
+    }
+    show({ state });
+    if (goesOn && element.isConnected && unread() && unread() < unreadBefore) compare(true);
+    else fill(status, rest());
+  }
+
+  fill(element, summary, status, lists);
+  show(params());
+  compare(false);
+  return show;
+}
+
+function findings(diff, asked, onlyState, signal) {
+  const { totals, near_days: nearDays } = diff;
+  const near = `captured within ${nearDays} days of either time, or between the two`;
+  if (!totals.pages) {
+    const all = h("a", { href: href("/site", { url: asked.target }) }, "List its pages and their dates");
+    const detail = demoHint() ?? [`No page of ${bare(asked.target)} was ${near}. `, all];
+    const nothing = onlyLocal(diff, asked) || (totals.is_final && none("Nothing to compare", detail));
+    return [nothing, failuresState(diff.failures), notesList(diff.notes)];
+  }
+  const shown = onlyState ? [onlyState] : STATES.filter((state) => totals[state] && state !== "unchanged");
+  const section = (state) => {
+    const pages = diff.pages.filter((page) => page.state === state);
+    const doubts = Object.entries(diff.doubts).map(([doubt, number]) => `${number} ${doubt}`);
+    return h(
+      "section.group",
+      h("h2", HEADINGS[state] ?? sentence(state), h("span.meta", count(pages.length, "page"))),
+      state === "unknown" && h("p.meta", facts(...doubts)),
+      pageList(pages, onlyState ? PAGES_AT_ONCE : PAGES_AT_FIRST, signal),
+    );
+  };
+  return [
+    failuresState(diff.failures),
+    diff.is_different === false && none("No change in the wording", "Every page has the same words."),
+    shown.map(section),
+    !onlyState && recurring(diff.recurring),
+    notesList([
+      `only pages ${near}, are counted`,
+      ...(diff.assets ? [`${count(diff.assets, "image, style or script file")} left out`] : []),
+      ...diff.notes,
+    ]),
+  ];
+}
+
+function recurring(changes) {
+  const item = ({ passages, pages }) =>
+    h("li", h("p.meta", `On ${count(pages, "page")}`), h(".passages", changeList(passages)));
+  return (
+    changes.length > 0 &&
+    h(
+      "section.group",
+      h("h2", "Across the site", h("span.meta", "taken as surroundings, and in no total")),
+      h("ul.pages.compared", changes.map(item)),
+    )
+  );
+}
+
+function pageList(pages, first, signal) {
+  const list = h("ul.pages.compared");
+  const extend = (by) => {
+    list.append(...pages.slice(list.childElementCount).slice(0, by).map(pageItem));
+    const left = pages.length - list.childElementCount;
+    return left > 0 && moreOf(list, `Show more (${left} left)`, signal, () => extend(PAGES_AT_ONCE));
+  };
+  return pages.length > 0 && [list, extend(first)];
+}
+
+function pageItem(page) {
+  const { before, after, changes, passages, state } = page;
+  const sides = { before: before && addressOf(before), after: after && addressOf(after), format: "article" };
+  const only = { gone: sides.before, moved: sides.before, added: sides.after }[state];
+  const opened = only || !(before && after) ? { at: only } : sides;
+  const address =
+    before || after ? pageAddress(before ?? after, opened) : href("/timeline", { url: page.url });
+  const status = state === "gone" && after?.status >= 400 && after.status;
+  const remark = facts(
+    [before, after].map((capture) => (capture ? day(capture.time) : "no capture")).join(" → "),
+    page.moved_to && `now at ${bare(page.moved_to)}`,
+    page.doubt,
+    !status && page.detail,
+  );
+  const size =
+    changes > 0 &&
+    h("p.meta", h("ins", `+${page.words_added}`), " ", h("del", `−${page.words_removed}`), " words");
+  const hidden = changes - passages.length;
+  return h(
+    "li",
+    h("div", h("a.address", { href: address }, bare(page.url)), h("p.meta", remark), size),
+    !changes && stateBadge(state, status),
+    changes > 0 &&
+      h(
+        ".passages",
+        changeList(passages),
+        hidden > 0 && h("p.meta", h("a", { href: address }, `${count(hidden, "more change")} on this page`)),
+      ),
+  );
+}
