@@ -394,3 +394,17 @@ def test_a_rendering_is_compared_with_a_rendering(world, wayback):
         wayback.holds(services.URL, year)
     diff = world.archive().diff(services.URL, before="20180301100000", after="2020")
     assert {side.capture.provider for side in (diff.before, diff.after)} == {"archive-today"}
+
+
+@pytest.mark.parametrize(
+    ("frame", "is_absent"),
+    [
+        ("/terms-embed.html", False),
+        ("https://notices.test/privacy-policy/12", False),
+        ("https://privacy.test/like?page=/terms", True),
+    ],
+)
+def test_a_phrase_may_be_in_a_framed_policy_under_an_introduction(archive, wayback, frame, is_absent):
+    introduction = "These pages set out how the harbour treats those who moor in it. " * 8
+    wayback.holds(URL, "2019", f"<main><p>{introduction}</p><iframe src='{frame}'></iframe></main>")
+    assert ("is not in this page" in archive.content(URL, find="never sell").text()) == is_absent

@@ -13,7 +13,11 @@ _TITLES_AND_SURROUNDINGS = f"{_SURROUNDINGS}, h1, h2, noscript"
 _WAITING = re.compile(
     r"\W*(?:loading\W*)?$|.*\b(?:enable|requires?|turn on) javascript", re.IGNORECASE | re.DOTALL
 )
-_DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?)\b|/(?:document|viewer|gview)\b", re.IGNORECASE)
+_DOCUMENT = re.compile(
+    r"\.(?:pdf|docx?|xlsx?|pptx?)\b|/(?:document|viewer|gview)\b"
+    r"|^(?:[^/?#]*//[^/]*)?+[^?#]*?\b(?:terms|privacy|policy|legal)\b",
+    re.IGNORECASE,
+)
 _HIDDEN = re.compile(r"display:\s*none|visibility:\s*hidden|(?:width|height):\s*[01](?:px)?\s*(?:;|$)")
 _MIN_PARAGRAPH_CHARS = 40
 _MAX_SHELL_CHARS = 200
