@@ -317,3 +317,12 @@ def test_declaring_the_operations_loads_no_storage_library():
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"sqlite3", "tantivy", "filelock", "pastweb.store"} & set(loaded.split())
+
+
+def test_a_page_is_found_by_a_title_that_alone_has_changed(store, call):
+    for number, title in enumerate(["Fees", "Withdrawn dues"], 1):
+        store.keep(page(URL, "toll", day(number), title=title), "fetch")
+    for _ in range(2):
+        assert [hit.title for hit in call("search", query='toll "withdrawn dues"').hits] == ["Withdrawn dues"]
+        assert not call("search", query='"drawn"').hits
+        call("rebuild")

@@ -20,11 +20,10 @@ from pastweb.store.journal import Appended, identity, open_private
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-_VERSION = 4
+_VERSION = 5
 
 NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
-_TABLES = ("state", "files", "skipped", "entries", "sightings", "parts", "places", "tracking", "unfinished")
 _SCHEMA = """
 CREATE TABLE state (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (name TEXT PRIMARY KEY, size, mtime, scanned, tail_crc) WITHOUT ROWID;
@@ -67,6 +66,9 @@ CREATE INDEX parts_by_page ON parts (page);
 CREATE INDEX part_payloads ON parts (sha256, url) WHERE is_revisit = 0;
 
 CREATE TABLE tracking (tag, sha256, written, PRIMARY KEY (tag, sha256)) WITHOUT ROWID;
+
+-- The titles of a text that was seen again under another, which adds no entry.
+CREATE TABLE titles (text, state, title, words, PRIMARY KEY (text, state)) WITHOUT ROWID;
 
 -- Sightings that await their entry's line, or a whole text of their bytes.
 CREATE TABLE unfinished (
@@ -167,7 +169,7 @@ class Catalogue:
 
     def clear(self) -> None:
         """Entries will be numbered anew, so the full-text index that goes by those numbers is disowned."""
-        for table in _TABLES:
+        for (table,) in self.run("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             self.run(f"DELETE FROM {table}")
         self.remember("generation", os.urandom(6).hex())
 
@@ -217,6 +219,15 @@ class Catalogue:
         self._place(sighting.id, capture.time, capture.stamp, capture.url, sighting.source)
         self._add_tracking_ids(sighting.tracking_ids, sighting.sha256)
         self._note_unfinished(sighting, text)
+        self._note_title(sighting, text)
+
+    def _note_title(self, sighting: Sighting, text: bytes) -> None:
+        earliest = "SELECT state FROM sightings WHERE text = ? AND id != ? ORDER BY time"
+        if self.value(earliest, text, sighting.id) not in (None, state := state_of(sighting)):
+            from pastweb.text.fold import fold
+
+            words = " ".join(["", *fold(sighting.title).split(), ""])
+            self.run("INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?)", text, state, sighting.title, words)
 
     def _version(self, sighting: Sighting, text: bytes) -> bytes:
         version_where = "SELECT version FROM sightings WHERE {}".format

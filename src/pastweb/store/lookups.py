@@ -288,6 +288,8 @@ def selected(catalogue: Catalogue, selection: Selection, texts: set[bytes] | Non
 def summary(catalogue: Catalogue, row: Row) -> Summary:
     entry = catalogue.one("SELECT title, chars, file FROM entries WHERE text = ?", row["text"])
     title, chars, file = entry or ("", 0, row["warc"])
+    retitled = "SELECT title FROM titles WHERE text = ? AND state = ?"
+    title = catalogue.value(retitled, row["text"], row["state"]) or title
     seen = "SELECT count(DISTINCT time || ifnull(snapshot, '')), max(time) FROM sightings WHERE version = ?"
     [(count, last)] = catalogue.run(seen, row["version"]).fetchall()
     return Summary(

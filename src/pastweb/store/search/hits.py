@@ -41,6 +41,8 @@ class Matches:
     def _widened(self, term: Term) -> Term:
         entry = "SELECT row FROM entries WHERE text = ?"
         texts = {sighting["text"] for sighting in self._with_tracking_id(term)}
+        retitled = "SELECT text FROM titles WHERE instr(words, ' ' || ? || ' ')"
+        texts |= {row[0] for words in term.phrases for row in self._catalogue.run(retitled, " ".join(words))}
         return term._replace(
             inflections=tuple(other for word in term.words for other in self._index.inflections(word)),
             rows=tuple(filter(None, (self._catalogue.value(entry, text) for text in texts))),
