@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 from support import corpus
 from support.answers import fenced, next_call
+from support.pdf import pdf
 
 from pastweb.errors import InvalidArgument
 
@@ -98,6 +99,19 @@ def test_what_is_not_wording_is_folded_and_counted(changelog, archive, before, a
             for extra, old, new in [
                 ("<p>{} million boats", ["1.5"], ["2.5"]),
                 ("<p>Up to {} followers", [500], [100]),
+                ("<p>{}. März 2020", [12], [13]),
+                ("<p>{}. Smith was charged", "A", "B"),
+                ("<p>({}) 555-0100", [212], [646]),
+                ("<p>Bids close at {}:00:00", [17], [12]),
+                ("<table><tr><td>Smith<td>{} votes<tr><td>Jones<td>9 votes</table>", [120], [190]),
+                ("<p>SHA-256: {}a7bd3e2360a3d29eea436fcfb7e44c7", "3", "4"),
+                ("<p>Uploads of 5 {}", ["MB"], ["Mb"]),
+                ("<p>Chair<p>{}<p>Treasurer<p>{}", ["Ann Lee", "Bo Chan"], ["Bo Chan", "Ann Lee"]),
+                ("<ol><li>{}<li>{}<li>Cy</ol>", ["Ann", "Bo"], ["Bo", "Ann"]),
+                ("<h2><a class=toc-backref href=#toc>{}</a></h2><p>Ask us.", ["Refunds"], ["Credits"]),
+                ("<div class=social-embed><blockquote>We {} it.</blockquote></div>", ["did"], ["deny"]),
+                ("<div><template shadowrootmode=open><p>Fee {}</p></template></div>", "5", "6"),
+                ("<div><template shadowrootmode=open>Fee {}</template></div>", "5", "6"),
                 ("<div>Basic</div><div>{}</div><div>Gold</div><div>{}</div>", ["$10", "$20"], ["$20", "$10"]),
                 ("<table><tr><th>A<th>B<th>C<tr><td>Wifi<td>{}<td>{}</table>", ["Yes", ""], ["", "Yes"]),
                 (
@@ -112,6 +126,15 @@ def test_what_is_not_wording_is_folded_and_counted(changelog, archive, before, a
             f"<h1>Terms</h1><div>{' '.join(CLAUSES.values())}</div><table><tr><td>Logs<td>{n} years</table>"
             for n in (1, 9)
         ),
+        *(
+            tuple(page.format(" ".join(CLAUSES.values()), word) for word in ("Water", "Climate"))
+            for page in (
+                "<main><h1>Reports</h1><p>{}</p><ul><li><a href=/a>{}</a></ul></main>",
+                "<h1>Reports</h1><p>{}</p><ul><li><a href=/a.pdf>{}</a></ul>",
+                "<main><h1>News</h1><p>By <a href=/a>Alexandra {1}</a></p><div>{0}</div></main>",
+                "<p>{1}: " + CLAUSES["Fuel"] + "</p><h1>Notes</h1><div>{0} {0} {0}</div>",
+            )
+        ),
         tuple(
             f"<h1>Reports</h1><ul><li><a href=/a>Water</a>{more}</ul>"
             for more in ("<li><a href=/b>Climate</a>", "")
@@ -120,6 +143,22 @@ def test_what_is_not_wording_is_folded_and_counted(changelog, archive, before, a
 )
 def test_when_in_doubt_a_difference_is_wording(changelog, before, after):
     assert len(changelog(before, after).versions) == 2
+
+
+def test_text_that_flows_to_another_line_or_page_of_a_pdf_has_not_changed(archive, wayback):
+    texts = [
+        ("Claims by a third-party under clause", "(2) lapse after ten days."),
+        ("Claims by a thirdparty", "under clause (2) lapse after ten days."),
+        ("Claims by a thirdparty under clause", "(3) lapse after ten days."),
+    ]
+    for year, pages in enumerate(texts, 2015):
+        wayback.holds(URL, str(year), pdf(*pages), type="application/pdf")
+    assert [version.first.time.year for version in archive.history(URL).versions] == [2015, 2017]
+
+
+def test_words_that_change_places_in_a_sentence_are_counted(changelog):
+    versions = (terms(extra=f"<p>{one} must always and at once pay {other}.") for one, other in ("AB", "BA"))
+    assert "changed (+2 -2 words)" in changelog(*versions).text()
 
 
 def test_format_text_counts_every_visible_change(changelog):

@@ -13,7 +13,7 @@ from pastweb.text import present
 from pastweb.text.align import align
 from pastweb.text.blocks import blocks_of, check_selector
 from pastweb.text.changelog import redlines
-from pastweb.text.compare import compare, count_changes
+from pastweb.text.compare import Patch, compare, count_changes
 from pastweb.text.find import compile_pattern
 from pastweb.text.redline import words_of
 from pastweb.text.render import Format, render
@@ -105,60 +105,51 @@ def compare_documents(
         is_different = if_none_seen if is_partial or is_equal or is_filled_from_elsewhere else True
         return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
     around = list[WordingChange]()
-    changes, folded, texts = list[WordingChange](), Folded(), (old.text, new.text)
     if rules.format == "article" or rules.select or rules.ignore or section or as_passages:
-        blocks = rules.blocks(before), rules.blocks(after)
-        if unmatched := [
-            name
-            for name, found in zip(("before", "after"), blocks, strict=True)
-            if rules.select and not found
-        ]:
-            notes.append(
-                f"select matches no text {' or '.join(unmatched)}, so nothing can be said about change"
-            )
+        was, now = rules.blocks(before), rules.blocks(after)
+        if rules.select and not (was and now):
+            sides = " or ".join(name for name, found in (("before", was), ("after", now)) if not found)
+            notes.append(f"select matches no text {sides}, so nothing can be said about change")
             return Comparison(is_different=None, notes=notes)
         if is_partial:
-            was, now = ([block.text for block in side] for side in blocks)
-            ends = _ends_before_cut(was, now, before, after)
-            blocks = blocks[0][: ends[0]], blocks[1][: ends[1]]
-        differences = rules.compare(*blocks)
-        around = _around(*blocks, rules) if as_passages else []
-        changes, folded, texts = (
-            differences.changes,
-            differences.folded,
-            (differences.before, differences.after),
-        )
-        if section:
-            changes = _in_section(changes, section, [*blocks[0], *blocks[1]])
-            texts = (
-                _ended("\n".join(filter(None, (one.before for one in changes)))),
-                _ended("\n".join(filter(None, (one.after for one in changes)))),
-            )
-    elif is_partial:
-        lines = old.text.split("\n"), new.text.split("\n")
-        ends = _ends_before_cut(*lines, before, after)
-        texts = _ended("\n".join(lines[0][: ends[0]])), _ended("\n".join(lines[1][: ends[1]]))
-    elif rules.format != "raw":  # or a line added at the end would show the one before it as changed
-        texts = (_ended(old.text), _ended(new.text))
-    if words and changes:
-        text, (added, removed) = _ended(redlines(changes)), count_changes(*texts)
+            ends = _ends_before_cut([one.text for one in was], [one.text for one in now], before, after)
+            was, now = was[: ends[0]], now[: ends[1]]
+        found = rules.compare(was, now)
+        found = _in_section(found, section, [*was, *now]) if section else found
+        around = _around(was, now, rules) if as_passages else []
     else:
-        patch = compare(*texts, context=context, words=words)
-        text, added, removed = patch.text, patch.added, patch.removed
-        if patch.is_coarse:
-            notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
+        found = Differences([], Folded(), *_whole_texts(old.text, new.text, before, after, rules.format))
+    patch = _patch(found, context, words)
+    if patch.is_coarse:
+        notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
     return Comparison(
-        is_different=True if text or changes or has_new_status else if_none_seen,
-        patch=text,
-        added=added,
-        removed=removed,
-        changes=changes,
-        folded=folded,
+        is_different=True if patch.text or found.changes or has_new_status else if_none_seen,
+        patch=patch.text,
+        added=patch.added,
+        removed=patch.removed,
+        changes=found.changes,
+        folded=found.folded,
         around=around,
         is_partial=is_partial,
         notes=notes,
     )
+
+
+def _whole_texts(old: str, new: str, before: Document, after: Document, format: Format) -> tuple[str, str]:
+    if before.partial or after.partial:
+        was, now = old.split("\n"), new.split("\n")
+        ends = _ends_before_cut(was, now, before, after)
+        return _ended("\n".join(was[: ends[0]])), _ended("\n".join(now[: ends[1]]))
+    # Without a last line break, a line added at the end would show the one before it as changed.
+    return (old, new) if format == "raw" else (_ended(old), _ended(new))
+
+
+def _patch(found: Differences, context: int, words: bool) -> Patch:
+    if words and found.changes:
+        added, removed = count_changes(found.before, found.after)
+        return Patch(_ended(redlines(found.changes)), added, removed, is_coarse=False)
+    return compare(found.before, found.after, context=context, words=words)
 
 
 def _around(old: list[Block], new: list[Block], rules: Rules) -> list[WordingChange]:
@@ -168,7 +159,7 @@ def _around(old: list[Block], new: list[Block], rules: Rules) -> list[WordingCha
     return [WordingChange("reworded", "", gone, come)] if gone or come else []
 
 
-def _in_section(changes: list[WordingChange], section: str, blocks: list[Block]) -> list[WordingChange]:
+def _in_section(found: Differences, section: str, blocks: list[Block]) -> Differences:
     """The changes under each heading that has these words."""
     wanted = " ".join(words_of(section))
     headings = {name for name in {block.section for block in blocks} if wanted in " ".join(words_of(name))}
@@ -176,14 +167,16 @@ def _in_section(changes: list[WordingChange], section: str, blocks: list[Block])
         headings = {""}
     if not headings:
         changed = ", ".join(
-            present.quoted(name) for name in dict.fromkeys(one.section for one in changes) if name
+            present.quoted(name) for name in dict.fromkeys(one.section for one in found.changes) if name
         )
         raise InvalidArgument.expected(
             "section",
             f"a heading of the page; changed are: {present.shorten(changed, 600) or 'none'}",
             section,
         )
-    return [change for change in changes if change.section in headings or change.moved_from in headings]
+    changes = [one for one in found.changes if one.section in headings or one.moved_from in headings]
+    before = "".join(_ended(one.before) for one in changes)
+    return Differences(changes, found.folded, before, "".join(_ended(one.after) for one in changes))
 
 
 def _ended(text: str) -> str:

@@ -12,13 +12,14 @@ from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.operations.declare import Result
 from pastweb.report.result import Reported
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, fitted, size_of
+from pastweb.text.changelog import describe_folded, fitted, redlines, size_of
 from pastweb.text.render import Format
 from pastweb.text.wording import Folded
 
 _CHARS_A_YEAR = 6_000
 MAX_SHOWN = 60
 _MAX_CALLS = 3
+_MAX_MEASURED = 500
 _MIN_CHARS_A_VERSION = 250
 _MAX_MATCH_CHARS = 200
 
@@ -101,7 +102,7 @@ class History(Result, frozen=True, kw_only=True):
     def _changelog(self, room: int) -> tuple[str, list[Version]]:
         """Small changes are shown whole and the large share what is left. Also gives those that were cut."""
         changed = [(number, version) for number, version in _newest(self.versions) if version.changes]
-        changed.sort(key=lambda pair: len(fitted(pair[1].changes, 10**9)[0]))
+        changed.sort(key=lambda pair: len(redlines(pair[1].changes[:_MAX_MEASURED])))
         entries, cut = dict[int, str](), dict[int, Version]()
         for place, (number, version) in enumerate(changed):
             heading = f"{number}. {as_found(version)}"

@@ -1,6 +1,5 @@
 """What a report says, and the pieces that it is said with."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby, pairwise
@@ -10,8 +9,8 @@ from msgspec import Struct
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
-from pastweb.text.changelog import describe_move
-from pastweb.text.redline import Run, runs, words_of
+from pastweb.text.changelog import describe_move, word_counts
+from pastweb.text.redline import Run, runs
 from pastweb.text.wording import WordingChange
 from pastweb.transfer.report_page import Fact, Html, html, tag
 
@@ -79,16 +78,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def words_marked(changes: Sequence[WordingChange]) -> tuple[int, int]:
-    """Added and removed, as a reader would count them in the redline."""
-    counts = Counter[str]()
-    for run in (run for one in changes if one.kind != "moved" for run in runs(one.before, one.after)):
-        counts[run.kind] += len(words_of(run.text))
-    return counts["added"], counts["removed"]
-
-
 def size(changes: Sequence[WordingChange]) -> str:
-    added, removed = words_marked(changes)
+    added, removed = word_counts(changes)
     return f"{counted(added, 'word')} added, {removed:,} removed"
 
 

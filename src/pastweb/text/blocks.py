@@ -27,6 +27,9 @@ _MAX_DEPTH = 60
 _MAX_SHELL_CHARS = 3_000
 
 _HEADINGS = "h1, h2, h3, h4, h5, h6, summary"
+_FILES = ", ".join(f"[href$='.{end}' i]" for end in ("pdf", "csv", "xls", "xlsx", "doc", "docx", "zip"))
+_LINKS = f"a[href]:not(:is({_HEADINGS}) [href^='#'], {_FILES}), button"
+"""A heading that links to itself is a heading, and the files that a page offers are part of what it says."""
 _MENUS = "nav, [role=navigation], [role=menu], [role=menubar], [role=search], select, [role=listbox]"
 _LANDMARKS = (
     "header:not(main *, article *)",
@@ -62,11 +65,14 @@ def blocks_of(document: Document, format: Format = "text", select: str = "") -> 
     source = source_of(document) if format == "text" else None
     if source and source.is_html:
         return list(_page_blocks(source.text, document.capture.url, select)[0])
-    blocks, section = [], ""
+    blocks, section, is_printed = [], "", False
     for line in () if select else filter(str.strip, render(document, format).text.split("\n")):
-        is_page_number = re.fullmatch(r"\[page \d+\]", line) is not None
+        is_page_number = re.fullmatch(r"\[page \d+\]", line)
         section = line.strip("#[] ") if is_page_number or re.match(r"#{1,6} ", line) else section
-        blocks.append(Block(line, section, is_around=is_page_number))
+        if is_page_number:  # it is no block, or text that flows on to the next page would have changed
+            is_printed = True
+        else:
+            blocks.append(Block(line, section, is_printed=is_printed))
     return blocks
 
 
@@ -108,6 +114,7 @@ class _Layout:
         self._main, self._titles = set(page.select("main, [role=main]")), set(page.select("h1"))
         self._menus = set(page.select(_MENUS))
         self._comments = set(page.select("body [class*=comment i], body [id*=comment i]"))
+        self._quotations = set(page.select("blockquote"))
         self._kinds: defaultdict[str, set[Element]] = defaultdict(set)
         self._kinds.update({selector: set(page.select(selector)) for selector in _LANDMARKS})
         for element in page.select("body [class], body [id]"):
@@ -135,22 +142,23 @@ class _Layout:
         regions = (
             _regions_of_links(lines, lines[first].path[: lines[first].path.index(body)]) if body else set()
         )
+        is_main_known = body is not None and lines[first].is_in(self._main)
         for number, line in enumerate(lines):
+            is_in_body, is_below_title = body in line.path, 0 <= title <= number < first
             if line.is_in(menus):
                 yield True
             elif line.is_in(marked):
-                is_within = (body in line.path and first < number < last) or 0 <= title <= number < first
-                yield line.is_link or not is_within
-            elif body is None or body in line.path or number == title:
-                yield line.is_link and body is not None and number < title
-            elif line.is_in(self._main):
-                yield line.is_link
-            elif lines[first].is_in(self._main) and not title < number < first:
+                is_among_prose = is_in_body and (first < number < last or line.is_in(self._quotations))
+                yield line.is_link or not (is_among_prose or is_below_title)
+            elif body is None or number == title:
+                yield False
+            elif is_in_body or line.is_in(self._main):
+                yield line.is_link and number < title
+            elif is_main_known and not is_below_title:
                 yield True
             else:
-                yield (
-                    number < title or number > end or line.is_link or (not line.prose and line.is_in(regions))
-                )
+                is_outside = (number < title and not line.prose) or number > end
+                yield is_outside or line.is_link or (not line.prose and line.is_in(regions))
 
     def doubts(self, lines: list[_Line]) -> list[bool]:
         """What the markup alone sets aside. Around a notice, a footer may be most of the prose."""
@@ -197,6 +205,8 @@ class _Layout:
 
 def _is_section(element: Element) -> bool:
     """A policy's section on cookies has a heading and prose, and no button to press."""
+    if element.parent and element.parent.closest(_HEADINGS):
+        return True
     heading = element if element.matches(_HEADINGS) else element.select_one(_HEADINGS)
     if (
         heading is None
@@ -245,12 +255,14 @@ def _regions_of_links(lines: list[_Line], above_body: tuple[Element, ...]) -> se
 def _lines(page: Tree, only: set[Element] | None) -> list[_Line]:
     """Each run of text is numbered where it stands, so that a line of the plain text tells its elements."""
     paths: dict[object, tuple[Element, ...]] = {}
-    for element in page.select("*"):
-        above = paths.get(element.parent, ())
-        paths[element] = (*above, element) if len(above) < _MAX_DEPTH or element in (only or ()) else above
+    for node in page.descendants:
+        if not isinstance(node, Text):  # a shadow root holds text too, and is no element
+            paths[node] = above = paths.get(node.parent, ())
+            if isinstance(node, Element) and (len(above) < _MAX_DEPTH or node in (only or ())):
+                paths[node] = (*above, node)
     links, bold, headings = (
         set(page.select(f":is({selector}), :is({selector}) *"))
-        for selector in ("a[href], button", "b, strong", _HEADINGS)
+        for selector in (_LINKS, "b, strong", _HEADINGS)
     )
     runs: list[tuple[int, object]] = []
     for node in [node for node in page.descendants if isinstance(node, Text)]:

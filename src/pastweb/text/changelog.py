@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from pastweb.text.present import one_line, shorten
-from pastweb.text.redline import redline, words_of
+from pastweb.text.redline import redline, runs, words_of
 from pastweb.text.wording import Folded, WordingChange
 
 _MIN_REDLINE_CHARS = 140
@@ -19,7 +19,9 @@ _FOLDED = {
     "reordered": "of order within a section",
     "ignored": "in what was to be ignored",
 }
-_redline = lru_cache(maxsize=1_000)(redline)  # fitting tries several sizes
+_REMEMBERED = 1_000
+_MIN_CHANGE_CHARS = 8
+_redline = lru_cache(maxsize=_REMEMBERED)(redline)  # fitting tries several sizes
 
 
 def describe_folded(folded: Folded) -> str:
@@ -44,16 +46,17 @@ def redlines(changes: Sequence[WordingChange], max_chars: int | None = None) -> 
 
 def fitted(changes: Sequence[WordingChange], max_chars: int) -> tuple[str, bool]:
     """The changes as fully as will fit, and whether that is all of them."""
-    if len(whole := redlines(changes)) <= max_chars:
+    may_fit = len(changes) * _MIN_CHANGE_CHARS <= max_chars
+    if may_fit and len(whole := redlines(changes)) <= max_chars:
         return whole, True
-    each = max_chars
+    each = max_chars if may_fit else 0
     while each >= _MIN_REDLINE_CHARS:
         if len(cut := redlines(changes, each)) <= max_chars:
             return cut, False
         each = each * 3 // 4
     if len({change.section for change in changes}) >= _SECTIONS_OF_A_REWRITE:
         return _by_section(changes, max_chars), False
-    largest = sorted(changes, key=lambda change: -sum(word_counts([change])))
+    largest = sorted(changes, key=lambda change: -len(change.before + change.after))
     shown = largest[: max(max_chars // (_MIN_REDLINE_CHARS + _HEADING_CHARS), 1)]
     rest = [f"  and {count} more change(s)"] if (count := len(changes) - len(shown)) else []
     return "\n".join([redlines([one for one in changes if one in shown], _MIN_REDLINE_CHARS), *rest]), False
@@ -89,11 +92,17 @@ def _closed(cut: str) -> str:
 
 
 def word_counts(changes: Sequence[WordingChange]) -> tuple[int, int]:
-    """Words added, and words removed."""
-    old, new = (
-        Counter(words_of(" ".join(getattr(one, side) for one in changes))) for side in ("before", "after")
-    )
-    return (new - old).total(), (old - new).total()
+    """Words added and words removed, as a reader would count them in the redline."""
+    counts = [_marked_words(one.before, one.after) for one in changes if one.kind != "moved"]
+    return sum(added for added, _ in counts), sum(removed for _, removed in counts)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _marked_words(before: str, after: str) -> tuple[int, int]:
+    counts = Counter[str]()
+    for run in runs(before, after):
+        counts[run.kind] += len(words_of(run.text))
+    return counts["added"], counts["removed"]
 
 
 def size_of(changes: Sequence[WordingChange]) -> str:

@@ -29,7 +29,7 @@ _STYLES = str.maketrans("‐‑–—’", "----'", '"‘‚“”„«»')
 _LETTER = rf"[^\W{UNSPACED}]"
 _OUTSIDE_WORDS = re.compile(rf"(?<!{_LETTER})'|'(?!{_LETTER})")
 _PARTING_NO_WORDS = re.compile(rf" (?:(?<!{_LETTER} )|(?!{_LETTER}))")
-_BROKEN_WORD = re.compile(r"(?<=[a-z])-\n(?=[a-z])")
+_HYPHEN = re.compile(r"(?<=[^\W\d])-\s*(?=[^\W\d])")
 _UNIT = re.compile(r"\d ?([kKmMGT](?:[bB]|[WVA]h?))\b")
 _TICKING = re.compile(
     r"\b(?:about |over )?(?:\d+|an?) ?(?:sec|second|min|minute|hour|day|week|month|year|[smhdwy])s? ago\b"
@@ -50,6 +50,8 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
     """The nearest heading above it, or its own text if it is one."""
     is_around: bool = False
     """It belongs to the page's surroundings: a menu, footer, banner, notice or teaser."""
+    is_printed: bool = False
+    """A line of a PDF, where a hyphen comes and goes with the place at which the line breaks."""
 
 
 class WordingChange(Struct, frozen=True):
@@ -133,7 +135,7 @@ def _own_texts(steps: list[_Step]) -> tuple[str, str]:
 
 def _is_reordering(change: WordingChange) -> bool:
     """Paragraphs and sections mean the same in any order. A name below `Chair` or `Treasurer` does not."""
-    stands_alone = "\n" in change.after or len(change.after) > _SHORT_CHARS
+    stands_alone = "\n" in change.after or change.after == change.section or len(change.after) > _SHORT_CHARS
     return change.kind == "moved" and change.moved_from is None and stands_alone
 
 
@@ -230,14 +232,14 @@ class _Sorter:
         before, after = _joined(old), _joined(new)
         if before.split() == after.split():
             return "form" if self._folds else "same"
-        if self._folds and _BROKEN_WORD.sub("", before).split() == _BROKEN_WORD.sub("", after).split():
-            return "form"
         sides = [[self._without_ignored(block.text) for block in side] for side in (old, new)]
         if " ".join(sides[0]).split() == " ".join(sides[1]).split():
             return "ignored"
         if not self._folds:
             return "reworded" if old and new else "added" if new else "removed"
         keys = [" ".join(self._key(block.text) for block in side) for side in (old, new)]
+        if all(block.is_printed for block in (*old, *new)):  # `(2)` may open a line only by chance
+            keys = [_HYPHEN.sub("", " ".join(side)) for side in sides]
         if len(old) != len(new) or not all("|" in key for key in keys):  # cells have become paragraphs
             keys = [re.sub(r"\||[.:;](?!\d)", " ", key) for key in keys]
         if _without_form(keys[0]) == _without_form(keys[1]) and not _changes_a_capital(before, after):

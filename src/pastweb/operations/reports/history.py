@@ -12,7 +12,7 @@ from pastweb.report import parts
 from pastweb.report.parts import Citations, Report, counted, day, entry, quotation
 from pastweb.report.timeline import Stretch, Tint, timeline
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded
+from pastweb.text.changelog import describe_folded, word_counts
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 _HEADLINE_CHARS = 120
@@ -116,7 +116,7 @@ def _overview(changed: list[tuple[Capture, Version]]) -> Html:
         (
             tag("a", number, href=f"#entry-{number}"),
             *(tag("time", f"{one.time.day} {one.time:%b %Y}") for one in (previous, version.first)),
-            tag("span.tight", "+{:,} −{:,}".format(*parts.words_marked(version.changes))),
+            tag("span.tight", "+{:,} −{:,}".format(*word_counts(version.changes))),
             _where(version),
         )
         for number, (previous, version) in enumerate(changed, 1)
