@@ -1,4 +1,5 @@
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
+from itertools import accumulate
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -326,3 +327,32 @@ def test_a_window_starts_from_the_capture_before_it(archive, wayback):
     wayback.holds(URL, "2018-06", f"<h1>Terms</h1><p>Disputes go to {CLAUSE}.</p>")
     old, new = archive.history(URL, from_="2018").versions
     assert (old.first.time.year, new.changes[0].after) == (2015, f"Disputes go to {CLAUSE}.")
+
+
+@pytest.mark.parametrize("start", [130, 555])
+def test_a_spell_among_bunched_captures_is_found_though_the_index_is_slow(archive, wayback, start):
+    gaps_s = [86_400 * (9, 30, 70)[n % 3] if not 60 < n < 940 else 60 for n in range(1_000)]
+    at = [datetime(2008, 1, 1, tzinfo=UTC) + timedelta(seconds=s) for s in accumulate(gaps_s)]
+    for n in range(1_000):
+        clause = CLAUSE * (start <= n < start + 40 or n >= 970)
+        wayback.holds(URL, times.stamp(at[n]), f"<!-- {n} --><p>Terms {clause}")
+    wayback.index_delay_s = 6
+    found = archive.history(URL, find=CLAUSE, timeout=20)
+    assert [edge.appeared for edge in found.edges] == [True, False, True]
+    assert at[start] <= found.first_seen.time < at[start + 40]
+
+
+def test_a_redirect_that_was_not_read_is_no_loss(archive, wayback):
+    fill(wayback, "01")
+    wayback.holds("http://example.org/terms", "2016", "", status=301, headers={"Location": URL})
+    assert archive.history(URL, find=CLAUSE, reads=1).loss is None
+
+
+def test_an_old_outage_is_not_the_start_of_a_later_loss(archive, wayback):
+    fill(wayback, "1" + "0" * 20)
+    wayback.holds(URL, "2015-01-01T12:00", "Busy", status=503)
+    wayback.holds(URL, "2016", status=404)
+    archive.content(URL, timestamp="2015-01-01T00:00")
+    archive.content(wayback.url + f"/web/20150101120000/{URL}")
+    wayback.answers(Answer(status=429, headers={"Retry-After": "90"}), under="/web/")
+    assert archive.history(URL, find=CLAUSE).loss.first.time.year == 2016

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
@@ -166,32 +167,20 @@ def find_versions(rows: Sequence["Row"], wording: "WhichWording") -> list[Versio
             versions.append(Version(*extent, flaw=str(last.flaw), flaw_kind=last.flaw.kind))
             continue
         earlier, value = numbers.setdefault(wording.key(first.value), (number, first.value))
+        version = Version(*extent)
         if last_good:
             step = wording.compare(last_good.value, first.value)
             same_as = earlier if earlier != number and not wording.differ(value, first.value) else None
-            versions.append(
-                Version(
-                    *extent,
-                    None,
-                    None,
-                    last_good.capture,
-                    step.added,
-                    step.removed,
-                    same_as,
-                    step.changes,
-                    step.folded,
-                )
-            )
-        else:
-            versions.append(Version(*extent))
+            version = replace(version, previous=last_good.capture, same_as=same_as, **asdict(step))
+        versions.append(version)
         last_good = last
     return versions
 
 
 def _is_one_version(one: "Row", other: "Row", wording: "WhichWording") -> bool:
-    if one.flaw and other.flaw:
-        return (one.flaw.kind, one.capture.status) == (other.flaw.kind, other.capture.status)
-    return not (one.flaw or other.flaw or wording.differ(one.value, other.value))
+    from pastweb.history.known import has_same_flaw
+
+    return has_same_flaw(one, other) if one.flaw or other.flaw else not wording.differ(one.value, other.value)
 
 
 def count_folded(rows: Sequence["Row"], wording: "WhichWording") -> Folded:

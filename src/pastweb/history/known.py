@@ -157,12 +157,19 @@ def _by_neighbours(seen: list[Observation]) -> dict[Observation, Observation]:
 
 def start_of_loss(rows: Sequence[Row]) -> int | None:
     """Where the closing stretch of captures that are not the page begins."""
-    start = None
-    for index in reversed(range(len(rows))):
+    if not rows or not rows[-1].flaw or (rows[-1].capture.is_redirect and not rows[-1].seen):
+        return None  # until it is read, a redirect may lead to the page itself
+    start = len(rows) - 1
+    for index in reversed(range(start)):
         row = rows[index]
-        if row.value is not None or (start is None and not row.flaw):
+        if row.value is not None:
             break
-        # An unread capture may be the page, so only a flaw that was read is trusted across one.
-        if row.flaw and (row.seen or start in (None, index + 1)):
+        # An unread capture may be the page, so only the same flaw, once read, is trusted across one.
+        if row.flaw and (index + 1 == start or (row.seen and has_same_flaw(row, rows[start]))):
             start = index
     return start
+
+
+def has_same_flaw(one: Row, other: Row) -> bool:
+    kinds = {(row.flaw and row.flaw.kind, row.capture.status) for row in (one, other)}
+    return bool(one.flaw) and len(kinds) == 1

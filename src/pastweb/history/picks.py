@@ -9,7 +9,7 @@ from itertools import islice, pairwise, zip_longest
 from msgspec import Struct
 
 from pastweb.history.known import Listed, Row, start_of_loss
-from pastweb.model.times import EARLIEST, Period
+from pastweb.model.times import Period
 
 Pick = Row | datetime
 """A capture, or a time at which to ask replay for the nearest one."""
@@ -17,6 +17,9 @@ Pick = Row | datetime
 _TIME_WEIGHT = 0.4
 """A gap is as wide as its share of the captures, or this much of its share of the time."""
 _MAX_PROBES = 7
+_CAPTURES_OF_A_BLIND_GAP = 1_000
+_EVEN_SPACING = 2
+"""Captures are evenly spread if no two are more than so many times as far apart as any others."""
 
 
 class _Gap(Struct):
@@ -34,7 +37,7 @@ class _Gap(Struct):
             return len(self.unread)
         start, end = self.period
         spacing = min(self.unlisted[0].start - start, end - self.unlisted[-1].end)
-        return (end - start) / spacing if spacing else 1_000
+        return (end - start) / spacing if spacing else _CAPTURES_OF_A_BLIND_GAP
 
     def points(self, count: int) -> list[Pick]:
         """Evenly spaced, and in an order in which any first few are well spread."""
@@ -43,11 +46,7 @@ class _Gap(Struct):
 
     def _at(self, share: float, count: int) -> Pick:
         if not self.unlisted:
-            return self.unread[
-                min(int(share * (len(self.unread) + 1) - 0.5), len(self.unread) - 1)
-                if share * (len(self.unread) + 1) > 0.5
-                else 0
-            ]
+            return self.unread[int(share * len(self.unread))]
         length = self.period.end - self.period.start
         time = self.period.start + share * length
         place = bisect_left(self.unread, time, key=lambda row: row.time)
@@ -84,41 +83,44 @@ class Picker:
     ) -> None:
         """`listed` is that of the provider whose replay can be asked for a time."""
         self._rows, self._listed, self._can_read = rows, listed, can_read
-        self._taken = {pick.payload if isinstance(pick, Row) else pick for pick in under_way}
+        self._taken = set(map(_bytes_of, under_way))
         self._ends = self._outermost(window)
-        self._taken |= {pick.payload if isinstance(pick, Row) else pick for pick in self._ends}
+        self._taken.update(map(_bytes_of, self._ends))
         valued = [row for row in rows if row.value is not None]
         self._changes = [(one, other) for one, other in pairwise(valued) if differ(one.value, other.value)]
         self.has_change = bool(self._changes)
-        lost = next((row for row in reversed(rows) if row.seen or row.value is not None), None)
-        if valued and lost and lost.flaw:  # a page that ends up lost has one more: where that began
-            self._changes.append(
-                (
-                    valued[-1],
-                    next(row for row in rows if row.time >= valued[-1].time and row.seen and row.flaw),
-                )
-            )
-        self._cited = [*(row for pair in self._dated() for row in pair), *valued[:1], *valued[-1:]]
+        self._cited = [*valued[:1], *valued[-1:], *(row for row in rows[-1:] if row.flaw)]
         if (start := start_of_loss(rows)) is not None:
-            self._cited += rows[start], rows[-1]
-        self._gaps = list(self._find_gaps())
+            self._cited.append(rows[start])
+            self._changes += [(last_good, rows[start]) for last_good in valued[-1:]]
+        self._closed = list(filter(self._is_closed, self._changes))
+        self._cited[:0] = (row for pair in self._closed for row in pair)
+        self._gaps = list(self._find_gaps()) if rows else []
 
     @property
     def dated(self) -> list[tuple[Row, Row]]:
         """The changes of which nothing more can be learned."""
-        return [(one, other) for one, other in self._dated() if one.seen and other.seen and not other.flaw]
+        return [(one, other) for one, other in self._closed if one.seen and other.seen and not other.flaw]
+
+    @property
+    def may_hide_a_bunch(self) -> bool:
+        """Whether an even sample of the time may be a poor one of the captures, which are not all listed."""
+        if not any(gap.unlisted for gap in self._gaps):
+            return False
+        between = (Period(one.time, other.time) for one, other in pairwise(self._rows))
+        spacings = [period.end - period.start for period in between if not self._unlisted(period)]
+        return not spacings or max(spacings) > _EVEN_SPACING * min(spacings)
 
     @property
     def changing(self) -> list[Period]:
         return [Period(one.time, other.time) for one, other in self._changes]
 
     @property
-    def fits(self) -> float:
-        """How many reads would leave nothing unread."""
+    def reads_to_finish(self) -> float:
         unread = {row.payload for gap in self._gaps for row in gap.unread}
         return math.inf if any(gap.unlisted for gap in self._gaps) else len(unread)
 
-    def picks(self, step: float, reads: int, *, is_slow: bool) -> Iterator[Pick]:
+    def picks(self, step: float, reads: int, *, is_slow: bool) -> list[Pick]:
         """The best first. `step` is the widest gap that the sample may leave, and `reads` how many remain."""
         samples = [(gap, min(int(self._width(gap) / step), reads)) for gap in self._gaps]
         samples.sort(key=lambda pair: (not pair[0].has_change, -self._width(pair[0])))
@@ -130,17 +132,17 @@ class Picker:
             for row in self._cited
             if not row.seen and self._can_read(row) and row.payload not in self._taken
         ]
-        taken = set()
-        for pick in (
+        picks = (
             *self._ends,
             *cited,
             *islice(_in_turns(narrowing), max(spare, 0)),
             *_in_turns([gap.points(count) for gap, count in samples if gap.has_change]),
             *_in_turns([gap.points(count) for gap, count in samples if not gap.has_change]),
-        ):
-            if (key := pick.payload if isinstance(pick, Row) and pick not in cited else pick) not in taken:
-                taken.add(key)
-                yield pick
+        )
+        distinct: dict[Hashable, Pick] = {}
+        for pick in picks:  # a capture that is cited is read even if another has its bytes
+            distinct.setdefault(pick if pick in cited else _bytes_of(pick), pick)
+        return list(distinct.values())
 
     def _is_unread(self, row: Row) -> bool:
         return row.observation is None and row.payload not in self._taken and self._can_read(row)
@@ -163,35 +165,32 @@ class Picker:
                 ends.append(row)
         return [pick for pick in dict.fromkeys(ends) if pick not in self._taken]
 
-    def _dated(self) -> Iterator[tuple[Row, Row]]:
-        for one, other in self._changes:
-            start = bisect_left(self._rows, one.time, key=lambda row: row.time)
-            end = bisect_left(self._rows, other.time, key=lambda row: row.time)
-            is_open = any(row.observation is None and self._can_read(row) for row in self._rows[start:end])
-            if not is_open and not self._unlisted(Period(one.time, other.time)):
-                yield one, other
+    def _is_closed(self, change: tuple[Row, Row]) -> bool:
+        start, end = (bisect_left(self._rows, side.time, key=lambda row: row.time) for side in change)
+        is_open = any(row.observation is None and self._can_read(row) for row in self._rows[start:end])
+        return not is_open and not self._unlisted(Period(change[0].time, change[1].time))
 
     def _find_gaps(self) -> Iterator[_Gap]:
-        marks: list[tuple[datetime, Row | None]] = [(row.time, row) for row in self._rows]
-        marks += [
-            (time, None)
-            for time in self._taken
-            if isinstance(time, datetime) and marks and marks[0][0] < time < self._rows[-1].time
-        ]
-        marks.sort(key=lambda mark: mark[0])
+        """What is being read ends a gap too, but whether the change lies in that gap is not yet known."""
+        first, last = self._rows[0], self._rows[-1]
+        asked = [time for time in self._taken if isinstance(time, datetime) and first.time < time < last.time]
         changes = self.changing
-        start, was_pending, unread = marks[0][0] if marks else EARLIEST, False, list[Row]()
-        for number, (time, row) in enumerate(marks, 1):
-            is_pending = row is None or (row.observation is None and row.payload in self._taken)
-            if row and self._is_unread(row):
-                unread.append(row)
-            if is_pending or (row and (row.seen or row.value is not None)) or number == len(marks):
-                period = Period(start, time)
+        start, was_pending, unread = first.time, False, list[Row]()
+        marks: list[Pick] = [*self._rows, *asked]
+        for mark in sorted(marks, key=_time_of):
+            if isinstance(mark, datetime):
+                is_pending = ends_gap = True
+            else:
+                is_pending = mark.observation is None and mark.payload in self._taken
+                ends_gap = is_pending or bool(mark.seen) or mark.value is not None or mark is last
+                unread += [mark] if self._is_unread(mark) else []
+            if ends_gap:
+                period = Period(start, _time_of(mark))
                 if (unlisted := self._unlisted(period)) or unread:
-                    place = bisect_left(changes, time, key=lambda change: change.end)
+                    place = bisect_left(changes, period.end, key=lambda change: change.end)
                     is_within = place < len(changes) and changes[place].start <= start
                     yield _Gap(period, unread, unlisted, is_within and not (is_pending or was_pending))
-                start, was_pending, unread = time, is_pending, []
+                start, was_pending, unread = period.end, is_pending, []
 
     def _width(self, gap: _Gap) -> float:
         whole = self._rows[-1].time - self._rows[0].time
@@ -199,6 +198,15 @@ class Picker:
         if gap.unlisted or self._unlisted(Period(self._rows[0].time, self._rows[-1].time)):
             return time_share
         return max(len(gap.unread) / len(self._rows), _TIME_WEIGHT * time_share)
+
+
+def _time_of(pick: Pick) -> datetime:
+    return pick.time if isinstance(pick, Row) else pick
+
+
+def _bytes_of(pick: Pick) -> Hashable:
+    """Equal for picks that would bring the same."""
+    return pick.payload if isinstance(pick, Row) else pick
 
 
 def _probes(gap: _Gap, reads: float) -> int:

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
-from itertools import islice
+from typing import Literal
 
 from msgspec import Struct
 
@@ -20,7 +20,7 @@ from pastweb.history.observe import UNKNOWN, Question
 from pastweb.history.picks import Pick, Picker
 from pastweb.history.reader import CaptureReader, Learned
 from pastweb.model import times
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.capture import LOCAL
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.model.times import Period
@@ -39,19 +39,31 @@ _ROUND_S = 0.15
 _STUCK_S = 8
 """Others are read while an archive takes this long. Once a change is dated, no index gets longer."""
 _RESERVE_S = 0.5
+_SHARE_BEFORE_INDEX = 0.4
+"""Where captures may be bunched, only the index tells where to look, so the other reads are kept for it."""
+_FINEST_STEP = 1e-9
+
+Unusable = Literal["impossible stamp", "no body", "rendering", "own redirect"]
 
 
 class Sample(Struct, frozen=True):
     rows: list[Row]
     unlisted: list[Period]
     """Where an archive that holds the page may have captures that are not among the rows."""
-    left_out: dict[str, int]
-    """How many captures a history cannot use, by what they are."""
+    left_out: Counter[Unusable]
+    other_pages: Counter[str]
+    """How many captures of each other URL the archives file with this page."""
     failures: list[Failure]
     is_answered: bool
     """A public archive said what it holds, if one was asked."""
     can_go_further: bool
     ran_out_of_time: bool
+
+
+class _Plan(Struct, frozen=True):
+    picker: Picker
+    picks: list[Pick]
+    awaits_index: bool
 
 
 class Sampler:
@@ -61,10 +73,8 @@ class Sampler:
         self._inquiry, self._page, self._question, self._reads = inquiry, page, question, reads
         # Today's end stands for now, so that a repeat asks the same.
         today_ends = times.now().replace(hour=23, minute=59, second=59)
-        self._window, self._span = (
-            window,
-            Period(max(window.start, _BEFORE_THE_WEB), min(window.end, today_ends).replace(microsecond=0)),
-        )
+        end = min(window.end, today_ends).replace(microsecond=0)
+        self._window, self._span = window, Period(max(window.start, _BEFORE_THE_WEB), end)
         self._known = KnownCaptures(provider.name for provider in page.providers)
         self._listings = Listings(inquiry, page.target, window)
         self._reader = CaptureReader(inquiry, page, question)
@@ -83,19 +93,21 @@ class Sampler:
         await self._read_kept()
         await asyncio.wait(listings.under_way, timeout=_HEAD_START_S)
         told: set[tuple[Row, Row]] = set()
-        while (has_time := inquiry.seconds_left > _RESERVE_S) | self._take_in_what_came():
-            picker, picks = await asyncio.to_thread(self._plan)
-            for pair in [pair for pair in picker.dated if pair not in told]:
+        while True:
+            self._take_in_what_came()
+            listing, busy = set(listings.under_way.values()), self._reader.waited_for(self._stuck_s)
+            plan = await asyncio.to_thread(self._plan, listing, busy, inquiry.seconds_left)
+            for pair in [pair for pair in plan.picker.dated if pair not in told]:
                 told.add(pair)
                 await asyncio.to_thread(on_change, *pair)
             progress("Reading captures", self._requested - len(self._reading), self._reads)
-            if not has_time:
+            if is_out_of_time := inquiry.seconds_left <= _RESERVE_S:
                 break
-            listings.fill_in(picker.changing, self._known)
-            self._start(picks)
-            if not await self._wait(has_change=picker.has_change):
+            listings.fill_in(plan.picker.changing, self._known)
+            self._start(plan.picks)
+            if not await self._wait(plan):
                 break
-        return await asyncio.to_thread(self._result, ran_out_of_time=not has_time)
+        return await self._result(ran_out_of_time=is_out_of_time)
 
     async def _read_kept(self) -> None:
         """What earlier calls read costs nothing, so this call goes further."""
@@ -109,13 +121,11 @@ class Sampler:
             if inquiry.seconds_left > stop_at_s and (LOCAL in self._known.listed or copy.holder in asked):
                 self._learn(await self._reader.read(self._known.add(copy)))
 
-    def _take_in_what_came(self) -> bool:
-        done = [task for task in (*self._listings.under_way, *self._reading) if task.done()]
-        for task in done:
+    def _take_in_what_came(self) -> None:
+        for task in [task for task in (*self._listings.under_way, *self._reading) if task.done()]:
             self._learn(task.result())
             self._listings.under_way.pop(task, None)
             self._reading.pop(task, None)
-        return bool(done)
 
     def _learn(self, learned: Learned) -> None:
         known = self._known
@@ -130,55 +140,56 @@ class Sampler:
             if provider in known.listed:
                 known.listed[provider].add(period)
 
-    def _usable_rows(self) -> tuple[list[Row], Counter[str]]:
+    def _usable_rows(self, *, is_final: bool = False) -> tuple[list[Row], Counter[Unusable]]:
         """Without those that would give false changes, or cost reads and show nothing."""
         registry = self._inquiry.registry
         renderers = {provider.name for provider in registry if provider.serves_renderings}
         listers = {provider.name for provider in registry if not provider.reads_bodies}
-
-        def fault(capture: Capture) -> str:
-            if capture.estimated:
-                return "capture(s) with impossible stamps"
-            return "capture(s) in archives that serve no bodies" if capture.provider in listers else ""
-
         known = self._known.rows()
-        left_out = Counter(fault(row.capture) for row in known)
-        readable = [row for row in known if not fault(row.capture)]
+        dated = [row for row in known if not row.capture.estimated]
+        readable = [row for row in dated if row.capture.provider not in listers]
         originals = [row for row in readable if row.capture.archive not in renderers]
-        usable = originals if originals or self._listings.under_way else readable
+        usable = originals if originals or (self._listings.under_way and not is_final) else readable
         rows = weigh(usable)
-        left_out["capture(s) that are an archive's own rendering (name that provider alone to use them)"] = (
-            len(readable) - len(usable)
-        )
-        left_out["redirect(s) between forms of this address, such as http to https,"] = len(usable) - len(
-            rows
-        )
-        del left_out[""]
-        return rows, +left_out
+        left_out: dict[Unusable, int] = {
+            "impossible stamp": len(known) - len(dated),
+            "no body": len(dated) - len(readable),
+            "rendering": len(readable) - len(usable),
+            "own redirect": len(usable) - len(rows),
+        }
+        return rows, +Counter(left_out)
 
-    def _plan(self) -> tuple[Picker, list[Pick]]:
-        """Blocking."""
-        reader, reads = self._reader, self._reads - self._requested
-        busy, provider = reader.waited_for(self._stuck_s), reader.by_time
-        under_way = [
-            pick for pick, since in self._reading.values() if time.monotonic() - since < self._stuck_s
-        ]
-        listed = self._known.listed[provider.name] if provider and provider.name not in busy else None
+    def _under_way(self) -> dict[Pick, float]:
+        """What is being read, and the seconds until each counts as stuck."""
+        left = {pick: since + self._stuck_s - time.monotonic() for pick, since in self._reading.values()}
+        return {pick: seconds for pick, seconds in left.items() if seconds > 0}
+
+    def _plan(self, listing: set[str], busy: set[str], seconds_left: float) -> _Plan:
+        """Blocking, so it is told what other tasks may change: who is still listing, and who is stuck."""
+        reader, under_way = self._reader, list(self._under_way())
+        name = reader.by_time and reader.by_time.name
+        listed = self._known.listed[name] if name and name not in busy else None
         rows, _ = self._usable_rows()
         picker = Picker(
             rows, self._span, listed, under_way, self._question.differ, lambda row: reader.can_read(row, busy)
         )
-        room = max(min(reads, self._inquiry.network.config.concurrency - len(under_way)), 0)
-        while not (picks := list(islice(picker.picks(self._step, reads, is_slow=reader.is_slow), room))):
-            # A finer sample is for when all will fit, nothing has been found, or this call has added little.
-            is_idle = not (under_way or self._listings.under_way)
-            is_wanted = picker.fits <= reads or (
-                is_idle and (not picker.has_change or 3 * self._requested < self._reads)
-            )
-            if not (room and picker.fits and is_wanted) or self._step < 1e-9:
-                break
+        slots = max(self._inquiry.network.config.concurrency - len(under_way), 0)
+
+        def pick(step: float, reads: int) -> list[Pick]:
+            return picker.picks(step, reads, is_slow=reader.is_slow)[: min(slots, reads)] if reads > 0 else []
+
+        if name in listing and seconds_left > self._stuck_s and picker.may_hide_a_bunch:
+            reads = int(_SHARE_BEFORE_INDEX * self._reads) - self._requested
+            picks = pick(self._step / _SHARE_BEFORE_INDEX, reads) or pick(self._step, reads)
+            return _Plan(picker, picks, awaits_index=True)
+        reads = self._reads - self._requested
+        # A finer sample is for when all will fit, nothing has been found, or this call has added little.
+        is_curious = not picker.has_change or 3 * self._requested < self._reads
+        wants_more = picker.reads_to_finish <= reads or (is_curious and not under_way and not listing)
+        may_refine = slots and reads and picker.reads_to_finish and wants_more
+        while not (picks := pick(self._step, reads)) and may_refine and self._step > _FINEST_STEP:
             self._step /= 2
-        return picker, picks
+        return _Plan(picker, picks, awaits_index=False)
 
     def _start(self, picks: list[Pick]) -> None:
         reader = self._reader
@@ -193,27 +204,26 @@ class Sampler:
                 continue
             self._reading[self._inquiry.spawn(work)] = (pick, time.monotonic())
 
-    async def _wait(self, *, has_change: bool) -> bool:
+    async def _wait(self, plan: _Plan) -> bool:
         """Until there is more to go on. False if nothing is worth waiting for."""
         inquiry, tasks = self._inquiry, {*self._listings.under_way, *self._reading}
-        now = time.monotonic()
-        fresh = [
-            since + self._stuck_s - now for _, since in self._reading.values() if now - since < self._stuck_s
-        ]
         wait_s = inquiry.seconds_left - _RESERVE_S
-        if fresh:
-            wait_s = min(wait_s, *fresh)
-        elif has_change:
+        if under_way := self._under_way():
+            wait_s = min(wait_s, *under_way.values())
+        elif plan.awaits_index:
+            wait_s = inquiry.seconds_left - self._stuck_s
+        elif plan.picker.has_change:
             wait_s = min(wait_s, inquiry.seconds_left - self._patience_ends_s)
-        if not tasks or (wait_s <= 0 and not fresh and not any(task.done() for task in tasks)):
+            if wait_s <= 0 and not any(task.done() for task in tasks):
+                return False
+        if not tasks:
             return False
         await inquiry.wait(tasks, max(wait_s, 0))
         if self._reading:
             await asyncio.wait(self._reading, timeout=_ROUND_S)
         return True
 
-    def _result(self, *, ran_out_of_time: bool) -> Sample:
-        """Blocking."""
+    async def _result(self, *, ran_out_of_time: bool) -> Sample:
         listings, reader = self._listings, self._reader
         awaited = [
             *reader.waited_for(self._stuck_s if not ran_out_of_time else self._stuck_s / 2),
@@ -229,20 +239,18 @@ class Sampler:
             *reader.failures.values(),
             *(Failure.of(name, slow) for name in awaited),
         ]
-        listings.under_way = {}
-        rows, left_out = self._usable_rows()
+        rows, left_out = await asyncio.to_thread(self._usable_rows, is_final=True)
         for row in rows:
             if row.observation is None and all(copy.provider in reader.refusers for copy in row.copies):
                 row.observation = UNKNOWN
         holders = {copy.provider for row in rows for copy in row.copies} & self._known.listed.keys() - {LOCAL}
         unlisted = {name: list(self._known.listed[name].missing(self._span)) for name in holders}
-        for url, count in listings.other_spellings.most_common(3):
-            left_out[f"capture(s) of {url}, which archives file with this page though it is another,"] = count
         public = self._known.listed.keys() - {LOCAL}
         return Sample(
             rows,
             sorted(period for periods in unlisted.values() for period in periods),
             left_out,
+            listings.other_spellings.copy(),
             list(dict.fromkeys(failures)),
             bool(listings.answered & (public or {LOCAL})),
             bool(awaited or (reader.by_time and unlisted.get(reader.by_time.name))),

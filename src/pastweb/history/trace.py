@@ -9,13 +9,20 @@ from pastweb.history.compare import Rules
 from pastweb.history.findings import Edge, Findings, Version
 from pastweb.history.known import Row
 from pastweb.history.observe import HasPhrase, Question, WhichMatches, WhichWording
-from pastweb.history.sampler import Sample, Sampler
+from pastweb.history.sampler import Sample, Sampler, Unusable
 from pastweb.model.times import Period
 from pastweb.progress import Progress
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.resolve import Resolved, no_answer
 from pastweb.text import present
 from pastweb.text.wording import Folded
+
+_LEFT_OUT: dict[Unusable, str] = {
+    "impossible stamp": "capture(s) with impossible stamps",
+    "no body": "capture(s) in archives that serve no bodies",
+    "rendering": "capture(s) that are an archive's own rendering (name that provider alone to use them)",
+    "own redirect": "redirect(s) between forms of this address, such as http to https,",
+}
 
 
 def question_for(find: str, regex: bool, rules: Rules) -> Question:
@@ -65,7 +72,11 @@ def _findings(sample: Sample, question: Question, notes: list[str], timeout_s: f
     valued = [row for row in rows if row.value is not None]
     having = [row for row in valued if row.value is True]
     passage = having[-1].observation.passage if having and having[-1].observation else None
-    notes += [f"{count} {what} were left out" for what, count in sample.left_out.items()]
+    notes += [f"{count} {_LEFT_OUT[reason]} were left out" for reason, count in sample.left_out.items()]
+    notes += [
+        f"{count} capture(s) of {url}, which archives file with this page though it is another, were left out"
+        for url, count in sample.other_pages.most_common(3)
+    ]
     notes += [f"stopped at the timeout of {timeout_s:g} s"] if sample.ran_out_of_time else []
     wording = question if isinstance(question, WhichWording) else None
     return Findings(
@@ -80,7 +91,7 @@ def _findings(sample: Sample, question: Question, notes: list[str], timeout_s: f
         highlights=passage.highlights if passage else (),
         examined=len(valued),
         coverage=findings.find_coverage(rows, sample.unlisted),
-        left_out=sum(sample.left_out.values()),
+        left_out=sample.left_out.total() + sample.other_pages.total(),
         can_go_further=sample.can_go_further or any(row.observation is None for row in rows),
         failures=sample.failures,
         notes=notes,
