@@ -15,7 +15,7 @@ from pastweb.replay.paths import RECORD
 from pastweb.replay.references import Missing
 
 
-class Written(Struct, frozen=True):
+class WrittenFile(Struct, frozen=True):
     url: str
     captured: str
     snapshot: str
@@ -23,14 +23,14 @@ class Written(Struct, frozen=True):
     """Of the file as it was written, by which a later run knows that nobody has changed it."""
 
 
-class Record(Struct):
+class RestoreRecord(Struct):
     site: str
     at: str
-    files: dict[str, Written] = {}
+    files: dict[str, WrittenFile] = {}
     missing: list[Missing] = []
 
 
-class Folder:
+class SiteFolder:
     """Blocking."""
 
     def __init__(self, name: str, site: str, at: str, archive_dir: Path) -> None:
@@ -39,9 +39,9 @@ class Folder:
         if self._root.is_relative_to(archive_dir.resolve()):
             raise InvalidArgument(f"folder: {self.path} is inside the local archive. Give another")
         try:
-            self._record = msgspec.json.decode((self.path / RECORD).read_bytes(), type=Record)
+            self._record = msgspec.json.decode((self.path / RECORD).read_bytes(), type=RestoreRecord)
         except FileNotFoundError:
-            self._record = Record(site, at)
+            self._record = RestoreRecord(site, at)
         except (OSError, msgspec.DecodeError) as error:
             raise InvalidArgument(
                 f"folder: cannot use {self.path / RECORD}: {error}. Give another"
@@ -66,7 +66,7 @@ class Folder:
             return False
         if found != digest:
             _put(path, content)
-        self._record.files[name] = Written(capture.url, times.iso(capture.time), capture.snapshot, digest)
+        self._record.files[name] = WrittenFile(capture.url, times.iso(capture.time), capture.snapshot, digest)
         return True
 
     def close(self, missing: list[Missing]) -> None:

@@ -25,7 +25,7 @@ from pastweb.query.judge import Flaw
 from pastweb.query.read import read_across
 from pastweb.query.resolve import resolve
 from pastweb.replay.finder import Finder
-from pastweb.replay.folder import Folder
+from pastweb.replay.folder import SiteFolder
 from pastweb.replay.gather import Find, gather
 from pastweb.replay.inert import make_inert
 from pastweb.replay.media_types import CSS, HTML, can_play, type_of
@@ -76,7 +76,7 @@ async def restore(
 ) -> Restoration:
     target, pattern = _whole_site(site)
     window = times.parse_window("", at)
-    folder = await asyncio.to_thread(Folder, into, urls.page_key(pattern), at, ctx.config.archive_dir)
+    folder = await asyncio.to_thread(SiteFolder, into, urls.page_key(pattern), at, ctx.config.archive_dir)
     async with ctx.inquire(collection=collection, keep=True) as inquiry:
         resolved = await resolve(inquiry, pattern, provider, "site")
         result = Restoration(resolved.label, notes=[*resolved.notes])
@@ -135,7 +135,7 @@ class _Restorer:
         self._symbols: dict[str, Document] = {}
         self._missing: dict[str, Missing] = {}
 
-    async def run(self, addresses: list[str], folder: Folder) -> None:
+    async def run(self, addresses: list[str], folder: SiteFolder) -> None:
         result = self._result
         await self._each("Choosing captures", addresses, self._choose)
         self._follow_redirects()
@@ -156,7 +156,7 @@ class _Restorer:
         shortest = min((paths[page.key] for page in pages.values()), key=len, default=None)
         result.start = paths[start.key] if start else shortest
 
-    async def _write(self, files: dict[Key, _File], paths: dict[Key, str], folder: Folder) -> None:
+    async def _write(self, files: dict[Key, _File], paths: dict[Key, str], folder: SiteFolder) -> None:
         try:
             for done, (key, path) in enumerate(paths.items()):
                 self._ctx.progress("Writing", done, len(paths))
