@@ -61,7 +61,8 @@ def test_a_diff_against_live_needs_a_post(site, archive, serve, after):
     asked = {"target": url, "before": archive.fetch(url).id, "after": after}
     site.serve("/notice", "<p>Open today.</p>")
     server = serve()
-    assert (server.ask("/api/diff", **asked).status, len(site.requests)) == (405, 1)
+    for command in ("diff", "comparison"):
+        assert (server.ask(f"/api/{command}", **asked).status, len(site.requests)) == (405, 1)
     assert "+Open today." in server.ask("/api/diff", "POST", **asked).json()["text"]
 
 
@@ -76,13 +77,13 @@ def test_what_agents_are_not_offered_is_not_served(serve, command):
     ("command", "options", "cause"),
     [
         ("snapshots", {"target": URL, "limit": "five"}, "limit: expected a whole number"),
-        ("snapshots", {"target": [URL, URL]}, "target: expected text"),
+        ("snapshots", {"method": "POST", "body": '{"target": {"a": 1}}'}, "target: expected text"),
         ("snapshots", {}, "target: is required"),
         ("providers", {"check": "true"}, "unknown argument 'check'"),
         ("list", {"method": "POST", "body": "max=1"}, "body: expected a JSON object"),
         ("list", {"method": "POST", "body": "[1]"}, "body: expected a JSON object"),
         ("list", {"method": "POST", "body": b'{"max": "\xff"}'}, "body: expected a JSON object"),
-        ("list", {"method": "POST", "body": " " * 1_000_001}, "limit of 1,000,000 bytes"),
+        ("list", {"method": "POST", "body": " " * 8_000_001}, "limit of 8,000,000 bytes"),
         ("lanes", {"target": "harbour.example/*"}, "one page"),
         ("lanes", {"target": URL, "from": "soon"}, "from: expected a time"),
         ("lanes", {"target": URL, "limit": 5}, "got 'limit'"),

@@ -23,9 +23,10 @@ def test_a_page_full_of_script_stays_text_and_loads_nothing(world, wayback, serv
     server, requested = serve(), []
     page.on("request", lambda request: requested.append(request.url))
     for path, query, shown_in in (
-        ("/timeline", {"url": url}, ".capture h2"),
-        ("/timeline", {"url": url, "format": "article"}, ".words"),
-        ("/timeline", {"url": url, "format": "raw"}, ".words"),
+        ("/timeline", {"url": url}, ".redline"),
+        ("/timeline", {"url": url, "near": "newest", "format": "text"}, ".capture h2"),
+        ("/timeline", {"url": url, "near": "newest", "format": "article"}, ".words"),
+        ("/timeline", {"url": url, "near": "newest", "format": "raw"}, ".words"),
         ("/timeline", {"url": url, "find": trap}, "blockquote"),
         ("/timeline", {"url": url, "before": "2019"}, ".comparison .new"),
         ("/timeline", {"url": url, "from": "<script>window.ran=1</script>"}, ".failed"),
@@ -65,7 +66,7 @@ def test_another_site_can_neither_read_nor_start_a_request(world, wayback, site,
     assert not site.requests
 
 
-@pytest.mark.parametrize(("path", "result"), [("/timeline", ".words"), ("/site", ".pages")])
+@pytest.mark.parametrize(("path", "result"), [("/timeline", ".capture"), ("/site", ".pages")])
 def test_a_link_from_another_site_asks_nothing_until_the_user_agrees(
     world, wayback, serve, page, path, result
 ):

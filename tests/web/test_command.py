@@ -65,5 +65,5 @@ def test_help_loads_no_server():
 def test_the_demo_opens_on_a_dated_phrase_and_leaves_the_users_archive_alone(world, page):
     with running("demo", "--serve", "--port", "0") as (_, address):
         page.goto(address)
-        assert "between 4 Mar 2021 and 19 Mar 2021" in page.locator(".appeared").inner_text()
+        assert "between 17 Feb 2021 and 19 Mar 2021" in page.locator(".appeared").inner_text()
     assert not world.archive_dir.exists()

@@ -1,6 +1,7 @@
 import asyncio
 import re
 import threading
+import zipfile
 from datetime import datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
@@ -47,14 +48,18 @@ def opened(page, server, **query):
     expect(page.locator(".headline")).to_contain_text("4 versions")
 
 
-def test_typing_an_address_shows_its_captures_its_versions_and_its_newest_text(held, serve, page):
+def test_typing_an_address_shows_its_captures_its_versions_and_its_changelog(held, serve, page):
     page.goto(serve().url)
     page.keyboard.type(f"{URL}\n")
     expect(page.locator(".headline")).to_have_text(
         "9 captures from 1 Jun 2014 to 1 Jun 2022, 4 versions found"
     )
-    expect(page.locator("[data-time]")).to_have_text([f"1 Jun {year}" for year in (2020, 2018, 2016, 2014)])
-    expect(page.locator(".words")).to_contain_text("A berth costs 6 pounds")
+    expect(page.locator(".version-list [data-time]")).to_have_text(
+        [f"1 Jun {year}" for year in (2020, 2018, 2016, 2014)]
+    )
+    expect(page.locator(".redline :is(del, ins)")).to_have_text(
+        ["We sell your data.", "4", "6", "We sell your data."]
+    )
     page.go_back()
     expect(page.locator("h1")).to_contain_text("What did this page say")
 
@@ -62,11 +67,12 @@ def test_typing_an_address_shows_its_captures_its_versions_and_its_newest_text(h
 def test_a_clicked_capture_is_read_cited_and_survives_a_reload(held, serve, page):
     opened(page, serve())
     page.mouse.click(*point_of(page, 2015))
-    expect(page.locator(".words")).to_contain_text("costs 4 pounds")
+    expect(page.frame_locator("iframe").locator("body")).to_contain_text("costs 4 pounds")
     page.get_by_role("link", name="Source").click()
     page.reload()
     expect(page.locator(".words")).to_contain_text("<!-- 2015 -->")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_text("Origin and citation").click()
     page.get_by_role("button", name="Copy citation").click()
     expect(page.locator(".citation button")).to_have_text("Copied")
     cited = (
@@ -105,7 +111,7 @@ def test_the_keyboard_alone_reads_steps_and_compares(held, serve, page):
 def test_unchanged_is_said_only_of_two_different_captures(held, serve, page):
     server = serve()
     opened(page, server, before=held[2014], after=held[2015])
-    expect(page.locator(".panel .none")).to_contain_text("No change in the text")
+    expect(page.locator(".panel .none")).to_contain_text("No change in the wording")
     opened(page, server, before=held[2014], after=held[2014])
     expect(page.locator(".panel .partial")).to_contain_text("Both sides are the same capture")
 
@@ -117,7 +123,7 @@ def test_a_phrase_is_dated_and_its_edit_shown(held, serve, page):
     expect(page.locator(".appeared")).to_contain_text("between 1 Jun 2015 and 1 Jun 2016")
     expect(page.locator(".vanished")).to_contain_text("between 1 Jun 2019 and 1 Jun 2020")
     expect(page.locator(".phrase-band")).to_be_visible()
-    page.locator(".vanished").get_by_role("link", name="see the edit").click()
+    page.locator(".vanished").get_by_role("link", name="See the edit").click()
     expect(page.locator(".comparison del")).to_have_text(["We sell your data."])
 
 
@@ -138,7 +144,7 @@ def test_a_slow_archive_holds_nothing_up_and_fills_in_when_it_answers(world, hel
     opened(page, serve())
     expect(lane(page, "slow")).to_contain_text("asking…")
     expect(lane(page, "down")).to_contain_text("Could not answer: unavailable; HTTP 503")
-    expect(page.locator(".versions .partial")).to_contain_text("slow had not answered yet")
+    expect(page.locator(".viewer .partial")).to_contain_text("slow had not answered yet")
     may_answer.set()
     expect(page.locator(".headline")).to_contain_text("10 captures from 1 Jan 2010 to 1 Jun 2022, 5 versions")
 
@@ -215,7 +221,7 @@ def test_stray_errors_are_counted_within_their_version_and_a_loss_is_named(wayba
 
 def test_a_long_page_says_how_much_is_shown_and_reads_on(wayback, serve, page):
     wayback.holds(URL, "2020", "".join(f"<p>Line {number} {'word ' * 50}</p>" for number in range(1_000)))
-    page.goto(serve().address("/timeline", url=URL))
+    page.goto(serve().address("/timeline", url=URL, format="text"))
     page.get_by_role("button", name=re.compile(r"Read on \(7\d% shown\)")).click()
     expect(page.locator(".words p").last).to_contain_text("Line 999")
 
@@ -225,21 +231,9 @@ def test_a_rewrite_too_long_to_show_is_not_shown_as_a_removal(wayback, serve, pa
         wayback.holds(
             URL, year, "".join(f"<p>{year} {number} {'word ' * 200}</p>" for number in range(1_100))
         )
-    page.goto(serve().address("/timeline", url=URL, before="2019"))
+    page.goto(serve().address("/timeline", url=URL, before="2019", format="text"))
     expect(page.locator(".panel .partial")).to_contain_text("Not every change is shown")
     expect(page.locator(".panel :is(.change, .none)")).to_have_count(0)
-
-
-def test_main_text_only_ignores_a_menu_that_changes(wayback, serve, page):
-    story = "".join(
-        f"<p>The harbour board agreed to keep the fee for berth {n} as it is.</p>" for n in range(9)
-    )
-    for year in ("2019", "2021"):
-        wayback.holds(URL, year, f"<nav><a href=/>Offers for {year}</a></nav><article>{story}</article>")
-    page.goto(serve().address("/timeline", url=URL))
-    expect(page.locator(".headline")).to_contain_text("2 versions")
-    page.get_by_label("Main text only").check()
-    expect(page.locator(".headline")).to_contain_text("1 version found")
 
 
 def test_a_real_history_is_compared_without_losing_a_word(shared, wayback, archive, serve, page):
@@ -247,12 +241,13 @@ def test_a_real_history_is_compared_without_losing_a_word(shared, wayback, archi
     corpus.load_into(wayback, terms)
     sides = {"before": terms["versions"][0]["timestamp"], "after": terms["versions"][-1]["timestamp"]}
     patch = archive.diff(terms["url"], **sides, max_chars=200_000).slice.text.split("\n")
-    page.goto(serve().address("/timeline", url=terms["url"], **sides))
+    page.goto(serve().address("/timeline", url=terms["url"], format="text", **sides))
     page.locator(".comparison").wait_for()
     for sign, side in (("-", "old"), ("+", "new")):
         lines = [line[1:] for line in patch if line.startswith(sign) and line[1:].strip()]
         assert len(lines) > 50
-        assert page.locator(f".comparison .{side}").all_text_contents() == lines
+        shown = page.locator(f".comparison .{side}").all_text_contents()
+        assert re.findall(r"\w+", " ".join(shown)) == re.findall(r"\w+", " ".join(lines))
 
 
 def test_a_slow_archive_that_holds_nothing_is_no_longer_said_to_be_awaited(world, held, serve, page):
@@ -262,7 +257,7 @@ def test_a_slow_archive_that_holds_nothing_is_no_longer_said_to_be_awaited(world
     expect(page.locator(".phrase")).to_contain_text("slow had not answered yet")
     may_answer.set()
     expect(page.locator(".phrase .none")).to_contain_text("In no capture")
-    expect(page.locator(".sidebar .partial")).to_have_count(0)
+    expect(page.locator(".workspace .partial")).to_have_count(0)
 
 
 def test_pages_that_scripts_build_are_unknown_and_not_unchanged(wayback, serve, page):
@@ -272,10 +267,11 @@ def test_pages_that_scripts_build_are_unknown_and_not_unchanged(wayback, serve, 
             URL, year, f"{shell}<noscript>You need to enable JavaScript to run this app.</noscript>"
         )
     page.goto(serve().address("/timeline", url=URL, find="fees", before="2019", after="2021"))
-    expect(page.locator(".versions .partial")).to_contain_text("No version can be told")
     expect(page.locator(".phrase .partial")).to_contain_text("No capture could be checked")
     expect(page.locator(".panel .partial")).to_contain_text("It cannot be said whether")
     expect(page.locator(".workspace .none")).to_have_count(0)
+    page.get_by_role("link", name="Changelog").click()
+    expect(page.locator(".panel .partial").last).to_contain_text("No version can be told")
 
 
 def test_a_phrase_is_not_called_absent_from_captures_that_were_left_out(wayback, held, serve, page):
@@ -310,7 +306,7 @@ def test_a_finding_shows_as_text_while_the_history_runs(held, serve, page, monke
 
     monkeypatch.setattr(history, "function", finding)
     page.goto(serve().address("/timeline", url=URL))
-    expect(page.locator(".versions .found")).to_have_text("<b>changed</b> in 2016")
+    expect(page.locator(".viewer .found")).to_have_text("<b>changed</b> in 2016")
     was_seen.set()
     expect(page.locator(".headline")).to_contain_text("4 versions")
     expect(page.locator(".found")).to_have_count(0)
@@ -322,3 +318,168 @@ def test_a_phrase_on_a_lost_page_is_last_seen_and_not_still_there(wayback, serve
     page.goto(serve().address("/timeline", url=URL, find="sell your data"))
     expect(page.locator(".edges h3")).to_have_text(["Already there", "Last seen"])
     expect(page.locator(".phrase blockquote mark")).to_have_text("sell your data")
+
+
+def test_the_changelog_has_headings_counts_what_it_folds_and_shows_it_on_request(wayback, serve, page):
+    story = "".join(
+        f"<p>The harbour board agreed to keep the fee for berth {n} as it is.</p>" for n in range(9)
+    )
+    for year, days in (("2017", 30), ("2019", 30), ("2021", 14)):
+        refunds = f"<h2>Refunds</h2><p>Ask within {days} days of your visit.</p>"
+        wayback.holds(URL, year, f"<nav><a href=/>Offers for {year}</a></nav><main>{story}{refunds}</main>")
+    page.goto(serve().address("/timeline", url=URL))
+    newest = page.locator(".changelog li").first
+    expect(newest).to_contain_text("Changed between 1 Jan 2019 and 1 Jan 2021")
+    expect(newest.locator(".section, .redline > *")).to_have_text(["Refunds", "30", "14"])
+    expect(page.locator(".folded").first).to_contain_text("2 in menus, footers")
+    page.get_by_role("link", name="Show them").first.click()
+    expect(page.locator(".headline")).to_contain_text("3 versions")
+    expect(page.locator(".redline ins")).to_have_text(["2021", "14", "2019"])
+
+
+def test_the_next_and_previous_version_are_a_key_away(held, serve, page):
+    opened(page, serve(), at=held[2017])
+    for key, year in (("}", 2018), ("{", 2016), ("{", 2014)):
+        page.keyboard.press(key)
+        expect(page.locator(".capture time")).to_have_text(f"1 Jun {year}")
+    page.get_by_role("link", name="Changelog").click()
+    page.get_by_role("link", name="Side by side").first.click()
+    page.get_by_role("button", name="Older version").click()
+    expect(page.locator(".side h2")).to_have_text(["Before1 Jun 2017", "After1 Jun 2018"])
+
+
+def test_each_key_acts_from_where_the_user_is(wayback, held, serve, page):
+    opened(page, serve(), at=held[2014])
+    shown, wayback.latency_s = page.locator(".capture time"), 0.2
+    for _ in range(8):
+        page.keyboard.press("]")
+    expect(shown).to_have_text("1 Jun 2022")
+    page.evaluate("scrollTo(0, 0)")
+    page.mouse.click(*point_of(page, 2015))
+    for key in ("ArrowRight", "Enter", "ArrowLeft", "ArrowLeft", "+", "+"):
+        page.keyboard.press(key)
+    expect(shown).to_have_text("1 Jun 2016")
+    expect(page.locator(".range")).to_contain_text("May 2014 –")
+    page.get_by_role("button", name="Later").focus()
+    for year in (2017, 2018):
+        page.keyboard.press("Enter")
+        expect(shown).to_have_text(f"1 Jun {year}")
+    page.keyboard.press("g")
+    page.locator(":focus").fill("2021-01-20")
+    page.keyboard.press("Enter")
+    expect(shown).to_have_text("1 Jun 2021")
+    page.keyboard.press("[")
+    expect(shown).to_have_text("1 Jun 2020")
+
+
+def test_earlier_passes_a_redirect_to_a_later_capture_a_shared_second_and_a_refusal(wayback, serve, page):
+    plain = URL.replace("https", "http")
+    captures = [
+        wayback.holds(URL, "2015"),
+        wayback.holds(URL, "2016", "<p>Withheld.</p>"),
+        wayback.holds(plain, "2017", "<p>Plain.</p>"),
+        wayback.holds(URL, "2017", "<p>Secure.</p>"),
+        wayback.holds(plain, "2018-12", "", status=301, headers={"Location": URL}),
+        wayback.holds(URL, "2019", "<p>Last.</p>"),
+    ]
+    wayback.answers(Answer("", 403), under="/web/2016")
+    page.goto(serve().address("/timeline", url=URL, at=captures.pop()))
+    expect(page.locator(".headline")).to_contain_text("found")
+    for capture in reversed(captures):
+        page.locator(".panel :is(.capture, .state)").first.wait_for()
+        page.get_by_role("button", name="Earlier").click()
+        assert in_address(page, "at") == capture
+
+
+@pytest.mark.parametrize("opens", ["at", "before"])
+def test_on_a_phone_a_shared_link_opens_at_its_start(held, serve, page, opens):
+    page.set_viewport_size({"width": 390, "height": 700})
+    opened(page, serve(), **{opens: held[2015]})
+    expect(page.locator(".capture h2, .sides")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_edit_is_marked_and_in_view_across_lines_unaccented_and_in_a_footer(wayback, serve, page):
+    for year, footer in (("2019", ""), ("2021", "<p>The café is</p><p>closed today.</p>")):
+        rules = "".join(f"<p>Rule {number} of {year}.</p>" for number in range(80))
+        wayback.holds(URL, year, f"<main>{rules}</main><footer>{footer}</footer>")
+    page.goto(serve().address("/timeline", url=URL, find="cafe is closed"))
+    for link, shown in (("See the edit", ".comparison"), ("Newest capture", ".words")):
+        page.get_by_role("link", name=link).click()
+        expect(page.locator(f"{shown} mark")).to_have_text(["café is", "closed"])
+        expect(page.locator(f"{shown} mark").first).to_be_in_viewport()
+
+
+def test_a_search_hit_has_its_words_marked_in_all_their_forms(wayback, archive, serve, page):
+    wayback.holds(
+        URL, "2019", "<p>Berths.</p>" + "<p>Nothing.</p>" * 80 + "<p>The café shut; ramps cracked.</p>"
+    )
+    archive.content(URL)
+    page.goto(serve().address("/archive", q="cafe ramp"))
+    page.locator(".entries a").first.click()
+    expect(page.locator(".words mark")).to_have_text(["café", "ramps"])
+    expect(page.locator(".words mark").first).to_be_in_viewport()
+
+
+def test_tables_lists_and_emphasis_are_set_as_such(wayback, serve, page):
+    table = "<table><tr><th>Berth<th>Fee<tr><td>A|1<td><b>4</b></table>"
+    wayback.holds(URL, "2019", f"{table}<ol start=3><li>Pay 2*3*4</ol><p><b>Late.</b>Not &lt;em&gt; this</p>")
+    page.goto(serve().address("/timeline", url=URL, format="text"))
+    expect(page.locator(".words :is(th, td)")).to_have_text(["Berth", "Fee", "A|1", "4"])
+    expect(page.locator(".words ol[start='3']")).to_have_text("Pay 2*3*4")
+    expect(page.locator(".words strong")).to_have_text(["4", "Late."])
+    expect(page.locator(".words p")).to_have_text("Late.Not <em> this")
+
+
+def test_what_a_phrase_reads_is_counted_and_the_phrase_outlives_new_dates(wayback, serve, page):
+    wayback.holds_many(URL, 200, lambda n: f"<p>Day {n}. {'Shut.' * (n > 130)}</p>", every_s=86_400)
+    page.goto(serve().address("/timeline", url=URL))
+    expect(lane(page, "local")).to_contain_text("60 captures")
+    page.get_by_label("Phrase").fill("shut")
+    page.keyboard.press("Enter")
+    expect(page.locator(".appeared")).to_contain_text("adjacent captures")
+    expect(page.locator(".headline")).not_to_contain_text("60 versions")
+    expect(lane(page, "local")).not_to_contain_text("60 captures")
+    page.get_by_text("Dates and archives").click()
+    page.get_by_label("From").fill("2005-03")
+    page.keyboard.press("Enter")
+    expect(page.locator(".headline")).to_contain_text("from 1 Mar 2005")
+    expect(page.locator(".appeared")).to_be_visible()
+
+
+def test_a_live_page_joins_the_chart_whoever_is_named(wayback, site, serve, page):
+    url = site.serve("/notice", "<p>The ramp is fine.</p>")
+    wayback.holds(url, "2019", "<p>The ramp is cracked.</p>")
+    page.goto(serve().address("/timeline", url=url, provider="wayback"))
+    page.get_by_role("button", name="Compare with live").click()
+    expect(lane(page, "local")).to_contain_text("2 captures")
+    expect(page.locator(".comparison ins")).to_have_text(["fine"])
+
+
+def test_a_private_address_says_why_nobody_was_asked_and_is_kept_on_a_click(wayback, site, serve, page):
+    page.goto(serve().address("/timeline", url=site.serve("/memo", "<h1>Plans</h1>")))
+    expect(page.locator(".state.none")).to_contain_text("No public archive was asked")
+    assert not site.requests
+    page.get_by_role("button", name="Keep the live page").click()
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text("Plans")
+    page.reload()
+    expect(page.locator(".headline")).to_contain_text("1 capture")
+    assert (len(site.requests), wayback.requests) == (1, [])
+
+
+def test_a_bad_date_and_a_mistyped_path_are_said_plainly(serve, page):
+    server = serve()
+    page.goto(server.address("/timeline", url=URL, to="soon"))
+    expect(page.locator(".failed")).to_contain_text(re.compile("To.* expected a time"))
+    assert page.goto(server.address("/timelnie")).status == 404
+    expect(page.locator("main")).to_contain_text(re.compile("no such page", re.IGNORECASE))
+
+
+@pytest.mark.parametrize("query", [{}, {"before": "2015"}, {"find": "costs 6"}], ids=str)
+def test_a_report_is_downloaded_with_its_captures_and_hashes(held, serve, page, query):
+    opened(page, serve(), **query)
+    with page.expect_download() as started:
+        page.locator(".phrase" if "find" in query else ".viewer").get_by_text("Download report").click()
+    folder = zipfile.Path(started.value.path(), started.value.suggested_filename.replace(".zip", "/"))
+    assert "pounds" in (folder / "report.html").read_text(encoding="utf-8")
+    assert "report.html" in (folder / "SHA256SUMS").read_text(encoding="utf-8")

@@ -22,7 +22,7 @@ _MAX_PATCH_CHARS = 1_000_000
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? .*\n", re.MULTILINE)
 
 
-class Passage(Struct, frozen=True):
+class RedlinedPassage(Struct, frozen=True):
     runs: list[Run]
     section: str = ""
     move: str | None = None
@@ -81,26 +81,26 @@ def _opening(changes: list[WordingChange]) -> dict[str, object]:
     return {"passages": list(_first(changes[:_FEW], _FEW_CHARS)), "changes": len(changes)}
 
 
-def _first(changes: Iterable[WordingChange], max_chars: int) -> Iterator[Passage]:
+def _first(changes: Iterable[WordingChange], max_chars: int) -> Iterator[RedlinedPassage]:
     for change in changes:
         marked = [] if change.kind == "moved" else runs(change.before, change.after)
-        yield Passage(marked, change.section, describe_move(change))
+        yield RedlinedPassage(marked, change.section, describe_move(change))
         if (max_chars := max_chars - sum(len(run.text) for run in marked)) < 0:
             return
 
 
-def _of_patch(patch: str) -> Iterator[Passage]:
+def _of_patch(patch: str) -> Iterator[RedlinedPassage]:
     parts, next_line = _HUNK.split(patch), 1
     for start, length, hunk in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         if int(start) > next_line:
-            yield Passage([], skipped=int(start) - next_line)
+            yield RedlinedPassage([], skipped=int(start) - next_line)
         next_line = int(start) + int(length or 1)
         for is_same, group in groupby(hunk.split("\n"), key=lambda line: line.startswith(" ")):
             lines = list(group)
             if is_same:
-                yield from (Passage([Run("same", line[1:])]) for line in lines if line.strip())
+                yield from (RedlinedPassage([Run("same", line[1:])]) for line in lines if line.strip())
                 continue
             old, new = ([line[1:] for line in lines if line.startswith(sign)] for sign in "-+")
             for pair in pair_passages(old, new):
                 sides = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
-                yield Passage(runs(*map("\n".join, sides)))
+                yield RedlinedPassage(runs(*map("\n".join, sides)))

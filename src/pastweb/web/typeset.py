@@ -40,27 +40,37 @@ def _typeset(excerpt: Excerpt) -> list[Node]:
         ]
     if excerpt.format == "raw" or _VERBATIM.fullmatch(excerpt.type or ""):
         return [("pre", {}, [text])]
-    return _nodes(SyntaxTreeNode(MarkdownIt("js-default", {"maxNesting": 40}).parse(text)).children)
+    parser = MarkdownIt("js-default", {"html": True, "maxNesting": 40}).disable("html_block")
+    return _nodes(SyntaxTreeNode(parser.parse(text)).children)
 
 
 def _nodes(parsed: Iterable[SyntaxTreeNode]) -> list[Node]:
-    nodes: list[Node] = []
+    opened: list[list[Node]] = [[]]
     for node in parsed:
+        nodes, written = opened[-1], node.content if node.type == "html_inline" else ""
         inner: list[Node] = _nodes(node.children) if node.children else [node.content]
-        if node.type in ("softbreak", "hardbreak"):
+        if written in ("<strong>", "<em>"):  # where Markdown's own marks would not be read as emphasis
+            opened.append([])
+            nodes.append((written.strip("<>"), {}, opened[-1]))
+        elif written in ("</strong>", "</em>"):
+            opened = opened[:-1] or opened
+        elif written == "<br>" or node.type in ("softbreak", "hardbreak"):
             nodes.append("\n")
-        elif node.type in ("text", "inline", "link") or node.hidden:
+        elif written or node.type in ("text", "inline", "link") or node.hidden:
             nodes += inner
         elif node.type == "image":
             nodes.append(("span", {"class": "picture", "data-alt": node.content}, []))
         else:
-            tag = "pre" if node.type in ("fence", "code_block") else node.tag
-            if node.type == "heading":  # beneath the app's own two levels
-                tag = f"h{min(int(tag[1]) + 2, 6)}"
-            start = {"start": node.attrs["start"]} if "start" in node.attrs else {}
-            # The line break keeps two blocks' words apart for `highlights`.
-            nodes += [(tag, {**start}, inner), *["\n"] * node.block]
-    return nodes
+            nodes += _element(node, inner)
+    return opened[0]
+
+
+def _element(node: SyntaxTreeNode, inner: list[Node]) -> list[Node]:
+    tag = "pre" if node.type in ("fence", "code_block") else node.tag
+    if node.type == "heading":  # beneath the app's own two levels
+        tag = f"h{min(int(tag[1]) + 2, 6)}"
+    # The line break keeps two blocks' words apart for `highlights`.
+    return [(tag, {"start": node.attrs.get("start")}, inner), *["\n"] * node.block]
 
 
 class _Wanted(Struct, forbid_unknown_fields=True):

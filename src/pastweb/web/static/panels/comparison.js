@@ -31,7 +31,7 @@ export function offerLive(panel, target, fetchLive) {
 export function showComparison(panel, { asked, before, after, format, find }, signal, onServed) {
   const isLive = after === LIVE;
   const tab = format in TABS ? format : "article";
-  load(panel, isLive ? "Fetching the live page…" : "Comparing the two captures…", signal, async () => {
+  return load(panel, isLive ? "Fetching the live page…" : "Comparing the two captures…", signal, async () => {
     const values = { ...asked, before, after, format: tab === "page" ? "article" : tab };
     const diff = await call("comparison", values, signal, isLive ? "POST" : "GET");
     const captures = [diff.before.capture, diff.after.capture];

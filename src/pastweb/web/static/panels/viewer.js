@@ -67,13 +67,13 @@ export class Viewer {
 
   show({ at, near, before, after, format, find, regex }, isNavigation) {
     if (regex) find = "";
-    const isOpen = Boolean(before || at || near || (this.fallback && format !== CHANGELOG));
+    const isChosen = Boolean(before || at || near);
+    const isOpen = Boolean(isChosen || (this.fallback && format !== CHANGELOG));
     const time = Date.parse(near) || Infinity;
     if (isOpen) at ??= near ? this.isListed && this.listed.nearest(time)?.address : this.fallback;
     this.#setPicking(false);
     const opened = JSON.stringify(isOpen && [before ? [before, after] : at, format, find]);
     if (opened === this.#opened && !this.#mayFetchLive) return;
-    const isShared = this.#opened === null && isOpen;
     this.#opened = opened;
     const signal = this.nextSignal();
     this.#hold((before ? [before, after] : [at]).map((address) => this.listed.find(address)).filter(Boolean));
@@ -83,11 +83,16 @@ export class Viewer {
     if (!sheet.isConnected) fill(this.#sheet, sheet);
     const { target, provider, collection } = this.asked;
     const shown = { asked: { target, provider, collection }, format, find };
-    if (before) this.#compare({ ...shown, before, after }, signal);
-    else if (at) this.#read({ ...shown, address: at }, time < Infinity && near, signal);
+    let loaded;
+    if (before) loaded = this.#compare({ ...shown, before, after }, signal);
+    else if (at) loaded = this.#read({ ...shown, address: at }, time < Infinity && near, signal);
     else if (near) fill(this.#panel, loading("Looking for the nearest capture…"));
-    const { top } = this.element.getBoundingClientRect();
-    if ((isNavigation || isShared) && (top < 0 || top > innerHeight * 0.6)) this.element.scrollIntoView();
+    const top = () => this.element.getBoundingClientRect().top;
+    const comeUp = () => top() > innerHeight * 0.6 && this.element.scrollIntoView();
+    if (isNavigation && top() < 0) this.element.scrollIntoView();
+    else if (isNavigation) comeUp();
+    // A link that names a capture is opened while the chart above it is still growing.
+    else if (isChosen) loaded?.then(comeUp);
   }
 
   /** It outlives what is shown, so that no key press is dropped and the focus stays. */
@@ -175,7 +180,7 @@ export class Viewer {
       ];
     };
     const asked = { ...reading.asked, near };
-    showReader(this.#panel, { ...reading, command: "content", asked, actions }, signal);
+    return showReader(this.#panel, { ...reading, command: "content", asked, actions }, signal);
   }
 
   #compare(comparing, signal) {
@@ -184,7 +189,7 @@ export class Viewer {
     this.#mayFetchLive = false;
     if (after?.toLowerCase() === LIVE && !mayFetchLive)
       return offerLive(this.#panel, this.listed.url, () => this.#fetchLive(before));
-    showComparison(this.#panel, comparing, signal, (sides) => {
+    return showComparison(this.#panel, comparing, signal, (sides) => {
       this.#hold(sides.map(asPick));
       if (after === LIVE) this.showKept({ after: addressOf(sides[1]) });
       return sides.map((side) => captureLink(side, "Read and cite"));
