@@ -17,7 +17,8 @@ def test_a_page_full_of_script_stays_text_and_loads_nothing(world, wayback, serv
         body = (
             f"<title>{html.escape(trap)}</title>{trap}<link rel=stylesheet href={elsewhere.url}/style>"
             f"<iframe src={elsewhere.url}/frame></iframe><a href='javascript:window.ran=1'>click</a>"
-            f"<article><p>Berths {year} {html.escape(trap)} [link](javascript:window.ran=1)</p></article>"
+            f"<article><p>Berths {year} {html.escape(trap)} [link](javascript:window.ran=1)</p>"
+            f"<p>{'The harbour keeps its berths open. ' * 20}</p></article>"
         )
         wayback.holds(url, year, body)
     server, requested = serve(), []

@@ -73,7 +73,7 @@ def test_links_lead_to_the_capture_nearest_the_time_asked_which_does_not_drift(
     page.goto(serve().address("/timeline", url=URL, near="2015-01-01"))
     for link, heading in (("Rules", "Rules of 2018"), ("Fees", "Fees of 2015")):
         page.locator(".parts :is(details, :text('no pictures'))").wait_for()
-        framed(page).get_by_role("link", name=link).click()
+        framed(page).get_by_role("link", name=link).press("Enter")
         expect(framed(page).locator("h1")).to_have_text(heading)
     assert "via" not in page.url
     page.reload()
@@ -139,9 +139,9 @@ def test_a_page_built_to_call_home_does_so_only_outside_the_app(
         if where == "in the app":
             tab.goto(serve().address("/timeline", url=URL))
             tab.locator(".parts details").wait_for()
-            framed(tab).get_by_text("Send").click()
+            framed(tab).get_by_text("Send").press("Enter")
             assert tab.frames[1].evaluate("origin") == "null"
-            framed(tab).get_by_text("Away").click()
+            framed(tab).get_by_text("Away").press("Enter")
             expect(tab.locator(".state.none")).to_be_visible()
         else:
             tab.goto(world.server().serve("/", source))

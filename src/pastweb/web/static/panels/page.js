@@ -9,13 +9,14 @@ import { errorState } from "../states.js";
 export function pageOf(asked, signal) {
   const parts = h(".parts", h("p.meta", { role: "status" }, "Gathering pictures and styles…"));
   const stage = h(".stage");
+  const looks = h(".looks", parts, stage);
   return new Promise((resolve, reject) => {
     const onUpdate = ({ frame, progress }) => {
       if (!frame) return fill(parts.firstChild, progress);
       // A new frame each time: changing `src` would add to the browser's history.
       const sandbox = "allow-top-navigation-by-user-activation";
       fill(stage, h("iframe", { sandbox, src: frame, title: "The archived page" }));
-      resolve(h(".looks", parts, stage));
+      resolve(looks);
     };
     follow("page", asked, signal, onUpdate).then(
       (found) => (found.pictures ? resolve(picturesOf(found)) : fill(parts, partsList(found))),

@@ -30,8 +30,8 @@ export class Viewer {
   #opened = null;
   /** The captures that are open, as `{address, time}`. A second pick is compared with the first. */
   #picks = [];
-  /** The capture that was asked for. Steps start from it, whichever capture the archive served. */
-  #place = null;
+  /** The address that was asked for; of two, the later side's. */
+  #address = null;
   #isPicking = false;
   #mayFetchLive = false;
   #versions = [];
@@ -75,9 +75,10 @@ export class Viewer {
     const opened = JSON.stringify(isOpen && [before ? [before, after] : at, format, find]);
     if (opened === this.#opened && !this.#mayFetchLive) return;
     this.#opened = opened;
+    this.#address = before ? after : at;
     const signal = this.nextSignal();
     this.#hold((before ? [before, after] : [at]).map((address) => this.listed.find(address)).filter(Boolean));
-    this.#place = this.chart.cursor = this.#picks.at(-1);
+    this.chart.cursor = this.#place;
     this.#showTabs(before ? "comparison" : isOpen ? "capture" : "changelog");
     const sheet = isOpen ? this.#panel : this.changelog;
     if (!sheet.isConnected) fill(this.#sheet, sheet);
@@ -141,6 +142,11 @@ export class Viewer {
       current === "comparison" && tab(current, {}, "Comparison"),
     );
     if (hadFocus) this.#tabs.querySelector("[aria-current]").focus();
+  }
+
+  /** Steps start from the capture that was asked for, whichever one the archive served. */
+  get #place() {
+    return this.listed.find(this.#address) ?? this.#picks.at(-1);
   }
 
   #step(direction) {
@@ -210,7 +216,7 @@ export class Viewer {
 
   #hold(picks) {
     this.#picks = picks;
-    this.#place ??= picks.at(-1);
+    this.chart.cursor ??= this.#place;
     this.chart.showPins(
       picks.map(({ time }, index) => ({
         time,

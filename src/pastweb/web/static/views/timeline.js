@@ -9,7 +9,7 @@ import { Findings } from "../panels/findings.js";
 import { toRead } from "../panels/links.js";
 import { Viewer } from "../panels/viewer.js";
 import { href, note, params, restart } from "../router.js";
-import { errorState, failed, loading, none, notesList, partial } from "../states.js";
+import { demoHint, errorState, failed, loading, none, notesList, partial } from "../states.js";
 import { lookUp } from "./home.js";
 
 // How long the other archives are waited for, once one has answered, before pages are read.
@@ -218,7 +218,7 @@ class Page {
         "No public archive was asked. Keep the live page, or name a provider under “Dates and archives”.",
       );
     }
-    const advice = [
+    const advice = demoHint() ?? [
       "Check the spelling, or ",
       this.siteLink("look through the site's other pages"),
       ".",
