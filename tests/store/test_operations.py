@@ -256,16 +256,17 @@ def test_a_space_in_a_query_is_one_page_however_it_is_written(world, archive, as
     assert "toll 2" in archive.content(f"{URL}?q={asked}", timestamp=times.iso(day(2))).text()
 
 
-def test_an_index_that_another_process_mended_is_opened_again(store, call, folder):
+def test_an_index_that_another_process_mended_is_opened_again(store, call, folder, capfd):
     store.keep_many([page(f"{URL}/{number}", f"toll {number}") for number in range(30)], "fetch")
     assert call("search", query="toll").total == 30
     for path in folder.glob(".index/text-*/*.idx"):
         with path.open("r+b") as file:
-            file.write(b"\x81" * (path.stat().st_size // 2))
+            file.write(bytes(path.stat().st_size - 120))
     other = Store(folder, MAX_BYTES)
     other.index(no_progress)
     other.close()
     assert call("search", query="toll").total == 30
+    assert "panicked" not in capfd.readouterr().err
 
 
 def test_a_part_of_a_browsed_page_is_read_by_its_id(store, call):
