@@ -111,7 +111,7 @@ class Searcher:
         if (path / "meta.json").exists():
             known, self._checked = self._checked, check_files(path, self._checked)
             # A file that we hold open may have been damaged, and since replaced by another process.
-            self._index = self._index if self._index and known <= self._checked else FullText(path)
+            self._index = self._index if self._index and known == self._checked else FullText(path)
         else:
             self._index = None
         if not self._index or self._index.size() < total:
