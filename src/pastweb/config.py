@@ -80,9 +80,7 @@ def load_config() -> Config:
     import platformdirs
 
     named = os.environ.get("PASTWEB_CONFIG")
-    path = (
-        Path(named).expanduser() if named else platformdirs.user_config_path("pastweb", False) / "config.toml"
-    )
+    path = _expanded(named) if named else platformdirs.user_config_path("pastweb", False) / "config.toml"
     data_home = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     values: dict[str, Any] = {
         "archive_dir": f"{data_home}/web-archive",
@@ -92,12 +90,19 @@ def load_config() -> Config:
         values |= _read_toml(path)
     for name in ("archive_dir", "cache_dir"):
         if moved := os.environ.get(f"PASTWEB_{name.upper()}"):
-            values[name] = Path(moved).expanduser().absolute()
+            values[name] = _expanded(moved).absolute()
 
     def beside_the_file(_: type, folder: Any) -> Path:
-        return path.parent / Path(folder).expanduser()
+        return path.parent / _expanded(folder)
 
     return check_settings(values, Config, str(path), dec_hook=beside_the_file)
+
+
+def _expanded(path: str) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError as error:
+        raise ConfigError(f"{path}: there is no such home folder. Write the path in full") from error
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -38,6 +38,7 @@ def test_a_file_saved_by_windows_reads_like_a_clean_one(config_file):
         (b"kepe = true", "unknown setting `kepe`"),
         (b"keep = 'yes'", "`keep`"),
         (b"keep = ", "not valid TOML"),
+        (b"[stamp]\nroots = ['~no-such-user/root.pem']", "no such home folder"),
         ("keep = true".encode("utf-16"), "not UTF-8"),
         (b"all = ['waybak']", "'waybak' is not a provider"),
         (b"[fetch]\nallow = ['http://wiki/']", "expected a host or host:port"),

@@ -160,7 +160,7 @@ def test_it_never_overwrites_even_what_appears_meanwhile(world, ids, tmp_path, n
     archive = world.archive(progress=lambda label, done, total: out.write_text("theirs"))
     with pytest.raises(StoreError, match="never overwrites"):
         archive.export(out)
-    with pytest.raises(InvalidArgument, match="never overwrites"):
+    with pytest.raises(InvalidArgument, match="never overwritten"):
         archive.export(out)
     assert [path.read_text() for path in out.parent.iterdir()] == ["theirs"]
 

@@ -112,6 +112,11 @@ def test_another_file_is_never_overwritten_by_the_feed(world, check):
     assert notes.read_text() == "mine"
 
 
+def test_a_feed_under_an_unknown_home_is_a_wrong_call(check):
+    with pytest.raises(InvalidArgument, match="cannot be written"):
+        check(feed="~no-such-user/news.xml")
+
+
 def test_every_repeats_the_pass(terms):
     words = [*COMMAND, "watch", terms.url, "--every", "1s", "--json"]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:

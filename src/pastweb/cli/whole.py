@@ -2,9 +2,7 @@
 
 import argparse
 import asyncio
-import os
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +11,8 @@ from msgspec.structs import replace
 from pastweb.cli import terminal
 from pastweb.cli.run import given_arguments, in_context, run_operation
 from pastweb.context import Context
-from pastweb.errors import InvalidArgument, NothingToRead, PastwebError
+from pastweb.errors import InvalidArgument, NothingToRead
+from pastweb.files import new_file, write_new
 from pastweb.model import times, urls
 from pastweb.model.document import Document
 from pastweb.model.entry import is_entry_id
@@ -51,7 +50,9 @@ def _run(options: argparse.Namespace) -> int:
             raise InvalidArgument(f"{flag}: gives the whole page, so it takes no --{name.replace('_', '-')}")
     if isinstance(getattr(options, operation.arguments[0].name), list):
         raise InvalidArgument(f"{flag}: is for one page, and not for several")
-    path = None if options.body else _new_file(options.out)
+    if options.out == "-":
+        raise InvalidArgument("--out: needs a file's name; --body --format raw prints the page's source")
+    path = None if options.body else new_file(options.out, "--out")
     asked: dict[str, Any] = {argument.name: argument.default for argument in operation.arguments}
     asked |= operation.check(given_arguments(options))
     take = {"content": _archived, "fetch": _live, "read": _kept}[operation.command]
@@ -110,28 +111,10 @@ async def _kept(ctx: Context, asked: dict[str, Any]) -> _Whole:
     return _Whole(document, flaw, warnings, text, has_bytes=bool(reading and reading.markdown is None))
 
 
-def _new_file(name: str) -> Path:
-    path = Path(name).expanduser()
-    if name == "-":
-        raise InvalidArgument("--out: needs a file's name; --body --format raw prints the page's source")
-    if os.path.lexists(path):
-        raise InvalidArgument(f"--out: {path} exists, and is never overwritten. Give a new name")
-    if not path.parent.is_dir():
-        raise InvalidArgument(f"--out: there is no folder {path.parent}")
-    return path
-
-
 def _save(whole: _Whole, path: Path) -> Path:
     if not whole.has_bytes:
         raise NothingToRead("only the text was kept, not the original bytes; --body prints it")
     if whole.document.partial:
-        path = _new_file(f"{path}.partial")
-    try:
-        with ExitStack() as undo:
-            with path.open("xb") as file:
-                undo.callback(path.unlink)  # half a file must not pass for the page
-                file.write(whole.document.body)
-            undo.pop_all()
-    except OSError as error:
-        raise PastwebError(f"--out: could not write {path}: {error.strerror}") from error
+        path = new_file(f"{path}.partial", "--out")
+    write_new(path, whole.document.body, "--out")
     return path

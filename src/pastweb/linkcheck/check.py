@@ -22,6 +22,7 @@ from pastweb.net.network import Network
 from pastweb.net.pace import Lane
 from pastweb.net.sender import Sender, lane_for
 from pastweb.query.judge import elsewhere, judge
+from pastweb.tasks import together
 from pastweb.text import sniff
 from pastweb.text.render import render
 
@@ -85,9 +86,9 @@ class Checker(Sender):
             on_each()
             return verdict
 
-        verdicts = dict(zip(links, await asyncio.gather(*map(check, links)), strict=True))
+        verdicts = dict(zip(links, await together(map(check, links)), strict=True))
         if self._silent and not self._names_resolve:
-            await asyncio.gather(*map(self._try_control, controls))
+            await together(map(self._try_control, controls))
         if self._silent and not self._answered:
             raise NoAnswer(
                 "the network seems to be down: no site and no archive could be reached. "

@@ -1,6 +1,5 @@
 """The capture to link to in place of a dead page: the good one nearest a time, on either side of it."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -17,6 +16,7 @@ from pastweb.providers.base import Provider
 from pastweb.query.choose import RECENT, Choice, assess, choose
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.locate import Locator
+from pastweb.tasks import together
 
 _MAX_LATER_READS = 12
 """A page that is bad this many times running after the time asked has most likely gone for good."""
@@ -59,7 +59,7 @@ async def nearest_good(
     searches = [_Search(inquiry, provider, url, period) for provider in providers]
     await searches[0].run()
     if searches[0].distance > RECENT:
-        await asyncio.gather(*(search.run() for search in searches[1:]))
+        await together(search.run() for search in searches[1:])
     best = min(searches, key=lambda search: search.distance).best
     return best.document if best else None, [search.failure for search in searches if search.failure]
 

@@ -21,6 +21,7 @@ from pastweb.progress import Progress
 from pastweb.query.choose import newest
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.resolve import is_private
+from pastweb.tasks import together
 from pastweb.text.written_links import Link
 
 T = TypeVar("T")
@@ -138,7 +139,7 @@ class Reviewer:
             on_each()
             return answer
 
-        return dict(zip(keys, await asyncio.gather(*map(one, keys)), strict=True))
+        return dict(zip(keys, await together(map(one, keys)), strict=True))
 
     def _counter(self, label: str, total: int) -> Callable[[], None]:
         done = count(1)

@@ -12,6 +12,7 @@ from pastweb.net.cache import ListingCache
 from pastweb.net.connections import Connections
 from pastweb.net.http import Http
 from pastweb.net.pace import Ledger, Pacer
+from pastweb.tasks import stop
 
 T = TypeVar("T")
 
@@ -51,9 +52,7 @@ class Network:
             task.exception()  # Nobody may be left to ask, and asyncio would log that.
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await stop(*self._tasks)
         await self.http.close()
         for ledger in {self.ledger, self.pacer.ledger}:
             ledger.close()

@@ -20,12 +20,12 @@ from pastweb.providers.base import Provider
 from pastweb.providers.commoncrawl import CommonCrawlProvider
 from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import Plan
-from pastweb.pull.puller import together
 from pastweb.query.grouping import Group, Per, group_rows
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.listing import listing_query
 from pastweb.query.merge import Merge
 from pastweb.query.resolve import no_answer, resolve
+from pastweb.tasks import together
 from pastweb.text import present
 from pastweb.text.url_list import read_url_list
 from pastweb.transfer.database import database, require

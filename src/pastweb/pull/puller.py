@@ -1,7 +1,7 @@
 """Carry out a plan. The same code fills the local archive and, on a worker, one shard."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from pastweb.errors import ProviderError
@@ -13,6 +13,7 @@ from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import KeptCaptures, Plan
 from pastweb.pull.repeats import as_repeat, can_stand_for, content_of
 from pastweb.pull.requester import OwnRedirect, Requester
+from pastweb.tasks import together as together
 
 Report = Callable[[PullCounts], None]
 
@@ -35,17 +36,6 @@ class Destination(KeptCaptures, Protocol):
     async def fill(
         self, plan: Plan, requesters: list[Requester], network: Network, report: Report
     ) -> PullCounts: ...
-
-
-async def together(jobs: Iterable[Awaitable[None]]) -> None:
-    """As a task group does it, but with the first error raised as itself."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Puller:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from pastweb.context import Context
+from pastweb.files import path_of
 from pastweb.model import times
 from pastweb.report import page
 from pastweb.report.evidence import Evidence, collect
@@ -14,7 +15,6 @@ from pastweb.report.result import Reported
 from pastweb.transfer import exporting
 from pastweb.transfer.export_folder import write_with_report
 from pastweb.transfer.report_page import REPORT, SUMS
-from pastweb.transfer.sources import path_of
 from pastweb.transfer.stamp import Stamper
 
 

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from pastweb.files import open_private
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL
 from pastweb.model.entry import Damage, Skipped, entry_id
 from pastweb.model.target import Target
 from pastweb.store import records
 from pastweb.store.entries import Entry, clean_url, hash_content
-from pastweb.store.journal import Appended, identity, open_private
+from pastweb.store.journal import Appended, identity
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pastweb.errors import PastwebError, StoreError
+from pastweb.files import sync_folder
 from pastweb.store import catalogue, journal, swap
 from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.follower import Depth, Follower
@@ -138,7 +139,7 @@ class Folder:
                 self.close()
             if not self.path.is_dir():
                 self.path.mkdir(0o700, parents=True, exist_ok=True)
-                journal.sync_folder(self.path.parent)
+                sync_folder(self.path.parent)
             with file_lock(self.path / journal.FOLDER / "lock"):
                 swap.finish(self.path)
                 yield self.journal.repair()

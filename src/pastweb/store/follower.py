@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from pastweb.files import shown_name
 from pastweb.model import times
 from pastweb.model.entry import Skipped
 from pastweb.store import documents, entries, records
@@ -152,7 +153,7 @@ class Follower:
 
     def read_on(self, name: str) -> None:
         """Catalogue what a file has gained."""
-        if (shown := name.encode(errors="replace").decode()) != name:
+        if (shown := shown_name(name)) != name:
             self._catalogue.add_skipped(Skipped(shown, 0, "its name is not valid Unicode"))
             return
         path = self._folder / name

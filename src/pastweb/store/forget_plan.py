@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pastweb.files import shown_name
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import BYTES_FROM, REDIRECT_STATUSES, Neighbours
@@ -154,8 +155,7 @@ class ForgetPlan:
             self.damaged += 1
             return
         self._has_remains.add(name)
-        shown = name.encode(errors="replace").decode()
-        self.unread.add(FileFault(shown, f"byte {span.start}", reason))
+        self.unread.add(FileFault(shown_name(name), f"byte {span.start}", reason))
 
     def _spread(self) -> None:
         """An id stands for its whole entry, and a page takes along what was loaded for it."""

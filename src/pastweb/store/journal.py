@@ -6,13 +6,13 @@ Whoever changes anything here holds the folder's lock.
 
 import os
 import zlib
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pastweb.files import open_private, sync, sync_folder
 from pastweb.store import entries, records
 
 FOLDER = ".journal"
@@ -47,10 +47,6 @@ def identity(folder: Path) -> str:
     return f"{zlib.crc32(str(folder.stat().st_ino).encode()):08x}"
 
 
-def open_private(path: str | Path, flags: int) -> int:
-    return os.open(path, flags | os.O_CREAT, 0o600)
-
-
 def file_folders(folder: Path) -> list[Path]:
     """Those that hold entries and records."""
     return [path for path in (folder, folder / records.FOLDER) if path.is_dir()]
@@ -61,15 +57,6 @@ def size_of(path: Path) -> int:
         return path.stat().st_size
     except FileNotFoundError:
         return 0
-
-
-def sync_folder(path: Path) -> None:
-    with suppress(PermissionError):  # Windows cannot open a folder, and has no need to
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 class Journal:
@@ -93,7 +80,7 @@ class Journal:
         """Sync after all the appends, so that the file system can commit them together."""
         for span in note.spans:
             with (self.folder / span.file).open("r+b") as file:
-                os.fsync(file.fileno())
+                sync(file)
         for parent in {
             parent for span in note.spans if span.start == 0 for parent in Path(span.file).parents
         }:

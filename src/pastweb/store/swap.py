@@ -4,7 +4,6 @@ Each new file is written beside the old, since `warc/` may be on another disk. A
 change: whoever takes the lock next puts them in place if the list is there, or else deletes them.
 """
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -12,8 +11,9 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
+from pastweb.files import open_private, sync, sync_folder
 from pastweb.store import journal
-from pastweb.store.journal import file_folders, open_private, size_of, sync_folder
+from pastweb.store.journal import file_folders, size_of
 
 _CHUNK_BYTES = 1 << 20
 _LIST = "list"
@@ -57,7 +57,7 @@ def apply(folder: Path, edits: Mapping[str, Iterable[FileRewrite]], when_ready: 
             sync_folder(home)
         with open(marker / "new", "wb", opener=open_private) as file:
             file.write(msgspec.json.encode(swaps))
-            _sync(file)
+            sync(file)
         when_ready()
         (marker / "new").replace(marker / _LIST)
         sync_folder(marker)
@@ -72,18 +72,13 @@ def _draft(folder: Path, name: str, edits: Iterable[FileRewrite], draft: Path) -
             new.write(edit.new)
             old.seek(edit.end)
         _copy(old, new, size_of(folder / name))
-        _sync(new)
+        sync(new)
         return _Swap(name, old.tell(), new.tell())
 
 
 def _copy(old: BinaryIO, new: BinaryIO, end: int) -> None:
     while chunk := old.read(max(min(_CHUNK_BYTES, end - old.tell()), 0)):
         new.write(chunk)
-
-
-def _sync(file: BinaryIO) -> None:
-    file.flush()
-    os.fsync(file.fileno())
 
 
 def finish(folder: Path) -> None:
@@ -115,7 +110,7 @@ def _put_in_place(draft: Path, path: Path, swap: _Swap) -> None:
             old.seek(swap.old_size)
             new.truncate(new.seek(swap.new_size))
             _copy(old, new, size_of(path))
-            _sync(new)
+            sync(new)
     if size_of(draft):
         draft.replace(path)
     else:

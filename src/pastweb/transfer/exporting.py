@@ -1,6 +1,5 @@
 """Exporting: the form follows the name, and the export appears whole or not at all."""
 
-import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from pastweb.errors import InvalidArgument, NothingToRead, StoreError
+from pastweb.files import check_is_new, path_of, sync
 from pastweb.model import times, urls
 from pastweb.model.entry import Damage, is_entry_id
 from pastweb.model.query import Query
@@ -25,7 +25,6 @@ from pastweb.transfer.export_folder import write_folder
 from pastweb.transfer.export_table import write_csv, write_parquet
 from pastweb.transfer.export_warc import write_wacz, write_warc
 from pastweb.transfer.report_page import SUMS
-from pastweb.transfer.sources import path_of
 from pastweb.transfer.stamp import stamps_of
 
 _NO_FOLDER_ENDS_IN = (
@@ -142,8 +141,7 @@ def _form_of(out: Path) -> Form:
 
 
 def check_place(out: Path, archive: Path, argument: str) -> None:
-    if os.path.lexists(out):
-        raise InvalidArgument(f"{argument}: {out} exists, and pastweb never overwrites. Give a new name")
+    check_is_new(out, argument)
     if out.resolve().is_relative_to(archive.resolve()):
         raise InvalidArgument(
             f"{argument}: {out} is inside the local archive. Give a place outside {archive}"
@@ -171,9 +169,7 @@ def write_whole(write: Callable[[Path], None], out: Path) -> int:
         out.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".pastweb-export-", dir=out.parent) as scratch:
             write(draft := Path(scratch, "export"))
-            files = [f"{folder}/{name}" for folder, _, names in os.walk(draft) for name in names] or [
-                str(draft)
-            ]
+            files = [path for path in (draft, *draft.rglob("*")) if path.is_file()]
             with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:  # the disk commits them together
                 size = sum(threads.map(_sync, (files[n::_SYNCS_AT_ONCE] for n in range(_SYNCS_AT_ONCE))))
             _put_in_place(draft, out)
@@ -182,14 +178,12 @@ def write_whole(write: Callable[[Path], None], out: Path) -> int:
         raise StoreError(f"nothing was exported: cannot write {out}: {error.strerror or error}") from error
 
 
-def _sync(files: list[str]) -> int:
+def _sync(files: list[Path]) -> int:
     """Or a power cut could leave a name without its bytes. Returns their size."""
-    size = 0
-    for name in files:
-        with io.FileIO(name, "r+") as file:
-            os.fsync(file.fileno())
-            size += file.seek(0, os.SEEK_END)
-    return size
+    for path in files:
+        with path.open("r+b") as file:
+            sync(file)
+    return sum(path.stat().st_size for path in files)
 
 
 def _put_in_place(draft: Path, out: Path) -> None:

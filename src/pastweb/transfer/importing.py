@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from pastweb.errors import InvalidArgument
+from pastweb.files import shown_name
 from pastweb.progress import Progress
 from pastweb.store import entries
 from pastweb.store.drafts import Draft, draft_line, draft_page
@@ -37,7 +38,7 @@ class ImportCounts(Struct):
         self, file: File, max_bytes: int, on_read: Callable[[int], None]
     ) -> Iterator[FileCapture | Revisit | Line]:
         """All else that the file holds is counted."""
-        name, kinds, is_empty = name_of(file), Counter[str](), True
+        name, kinds, is_empty = shown_name(file), Counter[str](), True
         try:
             for found in file_captures.read(file, max_bytes, on_read):
                 if isinstance(found, str):
@@ -57,7 +58,7 @@ class ImportCounts(Struct):
                 self.pass_over(kinds)
 
     def refuse(self, file: File, error: Exception) -> None:
-        self.refused.add(FileFault(name_of(file), "", getattr(error, "strerror", None) or str(error)))
+        self.refused.add(FileFault(shown_name(file), "", getattr(error, "strerror", None) or str(error)))
 
     def pass_over(self, counts: Mapping[str, int]) -> None:
         self.passed_over = dict(Counter(self.passed_over) + Counter(counts))
@@ -69,10 +70,6 @@ class ImportCounts(Struct):
         self.pass_over(other.passed_over)
         self.damaged.extend(other.damaged)
         self.refused.extend(other.refused)
-
-
-def name_of(file: File) -> str:
-    return str(file).encode(errors="replace").decode()
 
 
 def unresolved(revisit: Revisit, file: str) -> FileFault:
@@ -117,7 +114,7 @@ class Importer:
         def on_read(count: int) -> None:
             self._progress("importing (kB)", (done + count) // 1000, total)
 
-        name = name_of(path)
+        name = shown_name(path)
         for found in self._counts.captures_in(path, self._max_bytes, on_read):
             self._take(found, name)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, Protocol
 
 from pastweb.errors import InvalidArgument
+from pastweb.files import path_of
 from pastweb.model import times
 from pastweb.model.document import Document
 from pastweb.store import entries
@@ -47,12 +48,6 @@ class Line(NamedTuple):
 
 Content = RawRecord | Document | Line | Damaged | str
 """A string says why something that is sound is no capture."""
-
-
-def path_of(text: str, argument: str) -> Path:
-    if not text or "\0" in text:
-        raise InvalidArgument.expected(argument, "a path", text)
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (it leaves an unknown ~user as it is)
 
 
 def existing(text: str, argument: str) -> Path:

@@ -16,6 +16,7 @@ from pastweb.config import StampSettings
 from pastweb.errors import ConfigError, InvalidArgument, ProviderError, StoreError, Unavailable
 from pastweb.model import times, urls
 from pastweb.model.failure import Failure
+from pastweb.tasks import together
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -123,7 +124,7 @@ class Stamper:
     async def stamp(self, file: Path) -> Stamping:
         """Every authority is asked, and each reply that verifies is saved beside the file as it came."""
         digest = await asyncio.to_thread(hash_of, file)
-        replies = await asyncio.gather(*(self._ask(url, digest) for url in self._authorities))
+        replies = await together(self._ask(url, digest) for url in self._authorities)
         sound = [reply for reply in replies if isinstance(reply, bytes)]
         stamps = []
         for reply, path in zip(sound, names_for(file), strict=False):

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from pastweb.config import Config, StampSettings
 from pastweb.errors import InvalidArgument, NothingToRead
+from pastweb.files import shown_name
 from pastweb.model import times
 from pastweb.progress import Progress
 from pastweb.store import records
@@ -123,7 +124,7 @@ class Verifier:
         return self._checked
 
     def _flag(self, file: str, place: str, reason: str) -> None:
-        self._checked.flaws.add(FileFault(file.encode(errors="replace").decode(), place, reason, self._cure))
+        self._checked.flaws.add(FileFault(shown_name(file), place, reason, self._cure))
 
     def _flag_missing(self, seen: _Seen, reason: str) -> None:
         cure = f"restore or import a copy of it; `pastweb forget {seen.id}` drops the rest of it"

@@ -5,15 +5,15 @@ import re
 import uuid
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from pastweb.errors import ConfigError, InvalidArgument, PastwebError
+from pastweb.files import path_of, replace_file
 from pastweb.model import times
 from pastweb.watch import describe
-from pastweb.watch.record import PageCheck, replace_file
+from pastweb.watch.record import PageCheck
 
 Send = Callable[[PageCheck], None]
 """Raises Undelivered."""
@@ -63,7 +63,7 @@ class Feed:
     """The file itself holds the earlier entries."""
 
     def __init__(self, name: str) -> None:
-        self.path = Path(name).expanduser().resolve()
+        self.path = path_of(name, "feed").resolve()
 
     def start(self) -> None:
         """So that it can be subscribed to before anything has changed."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
@@ -12,6 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from pastweb.files import replace_file
 from pastweb.store.watch_files import FOLDER
 from pastweb.text.wording import Folded, WordingChange
 
@@ -90,22 +90,6 @@ class RecordFile:
 
     def save(self) -> None:
         replace_file(self._path, msgspec.json.encode(self.record), is_private=True)
-
-
-def replace_file(path: Path, data: bytes, *, is_private: bool = False) -> None:
-    """A kill leaves the old file or the new. The caller has the turn."""
-    from pastweb.store.journal import open_private, sync_folder
-
-    draft = path.with_name(f"{path.name}.new")
-    try:
-        with open(draft, "wb", opener=open_private if is_private else None) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    sync_folder(path.parent)
 
 
 @asynccontextmanager

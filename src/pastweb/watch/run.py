@@ -12,6 +12,7 @@ from pastweb.errors import ProviderError, StoreError
 from pastweb.live.fetch import fetch_page
 from pastweb.model import urls
 from pastweb.model.document import Document
+from pastweb.tasks import together
 from pastweb.watch.check import PageChecker
 from pastweb.watch.destinations import Feed, Send, Undelivered, notifiers
 from pastweb.watch.pages import WatchedPage
@@ -92,12 +93,7 @@ class _Visitor:
                     checks[number] = await _whole(partial(self._check, pages[number], files[number], visit))
                 self._ctx.progress("checking pages", len(checks), len(pages))
 
-        try:
-            async with asyncio.TaskGroup() as group:
-                for numbers in sites.values():
-                    group.create_task(visit_site(numbers))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        await together(map(visit_site, sites.values()))
         return [checks[number] for number in range(len(pages))]
 
     async def _visit(self, url: str) -> Document | ProviderError:

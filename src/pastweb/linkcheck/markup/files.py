@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from pastweb.errors import InvalidArgument
+from pastweb.files import sync
 from pastweb.linkcheck.markup import dates, formats
 from pastweb.linkcheck.patch import Edit, edited
 from pastweb.model import urls
@@ -69,8 +70,7 @@ class Source(Struct, frozen=True):
             with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".pastweb-") as folder:
                 with (draft := Path(folder, "draft")).open("wb") as file:
                     file.write(edited(self.data, edits))
-                    file.flush()
-                    os.fsync(file.fileno())
+                    sync(file)
                 with suppress(AttributeError, OSError):  # not on Windows, nor to another user unless by root
                     os.chown(draft, status.st_uid, status.st_gid)
                 shutil.copymode(self.path, draft)

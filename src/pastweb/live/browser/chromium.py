@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pastweb.config import BrowserSettings
 from pastweb.errors import NeedsSetup
+from pastweb.files import path_of
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Error, Playwright
@@ -87,7 +88,7 @@ def _why_not(error: "Error") -> str:
 
 def _program(settings: BrowserSettings, playwrights_own: str) -> str:
     if settings.chromium:
-        if program := shutil.which(Path(settings.chromium).expanduser()):
+        if program := shutil.which(path_of(settings.chromium, "chromium")):
             return str(program)
         raise NeedsSetup(f"`chromium` under [browser] is {settings.chromium}, which is not a program")
     if found := next(filter(None, map(shutil.which, [*_usual_places(), playwrights_own])), None):

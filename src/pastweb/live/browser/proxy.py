@@ -17,6 +17,7 @@ from pastweb.errors import ProviderError, Unavailable
 from pastweb.model import urls
 from pastweb.net import guard
 from pastweb.net.network import Network
+from pastweb.tasks import stop
 
 USER = "pastweb"
 
@@ -53,9 +54,7 @@ class GuardProxy:
 
     async def __aexit__(self, *_: object) -> None:
         self._server.close()
-        for task in self._serving:
-            task.cancel()
-        await asyncio.gather(*self._serving, return_exceptions=True)
+        await stop(*self._serving)
 
     def announce(self, url: str) -> None:
         """A page wants this URL. No other host is even looked up, which stops Chromium's own errands."""
@@ -155,9 +154,7 @@ async def _until_either_ends(
     try:
         await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for direction in directions:
-            direction.cancel()
-        await asyncio.gather(*directions, return_exceptions=True)
+        await stop(*directions)
 
 
 async def _copy(reader: StreamReader, writer: StreamWriter, size_bytes: int = 1 << 62) -> None:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from pastweb.errors import StoreError
+from pastweb.files import shown_name
 from pastweb.net.network import Network
 from pastweb.progress import Progress, run_in_thread
 from pastweb.pull.cluster.jobs import run_jobs
@@ -18,7 +19,7 @@ from pastweb.store.faults import FileFault
 from pastweb.store.scratch import Scratch
 from pastweb.transfer import file_captures
 from pastweb.transfer.file_captures import FileCapture, Revisit
-from pastweb.transfer.importing import ImportCounts, name_of, unresolved
+from pastweb.transfer.importing import ImportCounts, unresolved
 from pastweb.transfer.location import Location
 from pastweb.transfer.sources import File, Line
 
@@ -126,7 +127,7 @@ class Conversion(Struct, frozen=True):
             summary.resolved.append(number)
             return file_captures.resolved(found, original, max_bytes)
         if isinstance(found, Revisit):
-            summary.pending.append(Pending(number, found.own.names, unresolved(found, name_of(self.file))))
+            summary.pending.append(Pending(number, found.own.names, unresolved(found, shown_name(self.file))))
         elif isinstance(found, Line):
             summary.counts.pass_over({"text with no bytes, which a shard cannot hold": 1})
         return found if isinstance(found, FileCapture) else None

@@ -17,6 +17,7 @@ from pastweb.config import Config, WebSearchSettings
 from pastweb.errors import InvalidArgument, NeedsSetup, Unavailable
 from pastweb.net.network import Network
 from pastweb.net.pace import Pacer
+from pastweb.tasks import stop
 from pastweb.transfer.database import INSTALL, require
 from pastweb.version import VERSION
 
@@ -79,9 +80,7 @@ async def run_jobs(
                 for task in done:
                     on_result(task.result())
         finally:
-            for task in (serving, *running):
-                task.cancel()
-            await asyncio.gather(serving, *running, return_exceptions=True)
+            await stop(serving, *running)
 
 
 @asynccontextmanager

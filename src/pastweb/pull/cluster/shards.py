@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from pastweb.errors import StoreError
+from pastweb.files import sync
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.pull.plan import identity, identity_of
@@ -118,7 +119,7 @@ class ShardFolder:
     def _rename(self, draft: Path, name: str) -> None:
         for path in draft.iterdir():
             with path.open("r+b") as file:
-                os.fsync(file.fileno())
+                sync(file)
         try:
             draft.rename(self._path(name))
         except OSError:
