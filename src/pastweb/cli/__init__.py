@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from pastweb.errors import InvalidArgument, PastwebError
+from pastweb.errors import PastwebError
 
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -51,11 +51,7 @@ def _run(words: list[str]) -> int:
 
 
 def _naming_flags(error: PastwebError, options: argparse.Namespace) -> str:
-    """A wrong call's message is `ARGUMENT: what is wrong`."""
-    name, colon, rest = str(error).partition(": ")
-    if isinstance(error, InvalidArgument) and "operation" in options:
-        flags = {
-            each.wire_name: f"--{each.flag}" for each in options.operation.arguments if not each.is_positional
-        }
-        name = flags.get(name, name)
-    return name + colon + rest
+    for argument in options.operation.arguments if "operation" in options else ():
+        if argument.wire_name == error.argument and not argument.is_positional:
+            return f"--{argument.flag}: {error.problem}"
+    return str(error)

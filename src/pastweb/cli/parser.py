@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 # Commands that start a surface: a summary, and a function that adds their options and sets `run`.
 SURFACES = {
     "mcp": ("Serve the tools to an agent over stdio", "pastweb.cli.agents:set_up_mcp"),
-    "serve": (
-        "Open the Timeline in a browser; MCP over HTTP is at /mcp",
-        "pastweb.web.command:set_up",
-    ),
+    "serve": ("Open the Timeline in a browser; MCP over HTTP is at /mcp", "pastweb.web.command:set_up"),
     "demo": ("Try it all on a small made-up site, with no network", "pastweb.cli.demo:set_up"),
     "completion": ("Print a script with which your shell completes pastweb", "pastweb.cli.completion:set_up"),
 }
@@ -100,9 +97,8 @@ def command_parser(command: str) -> Parser:
         resolve_name("pastweb.cli.agents:set_up_call")(parser)
         return parser
     if command not in table.COMMANDS:
-        raise InvalidArgument.expected(
-            "command", f"one of {', '.join([*table.COMMANDS, *SURFACES])}", command
-        )
+        known = ", ".join([*table.COMMANDS, *SURFACES])
+        raise InvalidArgument.expected("command", f"one of {known}", command)
     from pastweb.cli.run import run_operation
 
     operation = table.load(command)
@@ -126,12 +122,8 @@ def _add(parser: argparse.ArgumentParser, argument: "Argument", takes_several: b
     default = f" (default: {argument.default})" if argument.default and argument.kind is not bool else ""
     shown: dict[str, Any] = {"help": f"{argument.help}{choices}{default}".replace("%", "%%")}
     if argument.is_positional:
-        parser.add_argument(
-            argument.name,
-            nargs="*" if argument.is_list or takes_several else "?",
-            metavar=name.upper(),
-            **shown,
-        )
+        nargs = "*" if argument.is_list or takes_several else "?"
+        parser.add_argument(argument.name, nargs=nargs, metavar=name.upper(), **shown)
     elif argument.kind is bool:
         parser.add_argument(f"--{name}", dest=argument.name, action=argparse.BooleanOptionalAction, **shown)
     else:
@@ -170,14 +162,11 @@ def summaries() -> dict[str, str]:
 
 
 def _overview() -> str:
-    return "\n".join(
-        [
-            "usage: pastweb COMMAND [ARGUMENTS]",
-            "",
-            "What did this page say, and when did that change?",
-            "",
-            *(f"  {command:<12}{summary}" for command, summary in summaries().items()),
-            "",
-            "`pastweb COMMAND --help` lists a command's arguments.",
-        ]
-    )
+    commands = "\n".join(f"  {command:<12}{summary}" for command, summary in summaries().items())
+    return f"""usage: pastweb COMMAND [ARGUMENTS]
+
+What did this page say, and when did that change?
+
+{commands}
+
+`pastweb COMMAND --help` lists a command's arguments."""

@@ -13,6 +13,7 @@ from pastweb.operations.declare import Result, operation
 from pastweb.progress import run_in_thread
 from pastweb.store.faults import FileFaults
 from pastweb.text import present
+from pastweb.text.counting import first_few
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -96,10 +97,7 @@ async def forget(
         notes.append(f"this is a snapshot URL; to forget what was read from it, give {page} or an entry id")
     if found.elsewhere:
         others = [f"{present.quoted(source)} ({id})" for source, id in found.elsewhere.items()]
-        more = f" and {len(others) - _SHOWN} more" if len(others) > _SHOWN else ""
-        notes.append(
-            f"the same text or bytes stay, as they were also kept from {', '.join(others[:_SHOWN])}{more}"
-        )
+        notes.append(f"the same text or bytes stay, as they were also kept from {first_few(others, _SHOWN)}")
     if found.unread.count:
         notes.append(
             "what cannot be read might hold some of it; `pastweb forget --damaged` drops what is damaged"

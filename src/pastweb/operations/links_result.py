@@ -13,6 +13,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
 from pastweb.text import present
+from pastweb.text.counting import first_few
 from pastweb.text.redline import redline
 
 if TYPE_CHECKING:
@@ -54,31 +55,42 @@ class CheckedLink(Struct, frozen=True):
     def is_fixed(self) -> bool:
         return all(place.is_fixed for place in self.places)
 
+    @property
+    def finding(self) -> str:
+        """Its state or, for a living link that was compared, how that came out."""
+        return _DRIFT_STATES[self.drift.state] if self.drift else self.state
+
+    @property
+    def where(self) -> str:
+        places = dict.fromkeys(f"{place.file}:{place.line}" for place in self.places)
+        return first_few(list(places), _MAX_PLACES)
+
+    @property
+    def why_no_capture(self) -> str | None:
+        if self.failures:
+            return "no capture was found, but an archive failed and may hold one"
+        if self.archives_asked:
+            return "no good capture"
+        return "no archive was asked" if self.state == "dead" else None
+
     def text(self) -> str:
         changes = self.drift.changes[:_MAX_CHANGES] if self.drift else []
         shown = (present.shorten(redline(one.before, one.after), _MAX_CHANGE_CHARS) for one in changes)
         return present.answer(self._lines(), present.fence("\n".join(shown), "changes") if changes else None)
 
     def _lines(self) -> Iterator[str]:
-        where = list(dict.fromkeys(f"{place.file}:{place.line}" for place in self.places))
-        more = f" and {len(where) - _MAX_PLACES} more" if len(where) > _MAX_PLACES else ""
         drift = self.drift
-        state = _DRIFT_STATES[drift.state] if drift else self.state
-        yield f"{state}: {present.shorten(self.url, _MAX_URL_CHARS)}"
+        yield f"{self.finding}: {present.shorten(self.url, _MAX_URL_CHARS)}"
         reason = drift.reason or f"{len(drift.changes)} passage(s) were removed or reworded" if drift else ""
         yield f"  {reason or self.reason}"
-        yield f"  in {', '.join(where[:_MAX_PLACES])}{more}" + (f"; cited {self.cited}" if self.cited else "")
+        yield f"  in {self.where}" + (f"; cited {self.cited}" if self.cited else "")
         if drift and drift.capture:
             yield f"  capture: {times.iso(drift.capture.time)} {drift.capture.snapshot}"
         elif self.capture:
             lead = "replaced by" if self.is_fixed else "capture"
             yield f"  {lead}: {times.iso(self.capture.time)} {self.replacement}"
-        elif self.failures:
-            yield "  no capture was found, but an archive failed and may hold one"
-        elif self.archives_asked:
-            yield "  no good capture"
-        elif self.state == "dead":
-            yield "  no archive was asked"
+        elif why := self.why_no_capture:
+            yield f"  {why}"
         yield from (f"  failed: {failure}" for failure in self.failures)
 
 

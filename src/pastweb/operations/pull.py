@@ -11,6 +11,13 @@ from pastweb.operations.declare import Result, operation
 from pastweb.pull.counts import Demand, Miss
 from pastweb.query.grouping import Per
 from pastweb.text import present
+from pastweb.text.counting import block
+
+if TYPE_CHECKING:
+    from pastweb.context import Context
+
+Out = Annotated[str, Meta(description="Write shards to this folder or URL, and not to the local archive")]
+Cluster = Annotated[str, Meta(description="With out, work on Dask: local, or tcp://scheduler:8786")]
 
 
 class Pulled(Result, frozen=True, kw_only=True):
@@ -81,17 +88,8 @@ class Pulled(Result, frozen=True, kw_only=True):
 
 
 def _block(heading: str, misses: list[Miss], count: int) -> str | None:
-    lines = [f"  {present.one_line(f'{miss.what} {miss.failure}')}" for miss in misses]
-    if count > len(misses):
-        lines.append(f"  and {count - len(misses)} more")
-    return "\n".join([f"{heading}:", *lines]) if count else None
-
-
-if TYPE_CHECKING:
-    from pastweb.context import Context
-
-Out = Annotated[str, Meta(description="Write shards to this folder or URL, and not to the local archive")]
-Cluster = Annotated[str, Meta(description="With out, work on Dask: local, or tcp://scheduler:8786")]
+    lines = (f"{miss.what} {miss.failure}" for miss in misses)
+    return block(heading, lines, count - len(misses)) if count else None
 
 
 @operation(read_only=False)

@@ -7,6 +7,7 @@ from pastweb.errors import StoreError
 from pastweb.model.entry import Damage
 from pastweb.operations.declare import Result, operation
 from pastweb.text import present
+from pastweb.text.counting import block
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -28,12 +29,8 @@ class Rebuilt(Result, frozen=True, kw_only=True):
             self.fst_problem
             and f"index.fst: not refreshed, so unified-history-mcp will miss newer pages; {self.fst_problem}",
         ]
-        if not self.damage.count:
-            return present.answer(header)
-        skipped = [f"  {present.one_line(str(one))}" for one in self.damage.first]
-        if unnamed := self.damage.count - len(skipped):
-            skipped.append(f"  and {unnamed} more")
-        return present.answer(header, "\n".join([f"Skipped {self.damage.count}:", *skipped]))
+        count, first = self.damage.count, self.damage.first
+        return present.answer(header, block(f"Skipped {count}", first, count - len(first)) if count else None)
 
 
 @operation(tool="rebuild", read_only=False, open_world=False)

@@ -67,9 +67,8 @@ def _stored(inquiry: Inquiry, document: Document) -> StoredCapture:
     draft = draft_page(document, "capture")
     assert draft.record
     id = draft.record.sighting.id
-    return inquiry.from_store(lambda: exporting.checked(inquiry.store, id)) or StoredCapture(
-        id, draft.record, draft.entry
-    )
+    kept = inquiry.from_store(lambda: exporting.checked(inquiry.store, id))
+    return kept or StoredCapture(id, draft.record, draft.entry)
 
 
 async def _view(inquiry: Inquiry, document: Document, not_held: set[tuple[str, str]]) -> SingleFile | None:

@@ -12,8 +12,9 @@ from pastweb.providers.base import Provider
 from pastweb.providers.registry import Registry
 from pastweb.replay.single_file import SingleFile
 from pastweb.report.evidence import Evidence
-from pastweb.report.parts import Report, counted, day
+from pastweb.report.parts import Report, day
 from pastweb.text import present
+from pastweb.text.counting import counted
 from pastweb.transfer import report_page
 from pastweb.transfer.report_page import Fact, Filed, Html, facts, html, section, tag
 from pastweb.version import VERSION
@@ -36,7 +37,7 @@ _DECLARATION = (
 )
 
 
-class Making(Struct, frozen=True):
+class Provenance(Struct, frozen=True):
     time: datetime
     command: str
     is_stamped: bool
@@ -48,38 +49,38 @@ def view_name(number: int, capture: Capture) -> str:
 
 
 def page(
-    report: Report, evidence: Sequence[Evidence | ProviderError], making: Making, written: Iterator[Filed]
+    report: Report, evidence: Sequence[Evidence | ProviderError], made: Provenance, written: Iterator[Filed]
 ) -> Iterator[str]:
     filed = {one.stored.id: one for one in written}
-    cautions = [*filter(None, report.cautions), *_failure_cautions(report, evidence, making)]
+    cautions = [*filter(None, report.cautions), *_failure_cautions(report, evidence, made)]
     yield report_page.opening(f"{report.kind}: {report.target}")
-    yield tag("p.masthead", tag("strong", report.kind), tag("span", f"Report of {day(making.time)}"))
+    yield tag("p.masthead", tag("strong", report.kind), tag("span", f"Report of {day(made.time)}"))
     title = _page_title(evidence[report.citations.number(report.named_by) - 1]) if report.named_by else ""
     yield tag("p.target", bool(title) and tag("bdi", title), tag("span", report.target))
     yield tag("h1", report.finding)
     yield html(bool(cautions) and tag("p.caution", [[caution, " "] for caution in cautions]), report.timeline)
     yield report.body
-    asked = making.registry.named(report.provider) or making.registry.default
-    archives = ("Archives asked", report.provider and "; ".join(_title(one.name, making) for one in asked))
+    asked = made.registry.named(report.provider) or made.registry.default
+    archives = ("Archives asked", report.provider and "; ".join(_title(one.name, made) for one in asked))
     failures = [("No answer", str(failure)) for failure in report.failures]
     yield section(
         "What was read, and what was not",
         facts([archives, *report.coverage, *failures, *(("Note", note) for note in report.notes)]),
     )
     cited = enumerate(zip(report.citations.captures, evidence, strict=True), 1)
-    if cards := [_card(number, capture, found, filed, making) for number, (capture, found) in cited]:
+    if cards := [_card(number, capture, found, filed, made) for number, (capture, found) in cited]:
         yield section("Captures cited", cards)
     limits = section("Limits", tag("ul", (tag("li", limit) for limit in _LIMITS)))
-    yield tag("footer", limits, report_page.how_to_check(making.time, making.is_stamped), _made(making))
+    yield tag("footer", limits, report_page.how_to_check(made.time, made.is_stamped), _declaration(made))
 
 
-def _made(making: Making) -> Html:
+def _declaration(made: Provenance) -> Html:
     blanks = (tag("span", name) for name in ("Name and role", "Organisation", "Place and date", "Signature"))
     return tag(
         "section.declaration",
         tag("h2", "How it was made"),
-        tag("p", f"By pastweb {VERSION}, at {times.iso(making.time)}. All times are UTC."),
-        tag("pre", making.command),
+        tag("p", f"By pastweb {VERSION}, at {times.iso(made.time)}. All times are UTC."),
+        tag("pre", made.command),
         tag("h3", "The collector's declaration"),
         tag("p.note", "Left unsigned, for whoever made the report to complete if it is true."),
         tag("p", _DECLARATION),
@@ -88,16 +89,16 @@ def _made(making: Making) -> Html:
 
 
 def _failure_cautions(
-    report: Report, evidence: Sequence[Evidence | ProviderError], making: Making
+    report: Report, evidence: Sequence[Evidence | ProviderError], made: Provenance
 ) -> Iterator[str]:
     if lacking := sum(isinstance(found, ProviderError) for found in evidence):
         yield f"This folder lacks the bytes of {counted(lacking, 'cited capture')}."
-    if names := ", ".join(dict.fromkeys(_title(one.provider, making) for one in report.failures)):
+    if names := ", ".join(dict.fromkeys(_title(one.provider, made) for one in report.failures)):
         yield f"No full answer came from {names}; captures held there could change this finding."
 
 
-def _provider(name: str, making: Making) -> Provider | None:
-    return next((provider for provider in making.registry if provider.name == name), None)
+def _provider(name: str, made: Provenance) -> Provider | None:
+    return next((provider for provider in made.registry if provider.name == name), None)
 
 
 def _page_title(found: Evidence | ProviderError) -> str:
@@ -105,49 +106,42 @@ def _page_title(found: Evidence | ProviderError) -> str:
     return present.shorten(entry.title or "", _TITLE_CHARS) if entry else ""
 
 
-def _title(name: str, making: Making) -> str:
-    provider = _provider(name, making)
+def _title(name: str, made: Provenance) -> str:
+    provider = _provider(name, made)
     return "The collector's own archive" if name == LOCAL else (provider and provider.settings.title) or name
 
 
 def _card(
-    number: int, capture: Capture, found: Evidence | ProviderError, filed: Mapping[str, Filed], making: Making
+    number: int,
+    capture: Capture,
+    found: Evidence | ProviderError,
+    filed: Mapping[str, Filed],
+    made: Provenance,
 ) -> Html:
     rows: list[Fact]
     if isinstance(found, Evidence):
         rows = [*report_page.capture_facts(filed[found.stored.id])]
         rows.append(("Page to view", found.view and _view_line(view_name(number, capture), found.view)))
         if found.stored.record and not found.stored.record.sighting.imported:
-            capture = (
-                found.stored.record.sighting.capture
-            )  # our copy of an archive's capture is cited as theirs
+            # Our copy of an archive's capture is cited as theirs.
+            capture = found.stored.record.sighting.capture
     else:
         rows = [("URL", capture.url), ("Source", capture.snapshot), ("Reply", capture.status)]
         rows.append(("Not included", f"its bytes could not be had ({found})"))
-    provider = _provider(capture.provider, making)
+    provider = _provider(capture.provider, made)
     if capture.provider != LOCAL and provider and provider.has_public_pages and urls.clean(capture.snapshot):
         link = tag("a", capture.snapshot, href=urls.clean(capture.snapshot))
         rows = [(label, link if label == "Source" else value) for label, value in rows]
     title = _page_title(found)
     holder = f", held by {capture.holder}" if capture.holder else ""
-    citation = (
-        tag("h3", f"{day(capture.time)}, {capture.time:%H:%M:%S} UTC"),
-        tag(
-            "p.citation",
-            bool(title) and ["“", tag("bdi", title), "”. "],
-            _title(capture.provider, making),
-            holder,
-            ".",
-        ),
-    )
-    card = tag(
-        "div.capture", tag("span.number", f"[{number}]"), citation, facts(rows), id=f"capture-{number}"
-    )
-    return html(card, "\n")
+    heading = tag("h3", f"{day(capture.time)}, {capture.time:%H:%M:%S} UTC")
+    quoted = bool(title) and ["“", tag("bdi", title), "”. "]
+    citation = tag("p.citation", quoted, f"{_title(capture.provider, made)}{holder}.")
+    parts = tag("span.number", f"[{number}]"), heading, citation, facts(rows)
+    return html(tag("div.capture", parts, id=f"capture-{number}"), "\n")
 
 
 def _view_line(name: str, view: SingleFile) -> Html:
-    lacks = (
-        f" (without {len(view.missing)} of {len(view.assets) + len(view.missing)} pictures, styles and fonts)"
-    )
+    missing, wanted = len(view.missing), len(view.assets) + len(view.missing)
+    lacks = f" (without {missing} of {wanted} pictures, styles and fonts)"
     return html(tag("a", name, href=name), bool(view.missing) and lacks)

@@ -10,6 +10,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.text.changelog import describe_move, word_counts
+from pastweb.text.counting import counted
 from pastweb.text.redline import Run, runs
 from pastweb.text.wording import WordingChange
 from pastweb.transfer.report_page import Fact, Html, html, tag
@@ -74,10 +75,6 @@ def day(time: datetime) -> str:
     return f"{time.day} {time:%B %Y}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def size(changes: Sequence[WordingChange]) -> str:
     added, removed = word_counts(changes)
     return f"{counted(added, 'word')} added, {removed:,} removed"
@@ -123,14 +120,11 @@ def _redline(found: list[Run]) -> object:
     if any(run.kind == "same" for run in found):
         return tag("blockquote", (_marked(run, n == 0, n == len(found) - 1) for n, run in enumerate(found)))
     # A label says it for a whole passage, which a line through every word would make hard to read.
-    return [
-        tag(
-            f"blockquote.{kind}",
-            tag("b", kind),
-            (tag("p", tag(_MARKS[kind], line)) for line in text.split("\n")),
-        )
-        for kind, text in found
-    ]
+    quotes = []
+    for kind, text in found:
+        paragraphs = (tag("p", tag(_MARKS[kind], line)) for line in text.split("\n"))
+        quotes.append(tag(f"blockquote.{kind}", tag("b", kind), paragraphs))
+    return quotes
 
 
 def _marked(run: Run, is_first: bool, is_last: bool) -> object:

@@ -41,10 +41,10 @@ class ReportFolder:
             captures[found.stored.id] = found.stored
             if found.view:
                 files[page.view_name(number, capture)] = found.view.html.encode()
-        making = page.Making(
+        made = page.Provenance(
             times.now(), _command_line(command, call, is_stamped), is_stamped, self._ctx.registry
         )
-        as_page = partial(page.page, report, evidence, making)
+        as_page = partial(page.page, report, evidence, made)
         write = partial(write_with_report, captures.values(), report=as_page, other_files=files)
         await asyncio.to_thread(exporting.write_whole, write, self.path)
         stamping = await self._stamper.stamp(self.path / SUMS) if self._stamper else None
@@ -57,5 +57,6 @@ def _command_line(command: str, call: Mapping[str, object], is_stamped: bool) ->
     for name, value in call.items():
         if name != "target":
             flag, text = f"--{name}", str(value)
-            words += [flag] if value is True else [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+            with_value = [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+            words += [flag] if value is True else with_value
     return f"{shlex.join(words)} --report DIR" + (" --stamp" if is_stamped else "")

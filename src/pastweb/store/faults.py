@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from pastweb.text import present
+from pastweb.text import counting, present
 
 _NAMED = 200
 
@@ -30,23 +30,18 @@ class FileFaults(Struct):
     count: int = 0
     first: list[FileFault] = []
 
-    def add(self, flaw: FileFault) -> None:
+    def add(self, fault: FileFault) -> None:
         self.count += 1
         if len(self.first) < _NAMED:
-            self.first.append(flaw)
+            self.first.append(fault)
 
     def extend(self, others: "FileFaults") -> None:
         self.count += others.count
         self.first += others.first[: _NAMED - len(self.first)]
 
     def block(self, title: str) -> str | None:
-        if not self.count:
-            return None
-        lines = [f"{title} ({self.count}):"]
-        for flaw in self.first:
-            lines.append(f"  {present.one_line(str(flaw))}")
-            if flaw.cure:
-                lines.append(f"    cure: {present.one_line(flaw.cure)}")
-        if unnamed := self.count - len(self.first):
-            lines.append(f"  and {unnamed} more")
-        return "\n".join(lines)
+        lines: list[object] = []
+        for fault in self.first:
+            lines += [fault, f"  cure: {present.one_line(fault.cure)}"] if fault.cure else [fault]
+        unnamed = self.count - len(self.first)
+        return counting.block(f"{title} ({self.count})", lines, unnamed) if self.count else None

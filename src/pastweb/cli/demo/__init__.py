@@ -1,4 +1,4 @@
-"""`pastweb demo`: a tour through the real code, with no network and no set-up."""
+"""`pastweb demo`: the real commands on a made-up site, with no network and no set-up."""
 
 import argparse
 import signal
@@ -29,7 +29,7 @@ def _run(options: argparse.Namespace) -> int:
             _serve(staged, options)
         else:
             with Archive(staged.config) as archive:
-                _tour(archive, staged)
+                _show_commands(archive, staged)
     return 0
 
 
@@ -47,7 +47,7 @@ def _serve(staged: Scene, options: argparse.Namespace) -> None:
     )
 
 
-def _tour(archive: Archive, staged: Scene) -> None:
+def _show_commands(archive: Archive, staged: Scene) -> None:
     console = people.console()
     guide = Screen(console, "demo", {})
     kept = Path(mkdtemp(prefix="pastweb-demo-"))  # stays, so that what is in it can be opened

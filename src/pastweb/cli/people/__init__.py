@@ -8,9 +8,11 @@ from typing import Any, TextIO
 
 from rich.console import Console
 
-from pastweb.cli.people.screen import Screen, count, dim, styled
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, styled
 from pastweb.operations.declare import Result
 from pastweb.operations.several import Results, Unanswered
+from pastweb.text.counting import counted
 
 # By name, so that only the command that ran is loaded.
 FORMS = {
@@ -60,7 +62,7 @@ def show(result: Result, command: str, asked: Mapping[str, Any], where: Console)
 def _several(result: Results[Result], command: str, asked: Mapping[str, Any], where: Console) -> None:
     screen = Screen(where, command, asked)
     answered = sum(not isinstance(one, Unanswered) for one in result.results)
-    screen.answer(f"{answered:,} of {count(len(result.results), 'target')} got an answer.")
+    screen.answer(f"{answered:,} of {counted(len(result.results), 'target')} got an answer.")
     for number, one in enumerate(result.results, 1):
         screen.gap()
         screen.line(dim(f"── {number} of {len(result.results)} ".ljust(screen.width, "─")))

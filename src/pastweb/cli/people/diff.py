@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from pastweb.cli.people import redlines
+from pastweb.cli.people.links import address, between, day, when
 from pastweb.cli.people.pages import remarks
-from pastweb.cli.people.screen import Screen, address, between, count, day, dim, joined, state, styled, when
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, joined, state, styled
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.text.changelog import describe_folded
+from pastweb.text.counting import counted
 from pastweb.text.redline import pair_passages
 
 if TYPE_CHECKING:
@@ -63,40 +66,29 @@ def _verdict(result: "Diff", is_selected: bool) -> tuple[str | Text, ...]:
     before, after, page = result.before, result.after, address(result.target)
     dates = between(before.capture, after.capture)
     if result.is_one_capture:
-        return (
-            "Whether ",
-            page,
-            " changed is unknown: both times lead to the capture of ",
-            when(after.capture),
-            ".",
-        )
+        why = "both times lead to the capture of "
+        return "Whether ", page, f" changed is unknown: {why}", when(after.capture), "."
     if after.flaw and not before.flaw and not after.may_be_passing:
         return page, " was lost between ", dates, f". It became: {after.flaw}"
     if before.flaw and not after.flaw and not before.may_be_passing:
         return page, " appeared between ", dates, f". Before, it was: {before.flaw}"
-    if before.flaw or after.flaw:
-        which = (
-            "neither capture shows"
-            if before.flaw and after.flaw
-            else f"the {'earlier' if before.flaw else 'later'} capture does not show"
-        )
-        return "Whether ", page, " changed between ", dates, f" is unknown: {which} the page."
-    if result.is_different is None:
-        why = "only a part could be compared" if result.is_partial else "the captures do not show its text"
-        return "Whether ", page, " changed between ", dates, f" is unknown: {why}."
+    if before.flaw or after.flaw or result.is_different is None:
+        return "Whether ", page, " changed between ", dates, f" is unknown: {_why_unknown(result)}."
     if not result.is_different:
-        what: str = (
-            "section" if result.section else "wording" if result.format == "article" else result.format
-        )
-        what = f"selected {what}" if is_selected else what
-        return f"The {what} of ", page, " is the same on ", dates, "."
-    size = (
-        redlines.size(result.changes)
-        if result.changes
-        else redlines.words_changed(result.added, result.removed, "line")
-    )
-    part = ", in the part that could be compared" * result.is_partial
+        what = "section" if result.section else redlines.what_is_compared(result.format)
+        return f"The {'selected ' if is_selected else ''}{what} of ", page, " is the same on ", dates, "."
+    in_lines = redlines.words_changed(result.added, result.removed, "line")
+    size = redlines.size(result.changes) if result.changes else in_lines
+    part = ", in the part that could be compared" if result.is_partial else ""
     return page, " changed between ", dates, styled(": ", size) if result.slice.total else "", f"{part}."
+
+
+def _why_unknown(result: "Diff") -> str:
+    if result.before.flaw and result.after.flaw:
+        return "neither capture shows the page"
+    if result.before.flaw or result.after.flaw:
+        return f"the {'earlier' if result.before.flaw else 'later'} capture does not show the page"
+    return "only a part could be compared" if result.is_partial else "the captures do not show its text"
 
 
 def _redlined_patch(screen: Screen, patch: str) -> None:
@@ -122,18 +114,14 @@ def _redlined_patch(screen: Screen, patch: str) -> None:
 def _word_patch(screen: Screen, patch: str) -> None:
     for line in filter(None, patch.split("\n")):
         parts = zip(cycle((None, "removed", "added")), _MARKED.split(line))
-        screen.quote(
-            styled(*(redlines.marked(kind, words) if kind and words else words for kind, words in parts))
-        )
+        pieces = (redlines.marked(kind, words) if kind and words else words for kind, words in parts)
+        screen.quote(styled(*pieces))
 
 
 def watched(screen: Screen, result: "Watched") -> None:
     counts = Counter(page.state for page in result.pages)
-    states = joined(
-        (styled(f"{number:,} ", state(name), " seen" * (name == "first")) for name, number in counts.items()),
-        ", ",
-    )
-    screen.answer(f"Checked {count(len(result.pages), 'page')}: ", states, ".")
+    states = [styled(f"{n:,} ", state(name), " seen" * (name == "first")) for name, n in counts.items()]
+    screen.answer(f"Checked {counted(len(result.pages), 'page')}: ", joined(states, ", "), ".")
     for page in (page for page in result.pages if page.is_news or result.is_verbose):
         facts = [
             f"since {day(page.since, exact=True)}" if page.since else None,

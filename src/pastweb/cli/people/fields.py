@@ -1,6 +1,6 @@
 """Any other result: a sentence, then each field that has something to say."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -8,10 +8,13 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from rich.text import Text
 
-from pastweb.cli.people.screen import Screen, count, day, dim, joined, link, styled, when
+from pastweb.cli.people.links import day, link, when
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, joined, styled
 from pastweb.model.capture import Capture
 from pastweb.operations.declare import Result
 from pastweb.store.faults import FileFault
+from pastweb.text.counting import counted
 from pastweb.transfer.stamp import Stamping
 
 _ITEMS_SHOWN = 20
@@ -26,51 +29,51 @@ _LABELS = {
     "unconfirmed": "NOT CONFIRMED",
     "fst": "index.fst",
 }
-_SENTENCES: dict[str, Callable[[Any], str]] = {
-    "Exported": lambda it: (
-        f"Exported {count(it.captures, 'capture')} to {it.out}" + ", as text alone" * (not it.has_bytes)
-    ),
-    "Imported": lambda it: (
-        f"Imported {count(it.added, 'capture')} from {count(it.files, 'file')}"
-        + "; some could not be" * it.exit_code
-    ),
-    "Rebuilt": lambda it: f"Rebuilt the index of {count(it.entries, 'entry', 'entries')}",
-    "Saved": lambda it: f"{it.capture.provider} saved {it.url}",
-    "Verified": lambda it: (
-        f"{it.path} is damaged in {count(it.flaws.count, 'place')}"
-        if it.flaws.count
-        else f"The hashes of {it.path} match"
-        + ", but a timestamp is not confirmed" * bool(it.unconfirmed)
-        + f". A change would not show in the {it.unhashed:,} that have none" * bool(it.unhashed)
-    ),
-    "Forgotten": lambda it: (
-        "There is nothing to forget"
-        if it.is_empty
-        else f"{'Forgot' if it.is_done else 'This would forget'} {count(len(it.captures), 'capture')}"
-    ),
-    "Pulled": lambda it: (
-        (
-            f"This would request {sum(one.requests for one in it.demands):,} of {count(it.listed, 'capture')}"
-            if it.is_dry_run
-            else f"Read {it.read:,} of {count(it.listed, 'capture')} listed"
-        )
-        + ". That is not all: the same command tries the rest again" * it.exit_code
-    ),
-}
+
+
+def _sentence(kind: str, it: Any) -> str:
+    match kind:
+        case "Exported":
+            form = "" if it.has_bytes else ", as text alone"
+            return f"Exported {counted(it.captures, 'capture')} to {it.out}{form}"
+        case "Imported":
+            rest = "; some could not be" if it.exit_code else ""
+            return f"Imported {counted(it.added, 'capture')} from {counted(it.files, 'file')}{rest}"
+        case "Rebuilt":
+            return f"Rebuilt the index of {counted(it.entries, 'entry', 'entries')}"
+        case "Saved":
+            return f"{it.capture.provider} saved {it.url}"
+        case "Verified" if it.flaws.count:
+            return f"{it.path} is damaged in {counted(it.flaws.count, 'place')}"
+        case "Verified":
+            stamp = ", but a timestamp is not confirmed" if it.unconfirmed else ""
+            unhashed = (
+                f". A change would not show in the {it.unhashed:,} that have none" if it.unhashed else ""
+            )
+            return f"The hashes of {it.path} match{stamp}{unhashed}"
+        case "Forgotten" if it.is_empty:
+            return "There is nothing to forget"
+        case "Forgotten":
+            return f"{'Forgot' if it.is_done else 'This would forget'} {counted(len(it.captures), 'capture')}"
+        case "Pulled":
+            rest = ". That is not all: the same command tries the rest again" if it.exit_code else ""
+            listed = counted(it.listed, "capture")
+            if it.is_dry_run:
+                return f"This would request {sum(one.requests for one in it.demands):,} of {listed}{rest}"
+            return f"Read {it.read:,} of {listed} listed{rest}"
+    return kind
 
 
 def fields(screen: Screen, result: Result) -> None:
-    sentence = _SENTENCES.get(name := type(result).__name__, lambda _: name)(result)
+    sentence = _sentence(type(result).__name__, result)
     screen.answer(styled(f"{sentence}.", style="yellow" * result.exit_code))
     values = asdict(result)
     screen.note(*values.pop("notes", ()))
     screen.offer("Go on", values.pop("next", None))
     # What a yes or a no means is for the sentence to say.
     shown = {name: _value(value) for name, value in values.items() if not isinstance(value, bool)}
-    screen.table(
-        ("", "~"),
-        ((dim(_LABELS.get(name, name.replace("_", " "))), value) for name, value in shown.items() if value),
-    )
+    rows = ((dim(_LABELS.get(name, name.replace("_", " "))), value) for name, value in shown.items() if value)
+    screen.table(("", "~"), rows)
 
 
 def _value(value: object) -> Text:
@@ -84,17 +87,15 @@ def _value(value: object) -> Text:
         case Mapping():
             return joined((styled(_value(item), f" {name}") for name, item in value.items()), "\n")
         case list() | tuple():
-            more = (
-                f"and {len(value) - _ITEMS_SHOWN:,} more; --json lists them" if value[_ITEMS_SHOWN:] else None
-            )
-            return joined([*map(_value, value[:_ITEMS_SHOWN]), more], "\n")
+            first, rest = value[:_ITEMS_SHOWN], value[_ITEMS_SHOWN:]
+            more = f"and {len(rest):,} more; --json lists them" if rest else None
+            return joined([*map(_value, first), more], "\n")
         case FileFault():
             return styled(str(value), dim(value.cure and f"\ncure: {value.cure}"))
         case Stamping():
             return joined(value.lines(), "\n")
         case Struct() if type(value).__str__ is object.__str__:
             parts = asdict(value).values()
-            return joined(
-                map(_value, parts), "\n" if any(isinstance(one, list | tuple) for one in parts) else "  "
-            )
+            has_list = any(isinstance(one, list | tuple) for one in parts)
+            return joined(map(_value, parts), "\n" if has_list else "  ")
     return link(str(value or ""))

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 from rich.style import Style
 from rich.text import Text
 
+from pastweb.cli.people.links import address, when
 from pastweb.cli.people.pages import missing_parts, remarks
-from pastweb.cli.people.screen import Screen, address, count, joined, styled, when
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import joined, styled
 from pastweb.model import times
+from pastweb.text.counting import counted
 
 if TYPE_CHECKING:
     from pastweb.operations.restore import Restored
@@ -21,15 +24,14 @@ _DAY_S = 86_400
 
 def viewed(screen: Screen, result: "Viewed") -> None:
     capture, found, missing = result.served.capture, len(result.assets), len(result.missing)
-    parts = f", with {found:,} of its {count(found + missing, 'part')}" if found or missing else ""
+    parts = f", with {found:,} of its {counted(found + missing, 'part')}" if found or missing else ""
     page = styled(address(capture.url), " as captured on ", when(capture, exact=True))
     screen.answer("Wrote ", page, f"{parts}.", failures=result.failures)
     screen.line("  ", _file(result.out))
     screen.gap()
     screen.cite("from  ", capture)
-    far = sorted(
-        (one for one in result.assets if abs(one.offset_s) > _DAY_S), key=lambda one: -abs(one.offset_s)
-    )
+    far = [one for one in result.assets if abs(one.offset_s) > _DAY_S]
+    far.sort(key=lambda one: -abs(one.offset_s))
     rows = [(address(one.url), one.role, _offset(one.offset_s)) for one in far]
     screen.first_rows(("From another time~", "", ""), rows)
     missing_parts(screen, result.missing)
@@ -43,22 +45,18 @@ def _offset(seconds: int) -> str:
 
 def restored(screen: Screen, result: "Restored") -> None:
     if result.is_dry_run:
-        screen.answer(
-            f"The archives list {count(result.addresses, 'address', 'addresses')} under {result.site}."
-        )
+        addresses = counted(result.addresses, "address", "addresses")
+        screen.answer(f"The archives list {addresses} under {result.site}.")
         screen.say(joined(map(str, result.demands), "\n"))
         screen.note("Parts on other hosts come on top, and are known once the pages are read")
     else:
-        what = f"{count(result.pages, 'page')} and {count(result.files - result.pages, 'other file')}"
-        screen.answer(
-            f"Restored {what} of {result.site}", ", but that is not all." if result.is_incomplete else "."
-        )
+        what = f"{counted(result.pages, 'page')} and {counted(result.files - result.pages, 'other file')}"
+        end = ", but that is not all." if result.is_incomplete else "."
+        screen.answer(f"Restored {what} of {result.site}{end}")
     if result.files:
         screen.line("  ", _file(result.start or result.folder))
-    screen.first_rows(
-        ("Restored as it last was~", "~"),
-        [(address(url), why) for url, why in result.passed_over.items()],
-    )
+    as_before = [(address(url), why) for url, why in result.passed_over.items()]
+    screen.first_rows(("Restored as it last was~", "~"), as_before)
     screen.first_rows(("Cut short in the archive~",), [(address(url),) for url in result.partial])
     screen.first_rows(("Not written, as something else is there~",), [(path,) for path in result.left_alone])
     screen.first_rows(("No answer~",), [(one,) for one in result.unanswered])
@@ -69,9 +67,8 @@ def restored(screen: Screen, result: "Restored") -> None:
 
 def report(screen: Screen, written: "Reported") -> None:
     screen.gap()
-    screen.say(
-        styled(f"Wrote a report, with {count(written.captures, 'capture')} and their hashes:", style="bold")
-    )
+    captures = counted(written.captures, "capture")
+    screen.say(styled(f"Wrote a report, with {captures} and their hashes:", style="bold"))
     screen.line("  ", _file(written.page))
     screen.warn(*(f"Cited but not included: {reason}" for reason in written.left_out))
     if stamping := written.stamping:

@@ -7,20 +7,9 @@ from itertools import pairwise
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.screen import (
-    Screen,
-    address,
-    between,
-    count,
-    day,
-    dim,
-    highlighted,
-    in_quotes,
-    joined,
-    state,
-    styled,
-    when,
-)
+from pastweb.cli.people.links import address, between, day, when
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, highlighted, in_quotes, joined, state, styled
 from pastweb.history.findings import Version
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
@@ -28,6 +17,7 @@ from pastweb.operations import calls
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.operations.history_result import MAX_SHOWN, History
 from pastweb.text import present
+from pastweb.text.counting import counted
 
 _Stretch = tuple[datetime, datetime, str]
 _SIGNS = {
@@ -52,7 +42,7 @@ def history(screen: Screen, result: History) -> None:
         screen.warn(*map(str, result.failures))
     else:
         (_matches if result.regex else _phrase if result.find else _changelog)(screen, result)
-        screen.note(_coverage(result))
+        screen.note("; ".join(_coverage(result)))
     screen.note(redlines.not_counted(screen, result.folded), *result.notes)
     screen.offer("Run it again to read more captures", result.next)
 
@@ -74,17 +64,17 @@ def _changelog(screen: Screen, result: History) -> None:
     versions, page = result.versions, address(result.target)
     good = [version for version in versions if not version.flaw]
     changed, seen = sum(bool(version.changes) for version in good), sum(version.count for version in good)
-    what: str = "wording" if result.format == "article" else result.format
+    what = redlines.what_is_compared(result.format)
     what = f"selected {what}" if result.select else what
     if changed:
         often = "at least " + ("once" if changed == 1 else f"{changed:,} times")
         span = between(good[0].first, good[-1].last)
         _answer(screen, result, f"The {what} of ", page, f" changed {often} between ", span, ".")
     elif seen > 1:
-        checked = styled(
-            f" in the {seen:,} captures checked, from ", between(good[0].first, good[-1].last, "to")
+        checked, span = f"the {seen:,} captures checked", between(good[0].first, good[-1].last, "to")
+        _answer(
+            screen, result, f"No change in the {what} of ", page, f" was seen in {checked}, from ", span, "."
         )
-        _answer(screen, result, f"No change in the {what} of ", page, " was seen", checked, ".")
     else:
         why = f"{'only one' if seen else 'no'} capture that was read shows its {what}"
         _answer(screen, result, "Whether ", page, f" changed{_window(result)} is unknown: {why}.")
@@ -99,45 +89,35 @@ def _changelog(screen: Screen, result: History) -> None:
         if not redlines.changes(screen, version.changes, room, "  "):
             cut.append(version)
     if cut:
-        screen.note(f"{count(len(cut), 'version')} had more changes than fit; --max-chars gives more room")
+        screen.note(f"{counted(len(cut), 'version')} had more changes than fit; --max-chars gives more room")
     for version in cut[-_MAX_CALLS:]:
         screen.offer("See a change whole", _diff_call(screen, result, version), "diff")
 
 
 def _version_heading(screen: Screen, version: Version, versions: list[Version]) -> None:
     seen = when(version.first) if version.count == 1 else between(version.first, version.last, "to")
-    unread = (
-        version.unread_before and f"{count(version.unread_before, 'capture')} before it not read, or unknown"
-    )
+    unread = aside = ""
+    if version.unread_before:
+        unread = f"{counted(version.unread_before, 'capture')} before it not read, or unknown"
+        aside = f" ({unread})"
     if version.changes and version.previous:
-        earlier = version.same_as and styled(
-            "back to the text of ", when(versions[version.same_as - 1].first)
-        )
         heading = styled("Between ", between(version.previous, version.first), style="bold cyan")
-        screen.say(
-            heading,
-            "  ",
-            joined([redlines.size(version.changes), earlier or None, dim(unread or None)]),
-            lead=_sign("●") + " ",
-        )
+        facts = [redlines.size(version.changes)]
+        if version.same_as:
+            facts.append(styled("back to the text of ", when(versions[version.same_as - 1].first)))
+        screen.say(heading, "  ", joined([*facts, dim(unread)]), lead=_sign("●") + " ")
     elif version.flaw:
-        screen.say(
-            seen,
-            f": not the page: {version.flaw}",
-            dim(f" ({unread})" if unread else ""),
-            lead=_sign("×") + " ",
-        )
+        screen.say(seen, f": not the page: {version.flaw}", dim(aside), lead=_sign("×") + " ")
     else:
         fact = "the same wording as before" if version.previous else "the earliest version checked"
-        screen.say(dim(seen, f": {fact}", f" ({unread})" if unread else ""), lead=dim("○ "))
+        screen.say(dim(seen, f": {fact}{aside}"), lead=dim("○ "))
 
 
 def _diff_call(screen: Screen, result: History, version: Version) -> dict[str, object]:
     assert version.previous
     sides = (version.previous, version.first)
-    is_dated = sides[0].time != sides[1].time and not any(
-        one.estimated or one.provider == LOCAL for one in sides
-    )
+    are_exact = not any(one.estimated or one.provider == LOCAL for one in sides)
+    is_dated = are_exact and sides[0].time != sides[1].time
     before, after = (times.iso(one.time) if is_dated else calls.address_of(one) for one in sides)
     return calls.given(
         target=version.first.url,
@@ -154,23 +134,11 @@ def _phrase(screen: Screen, result: History) -> None:
     phrase, page, edges = in_quotes(result.find), address(result.target), result.edges
     first, last, coverage = result.first_seen, result.last_seen, result.coverage
     if not result.examined:
-        why = f"none of its {count(coverage.known, 'capture')} could be checked"
+        why = f"none of its {counted(coverage.known, 'capture')} could be checked"
         _answer(screen, result, f"Whether {phrase} was in ", page, f" is unknown: {why}.")
         return
     if not first or not last:
-        others = (
-            f" It may be in the other {unsure:,}." if (unsure := coverage.known - result.examined) else ""
-        )
-        others = others if coverage.is_listed else " It may be in others, as not all could be listed."
-        span = (
-            styled(", from ", between(coverage.first, coverage.last, "to"))
-            if coverage.first and coverage.last
-            else _window(result)
-        )
-        checked = styled(" that could be checked", span, f".{others}")
-        _answer(
-            screen, result, f"{phrase} is not in the {count(result.examined, 'capture')} of ", page, checked
-        )
+        _answer(screen, result, *_absence(result))
         return
     events = [styled(_verb(edge.appeared), " between ", between(edge.before, edge.after)) for edge in edges]
     if len(events) > 2:
@@ -199,6 +167,20 @@ def _phrase(screen: Screen, result: History) -> None:
         screen.cite("last with   ", last, "  ")
 
 
+def _absence(result: History) -> Iterator[str | Text]:
+    coverage = result.coverage
+    yield f"{in_quotes(result.find)} is not in the {counted(result.examined, 'capture')} of "
+    yield styled(address(result.target), " that could be checked")
+    if coverage.first and coverage.last:
+        yield styled(", from ", between(coverage.first, coverage.last, "to"), ".")
+    else:
+        yield f"{_window(result)}."
+    if not coverage.is_listed:
+        yield " It may be in others, as not all could be listed."
+    elif unsure := coverage.known - result.examined:
+        yield f" It may be in the other {unsure:,}."
+
+
 def _lines_with_phrase(passage: str, highlights: Sequence[tuple[int, int]]) -> Text:
     text = highlighted(passage, highlights)
     return joined((line for line in text.split() if line.spans), "\n") or text
@@ -220,27 +202,15 @@ def _presence(result: History) -> Iterator[_Stretch]:
 
 
 def _matches(screen: Screen, result: History) -> None:
-    matches = (
-        count(len(result.matches), "distinct match", "distinct matches") if result.matches else "no match"
-    )
-    checked = f" that could be checked{_window(result)}."
-    _answer(
-        screen,
-        result,
-        f"{in_quotes(result.find)} has {matches} in the captures of ",
-        address(result.target),
-        checked,
-    )
+    number = len(result.matches)
+    matches = counted(number, "distinct match", "distinct matches") if number else "no match"
+    found = f"{in_quotes(result.find)} has {matches} in the captures of "
+    _answer(screen, result, found, address(result.target), f" that could be checked{_window(result)}.")
     _omitted(screen, result.matches)
-    rows = (
-        (
-            present.shorten(present.one_line(one.text), 200),
-            when(one.first),
-            when(one.last),
-            None if one.is_continuous else "absent at times",
-        )
-        for one in result.matches[-MAX_SHOWN:]
-    )
+    rows = []
+    for one in result.matches[-MAX_SHOWN:]:
+        text = present.shorten(present.one_line(one.text), 200)
+        rows.append((text, when(one.first), when(one.last), None if one.is_continuous else "absent at times"))
     screen.table(("Match~", "First seen>", "Last seen>", "Between~"), rows)
 
 
@@ -265,9 +235,8 @@ def _timeline(screen: Screen, stretches: Sequence[_Stretch]) -> None:
     screen.gap()
     screen.line("  ", *map(_sign, cells))
     screen.line("  ", dim(axis, right.rjust(max(width - len(axis), len(right) + 1))))
-    key = (
-        styled(_sign(sign), dim(f" {name}")) for sign, (_, name) in reversed(_SIGNS.items()) if sign in cells
-    )
+    used = [sign for sign in reversed(_SIGNS) if sign in cells]
+    key = (styled(_sign(sign), dim(f" {_SIGNS[sign][1]}")) for sign in used)
     screen.say(joined(key, "   "), lead="  ")
 
 
@@ -276,25 +245,22 @@ def _sign(sign: str) -> Text:
 
 
 def _omitted(screen: Screen, items: Sequence[object]) -> None:
-    if len(items) > MAX_SHOWN:
-        screen.warn(
-            f"The first {len(items) - MAX_SHOWN:,} are not shown; to see them, ask with an earlier --to"
-        )
+    if earlier := len(items[:-MAX_SHOWN]):
+        screen.warn(f"The first {earlier:,} are not shown; to see them, ask with an earlier --to")
 
 
 def _window(result: History) -> str:
     return result.window and f" in {result.window}"
 
 
-def _coverage(result: History) -> str:
+def _coverage(result: History) -> Iterator[str]:
     coverage = result.coverage
-    facts = [
-        f"Read {coverage.read:,} of {count(coverage.known, 'capture')}"
-        + " known so far" * (not coverage.is_listed),
-        coverage.same_digest and f"{coverage.same_digest:,} more have the same bytes",
-        coverage.unknown and f"{coverage.unknown:,} unknown (errors, cut or unreadable)",
-    ]
+    so_far = "" if coverage.is_listed else " known so far"
+    yield f"Read {coverage.read:,} of {counted(coverage.known, 'capture')}{so_far}"
+    if coverage.same_digest:
+        yield f"{coverage.same_digest:,} more have the same bytes"
+    if coverage.unknown:
+        yield f"{coverage.unknown:,} unknown (errors, cut or unreadable)"
     if coverage.gap_start and coverage.gap_end:
-        size = f" ({count(coverage.widest_gap, 'capture')})" * coverage.is_listed
-        facts.append(f"the widest unread gap is {day(coverage.gap_start)} to {day(coverage.gap_end)}{size}")
-    return "; ".join(str(fact) for fact in facts if fact)
+        size = f" ({counted(coverage.widest_gap, 'capture')})" if coverage.is_listed else ""
+        yield f"the widest unread gap is {day(coverage.gap_start)} to {day(coverage.gap_end)}{size}"

@@ -2,85 +2,48 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.screen import (
-    Part,
-    Screen,
-    address,
-    bars,
-    count,
-    day,
-    dim,
-    highlighted,
-    in_quotes,
-    joined,
-    link,
-    state,
-    styled,
-    when,
-)
+from pastweb.cli.people.links import address, day, link, paths, when
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import Part, dim, highlighted, in_quotes, joined, state, styled
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.entry import Summary
 from pastweb.operations import calls
 from pastweb.text import present
+from pastweb.text.counting import counted
 
 if TYPE_CHECKING:
     from pastweb.operations.links_result import CheckedLink, LinkReport
     from pastweb.operations.list import Entries
-    from pastweb.operations.providers import Providers
+    from pastweb.operations.providers import Providers, ProviderState
     from pastweb.operations.search import SearchResults
     from pastweb.operations.snapshots import Listing, Span
     from pastweb.operations.web_search import WebResults
 
 _NARROW = 72
-_PLACES_NAMED = 5
+_PAGE_STATES = ("gone", "error", "redirects", "alive", "unknown")
 _DRIFT_CHARS = 900
 _CHECK_STYLES = {True: "green", False: "red", None: "dim"}
-_DRIFT_STATES = {"drifted": "drifted", "unknown": "not compared", "unchanged": "as cited"}
 
 
 def listing(screen: Screen, result: "Listing") -> None:
-    target, totals = styled(result.target), result.totals
-    filters = _filters({"in": result.window, "status": result.status, "type": result.type})
-    failures = result.failures
+    totals = result.totals
+    _listing_answer(screen, result)
     if totals:
-        so_far = "" if totals.is_final else "So far, "
-        pages = f"{so_far}{totals.gone:,} of the {count(totals.pages, 'archived page')} of "
-        gone = f"{filters} {'was' if totals.gone == 1 else 'were'} gone when last captured."
-        screen.answer(pages, target, gone, failures=failures)
-        bars(
-            screen,
-            {name: getattr(totals, name) for name in ("gone", "error", "redirects", "alive", "unknown")},
-        )
-        screen.table(
-            ("Folder~", "Gone>", "Of>"),
-            ((one.path, f"{one.gone:,}", f"{one.pages:,}") for one in totals.folders),
-        )
-    else:
-        noun = {"url": f"{result.state} page".strip(), "change": "run of equal captures"}.get(
-            result.per, "capture"
-        )
-        found = (
-            count(result.count, noun, "runs of equal captures" * (result.per == "change"))
-            if result.count
-            else f"No {noun}"
-        )
-        each = f", one a {result.per}" if result.per not in ("capture", "url", "change") else ""
-        end = "; there may be more." if result.next or result.is_incomplete else "."
-        end = " in the archives that answered." if failures and not result.count else end
-        screen.answer(f"{found} of ", target, filters, each, end, failures=failures)
+        screen.bars({name: getattr(totals, name) for name in _PAGE_STATES})
+        folders(screen, totals.folders)
     listed_rows(screen, result)
-    screen.warn("An archive broke off, so some of its rows are missing" if result.is_incomplete else None)
-    screen.note(
-        "Rows are by address, then oldest first" if result.is_by_url and result.per != "url" else None
-    )
-    screen.note(
-        "From a listing that was kept; --no-cache asks again" if result.cached else None, *result.notes
-    )
+    if result.is_incomplete:
+        screen.warn("An archive broke off, so some of its rows are missing")
+    if result.is_by_url and result.per != "url":
+        screen.note("Rows are by address, then oldest first")
+    if result.cached:
+        screen.note("From a listing that was kept; --no-cache asks again")
+    screen.note(*result.notes)
     for target_meant in result.suggestions:
         screen.offer("Try", {"target": target_meant})
     if result.captures and not result.is_by_url:
@@ -91,6 +54,31 @@ def listing(screen: Screen, result: "Listing") -> None:
     screen.offer("More rows", result.next)
 
 
+def _listing_answer(screen: Screen, result: "Listing") -> None:
+    scope = result.target + _filters({"in": result.window, "status": result.status, "type": result.type})
+    if totals := result.totals:
+        so_far, verb = "" if totals.is_final else "So far, ", "was" if totals.gone == 1 else "were"
+        gone = f"{totals.gone:,} of the {counted(totals.pages, 'archived page')}"
+        screen.answer(f"{so_far}{gone} of {scope} {verb} gone when last captured.", failures=result.failures)
+        return
+    noun, plural, each = "capture", "", ""
+    if result.per == "url":
+        noun = f"{result.state} page".strip()
+    elif result.per == "change":
+        noun, plural = "run of equal captures", "runs of equal captures"
+    elif result.per != "capture":
+        each = f", one a {result.per}"
+    found = counted(result.count, noun, plural) if result.count else f"No {noun}"
+    end = "; there may be more." if result.next or result.is_incomplete else "."
+    if result.failures and not result.count:
+        end = " in the archives that answered."
+    screen.answer(f"{found} of {scope}{each}{end}", failures=result.failures)
+
+
+def folders(screen: Screen, rows: Iterable[Any]) -> None:
+    screen.table(("Folder~", "Gone>", "Of>"), ((one.path, f"{one.gone:,}", f"{one.pages:,}") for one in rows))
+
+
 def listed_rows(screen: Screen, result: "Listing") -> None:
     (_pages if result.per == "url" else _captures)(screen, result)
 
@@ -99,11 +87,9 @@ def _captures(screen: Screen, result: "Listing") -> None:
     captures = result.captures
     columns: dict[str, Sequence[Part]] = {"Captured>": [when(one, exact=True) for one in captures]}
     if result.spans:
+        runs = zip(captures, result.spans, strict=True)
         columns = {
-            "First seen>": [
-                link(one.snapshot, day(span.first_seen))
-                for one, span in zip(captures, result.spans, strict=True)
-            ],
+            "First seen>": [link(one.snapshot, day(span.first_seen)) for one, span in runs],
             "Last seen>": [day(span.last_seen) for span in result.spans],
             "Captures>": [f"{span.count:,}" for span in result.spans],
         }
@@ -122,35 +108,19 @@ def _status(capture: Capture) -> Text:
 
 
 def _pages(screen: Screen, result: "Listing") -> None:
-    def life(capture: Capture, span: "Span") -> Text:
-        if span.last_good and span.since:
-            return styled("between ", when(span.last_good), f" and {day(span.since)}")
-        return styled(
-            "on ", when(capture), dim(", never seen good") if capture.status and not span.last_good else None
-        )
-
-    names = paths([capture.url for capture in result.captures])
-    rows = (
-        (
-            name,
-            state(span.state or ""),
-            life(capture, span),
-            f"{span.count:,}" * (screen.width > _NARROW),
-            "corrected" * span.is_correction,
-        )
-        for name, capture, span in zip(names, result.captures, result.spans, strict=True)
-    )
+    names, rows = paths([capture.url for capture in result.captures]), []
+    for name, capture, span in zip(names, result.captures, result.spans, strict=True):
+        number = f"{span.count:,}" if screen.width > _NARROW else None
+        remark = "corrected" if span.is_correction else None
+        rows.append((name, state(span.state or ""), _when_in_state(capture, span), number, remark))
     screen.table(("Page~", "State", "When~", "Captures>", ""), rows)
 
 
-def paths(urls: list[str]) -> list[Text]:
-    """Without the host, if they all have the same."""
-    parts = [url.partition("://")[2].partition("/") for url in urls]
-    if len({host for host, _, _ in parts}) > 1:
-        return list(map(address, urls))
-    return [
-        link(url, present.shorten(f"/{path}", 300)) for url, (_, _, path) in zip(urls, parts, strict=True)
-    ]
+def _when_in_state(capture: Capture, span: "Span") -> Text:
+    if span.last_good and span.since:
+        return styled("between ", when(span.last_good), f" and {day(span.since)}")
+    was_never_good = capture.status and not span.last_good
+    return styled("on ", when(capture), dim(", never seen good") if was_never_good else None)
 
 
 def _filters(filters: dict[str, str]) -> str:
@@ -159,31 +129,24 @@ def _filters(filters: dict[str, str]) -> str:
 
 
 def search(screen: Screen, result: "SearchResults") -> None:
-    found = count(result.total, "kept page") if result.total else "No kept page"
+    found = counted(result.total, "kept page") if result.total else "No kept page"
     verb = "match" if result.total > 1 else "matches"
     query = f"{'some of ' * result.is_loose}{in_quotes(result.query)}{_filters(result.filters)}"
-    screen.answer(
-        f"{found} {verb} {query}",
-        f"; here are {len(result.hits):,}." if len(result.hits) < result.total else ".",
-    )
+    part = f"; here are {len(result.hits):,}" if len(result.hits) < result.total else ""
+    screen.answer(f"{found} {verb} {query}{part}.")
     for hit in result.hits:
         versions = f"newest of {hit.versions:,} matching versions" if hit.versions > 1 else None
-        _entry(
-            screen, hit, versions, f"lacks {', '.join(map(in_quotes, hit.missing))}" if hit.missing else None
-        )
+        lacks = f"lacks {', '.join(map(in_quotes, hit.missing))}" if hit.missing else None
+        screen.gap()
+        screen.say(styled(_title(hit), style="bold"))
+        screen.say(styled(address(hit.source), style="blue"))
+        screen.say(dim(joined([day(hit.time), hit.id, *_facts(hit), versions, lacks])))
         if hit.passage:
             screen.quote(highlighted(hit.passage, hit.highlights))
     screen.warn(*result.damage.notes())
-    screen.note(f"Searched {count(result.searched, 'distinct text')}", *result.notes)
+    screen.note(f"Searched {counted(result.searched, 'distinct text')}", *result.notes)
     screen.offer("Read the first", {"id": result.hits[0].id} if result.hits else None, "read")
     screen.offer("More pages", result.continuation)
-
-
-def _entry(screen: Screen, entry: Summary, *facts: str | None) -> None:
-    screen.gap()
-    screen.say(styled(_title(entry), style="bold"))
-    screen.say(styled(address(entry.source), style="blue"))
-    screen.say(dim(joined([day(entry.time), entry.id, *_facts(entry), *facts])))
 
 
 def _title(entry: Summary) -> str:
@@ -202,26 +165,20 @@ def entries(screen: Screen, result: "Entries") -> None:
     filters = _filters(result.filters | {"from": result.date_from, "to": result.date_to})
     shown, total = len(result.entries), max(result.total, len(result.entries))
     part = f"; here are {shown:,}, newest first" if shown < total else ""
-    screen.answer(
-        f"The local archive has {count(total, 'entry', 'entries') if total else 'no entry'}{filters}{part}."
-    )
-    rows = (
-        (
-            day(one.time),
-            styled(_title(one), "\n", dim(joined([address(one.source), *_facts(one)]))),
-            dim(one.id),
-        )
-        for one in result.entries
-    )
+    held = counted(total, "entry", "entries") if total else "no entry"
+    screen.answer(f"The local archive has {held}{filters}{part}.")
+    rows = []
+    for one in result.entries:
+        facts = dim(joined([address(one.source), *_facts(one)]))
+        rows.append((day(one.time), styled(_title(one), "\n", facts), dim(one.id)))
     screen.table(("Captured>", "Page~", "Id"), rows)
     screen.warn(*result.damage.notes())
     screen.offer("More entries", result.continuation)
 
 
 def web_results(screen: Screen, result: "WebResults") -> None:
-    screen.answer(
-        f"{result.engine} gave {count(len(result.results), 'result')} for {in_quotes(result.query)}."
-    )
+    found = counted(len(result.results), "result")
+    screen.answer(f"{result.engine} gave {found} for {in_quotes(result.query)}.")
     for one in result.results:
         screen.gap()
         screen.say(styled(present.one_line(one.title), style="bold"))
@@ -235,75 +192,52 @@ def providers(screen: Screen, result: "Providers") -> None:
     known = result.providers
     tried = [one.check.works for one in known if one.check and one.check.works is not None]
     checked = f" {sum(tried)} of the {len(tried)} tried passed the check." if tried else ""
-    by_default = sum(one.in_all for one in known)
-    screen.answer(
-        f"{count(len(known), 'archive')} can be asked, {by_default} (●) of them by default.{checked}"
-    )
-    rows = []
-    for one in known:
-        failure, check = one.last_failure, one.check
-        ability = (
-            "its own renderings" if one.serves_renderings else None if one.reads_bodies else "lists only"
-        )
-        troubles = [
-            f"resting until {day(one.resting_until, exact=True)}" if one.resting_until else None,
-            f"failed {day(failure.time, exact=True)}: {failure.reason}; {failure.detail}"
-            if failure
-            else None,
-        ]
-        about = [
-            joined([one.title, dim(ability), dim(one.needs and f"needs {one.needs}")]),
-            *(styled(trouble, style="yellow") for trouble in troubles),
-            styled(check.detail, style=_CHECK_STYLES[check.works]) if check else None,
-        ]
-        rows.append(("●" * one.in_all, styled(one.name, style="bold"), joined(about, "\n")))
+    archives, by_default = counted(len(known), "archive"), sum(one.in_all for one in known)
+    screen.answer(f"{archives} can be asked, {by_default} (●) of them by default.{checked}")
+    rows = (("●" * one.in_all, styled(one.name, style="bold"), joined(_about(one), "\n")) for one in known)
     screen.table(("", "", "~"), rows)
 
 
+def _about(one: "ProviderState") -> Iterable[Text]:
+    ability = "its own renderings" if one.serves_renderings else None if one.reads_bodies else "lists only"
+    yield joined([one.title, dim(ability), dim(one.needs and f"needs {one.needs}")])
+    if one.resting_until:
+        yield styled(f"resting until {day(one.resting_until, exact=True)}", style="yellow")
+    if last := one.last_failure:
+        yield styled(f"failed {day(last.time, exact=True)}: {last.reason}; {last.detail}", style="yellow")
+    if one.check:
+        yield styled(one.check.detail, style=_CHECK_STYLES[one.check.works])
+
+
 def links(screen: Screen, result: "LinkReport") -> None:
-    states = Counter(map(_link_state, result.links))
+    states = Counter(one.finding for one in result.links)
     dead, fixed = states["dead"], sum(one.is_fixed for one in result.links)
     unsure = states["unknown"] + states["not checked"]
     screen.answer(
-        f"{dead:,} of {count(len(result.links), 'link')} in {count(len(result.files), 'file')}",
+        f"{dead:,} of {counted(len(result.links), 'link')} in {counted(len(result.files), 'file')}",
         f" {'is' if dead == 1 else 'are'} {'known to be ' * bool(unsure)}dead",
         f"; {fixed:,} replaced." if fixed else ".",
     )
-    bars(screen, dict(states.most_common()))
+    screen.bars(dict(states.most_common()))
     for name in ("dead", "drifted", "unknown", "not checked", "not compared"):
-        for one in (one for one in result.links if _link_state(one) == name):
+        for one in (one for one in result.links if one.finding == name):
             _link(screen, one)
     screen.note(*result.notes)
 
 
-def _link_state(one: "CheckedLink") -> str:
-    return _DRIFT_STATES[one.drift.state] if one.drift else one.state
-
-
 def _link(screen: Screen, one: "CheckedLink") -> None:
-    places = list(dict.fromkeys(f"{place.file}:{place.line}" for place in one.places))
-    more = f" and {len(places[_PLACES_NAMED:])} more" if places[_PLACES_NAMED:] else ""
     drift = one.drift
     screen.gap()
-    screen.line(
-        styled(state(_link_state(one)), style="bold"), "  ", link(one.url, present.shorten(one.url, 300))
-    )
-    facts = [
-        drift.reason if drift else one.reason,
-        ", ".join(places[:_PLACES_NAMED]) + more,
-        one.cited and f"cited {one.cited}",
-    ]
+    screen.line(styled(state(one.finding), style="bold"), "  ", link(one.url, present.shorten(one.url, 300)))
+    facts = [drift.reason if drift else one.reason, one.where, one.cited and f"cited {one.cited}"]
     screen.say(dim(joined(facts)), lead="  ")
     if drift and drift.capture:
         screen.cite("compared with  ", drift.capture, "  ")
         redlines.changes(screen, drift.changes, _DRIFT_CHARS, "  ")
     elif one.capture:
-        screen.say(
-            "replaced by the capture of " if one.is_fixed else "captured on ", when(one.capture), lead="  "
-        )
+        words = "replaced by the capture of " if one.is_fixed else "captured on "
+        screen.say(words, when(one.capture), lead="  ")
         screen.line("  ", styled(link(one.replacement or one.capture.snapshot), style="green"))
-    elif one.failures:
-        screen.say("no capture was found, but an archive failed and may hold one", lead="  ")
-    elif one.archives_asked or one.state == "dead":
-        screen.say("no good capture" if one.archives_asked else "no archive was asked", lead="  ")
+    elif one.why_no_capture:
+        screen.say(one.why_no_capture, lead="  ")
     screen.warn(*map(str, one.failures))

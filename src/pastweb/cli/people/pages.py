@@ -7,20 +7,11 @@ from msgspec.structs import replace
 from rich.filesize import decimal
 from rich.text import Text
 
-from pastweb.cli.people.screen import (
-    Screen,
-    address,
-    count,
-    day,
-    dim,
-    highlighted,
-    in_quotes,
-    joined,
-    link,
-    styled,
-    when,
-)
+from pastweb.cli.people.links import address, day, link, when
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, highlighted, in_quotes, joined, styled
 from pastweb.model.failure import Failure
+from pastweb.text.counting import counted
 from pastweb.text.find import Reason
 from pastweb.text.outline import MAIN_TEXT
 from pastweb.text.phrase import alternatives
@@ -46,11 +37,9 @@ _NOT_FOUND: dict[Reason | Literal["absent", "no page"], tuple[str, str]] = {
 
 
 def content(screen: Screen, result: "Content") -> None:
-    capture = result.served.capture
+    capture, flaw = result.served.capture, result.served.flaw
     page = styled(address(capture.url), " as captured on ", when(capture, exact=True))
-    _page(
-        screen, page, result.excerpt, result.served.flaw, capture.archive, capture.snapshot, result.failures
-    )
+    _page(screen, page, result.excerpt, flaw, capture.archive, capture.snapshot, result.failures)
     remarks(screen, replace(result.served, flaw=None))
     screen.note(*result.notes)
     screen.offer("Read on", result.next)
@@ -62,7 +51,7 @@ def fetched(screen: Screen, result: "Fetched") -> None:
     page = styled(address(result.capture.url), " as fetched just now")
     _page(screen, page, result.excerpt, result.flaw, f"kept as {result.id} · {novelty}")
     screen.note(f"redirected from {result.url}" if result.url != result.capture.url else None, *result.notes)
-    screen.note(f"Also kept: {count(len(result.assets), 'part')}" if result.assets else None)
+    screen.note(f"Also kept: {counted(len(result.assets), 'part')}" if result.assets else None)
     missing_parts(screen, result.missing)
     screen.offer("Look for it in the archives", result.in_archives, "content")
     screen.offer("Read on", result.next, "read")
@@ -77,7 +66,7 @@ def read(screen: Screen, result: "Read") -> None:
         screen.note(f"redirected from {entry.source}" if entry.source != capture.url else None)
         screen.note(entry.bytes_from and f"not requested; these are the bytes of {entry.bytes_from}")
     else:
-        page = styled(f"{count(len(result.entries), 'entry', 'entries')} of {result.id}")
+        page = styled(f"{counted(len(result.entries), 'entry', 'entries')} of {result.id}")
         _page(screen, page, result.excerpt, None, "local")
     screen.offer("Read on", result.continuation)
 
@@ -105,7 +94,7 @@ def _page(
     facts = [
         excerpt.title and in_quotes(excerpt.title),
         excerpt.type,
-        count(excerpt.pages, "page") if excerpt.pages else None,
+        counted(excerpt.pages, "page") if excerpt.pages else None,
         f"status {excerpt.status}" if excerpt.status not in (None, 200) else None,
         decimal(excerpt.size_bytes),
         f"read as {excerpt.encoding}" if excerpt.encoding not in (None, "utf-8") else None,
@@ -129,9 +118,8 @@ def _page(
     screen.table(("Its longest sections, which --section reads~",), ([styled(*one)] for one in sections))
     screen.warn(excerpt.partial and f"The body is incomplete: {excerpt.partial}")
     screen.warn("More passages follow" if excerpt.find and excerpt.next_offset is not None else None)
-    screen.note(
-        f"--section '{MAIN_TEXT}' starts past the menus" if excerpt.main_offset else None, *excerpt.notes
-    )
+    screen.note(f"--section '{MAIN_TEXT}' starts past the menus" if excerpt.main_offset else None)
+    screen.note(*excerpt.notes)
 
 
 def _verdict(
@@ -141,12 +129,11 @@ def _verdict(
     phrase = " or ".join(map(in_quotes, sought))
     part = f"the section {in_quotes(excerpt.section)} of " if excerpt.section else ""
     if excerpt.matches:
-        words = styled(f"{phrase} has {count(excerpt.matches, 'match', 'matches')} in {part}", page, ".")
+        words = styled(f"{phrase} has {counted(excerpt.matches, 'match', 'matches')} in {part}", page, ".")
     elif excerpt.find:
         before, after = _NOT_FOUND[excerpt.reason or ("absent" if excerpt.is_the_page else "no page")]
-        words = styled(
-            before.format(phrase), page, after, " Only its links were searched." * (excerpt.format == "links")
-        )
+        limit = " Only its links were searched." if excerpt.format == "links" else None
+        words = styled(before.format(phrase), page, after, limit)
     else:
         words = page if flaw else styled("This is ", part or "part of " * bool(excerpt.partial), page, ".")
     doubt = flaw and f"{' It' * bool(excerpt.find)} is not the page itself: {flaw}."

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from pastweb.cli.people.screen import Screen, count, dim, joined, styled
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, joined, styled
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, describe_move, word_counts
+from pastweb.text.counting import counted
 from pastweb.text.redline import runs
 from pastweb.text.wording import Folded, WordingChange
 
@@ -16,17 +18,20 @@ _SECTIONS_NAMED = 4
 _MARKS = {"removed": ("[-", "-]", "red", "strike"), "added": ("{+", "+}", "green", "bold")}
 
 
+def what_is_compared(format: str) -> str:
+    return "wording" if format == "article" else format
+
+
 def size(changes: Sequence[WordingChange]) -> Text:
     return words_changed(*word_counts(changes))
 
 
 def words_changed(added: int, removed: int, unit: str = "word") -> Text:
-    sides = (
-        styled(f"+{added:,}" * bool(added), style="green"),
-        styled(f"-{removed:,}" * bool(removed), style="red"),
-    )
-    plural = "s" * (added + removed != 1)
-    return styled(joined(sides, " "), f" {unit}{plural}") if added or removed else styled(f"the same {unit}s")
+    if not (added or removed):
+        return styled(f"the same {unit}s")
+    more = styled(f"+{added:,}", style="green") if added else None
+    fewer = styled(f"-{removed:,}", style="red") if removed else None
+    return styled(joined([more, fewer], " "), f" {unit}" if added + removed == 1 else f" {unit}s")
 
 
 def not_counted(screen: Screen, folded: Folded) -> str | None:
@@ -88,10 +93,8 @@ def changes(screen: Screen, all_: Sequence[WordingChange], room: int, indent: st
             return False
         room -= min(length, each or length) + len(change.section)
         is_new, section = change.section != section, change.section
-        has_own_heading = (
-            change.kind in ("added", "removed")
-            and (change.before + change.after).partition("\n")[0] == section
-        )
+        first_line = (change.before + change.after).partition("\n")[0]
+        has_own_heading = change.kind in ("added", "removed") and first_line == section
         if is_new and not has_own_heading:
             screen.heading(section or "(top)", indent)
         if move := describe_move(change):
@@ -103,6 +106,6 @@ def changes(screen: Screen, all_: Sequence[WordingChange], room: int, indent: st
 
 def _left_out(rest: Sequence[WordingChange]) -> str:
     names = [present.shorten(name, 50) for name in dict.fromkeys(one.section for one in rest) if name]
-    others = [count(more, "other section")] if (more := len(names[_SECTIONS_NAMED:])) else []
+    others = [counted(more, "other section")] if (more := len(names[_SECTIONS_NAMED:])) else []
     where = "; ".join([*names[:_SECTIONS_NAMED], *others])
-    return f"… and {count(len(rest), 'more change')}" + (where and f", in: {present.one_line(where)}")
+    return f"… and {counted(len(rest), 'more change')}" + (where and f", in: {present.one_line(where)}")

@@ -1,31 +1,24 @@
-"""The parts that answers for people are made of. Every string goes through `styled`, and so stays text."""
+"""One answer for people, laid out: paragraphs, tables, remarks and the next commands."""
 
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from itertools import groupby
 from typing import Any, Literal
-from urllib.parse import quote
 
 from rich.console import Console
-from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
+from pastweb.cli.people.links import link, when
+from pastweb.cli.people.styles import STATE_STYLES, Part, dim, state, styled
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations import calls, table
 from pastweb.text import present
 
-Part = str | Text | None
 _WIDEST_PROSE = 110
 _FIRST_ROWS = 10
-_STATE_STYLES = {
-    **dict.fromkeys(("gone", "dead", "vanished"), "red"),
-    **dict.fromkeys(("alive", "added", "appeared", "back"), "green"),
-    **dict.fromkeys(("changed", "drifted", "moved", "redirects"), "cyan"),
-    **dict.fromkeys(("unknown", "error", "not checked", "not compared"), "yellow"),
-}
 
 
 class Screen:
@@ -80,26 +73,30 @@ class Screen:
         grid = Table(box=None, pad_edge=False, header_style="dim", show_header=has_header)
         for heading in (headings[number] for number in used):
             side: Literal["right", "left"] = "right" if heading.endswith(">") else "left"
-            grid.add_column(
-                Text(heading.strip("~>"), justify="left"),
-                justify=side,
-                no_wrap="~" not in heading,
-                overflow="fold",
-            )
+            title = Text(heading.strip("~>"), justify="left")
+            grid.add_column(title, justify=side, no_wrap="~" not in heading, overflow="fold")
         for row in cells:
             grid.add_row(*(row[number] for number in used))
         if cells:
             if not indent:
                 self.gap()
-            for line in self.console.render_lines(
-                grid, self.console.options.update_width(self.console.width - indent), pad=False
-            ):
+            options = self.console.options.update_width(self.console.width - indent)
+            for line in self.console.render_lines(grid, options, pad=False):
                 self.line(" " * indent, *(Text(piece.text, piece.style or "") for piece in line))
 
     def first_rows(self, headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
         self.table(headings, rows[:_FIRST_ROWS])
         if more := len(rows[_FIRST_ROWS:]):
             self.say(dim(f"… and {more:,} more; --json has them all"))
+
+    def bars(self, totals: Mapping[str, int]) -> None:
+        """Counts by state, each with a bar of its share."""
+        whole, room = sum(totals.values()), min(self.width - 24, 48)
+
+        def bar(name: str, number: int) -> Text:
+            return styled("■" * max(number * room // whole, 1), style=STATE_STYLES.get(name, "dim"))
+
+        self.table(("", ">", ""), ((state(name), f"{n:,}", bar(name, n)) for name, n in totals.items() if n))
 
     def cite(self, label: str, capture: Capture, indent: str = "") -> None:
         """With the address in full, as not every terminal has links."""
@@ -111,7 +108,7 @@ class Screen:
         self._remarks |= dict.fromkeys(filter(None, warnings), True)
 
     def note(self, *notes: str | None) -> None:
-        self._remarks = self._remarks | {note: False for note in notes if note and note not in self._remarks}
+        self._remarks |= {note: False for note in notes if note and note not in self._remarks}
 
     def offer(self, purpose: str, call: Mapping[str, Any] | None, command: str = "") -> None:
         """`call` has wire names, as a result's `next` does."""
@@ -133,11 +130,10 @@ class Screen:
             self.say(styled(present.one_line(remark), style=style), lead=styled(mark, style=style))
         if self._calls:
             self.gap()
-        previous = None
-        for line, purpose in self._calls.items():
-            if purpose != previous:
-                self.say(dim(f"{(previous := purpose)}:"))
-            self.line("  ", styled(line, style="cyan"))
+        for purpose, lines in groupby(self._calls, self._calls.get):
+            self.say(dim(f"{purpose}:"))
+            for line in lines:
+                self.line("  ", styled(line, style="cyan"))
 
 
 def command_line(command: str, call: Mapping[str, Any]) -> str:
@@ -152,82 +148,3 @@ def _words(command: str, call: Mapping[str, Any]) -> Iterator[str]:
         elif value is not None:
             for item in value if isinstance(value, list | tuple) else [value]:
                 yield from [str(item)] if argument.is_positional else [f"--{argument.flag}", str(item)]
-
-
-def styled(*parts: Part, style: str | Style = "") -> Text:
-    """No string is read as markup, and none keeps a control that could drive the terminal."""
-    text = Text(style=style)
-    for part in filter(None, parts):
-        lines = part.expandtabs(4).split("\n") if isinstance(part, str) else None
-        text.append(part if lines is None else "\n".join(map(present.one_line, lines)))
-    return text
-
-
-def dim(*parts: Part) -> Text:
-    return styled(*parts, style="dim")
-
-
-def state(name: str) -> Text:
-    return styled(name, style=_STATE_STYLES.get(name, ""))
-
-
-def link(url: str, label: str | None = None) -> Text:
-    is_web = url.startswith(("http://", "https://"))
-    address = quote(url, safe="%/:?#[]@!$&'()*+,;=", errors="replace") if is_web else None
-    return styled(present.one_line(url if label is None else label), style=Style(link=address))
-
-
-def address(url: str) -> Text:
-    """Without its scheme."""
-    return link(url, present.shorten(url.removeprefix("https://").removeprefix("http://"), 300))
-
-
-def day(time: datetime, *, exact: bool = False) -> str:
-    return f"{time.day} {time:%b %Y}" + (f" {time:%H:%M} UTC" if exact else "")
-
-
-def when(capture: Capture, *, exact: bool = False) -> Text:
-    return link(capture.snapshot, "about " * capture.estimated + day(capture.time, exact=exact))
-
-
-def between(first: Capture, last: Capture, word: str = "and") -> Text:
-    exact = first.time.date() == last.time.date()
-    return styled(when(first, exact=exact), f" {word} ", when(last, exact=exact))
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def in_quotes(words: str) -> str:
-    return f"“{present.shorten(present.one_line(words), 200)}”"
-
-
-def joined(parts: Iterable[Part], separator: str = " · ") -> Text:
-    return styled(separator).join(styled(part) for part in parts if part)
-
-
-def highlighted(passage: str, spans: Iterable[tuple[int, int]]) -> Text:
-    """`spans` count UTF-16 units."""
-    units, text, position = passage.encode("utf-16-le", "surrogatepass"), Text(), 0
-
-    def piece(start: int, end: int) -> str:
-        return units[2 * start : 2 * end].decode("utf-16-le", "replace")
-
-    for start, end in spans:
-        text += styled(
-            piece(position, start), styled(piece(max(start, position), end), style="bold underline yellow")
-        )
-        position = max(end, position)
-    return styled(text, piece(position, len(units)))
-
-
-def bars(screen: Screen, totals: Mapping[str, int]) -> None:
-    """Counts by state, each with a bar of its share."""
-    whole, room = sum(totals.values()), min(screen.width - 24, 48)
-    rows = (
-        (state(name), f"{n:,}", styled("■" * max(n * room // whole, 1), style=_STATE_STYLES.get(name, "dim")))
-        for name, n in totals.items()
-        if n
-    )
-    screen.table(("", ">", ""), rows)

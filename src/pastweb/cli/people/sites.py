@@ -3,26 +3,19 @@
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.lists import paths
-from pastweb.cli.people.screen import (
-    Screen,
-    address,
-    bars,
-    count,
-    dim,
-    in_quotes,
-    joined,
-    state,
-    styled,
-    when,
-)
+from pastweb.cli.people.links import address, paths, when
+from pastweb.cli.people.lists import folders
+from pastweb.cli.people.screen import Screen
+from pastweb.cli.people.styles import dim, in_quotes, joined, state, styled
 from pastweb.history.site_result import SitePage
 from pastweb.operations import calls
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.text import present
+from pastweb.text.counting import counted
 
 _STATES = ("gone", "changed", "moved", "added", "unknown", "unchanged")
 _OF_EACH_STATE, _OF_ONE_STATE = 8, 100
+_ASKED_AGAIN = ("before", "after", "provider", "format", "select", "ignore", "find", "near", "collection")
 _REDLINE_CHARS = 400
 _RECURRING_SHOWN = 3
 
@@ -34,23 +27,20 @@ def site_diff(screen: Screen, result: SiteDiff) -> None:
     states = joined((styled(f"{number:,} ", state(name)) for name, number in totals.items() if number), ", ")
     so_far = "" if result.totals.is_final else ", so far"
     if result.totals.pages:
-        opening = f"Of {count(result.totals.pages, 'page')} of {scope}{so_far}: "
-        screen.answer(
-            "A dry run. " * (result.demands is not None), opening, states, ".", failures=result.failures
-        )
+        dry_run = "" if result.demands is None else "A dry run. "
+        opening = f"{dry_run}Of {counted(result.totals.pages, 'page')} of {scope}{so_far}: "
+        screen.answer(opening, states, ".", failures=result.failures)
     else:
         screen.answer(f"No page of {scope} was found to compare.", failures=result.failures)
     if phrase := result.phrase:
         screen.say(
-            f"{in_quotes(result.find)} was found {count(phrase.before, 'time')} "
-            f"on {count(phrase.pages_before, 'page')} before, "
-            f"and {count(phrase.after, 'time')} on {phrase.pages_after:,} after "
+            f"{in_quotes(result.find)} was found {counted(phrase.before, 'time')} "
+            f"on {counted(phrase.pages_before, 'page')} before, "
+            f"and {counted(phrase.after, 'time')} on {phrase.pages_after:,} after "
             f"({phrase.searched:,} searched at both times, {phrase.unknown:,} not)."
         )
-    bars(screen, totals)
-    screen.table(
-        ("Folder~", "Gone>", "Of>"), ((one.path, f"{one.gone:,}", f"{one.pages:,}") for one in result.folders)
-    )
+    screen.bars(totals)
+    folders(screen, result.folders)
     for demand in result.demands or ():
         screen.say(str(demand))
     if result.demands is None:
@@ -61,24 +51,13 @@ def site_diff(screen: Screen, result: SiteDiff) -> None:
 
 
 def _words(screen: Screen, result: SiteDiff) -> None:
-    sides = (
-        ("Words most removed", result.words_removed, "red"),
-        ("Words most added", result.words_added, "green"),
-    )
-    rows = (
-        (
-            dim(label),
-            joined(
-                (
-                    styled(styled(present.shorten(one.word, 30), style=style), f" {one.count:,}")
-                    for one in words
-                ),
-                ", ",
-            ),
-        )
-        for label, words, style in sides
-        if words and result.totals.changed > 1 and not result.state
-    )
+    if result.totals.changed < 2 or result.state:
+        return
+    sides = (("removed", result.words_removed, "red"), ("added", result.words_added, "green"))
+    rows = []
+    for verb, words, style in sides:
+        shown = [styled(styled(present.shorten(w.word, 30), style=style), f" {w.count:,}") for w in words]
+        rows += [(dim(f"Words most {verb}"), joined(shown, ", "))] if words else []
     screen.table(("", "~"), rows)
 
 
@@ -88,16 +67,13 @@ def _recurring(screen: Screen, result: SiteDiff) -> None:
         screen.say(dim(f"On {one.pages:,} pages, so taken as surroundings and not counted:"))
         redlines.changes(screen, [one.change], _REDLINE_CHARS, "  ")
     if more := len(result.recurring[_RECURRING_SHOWN:]):
-        screen.note(f"{count(more, 'more change')} on many pages not counted; --json names them")
+        screen.note(f"{counted(more, 'more change')} on many pages not counted; --json names them")
 
 
 def _pages(screen: Screen, result: SiteDiff, totals: dict[str, int]) -> None:
-    asked = screen.same(
-        "before", "after", "provider", "format", "select", "ignore", "find", "near", "collection"
-    )
-    start, most = (
-        (int(screen.asked.get("offset") or 0), _OF_ONE_STATE) if result.state else (0, _OF_EACH_STATE)
-    )
+    asked = calls.given(target=result.target, **screen.same(*_ASKED_AGAIN))
+    start = int(screen.asked.get("offset") or 0) if result.state else 0
+    most = _OF_ONE_STATE if result.state else _OF_EACH_STATE
     shown: dict[str, list[SitePage]] = {name: [] for name in _STATES}
     for page in result.pages[start : start + most] if result.state else result.pages:
         if len(shown[page.state]) < most and (page.state != "unchanged" or result.state or page.found_after):
@@ -105,10 +81,8 @@ def _pages(screen: Screen, result: SiteDiff, totals: dict[str, int]) -> None:
     for name, pages in ((name, pages) for name, pages in shown.items() if pages):
         rest = totals[name] - start - len(pages)
         screen.gap()
-        screen.say(
-            styled(state(name), style="bold"),
-            dim(f"  {len(pages):,} of {totals[name]:,}" if rest or start else ""),
-        )
+        share = f"  {len(pages):,} of {totals[name]:,}" if rest or start else ""
+        screen.say(styled(state(name), style="bold"), dim(share))
         names = paths([page.url for page in pages])
         if any(page.changes for page in pages):
             for path, page in zip(names, pages, strict=True):
@@ -120,11 +94,9 @@ def _pages(screen: Screen, result: SiteDiff, totals: dict[str, int]) -> None:
             screen.table(("~", "~", "~"), rows, indent=2)
         if rest:
             offset = start + len(pages) if result.state else None
-            screen.offer(
-                "See the rest", calls.given(target=result.target, **asked, state=name, offset=offset)
-            )
+            screen.offer("See the rest", asked | calls.given(state=name, offset=offset))
     if not result.totals.is_final:
-        screen.offer("Go further", calls.given(target=result.target, **asked, state=result.state))
+        screen.offer("Go further", asked | calls.given(state=result.state))
 
 
 def _dates(page: SitePage) -> Text:
@@ -146,12 +118,10 @@ def _remark(page: SitePage) -> Text:
 def _remarks(screen: Screen, result: SiteDiff) -> None:
     doubts = ", ".join(f"{number:,} {doubt}" for doubt, number in result.doubts.items())
     screen.warn(doubts and f"Unknown: {doubts}")
-    screen.note(
-        f"Only pages captured within {result.near_days} days of a time, or between the two, are listed",
-        f"Left out: {count(result.assets, 'file')} of images, styles, scripts or media"
-        if result.assets
-        else None,
-        f"Left out: {result.never_pages:,} that were a page at neither time" if result.never_pages else None,
-        redlines.not_counted(screen, result.folded),
-        *result.notes,
-    )
+    near = f"within {result.near_days} days of a time, or between the two"
+    screen.note(f"Only pages captured {near}, are listed")
+    if result.assets:
+        screen.note(f"Left out: {counted(result.assets, 'file')} of images, styles, scripts or media")
+    if result.never_pages:
+        screen.note(f"Left out: {result.never_pages:,} that were a page at neither time")
+    screen.note(redlines.not_counted(screen, result.folded), *result.notes)

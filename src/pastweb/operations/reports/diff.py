@@ -7,10 +7,11 @@ from pastweb.model import times
 from pastweb.model.document import Document
 from pastweb.operations.reports import what_counts
 from pastweb.report import parts
-from pastweb.report.parts import Citations, Report, counted
+from pastweb.report.parts import Citations, Report
 from pastweb.report.timeline import Stretch, timeline
 from pastweb.text.changelog import describe_folded
-from pastweb.transfer.report_page import Fact, html, section, tag
+from pastweb.text.counting import counted
+from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 if TYPE_CHECKING:
     from pastweb.operations.diff import Diff
@@ -21,37 +22,8 @@ def diff_report(diff: "Diff", old: Document, new: Document, rules: Rules) -> Rep
     changes = compare_documents(old, new, rules, section=diff.section, as_passages=True).changes
     before, after = diff.before, diff.after
     cite = Citations([before.capture, after.capture])
-    span = cite.span(before.capture, after.capture)
     what = "wording" if rules.format == "article" else "text"
     what = f"section “{diff.section}”" if diff.section else what
-    finding: object
-    if diff.is_one_capture:
-        finding = [
-            "Both times lead to one capture, of ",
-            cite.date(before.capture),
-            ", so nothing can be said about change.",
-        ]
-    elif flawed := [side for side in (before, after) if side.flaw]:
-        shown = after if flawed[0] is before else before
-        finding = (
-            ["Neither of the captures of ", span, " shows the page."]
-            if flawed[1:]
-            else [
-                "The capture of ",
-                cite.date(shown.capture),
-                " shows this page, and that of ",
-                cite.date(flawed[0].capture),
-                " does not.",
-            ]
-        )
-    elif changes:
-        finding = [f"The {what} of this page changed in {counted(len(changes), 'place')} between ", span, "."]
-    elif diff.is_different:
-        finding = ["The captures of ", span, " differ, but in no words that could be compared."]
-    elif diff.is_different is None:
-        finding = ["The captures of ", span, " do not show whether this page changed."]
-    else:
-        finding = [f"The {what} of this page is the same in the captures of ", span, "."]
     sides = (("Before", before), ("After", after))
     cautions: list[object] = [
         *([cite.date(side.capture), f" is not the page: {side.flaw}."] for _, side in sides if side.flaw),
@@ -76,7 +48,7 @@ def diff_report(diff: "Diff", old: Document, new: Document, rules: Rules) -> Rep
         kind="Comparison of two captures",
         target=diff.target,
         named_by=next((side.capture for side in (after, before) if not side.flaw), None),
-        finding=html(finding),
+        finding=_finding(diff, what, len(changes), cite),
         cautions=cautions,
         timeline=timeline([lane], {"seen": "capture compared"}) if diff.is_different else None,
         body=html(bool(changes) and body),
@@ -86,3 +58,23 @@ def diff_report(diff: "Diff", old: Document, new: Document, rules: Rules) -> Rep
         notes=diff.notes,
         documents={old.capture: old, new.capture: new},
     )
+
+
+def _finding(diff: "Diff", what: str, changes: int, cite: Citations) -> Html:
+    before, after = diff.before, diff.after
+    first, second = cite.date(before.capture), cite.date(after.capture)
+    span = cite.span(before.capture, after.capture)
+    if diff.is_one_capture:
+        return html("Both times lead to one capture, of ", first, ", so nothing can be said about change.")
+    if before.flaw and after.flaw:
+        return html("Neither of the captures of ", span, " shows the page.")
+    if before.flaw or after.flaw:
+        good, bad = (second, first) if before.flaw else (first, second)
+        return html("The capture of ", good, " shows this page, and that of ", bad, " does not.")
+    if changes:
+        return html(f"The {what} of this page changed in {counted(changes, 'place')} between ", span, ".")
+    if diff.is_different:
+        return html("The captures of ", span, " differ, but in no words that could be compared.")
+    if diff.is_different is None:
+        return html("The captures of ", span, " do not show whether this page changed.")
+    return html(f"The {what} of this page is the same in the captures of ", span, ".")

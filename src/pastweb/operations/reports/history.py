@@ -9,10 +9,11 @@ from pastweb.model.capture import Capture
 from pastweb.operations.history_result import History
 from pastweb.operations.reports import what_counts
 from pastweb.report import parts
-from pastweb.report.parts import Citations, Report, counted, day, entry, quotation
+from pastweb.report.parts import Citations, Report, day, entry, quotation
 from pastweb.report.timeline import Stretch, Tint, timeline
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, word_counts
+from pastweb.text.counting import counted, first_few
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 _HEADLINE_CHARS = 120
@@ -30,13 +31,11 @@ class _Told(NamedTuple):
 
 def history_report(history: History) -> Report:
     cite = Citations.by_time(_cited(history))
-    kind, tell = (
-        ("History of a pattern", _matches)
-        if history.regex
-        else ("History of a phrase", _phrase)
-        if history.find
-        else ("Changelog of a page", _changelog)
-    )
+    kind, tell = "Changelog of a page", _changelog
+    if history.regex:
+        kind, tell = "History of a pattern", _matches
+    elif history.find:
+        kind, tell = "History of a phrase", _phrase
     told = tell(history, cite) if history.examined else _nothing(history)
     return Report(
         kind=kind,
@@ -67,11 +66,8 @@ def _cited(history: History) -> Iterator[Capture | None]:
 
 
 def _nothing(history: History) -> _Told:
-    why = (
-        "No capture of this page could be checked"
-        if history.coverage.known
-        else "No usable capture was found"
-    )
+    is_known = history.coverage.known
+    why = "No capture of this page could be checked" if is_known else "No usable capture was found"
     return _Told(f"{why}, so nothing can be said about what it said", None, html())
 
 
@@ -102,10 +98,8 @@ def _changelog(history: History, cite: Citations) -> _Told:
     finding = ["changed between ", cite.span(changed[0][0], changed[0][1].first)]
     if changed[1:] and history.coverage.first and history.coverage.last:
         how_often = f"{len(changed)} times" if changed[2:] else "twice"
-        finding = [
-            f"changed at least {how_often} between ",
-            cite.span(history.coverage.first, history.coverage.last),
-        ]
+        span = cite.span(history.coverage.first, history.coverage.last)
+        finding = [f"changed at least {how_often} between ", span]
     entries = (_version(n, *change, history, cite) for n, change in enumerate(changed, 1))
     body = html(len(changed) > 2 and _overview(changed), section("What changed", parts.legend(), entries))
     return _Told([f"The {what} of this page ", finding], picture, body)
@@ -142,20 +136,15 @@ def _unread_between(count: int) -> str:
 
 
 def _where(version: Version) -> str:
-    names = [
-        present.shorten(name, 40) for name in dict.fromkeys(one.section for one in version.changes) if name
-    ]
-    more = f" and {len(names) - _SECTIONS_NAMED} more" if names[_SECTIONS_NAMED:] else ""
-    return "; ".join(names[:_SECTIONS_NAMED]) + more
+    sections = dict.fromkeys(one.section for one in version.changes if one.section)
+    return first_few([present.shorten(name, 40) for name in sections], _SECTIONS_NAMED, "; ")
 
 
 def _phrase(history: History, cite: Citations) -> _Told:
     edges, first, last = history.edges, history.coverage.first, history.coverage.last
     assert first and last
-    states = [
-        not edges[0].appeared if edges else bool(history.first_seen),
-        *(edge.appeared for edge in edges),
-    ]
+    was_there = not edges[0].appeared if edges else bool(history.first_seen)
+    states = [was_there, *(edge.appeared for edge in edges)]
     starts, ends = [first, *(edge.after for edge in edges)], [*(edge.before for edge in edges), last]
     lane = [
         Stretch(start.time, end.time, "seen" if is_there else "absent", number)
@@ -208,32 +197,18 @@ def _closeness(edge: Edge) -> str:
 
 
 def _matches(history: History, cite: Citations) -> _Told:
-    pattern, matches = (
-        ["The pattern ", tag("code", present.shorten(history.find, _HEADLINE_CHARS))],
-        history.matches,
-    )
-    found = (
-        "one match" if len(matches) == 1 else f"{len(matches)} different matches" if matches else "no match"
-    )
-    lanes = [[Stretch(one.first.time, one.last.time, "seen", n)] for n, one in enumerate(matches, 1)]
-    picture = (
-        timeline(lanes, {"seen": "from a match's first capture to its last"})
-        if len(lanes) <= _MAX_LANES
-        else None
-    )
-    rows = (
-        (
-            n,
-            tag("bdi.match", one.text),
-            cite.date(one.first),
-            [cite.date(one.last), not one.is_continuous and ", absent at times"],
-        )
-        for n, one in enumerate(matches, 1)
-    )
-    body = bool(matches) and section(
-        "The matches", parts.table(("No.", "Text", "First seen", "Last seen"), rows)
-    )
-    return _Told([pattern, f" has {found} in ", _checked(history, cite)], picture, html(body))
+    number, lanes, rows = len(history.matches), [], []
+    for n, one in enumerate(history.matches, 1):
+        lanes.append([Stretch(one.first.time, one.last.time, "seen", n)])
+        last = [cite.date(one.last), not one.is_continuous and ", absent at times"]
+        rows.append((n, tag("bdi.match", one.text), cite.date(one.first), last))
+    pattern = tag("code", present.shorten(history.find, _HEADLINE_CHARS))
+    found = {0: "no match", 1: "one match"}.get(number, f"{number} different matches")
+    key: dict[Tint, str] = {"seen": "from a match's first capture to its last"}
+    picture = timeline(lanes, key) if number <= _MAX_LANES else None
+    table = parts.table(("No.", "Text", "First seen", "Last seen"), rows)
+    body = html(bool(rows) and section("The matches", table))
+    return _Told(["The pattern ", pattern, f" has {found} in ", _checked(history, cite)], picture, body)
 
 
 def _cautions(history: History, cite: Citations) -> Iterator[object]:

@@ -11,8 +11,9 @@ from pastweb.history.site_result import SitePage
 from pastweb.model import times
 from pastweb.operations.reports import what_counts
 from pastweb.report import parts
-from pastweb.report.parts import Citations, Report, counted, day, entry
+from pastweb.report.parts import Citations, Report, day, entry
 from pastweb.text.changelog import describe_folded
+from pastweb.text.counting import counted
 from pastweb.text.spreadsheet import as_text
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
@@ -72,10 +73,8 @@ def _in_words(time: str) -> Html:
     if period == times.OLDEST or period.end == times.LATEST:
         return html("the oldest captures" if period == times.OLDEST else "the newest captures")
     days = (period.end - period.start).days
-    return tag(
-        "time",
-        f"{period.start:%Y}" if days > 31 else f"{period.start:%B %Y}" if days > 1 else day(period.start),
-    )
+    shape = "%Y" if days > 31 else "%B %Y"
+    return tag("time", f"{period.start:{shape}}" if days > 1 else day(period.start))
 
 
 def _phrase(diff: "SiteDiff") -> Html | None:
@@ -94,20 +93,17 @@ def _state(state: str, pages: Sequence[SitePage], total: int, cite: Citations) -
     def dates(page: SitePage) -> list[object]:
         return [side and cite.date(side) for side in (page.before, page.after)]
 
-    listing: object
+    def change(number: int, page: SitePage) -> Html:
+        note = [_between(page, cite), parts.size(page.changes)]
+        return entry(number, page.url, note, parts.redlines(page.changes))
+
     if state == "changed":
-        notes = ([_between(page, cite), parts.size(page.changes)] for page in pages)
-        entries = enumerate(zip(pages, notes, strict=True), 1)
-        listing = [
-            parts.legend(),
-            *(entry(n, page.url, note, parts.redlines(page.changes)) for n, (page, note) in entries),
-        ]
+        listing = html(parts.legend(), (change(number, page) for number, page in enumerate(pages, 1)))
     else:
         rows = ([tag("div.page", page.url, tag("div.note", remark(page))), *dates(page)] for page in pages)
         listing = parts.table(("Page", "Before", "After"), rows)
-    rest = total > len(pages) and tag(
-        "p.note", f"These are {len(pages)} of {total:,}. {ALL_PAGES} lists them all."
-    )
+    share = f"These are {len(pages)} of {total:,}. {ALL_PAGES} lists them all."
+    rest = total > len(pages) and tag("p.note", share)
     return section(f"{_HEADINGS.get(state, state)}: {counted(total, 'page')}", rest, listing)
 
 
@@ -116,18 +112,12 @@ def _between(page: SitePage, cite: Citations) -> Html | None:
 
 
 def _recurring(diff: "SiteDiff") -> Html | None:
-    changes = [
-        [
-            tag("h3", f"On {counted(one.pages, 'page')}"),
-            tag("p.note", "Such as ", one.url),
-            parts.redlines([one.change]),
-        ]
-        for one in diff.recurring
-    ]
-    why = tag(
-        "p.note", "So many pages have these that they are taken for menus or footers, and are in no total."
-    )
-    return section("Changes across the site", why, changes) if changes else None
+    changes = []
+    for one in diff.recurring:
+        heading, example = tag("h3", f"On {counted(one.pages, 'page')}"), tag("p.note", "Such as ", one.url)
+        changes.append(html(heading, example, parts.redlines([one.change])))
+    why = "So many pages have these that they are taken for menus or footers, and are in no total."
+    return section("Changes across the site", tag("p.note", why), changes) if changes else None
 
 
 def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
@@ -137,10 +127,8 @@ def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
     yield "Left out", diff.assets and counted(diff.assets, "image, style, script or media file")
     yield "Left out", diff.never_pages and f"Addresses that were a page at neither time: {diff.never_pages:,}"
     yield "Not counted", diff.folded and f"Differences: {describe_folded(diff.folded)}"
-    yield (
-        "Every page",
-        [tag("a", ALL_PAGES, href=ALL_PAGES), bool(diff.state) and f" (only those {diff.state})"],
-    )
+    only = bool(diff.state) and f" (only those {diff.state})"
+    yield "Every page", [tag("a", ALL_PAGES, href=ALL_PAGES), only]
 
 
 def _as_csv(pages: Sequence[SitePage]) -> bytes:
