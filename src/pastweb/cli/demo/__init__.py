@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 
 from pastweb.cli import people
 from pastweb.cli.demo.site import NOTICE, REWORDED_NOTICE, SITE, TERMS, Scene, scene
-from pastweb.cli.people.screen import Screen, command_line, dim, styled
+from pastweb.cli.people.screen import Screen, command_line
+from pastweb.cli.people.styles import dim, styled
 from pastweb.client import Archive
 from pastweb.operations import table
 from pastweb.testing import Answer
