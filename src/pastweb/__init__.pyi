@@ -47,10 +47,8 @@ from pastweb.operations.save import Saved as Saved
 from pastweb.operations.search import SearchResults as SearchResults
 from pastweb.operations.several import Results as Results
 from pastweb.operations.several import Unanswered as Unanswered
-from pastweb.operations.snapshots import Folder as Folder
 from pastweb.operations.snapshots import Listing as Listing
 from pastweb.operations.snapshots import Span as Span
-from pastweb.operations.snapshots import Totals as Totals
 from pastweb.operations.verify import Verified as Verified
 from pastweb.operations.view import Viewed as Viewed
 from pastweb.operations.watch import Watched as Watched
@@ -58,5 +56,7 @@ from pastweb.operations.web_search import WebResults as WebResults
 from pastweb.providers.base import Provider as Provider
 from pastweb.providers.base import ProviderSettings as ProviderSettings
 from pastweb.providers.visit import Visit as Visit
+from pastweb.query.totals import Folder as Folder
+from pastweb.query.totals import Totals as Totals
 
 __version__: str

@@ -117,7 +117,6 @@ def test_a_folders_own_menu_is_surroundings_too(wayback, archive):
 
 def test_nothing_is_claimed_without_captures_that_could_show_it(wayback, archive):
     holds(wayback, "/not-seen-again", page("a"), None)
-    holds(wayback, "/first-seen", None, page("b"))
     holds(wayback, "/down", page("c"), 503)
     holds(wayback, "/forbidden", page("d"), 403)
     holds(wayback, "/challenge", page("e"), "<title>Just a moment...</title><p>Verify you are human</p>")
@@ -126,13 +125,91 @@ def test_nothing_is_claimed_without_captures_that_could_show_it(wayback, archive
     holds(wayback, "/long-ago", None, 404)
     wayback.holds(f"{SITE}/early", "2025-01-25", page("h"))
     holds(wayback, "/early", page("h"), None)
+    wayback.holds(f"{SITE}/maybe-new", "2019", page("i"))
     wayback.holds(f"{SITE}/maybe-new", "2025-03-01", page("i"))
     holds(wayback, "/maybe-new", None, page("i"))
     result = archive.diff(f"{SITE}/*", **TIMES)
-    assert result.totals.unknown == result.totals.pages == 9
+    assert result.totals.unknown == result.totals.pages == 8
     assert result.is_different is None
     assert states(result)["/long-ago"] == "no capture near before"
     assert states(archive.diff(f"{SITE}/*", near=3_000, **TIMES))["/long-ago"] == "gone"
+
+
+def test_a_site_crawled_once_a_year_gives_exact_totals(wayback, archive):
+    crawls = {
+        "/same": {2018: KEPT, 2019: KEPT, 2020: KEPT, 2021: KEPT, 2022: EDITED},
+        "/reworded": {2019: KEPT, 2021: EDITED},
+        "/gone": {2019: KEPT, 2021: 404},
+        "/new": {2021: KEPT},
+        "/new-and-reworded": {2020: KEPT, 2021: EDITED},
+        "/came-and-went": {2020: KEPT, 2021: 404},
+        "/long-gone": {2018: KEPT, 2019: 404},
+        "/broken-link": {2021: 404},
+        "/newer": {2022: KEPT},
+        "/ancient": {2009: KEPT},
+    }
+    for path, years in crawls.items():
+        for year, held in years.items():
+            status = held if held == 404 else 200
+            wayback.holds(SITE + path, f"{year}-03-04", page(path, held), status=status)
+    result = archive.diff(f"{SITE}/*", before="2019", after="2021")
+    assert states(result) == {
+        "/same": "unchanged",
+        "/reworded": "changed",
+        **dict.fromkeys(["/gone", "/came-and-went"], "gone"),
+        **dict.fromkeys(["/new", "/new-and-reworded"], "added"),
+    }
+    assert result.never_pages == 3
+    assert "\n/new; first captured 2021-03-04\n" in result.text()
+    assert result.text().count("may be older") == 1
+    assert result.text().count("{+Weather+}") == 2
+    found = archive.diff(f"{SITE}/*", before="2019", after="2021", find="floods", state="added")
+    assert [(one.found_before, one.found_after) for one in found.pages] == [(0, 1)] * 2
+
+
+def test_a_first_capture_is_no_new_page_if_the_site_is_new_or_another_archive_had_it(world, wayback):
+    city = world.stand_in("city")
+    holds(wayback, "/a", None, page("a"))
+    assert states(world.archive().diff(f"{SITE}/*", **TIMES)) == {"/a": "no capture near before"}
+    holds(wayback, "/b", None, page("b"))
+    city.holds(f"{SITE}/a", "2009", page("a"))
+    result = world.archive().diff(f"{SITE}/*", cache=False, **TIMES)
+    assert states(result) == {"/a": "no capture near before", "/b": "added"}
+    holds(city, "/c", None, page("c"))
+    wayback.answers(Answer(status=503))
+    assert not world.archive().diff(f"{SITE}/*", cache=False, **TIMES).totals.added
+
+
+@pytest.mark.parametrize(
+    ("body", "state"),
+    [('<div id="root"></div><script src="/app.js"></script>', "unknown"), (page("one"), "unchanged")],
+)
+def test_bytes_that_many_addresses_share_are_read_once_in_case_they_are_a_shell(
+    wayback, archive, body, state
+):
+    for number in range(9):
+        holds(wayback, f"/{number}", body, body)
+    assert [one.state for one in archive.diff(f"{SITE}/*", **TIMES).pages] == [state] * 9
+    assert len(wayback.bodies_served) == 1
+
+
+def test_an_agent_learns_what_went_in_6000_characters_however_long_the_paths(world, wayback):
+    folders = ("en/topics/climate-change", "en/topics/drinking-water", "en/newsroom/releases")
+    for number in range(380):
+        path = f"/{folders[number % 3]}/{'final-report-on-greenhouse-gas-' * 4}{number}"
+        wayback.holds(SITE + path, f"2025-01-{number % 18 + 1:02}", page(number))
+        wayback.holds(SITE + path, NOW, page(number), status=404 if number % 6 in (0, 1, 3) else 200)
+
+    async def ask():
+        async with world.mcp() as client:
+            calls = {"archives_diff": TIMES, "archives_snapshots": {"state": "gone"}}
+            return [await client.call_tool(name, {"target": f"{SITE}/*", **calls[name]}) for name in calls]
+
+    for text in (reply.content[0].text for reply in asyncio.run(ask())):
+        assert len(text) < 6_000
+        assert "380 page(s): 191 gone" in text
+        assert "folder: /en/topics/climate-change/ 127 of 127, /en/topics/drinking-water/ 64 of 127\n" in text
+        assert "continue: " in text
 
 
 def test_what_stands_in_a_pages_place_is_no_rewording(wayback, archive):

@@ -3,17 +3,21 @@
 import csv
 import io
 import itertools
+import json
+import threading
 import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from providers.services import CommonCrawl
 from support.answers import next_call, pages
 
 from pastweb.errors import InvalidArgument, NoAnswer
 from pastweb.providers import cdx_request
 from pastweb.query import listing
 from pastweb.testing import Answer
+from pastweb.testing.conformance import Sample
 
 SITE = "https://agency.example"
 ALL = "agency.example/*"
@@ -304,14 +308,37 @@ def test_a_slow_archive_is_named_and_a_repeat_has_its_rows(world, wayback, slow)
     assert any(archive.snapshots(URL, order="oldest").count == 3 for _ in range(20))
 
 
-def test_a_repeat_from_another_client_waits_for_it_unless_it_hung(world, wayback, slow):
+def test_no_command_waits_for_a_slow_or_hung_archive_and_a_repeat_has_the_slow_ones_rows(world, wayback):
     wayback.holds(URL, "2019")
-    with world.archive() as first:
-        assert first.snapshots(URL).awaited == ["slow"]
-    assert world.archive().snapshots(URL).count == 2
-    slow.hangs()
-    assert not world.archive().snapshots(URL, cache=False, timeout=1).awaited
-    assert world.archive().snapshots(URL, cache=False).awaited == ["slow"]
+    hung, crawls = world.stand_in("hung"), CommonCrawl(world.service("commoncrawl"))
+    crawls.holds(Sample(URL, "2020-03-01T10:00:00Z", "Words"))
+    may_answer, is_over = threading.Event(), threading.Event()
+    crawls.server.handle(lambda seen: may_answer.wait(60) and None)
+    hung.handle(lambda seen: is_over.wait(60) and None)
+
+    def listed():
+        return json.loads(world.run("snapshots", URL, "--json").stdout)
+
+    try:
+        assert [listed()["awaited"] for _ in range(2)] == [["hung", "commoncrawl"]] * 2
+        assert len(hung.index_queries) <= 3, "one process lists on, however many commands are run"
+        may_answer.set()
+        deadline = time.monotonic() + 30
+        while not crawls.queries and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert crawls.queries, "with no command running"
+        repeat = listed()
+        assert (repeat["count"], repeat["awaited"]) == (2, ["hung"])
+    finally:
+        is_over.set()
+
+
+def test_a_mistyped_folder_or_an_unfinished_pattern_gets_a_hint(wayback, archive):
+    wayback.holds("https://agency.example/climate-change/science/report", "2019")
+    for typed in ("climat-change/*", "climat-change"):
+        like = archive.snapshots(f"https://agency.example/{typed}").suggestions
+        assert like == ["https://agency.example/climate-change/*"]
+    assert "ask for agency.example/*science*" in archive.snapshots("agency.example/*science").text()
 
 
 def test_an_empty_or_local_first_answer_is_no_reason_to_stop_waiting(world, wayback, slow):

@@ -39,7 +39,12 @@ def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool 
             with terminal.Updates() as updates:
                 if shows_progress and sys.stderr.isatty():
                     ctx.progress, ctx.found = updates.progress, updates.found
-                return await work(ctx)
+                result = await work(ctx)
+            if "network" in vars(ctx) and ctx.network.unfinished:
+                from pastweb.cli.list_on import hand_on
+
+                hand_on(ctx)
+            return result
         except asyncio.CancelledError:
             last_resort.start()
             raise

@@ -6,22 +6,30 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import aclosing
 
+from cachetools import LRUCache
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from pastweb.history.site_page import PageJudge, UnreadCapture, Verdict, unknown
+from pastweb.errors import Reason
+from pastweb.history.site_page import PageJudge, UnreadCapture, Verdict, are_equal, unknown
 from pastweb.history.site_rows import Candidates, Moments, pages_of
 from pastweb.history.site_table import SitePages, SiteTable, Summary
+from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.progress import Progress
 from pastweb.query.inquiry import Inquiry
+from pastweb.query.late import list_on
 from pastweb.query.merge import Merge
 from pastweb.query.resolve import Resolved, no_answer
 from pastweb.text import present
 from pastweb.version import VERSION
 
 _PAGES_AT_ONCE = 4
+_SAMPLE_AT = 4
+"""So many unchanged addresses with the same bytes may be an app's shell or an error page: one is read."""
+_DIGESTS_COUNTED = 10_000
 _LONGEST_WAIT_S = 300
 _WAITS_WITHOUT_ANSWER = 2 * _PAGES_AT_ONCE
 _SETTLING_SHARE = 0.03
@@ -41,9 +49,10 @@ class SiteFindings(Struct, frozen=True):
     summary: Summary
     counts: Counts
     failures: list[Failure]
-    """Of the listing."""
-    read_failures: list[Failure]
-    """The last of each provider."""
+    """Of the listing, and each provider's last in reading."""
+    is_final: bool
+    is_out_of_time: bool
+    """A repeat would get further."""
 
 
 class SiteComparison:
@@ -52,34 +61,49 @@ class SiteComparison:
     ) -> None:
         self._inquiry, self._site, self._moments, self._judge = inquiry, site, moments, judge
         self._progress = progress
-        self._pages, self._counts = SiteTable(site.target.url), Counts()
+        self._pages, self._counts = SiteTable(site.target), Counts()
         self._read_failures: dict[str, Failure] = {}
         self._done = self._waits = 0
+        self._was_captured = False
+        self._digests = LRUCache[str | None, int](_DIGESTS_COUNTED)
 
     async def run(self, *, is_dry_run: bool) -> SiteFindings:
         """At the deadline, the pages that are left are unknown. Raises NoAnswer if nothing was listed."""
-        failures = await self._list(is_dry_run)
+        merge = await self._list(is_dry_run)
         if not is_dry_run:
             await self._read_all()
         folds = self._judge.rules.format == "article"
-        summary = await asyncio.to_thread(self._pages.settle, self._moments, folds=folds)
-        pages = SitePages(self._pages, range(summary.states.total()), summary.states)
-        return SiteFindings(pages, summary, self._counts, failures, [*self._read_failures.values()])
+        # Without the archive named first, as a rule the fullest, a first capture says little.
+        knows_first = self._was_captured and not merge.sources[0].has_stopped_short
+        summary = await asyncio.to_thread(
+            self._pages.settle, self._moments, folds=folds, knows_first=knows_first
+        )
+        unread = summary.doubts["not read yet"]
+        return SiteFindings(
+            SitePages(self._pages, range(summary.states.total()), summary.states),
+            summary,
+            self._counts,
+            [*dict.fromkeys([*merge.failures, *self._read_failures.values()])],
+            is_final=merge.is_final and not (unread or summary.doubts["could not be read"]),
+            is_out_of_time=bool(unread) or any(one.reason == Reason.TIMED_OUT for one in merge.failures),
+        )
 
-    async def _list(self, is_dry_run: bool) -> list[Failure]:
-        inquiry, listed = self._inquiry, 0
-        query = Query(self._site.target, self._moments.window)
+    async def _list(self, is_dry_run: bool) -> Merge:
+        inquiry, listed, window = self._inquiry, 0, self._moments.window
+        # Only all the earlier captures show which is a page's first.
+        query = Query(self._site.target, times.Period(end=window.end), focus=window)
         # An archive that hangs must leave time for reading, or no repeat would get further.
-        grace_s = inquiry.timeout_s / 3 if inquiry.timeout_s else math.inf
+        grace_s = inquiry.timeout_s * 2 / 3 if inquiry.timeout_s else math.inf
         with Merge(inquiry, self._site.providers, query, grace_s=grace_s) as merge:
             async with aclosing(pages_of(merge, self._moments)) as batches:
                 async for batch in batches:
                     await asyncio.to_thread(self._pages.put, self._sorted(batch, is_dry_run))
                     self._progress("Listing pages", listed := listed + len(batch), None)
+        list_on(inquiry, merge.awaited, query, {})
         if not listed and merge.is_unanswered:
             what = f"no provider could list {present.quoted(self._site.shown)}"
             raise no_answer(what, merge.failures, inquiry.notes)
-        return merge.failures
+        return merge
 
     def _sorted(
         self, batch: list[Candidates], is_dry_run: bool
@@ -87,9 +111,13 @@ class SiteComparison:
         """Blocking. What the rows or an earlier call have settled, and what is to be read."""
         inquiry, counts = self._inquiry, self._counts
         for page in batch:
-            if page.is_asset:
-                counts.assets += 1
+            self._was_captured |= page.first <= self._moments.before.end
+            if page.is_asset or not page.url:
+                counts.assets += page.is_asset
                 continue
+            if page.before and page.after and are_equal(page.before[0], page.after[0]):
+                alike = self._digests[page.after[0].digest] = self._digests.get(page.after[0].digest, 0) + 1
+                page = replace(page, is_sample=alike == _SAMPLE_AT)
             wanted = self._judge.to_read(page)
             if verdict := self._recall(page) if wanted else self._judge.from_rows(page):
                 counts.never_pages += not verdict.page

@@ -1,6 +1,7 @@
 """What became of one page of a site: from its index rows where they tell, else from its two captures."""
 
 import asyncio
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,20 +13,21 @@ from pastweb.history.site_rows import Candidates, Moments
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
+from pastweb.query.grouping import GONE
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw, elsewhere, judge_among
 from pastweb.text.find import look_for
 from pastweb.text.render import render
 from pastweb.text.wording import WordingChange
 
-_GONE = (404, 410, 451)
-
 
 class Verdict(Struct, frozen=True, array_like=True):
     page: SitePage | None
-    """None for an address that was a page at neither time."""
+    """None for an address not seen as a page at either time."""
     around: list[WordingChange] = []
     """What came and went in its surroundings."""
+    blank: str | None = None
+    """The digest of its two equal captures, if they were read and do not show a page's words."""
 
 
 class UnreadCapture(Exception):
@@ -45,12 +47,16 @@ class _Seen(Struct, frozen=True):
         """It shows that there was no page, and not only that the crawler did not get one."""
         if not self.flaw or self.flaw.may_be_passing:
             return False
-        return self.flaw.kind != "error" or self.capture.status in _GONE
+        return self.flaw.kind != "error" or self.capture.status in GONE
 
 
 def unknown(page: Candidates, doubt: Doubt, detail: str = "") -> SitePage:
     before, after = (side[0] if side else None for side in (page.before, page.after))
-    return SitePage(page.url, "unknown", before, after, doubt, detail)
+    return SitePage(page.url, "unknown", before, after, doubt, detail, first_captured=_first(page))
+
+
+def _first(page: Candidates) -> datetime | None:
+    return page.first if page.is_new else None
 
 
 class PageJudge:
@@ -60,11 +66,11 @@ class PageJudge:
     def to_read(self, page: Candidates) -> list[Capture]:
         """The captures without which nothing can be said. With none, `from_rows` has the verdict."""
         if page.is_cut or not (page.before and page.after):
-            return []
+            return page.after[:1] if self.find and page.is_new and not page.is_cut else []
         before, after = page.before[0], page.after[0]
         is_error = [(capture.status or 200) >= 400 for capture in (before, after)]
-        if _are_equal(before, after):
-            return [before] if self.find or not (before.status or after.status) else []
+        if are_equal(before, after):
+            return [before] if self.find or page.is_sample or not (before.status or after.status) else []
         if is_error[1] and before.status and not (self.find and before.status < 300) and not page.before[1:]:
             return []
         return [capture for capture, skipped in zip((before, after), is_error, strict=True) if not skipped]
@@ -72,13 +78,15 @@ class PageJudge:
     def from_rows(self, page: Candidates) -> Verdict:
         if page.is_cut:
             return Verdict(unknown(page, "listing broke off"))
+        if page.is_unseen:
+            return Verdict(None)
         if not page.before:
             return Verdict(
                 unknown(page, "no capture near before" if page.after else "no capture near either")
             )
         if not page.after:
             return Verdict(unknown(page, "no capture near after"))
-        return self._verdict(page.url, _Seen(page.before[0]), _Seen(page.after[0]))
+        return self._verdict(page, _Seen(page.before[0]), _Seen(page.after[0]))
 
     async def read(self, inquiry: Inquiry, page: Candidates) -> Verdict:
         """Raises UnreadCapture."""
@@ -103,34 +111,43 @@ class PageJudge:
 
         sides = (inquiry.spawn(see(*side)) for side in enumerate((page.before, page.after)))
         before, after = await asyncio.gather(*sides)
+        if after and not page.before:
+            return await asyncio.to_thread(self._first_seen, page, after)
         if not (before and after and before.capture.time < after.capture.time):
             doubt: Doubt = "no capture near after" if before else "no capture near before"
             return Verdict(unknown(page, doubt, "what the archive serves is not the page at that time"))
-        return await asyncio.to_thread(self._verdict, page.url, before, after)
+        return await asyncio.to_thread(self._verdict, page, before, after)
 
-    def _verdict(self, url: str, before: _Seen, after: _Seen) -> Verdict:
-        is_equal = _are_equal(before.capture, after.capture)
+    def _first_seen(self, rows: Candidates, after: _Seen) -> Verdict:
+        after = _judged(after, _Seen(after.capture))
+        if after.flaw:
+            return Verdict(None if after.is_absent else unknown(rows, "not the page", f"after: {after.flaw}"))
+        return Verdict(replace(unknown(rows, "no capture near before"), found_after=self._count(after)))
+
+    def _verdict(self, rows: Candidates, before: _Seen, after: _Seen) -> Verdict:
+        is_equal = are_equal(before.capture, after.capture)
         before, after = _judged(before, after), _judged(after, before)
         if is_equal:
-            after = replace(before, capture=after.capture)
+            same = before.document and replace(before.document, capture=after.capture)
+            after = _Seen(after.capture, same, before.flaw)
+        blank = before.capture.digest if is_equal else None
         if before.is_absent and after.is_absent:
-            return Verdict(None)
-        page = SitePage(url, "unchanged", before.capture, after.capture)
+            return Verdict(None, blank=blank)
+        page = SitePage(rows.url, "unchanged", before.capture, after.capture, first_captured=_first(rows))
         for name, side in (("before", before), ("after", after)):
             if side.flaw and not side.is_absent:
-                return Verdict(
-                    replace(page, state="unknown", doubt="not the page", detail=f"{name}: {side.flaw}")
-                )
+                page = replace(page, state="unknown", doubt="not the page", detail=f"{name}: {side.flaw}")
+                return Verdict(page, blank=blank)
         if self.find:
             page = replace(page, found_before=self._count(before), found_after=self._count(after))
         if before.flaw:
             return Verdict(replace(page, state="added", detail=f"before: {before.flaw}"))
         if after.flaw:
             return Verdict(_lost(replace(page, state="gone", detail=str(after.flaw)), after.document))
-        if is_equal:
+        if not (before.document and after.document):
             return Verdict(page)
-        assert before.document and after.document
-        return self._compared(page, before.document, after.document)
+        verdict = self._compared(page, before.document, after.document)
+        return replace(verdict, blank=blank) if verdict.page and verdict.page.doubt else verdict
 
     def _compared(self, page: SitePage, before: Document, after: Document) -> Verdict:
         doubtful = replace(page, state="unknown", doubt="cannot be compared")
@@ -159,7 +176,7 @@ class PageJudge:
         return None if found.state == "unknown" else found.matches
 
 
-def _are_equal(before: Capture, after: Capture) -> bool:
+def are_equal(before: Capture, after: Capture) -> bool:
     are_pages = all((capture.status or 200) < 300 for capture in (before, after))
     return are_pages and before.content_digest is not None and before.digest == after.digest
 

@@ -1,5 +1,6 @@
 """What the comparison of a site finds."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -38,6 +39,8 @@ class SitePage(Struct, frozen=True):
     found_before: int | None = None
     found_after: int | None = None
     """With `find`, how often the phrase is in the page: 0 where there was no page, None where unknown."""
+    first_captured: datetime | None = None
+    """Where no archive has a capture of it up to the first time. It may be older."""
 
 
 class Recurring(Struct, frozen=True):
@@ -52,12 +55,6 @@ class Recurring(Struct, frozen=True):
 class WordCount(Struct, frozen=True):
     word: str
     count: int
-    pages: int
-
-
-class SiteFolder(Struct, frozen=True):
-    path: str
-    gone: int
     pages: int
 
 

@@ -5,18 +5,17 @@ from contextlib import aclosing
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times, urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.times import Period
+from pastweb.query.grouping import GONE, resolve_revisit
 from pastweb.query.judge import Flaw
 from pastweb.query.merge import Merge
 
 _LEAST_NEAR, _MOST_NEAR = timedelta(days=90), timedelta(days=365)
 _ASSETS = ("image/", "font", "video/", "audio/", "/css", "javascript", "ecmascript")
-_MAX_ORIGINALS = 10_000
 
 Rank = tuple[bool, int, float]
 """The lowest stands best for a time."""
@@ -35,7 +34,7 @@ class Moments:
             raise InvalidArgument.expected("before", f"a time that ends before {after or 'now'} does", before)
         self._middle = self.before.end + (end - self.before.end) / 2
         self.near = timedelta(near_days or min(max(end - self.before.end, _LEAST_NEAR), _MOST_NEAR).days)
-        self._end = end
+        self.end = end
         is_open = not self.after or end + self.near > times.now()
         start = max(self.before.start, times.OLDEST.start) - self.near
         self.window = Period(start, times.LATEST if is_open else end + self.near)
@@ -48,9 +47,9 @@ class Moments:
         says_nothing = flaw is not None and flaw.may_be_passing
         if time <= self.before.end:
             return [(0, (says_nothing, 0, -seconds))]
-        if time > self._end:
+        if time > self.end:
             return [(1, (says_nothing, 1, seconds))]
-        is_near_end = not self.after or min(self.after.start, self._end) - time <= self.near
+        is_near_end = not self.after or min(self.after.start, self.end) - time <= self.near
         places = [(1, (says_nothing, 0 if time >= self._middle else 2, -seconds))] if is_near_end else []
         if time < self._middle and time - self.before.end <= self.near:
             places.append((0, (says_nothing, 1, seconds)))
@@ -58,11 +57,11 @@ class Moments:
 
     def is_late(self, before: datetime) -> bool:
         """Whether the page could well have been made, or edited, between the first time and this capture."""
-        return before - self.before.end > min((self._end - self.before.end) / 10, _LEAST_NEAR / 3)
+        return before - self.before.end > min((self.end - self.before.end) / 10, _LEAST_NEAR / 3)
 
     def are_spanned(self, before: datetime, after: datetime, newest: datetime) -> bool:
         """Whether equal captures say enough: they must span half of the time between, at least."""
-        start, end = self.before.end, min(self.after.start, self._end) if self.after else newest
+        start, end = self.before.end, min(self.after.start, self.end) if self.after else newest
         return min(after, end) - max(before, start) >= (end - start) / 2
 
 
@@ -70,20 +69,27 @@ class Candidates(Struct, frozen=True, array_like=True):
     """Each side has its best capture first. A redirect is followed by what serves if it leads nowhere new."""
 
     url: str
+    """Empty if it was only captured long before."""
     before: list[Capture]
     after: list[Capture]
     is_asset: bool
     is_cut: bool
     """An archive broke off within this page's captures."""
+    first: datetime
+    """Of its first capture ever."""
+    is_new: bool
+    """That lies between the two times, and its last word for the second is a page."""
+    is_unseen: bool
+    """Nothing suggests that it was a page at either time."""
+    is_sample: bool = False
+    """It is read for the other addresses that have its bytes too."""
 
 
 async def pages_of(merge: Merge, moments: Moments) -> AsyncGenerator[list[Candidates]]:
     key, pages = "", dict[str, _Page]()
 
     def whole() -> list[Candidates]:
-        stops = (source.last_place for source in merge.sources if source.has_stopped_short)
-        is_cut = any(place and place[0] == key for place in stops)
-        return [page.candidates(is_cut) for page in pages.values()]
+        return [page.candidates(merge.is_cut_at(key)) for page in pages.values()]
 
     async with aclosing(merge.batches()) as batches:
         async for batch in batches:
@@ -94,41 +100,58 @@ async def pages_of(merge: Merge, moments: Moments) -> AsyncGenerator[list[Candid
                     key, pages = capture.key, {}
                 if not capture.estimated:
                     name = urls.page_key(capture.url)
-                    (pages.get(name) or pages.setdefault(name, _Page(moments))).add(capture)
+                    (pages.get(name) or pages.setdefault(name, _Page(moments, capture.time))).add(capture)
             yield found
     yield whole()
 
 
 class _Page:
-    def __init__(self, moments: Moments) -> None:
-        self._moments = moments
+    def __init__(self, moments: Moments, first: datetime) -> None:
+        self._moments, self._first = moments, first
+        self._last: Capture | None = None
+        self._was_good = False
         self._url, self._is_asset = "", True
         self._has_type = False
         self._originals: dict[str | None, Capture] = {}
         self._best: list[dict[tuple[str, int | None], tuple[Rank, Capture]]] = [{}, {}]
 
     def add(self, capture: Capture) -> None:
-        if capture.type != REVISIT_TYPE:
-            if len(self._originals) < _MAX_ORIGINALS:
-                self._originals[capture.content_digest] = capture
-        elif capture.content_digest and (original := self._originals.get(capture.digest)):
-            capture = replace(capture, status=capture.status or original.status, type=original.type)
+        capture = resolve_revisit(capture, self._originals)
+        self._was_good |= _may_be_good(capture)
         if capture.status == 200 and capture.type and capture.type != REVISIT_TYPE:
             self._url, self._has_type = capture.url, True
             self._is_asset &= any(word in capture.type for word in _ASSETS)
         self._url = self._url or capture.url
+        if not self._moments.window.holds(capture.time):
+            return
+        if capture.time <= self._moments.end or not self._last:
+            self._last = capture
         for side, rank in self._moments.place(capture):
             best = self._best[side].get(kind := (capture.url, capture.status))
             if not best or rank < best[0]:
                 self._best[side][kind] = rank, capture
 
     def candidates(self, is_cut: bool) -> Candidates:
+        if not self._last:
+            return Candidates("", [], [], False, False, self._first, False, True)
         ranked = [sorted(side.values(), key=lambda one: (one[0], one[1].is_redirect)) for side in self._best]
         before, after = ([capture for _, capture in side] for side in ranked)
         if before and after:
             after = [capture for capture in after if capture.time > before[0].time]
+        before, after, moments = _worth_trying(before), _worth_trying(after), self._moments
+        is_new = moments.before.end < self._first <= moments.end and _may_be_good([*after, self._last][0])
+        if before:
+            is_unseen = not after and before[0].status in GONE and self._last.status in GONE
+        else:
+            is_unseen = self._first > moments.end
+        if not (self._was_good or (before and after)):
+            is_unseen |= self._last.is_redirect or self._last.status in GONE
         is_asset = self._is_asset and self._has_type
-        return Candidates(self._url, _worth_trying(before), _worth_trying(after), is_asset, is_cut)
+        return Candidates(self._url, before, after, is_asset, is_cut, self._first, is_new, is_unseen)
+
+
+def _may_be_good(capture: Capture) -> bool:
+    return (capture.status or 200) < 300
 
 
 def _worth_trying(ranked: list[Capture]) -> list[Capture]:

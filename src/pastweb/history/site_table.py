@@ -14,15 +14,18 @@ from msgspec.structs import replace
 
 from pastweb.history import site_recurring
 from pastweb.history.site_page import Verdict
-from pastweb.history.site_result import Doubt, Phrase, Recurring, SiteFolder, SitePage, State, WordCount
+from pastweb.history.site_result import Doubt, Phrase, Recurring, SitePage, State, WordCount
 from pastweb.history.site_rows import Candidates, Moments
 from pastweb.model import times, urls
+from pastweb.model.target import Target
+from pastweb.query.totals import Folder, Tally
 from pastweb.store.scratch import Scratch
 from pastweb.text.redline import words_of
 from pastweb.text.wording import Folded
 
 _HUB_PAGES = 3
 """So many pages that redirect to one address have not all moved there."""
+_NOT_NEAR = ("no capture near before", "no capture near after", "no capture near either")
 _WORDS_NAMED = 12
 _BATCH = 200
 _STOP_WORDS = frozenset(
@@ -36,9 +39,11 @@ CREATE INDEX hubs ON pages (moved_to) WHERE moved_to NOT NULL;
 CREATE INDEX leavers ON pages (left_as) WHERE left_as NOT NULL;
 CREATE INDEX comers ON pages (came_as) WHERE came_as NOT NULL;
 CREATE TABLE words (word PRIMARY KEY, net, pages) WITHOUT ROWID;
-CREATE TABLE ranked (state, weight, url, folder, page);
+CREATE TABLE blanks (digest PRIMARY KEY);
+CREATE TABLE ranked (state, weight, url, folder, status, page);
 CREATE TABLE settled (page);
 """
+_BY_ADDRESS = "SELECT page, folder FROM pages ORDER BY replace(substr(url, instr(url, '//')), '//www.', '//')"
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(SitePage).decode
 
 
@@ -46,20 +51,22 @@ class Summary(Struct, kw_only=True):
     states: Counter[State] = msgspec.field(default_factory=Counter)
     doubts: Counter[Doubt] = msgspec.field(default_factory=Counter)
     phrase: Phrase = msgspec.field(default_factory=Phrase)
+    first_captured: int = 0
+    """The added pages that have only that to show for it."""
     folded: Folded = Folded()
     recurring: list[Recurring] = []
     words_added: list[WordCount] = []
     words_removed: list[WordCount] = []
-    folders: list[SiteFolder] = []
+    folders: list[Folder] = []
 
 
 class SiteTable(Scratch):
     """Blocking. Pages are put, then settled once, then taken by number."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, site: Target) -> None:
         super().__init__(_SCHEMA + site_recurring.SCHEMA)
         weakref.finalize(self, self._database.close)
-        self._depth = root.count("/") + 1
+        self._site, self._depth = site, site.url.count("/") + 1
         self._newest = times.EARLIEST
 
     def put(self, pages: Iterable[tuple[str, Verdict, Candidates | None]]) -> None:
@@ -70,11 +77,13 @@ class SiteTable(Scratch):
                 self._insert(database, verdict, to_read)
 
     def _insert(self, database: Connection, verdict: Verdict, to_read: Candidates | None) -> None:
+        if verdict.blank:
+            database.execute("REPLACE INTO blanks VALUES (?)", (verdict.blank,))
         if not (page := verdict.page):
             return
         folder, before, after = self._folder(page.url), page.before, page.after
         self._newest = max(self._newest, after.time if after else self._newest)
-        is_new = page.state == "added" or page.doubt == "no capture near before"
+        is_new = page.state == "added" or page.first_captured or page.doubt == "no capture near before"
         row = (
             page.url,
             zlib.crc32(page.url.encode()),  # so that totals so far are of all parts of the site
@@ -103,37 +112,39 @@ class SiteTable(Scratch):
             yield from (msgspec.msgpack.decode(row[2], type=Candidates) for row in rows)
             last = rows[-1][:2]
 
-    def settle(self, moments: Moments, *, folds: bool) -> Summary:
-        summary = Summary()
+    def settle(self, moments: Moments, *, folds: bool, knows_first: bool) -> Summary:
+        """`knows_first` says that a page's first capture may stand for its coming."""
+        summary, tally = Summary(), Tally(self._site)
         with self.opened() as database:
             if folds:
                 site_recurring.find(database)
-            for row, folder in database.execute("SELECT page, folder FROM pages"):
+            for row, folder in database.execute(_BY_ADDRESS):
                 verdict = msgspec.msgpack.decode(row, type=Verdict)
                 assert verdict.page
-                page = _with_moves(
-                    database, site_recurring.fold(database, verdict.page, verdict.around, folder)
-                )
+                page = _with_moves(database, _unless_blank(database, verdict.page))
+                page = site_recurring.fold(database, page, verdict.around, folder)
+                if knows_first and _is_new(page):
+                    page = _as_added(page)
+                    summary.first_captured += 1
                 page = _with_words(database, _with_doubts(page, moments, self._newest))
+                tally.add(page.url, page.state)
                 summary.states[page.state] += 1
                 summary.doubts.update([page.doubt] if page.doubt else [])
                 summary.folded += page.folded
                 summary.phrase.add(page)
-                ranked = (get_args(State).index(page.state), _weight(page), page.url, folder, _encode(page))
-                database.execute("INSERT INTO ranked VALUES (?, ?, ?, ?, ?)", ranked)
+                state, status = get_args(State).index(page.state), page.after and page.after.status
+                ranked = (state, _weight(page), page.url, folder, status, _encode(page))
+                database.execute("INSERT INTO ranked VALUES (?, ?, ?, ?, ?, ?)", ranked)
             database.execute(
-                "INSERT INTO settled SELECT page FROM ranked ORDER BY state, weight DESC, folder, url"
+                "INSERT INTO settled SELECT page FROM ranked "
+                "ORDER BY state, weight DESC, folder, status DESC, url"
             )
             summary.recurring = site_recurring.named(database)
         query = "SELECT word, net * ?1 AS n, pages FROM words WHERE n > 0 ORDER BY n DESC, word LIMIT ?2"
         summary.words_added, summary.words_removed = (
             [WordCount(*row) for row in self._rows(query, sign, _WORDS_NAMED)] for sign in (1, -1)
         )
-        query = (
-            "SELECT folder, sum(state = ?) AS gone, count() FROM ranked WHERE folder != '' "
-            "GROUP BY folder HAVING gone ORDER BY gone DESC, folder LIMIT 10"
-        )
-        summary.folders = [SiteFolder(*row) for row in self._rows(query, get_args(State).index("gone"))]
+        summary.folders = tally.folders()
         return summary
 
     def _rows(self, query: str, *values: object) -> list[Any]:
@@ -203,6 +214,36 @@ def _with_moves(database: Connection, page: SitePage) -> SitePage:
     if not len(left) == len(came) == 1:
         return page
     return replace(page, state="moved", moved_to=came[0][0], found_after=page.found_before)
+
+
+def _unless_blank(database: Connection, page: SitePage) -> SitePage:
+    query = "SELECT 1 FROM blanks WHERE digest = ?"
+    if (
+        page.state != "unchanged"
+        or not page.after
+        or not database.execute(query, (page.after.digest,)).fetchone()
+    ):
+        return page
+    detail = "other addresses have the same bytes, which do not show a page's words"
+    return replace(page, state="unknown", doubt="cannot be compared", detail=detail)
+
+
+def _is_new(page: SitePage) -> bool:
+    """One that has gone again, or that was read and is no page, is told as that."""
+    is_page = (
+        page.state in ("changed", "unchanged")
+        or page.doubt in _NOT_NEAR
+        or page.doubt == "cannot be compared"
+    )
+    return is_page and page.first_captured is not None
+
+
+def _as_added(page: SitePage) -> SitePage:
+    """What was reworded since its first capture is still shown."""
+    assert page.first_captured
+    detail = f"first captured {page.first_captured:%Y-%m-%d}"
+    found = 0 if page.found_after is not None else None
+    return replace(page, state="added", doubt=None, detail=detail, found_before=found)
 
 
 def _with_doubts(page: SitePage, moments: Moments, newest: datetime) -> SitePage:

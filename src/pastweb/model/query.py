@@ -32,6 +32,8 @@ class Query(Struct, frozen=True):
     """With `stamp_digits`, the first good capture is needed too, which may cost a second query."""
     ends_only: bool = False
     """Of each page only the first capture is needed, and those from its last good one on."""
+    focus: Period | None = None
+    """The part of the window that matters most, to a provider that cannot afford to list all of it."""
 
 
 def parse_status(text: str) -> str:

@@ -27,6 +27,8 @@ class Network:
         self.connections: defaultdict[str, Connections] = defaultdict(Connections)
         longest_s = max(config.open_listing_lifetime_s, config.closed_listing_lifetime_s)
         self.cache = ListingCache(config.cache_dir, longest_s)
+        self.unfinished: dict[asyncio.Task[Any], Any] = {}
+        """What the tasks that fill the cache were given, for a command to hand on when it ends."""
         self._flights: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -48,6 +50,7 @@ class Network:
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
+        self.unfinished.pop(task, None)
         if not task.cancelled():
             task.exception()  # Nobody may be left to ask, and asyncio would log that.
 

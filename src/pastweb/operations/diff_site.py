@@ -9,12 +9,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.errors import InvalidArgument, Reason
-from pastweb.history.site_result import Phrase, Recurring, SiteFolder, SitePage, WordCount
+from pastweb.errors import InvalidArgument
+from pastweb.history.site_result import Phrase, Recurring, SitePage, WordCount
 from pastweb.model import times, urls
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
+from pastweb.operations.snapshots import folder_lines
 from pastweb.pull.counts import Demand
+from pastweb.query.totals import Folder
 from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, fitted
@@ -60,7 +62,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
     """All of them, or all in `state`, the most changed first. They stay on disk until they are looked at."""
     doubts: dict[str, int]
     """Why pages are unknown."""
-    folders: list[SiteFolder]
+    folders: list[Folder]
     """Those that lost most pages."""
     words_added: list[WordCount]
     words_removed: list[WordCount]
@@ -123,9 +125,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
         yield f"totals{'' if totals.is_final else ' so far'}: {totals.pages} page(s): {states}"
         if self.doubts:
             yield f"unknown: {', '.join(f'{count} {doubt}' for doubt, count in self.doubts.items())}"
-        if self.folders:
-            losses = (f"{present.shorten(one.path, 80)} {one.gone} of {one.pages}" for one in self.folders)
-            yield f"gone by folder: {', '.join(losses)}"
+        yield from folder_lines(self.folders)
         if phrase := self.phrase:
             yield (
                 f"find={present.quoted(present.shorten(self.find, 200))}: "
@@ -139,7 +139,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
         if self.assets:
             yield f"left out: {self.assets} image, style, script or media file(s)"
         if self.never_pages:
-            yield f"left out: {self.never_pages} address(es) that were a page at neither time"
+            yield f"left out: {self.never_pages} address(es) not seen as a page at either time"
         if self.folded:
             yield f"not counted: {describe_folded(self.folded)}; format=text without ignore counts them"
 
@@ -188,9 +188,6 @@ async def diff_site(
         comparison = SiteComparison(inquiry, site, moments, PageJudge(moments, rules, find), ctx.progress)
         found = await comparison.run(is_dry_run=is_dry_run)
     summary, call = found.summary, call | {"target": site.shown}
-    # An archive that takes no wildcards will never add to the totals.
-    owed = [failure for failure in found.failures if failure.reason != Reason.UNSUPPORTED]
-    is_final = not (owed or summary.doubts["not read yet"] or summary.doubts["could not be read"])
     demands = [
         Demand(name, count, Requester(ctx.registry[name], ctx.network).per_minute)
         for name, count in found.counts.requests.items()
@@ -204,7 +201,7 @@ async def diff_site(
         find=find,
         state=state,
         totals=SiteTotals(
-            pages=len(found.pages), is_final=is_final, **dict[str, int](summary.states.items())
+            pages=len(found.pages), is_final=found.is_final, **dict[str, int](summary.states.items())
         ),
         pages=found.pages.in_state(state) if state else found.pages,
         doubts=dict(summary.doubts.most_common()),
@@ -217,8 +214,8 @@ async def diff_site(
         assets=found.counts.assets,
         never_pages=found.counts.never_pages,
         demands=demands if is_dry_run else None,
-        failures=[*dict.fromkeys([*found.failures, *found.read_failures])],
-        notes=[*site.notes, *inquiry.notes],
+        failures=found.failures,
+        notes=[*_first_captured_note(summary.first_captured), *site.notes, *inquiry.notes],
         next=call,
     )
     if is_dry_run:
@@ -229,10 +226,15 @@ async def diff_site(
     shown, counts = await asyncio.to_thread(_fitted_pages, states, site.target.url, room, bool(state))
     cut = next((name for name, pages in states.items() if counts[name] < len(pages)), None)
     rest = call | {"state": cut, "offset": counts[cut] + offset} if cut else None
-    if summary.doubts["not read yet"] or any(failure.reason == Reason.TIMED_OUT for failure in owed):
+    if found.is_out_of_time:
         # With nothing kept a repeat would read the same captures, so it must have longer.
         rest = call if ctx.config.keep or not timeout_s else call | {"timeout": min(2 * timeout_s, 600)}
     return replace(result, shown=shown, next=rest)
+
+
+def _first_captured_note(count: int) -> list[str]:
+    note = f"{count} added page(s) were first captured between the two times, and may be older than that"
+    return [note] if count else []
 
 
 def _fitted_pages(
@@ -299,7 +301,11 @@ def _dates(pages: list[SitePage]) -> str:
         [times.iso(capture.time)[:10] for page in pages if (capture := getattr(page, side))]
         for side in ("before", "after")
     )
-    return present.window(min(before, default=""), max(after, default=""))
+    return (
+        ""
+        if pages[0].state == "added" and not before
+        else present.window(min(before, default=""), max(after, default=""))
+    )
 
 
 def _remark(page: SitePage) -> str:

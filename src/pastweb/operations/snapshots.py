@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from pastweb.errors import InvalidArgument, Unsupported
+from pastweb.errors import InvalidArgument
 from pastweb.model import times, urls
 from pastweb.model.capture import REVISIT_TYPE, Capture
 from pastweb.model.failure import Failure
@@ -18,6 +18,7 @@ from pastweb.model.target import is_bare_domain
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, described, operation
 from pastweb.query.grouping import Group, Per, State
+from pastweb.query.totals import Folder, Totals
 from pastweb.text import present
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from pastweb.query.listing import Coverage, Rows
     from pastweb.query.resolve import Resolved
 
-_FOLDERS_SHOWN = 10
 _SPELLINGS_SHOWN = 3
 
 PageOrSite = Annotated[str, Meta(description="URL, domain, example.com/docs/* or *.example.com")]
@@ -68,33 +68,6 @@ class Span(Struct, frozen=True):
     """With `per` url. It is the same for all spellings of the URL, which a correction may differ in."""
 
 
-class Folder(Struct, frozen=True):
-    path: str
-    gone: int
-    pages: int
-
-
-class Totals(Struct, frozen=True, kw_only=True):
-    pages: int
-    gone: int = 0
-    error: int = 0
-    redirects: int = 0
-    alive: int = 0
-    unknown: int = 0
-    is_final: bool
-    """False for totals so far, as an archive has not given all its rows."""
-    folders: list[Folder]
-    """Those that lost most pages."""
-
-    def lines(self, as_of: str) -> Iterator[str]:
-        states = f"{self.gone} gone, {self.error} error, {self.redirects} redirects, {self.alive} alive"
-        label = f"totals{'' if self.is_final else ' so far'}{as_of and f' as of {as_of}'}"
-        yield f"{label}: {self.pages} page(s): {states}" + (f", {self.unknown} unknown" * bool(self.unknown))
-        if self.folders:
-            losses = (f"{present.shorten(one.path, 80)} {one.gone} of {one.pages}" for one in self.folders)
-            yield f"gone by folder: {', '.join(losses)}"
-
-
 class Listing(Result, frozen=True, kw_only=True):
     row_fields = ("captures", "spans")
 
@@ -129,18 +102,29 @@ class Listing(Result, frozen=True, kw_only=True):
 
     def text(self) -> str:
         notes = list(self.notes)
-        if self.is_by_url and self.per != "url":
+        if self.is_by_url and self.count and self.per != "url":
             notes.insert(0, "rows are in the index's order: by URL, then oldest first")
         if not self.count and self.failures:
             notes.append("none in the providers that answered; those that failed may hold captures")
         lines = [
             self.headline(),
-            *(self.totals.lines(self.window.partition("..")[2]) if self.totals else ()),
+            *(self._total_lines(self.totals) if self.totals else ()),
             *present.note_lines(notes),
             *self.rows(),
             present.continuation(self.next),
         ]
         return present.answer(lines, present.failed_providers(self.failures))
+
+    def _total_lines(self, totals: Totals) -> Iterator[str]:
+        states = ", ".join(
+            f"{getattr(totals, name)} {name}" for name in ("gone", "error", "redirects", "alive")
+        )
+        as_of = self.window.partition("..")[2]
+        label = f"totals{'' if totals.is_final else ' so far'}{as_of and f' as of {as_of}'}"
+        yield f"{label}: {totals.pages} page(s): {states}" + f", {totals.unknown} unknown" * bool(
+            totals.unknown
+        )
+        yield from folder_lines(totals.folders)
 
     def headline(self) -> str:
         facts = [
@@ -192,6 +176,11 @@ class Listing(Result, frozen=True, kw_only=True):
                 yield f"{fate}: {paths}"
 
 
+def folder_lines(folders: list[Folder]) -> list[str]:
+    losses = ", ".join(f"{present.shorten(one.path, 80)} {one.gone} of {one.pages}" for one in folders)
+    return [f"gone by folder: {losses}"] if folders else []
+
+
 def _day(time: datetime) -> str:
     return times.iso(time)[:10]
 
@@ -241,10 +230,10 @@ async def snapshots(
             limit, cursor
         )
         listing = _with_ending(_with_rows(listing, rows), rows, inquiry, resolved)
-        is_narrowed = from_ or to or status or type or cursor or listing.state or resolved.pin
-        is_explained = listing.count or listing.failures or listing.other_spellings or is_narrowed
-        if resolved.target.scope == "exact" and not is_explained:
-            like = await near_misses(inquiry, resolved.providers, resolved.target.url)
+        is_narrowed = from_ or to or status or type or cursor or resolved.pin
+        has_pages = listing.count or (rows.coverage and rows.coverage.totals and rows.coverage.totals.pages)
+        if not (has_pages or is_narrowed or listing.failures or listing.other_spellings):
+            like = await near_misses(inquiry, resolved.providers, resolved.target)
             notes = [f"nothing is held at this address, but there are captures of {' and '.join(like)}"]
             listing = replace(listing, suggestions=like, notes=listing.notes + notes * bool(like))
     if not rows.cursor:
@@ -328,22 +317,12 @@ def _with_ending(listing: Listing, rows: "Rows", inquiry: "Inquiry", resolved: "
 
     coverage = rows.coverage
     assert coverage
-    tally, totals = coverage.tally, None
-    if not (listing.count or (tally and tally.states)) and coverage.is_unanswered:
+    if not (listing.count or (coverage.totals and coverage.totals.pages)) and coverage.is_unanswered:
         what = f"no provider could list {present.quoted(resolved.shown)}"
         raise no_answer(what, coverage.failures, inquiry.notes)
-    if tally and resolved.target.scope != "exact":
-        # An archive that takes no wildcards will never add to them.
-        is_owed = any(failure.reason != Unsupported.reason for failure in coverage.failures)
-        totals = Totals(
-            pages=tally.states.total(),
-            is_final=not (is_owed or coverage.broke_off),
-            folders=[Folder(*folder) for folder in tally.gone_by_folder(_FOLDERS_SHOWN)],
-            **{str(state): count for state, count in tally.states.items()},
-        )
     return replace(
         listing,
-        totals=totals,
+        totals=coverage.totals if resolved.target.scope != "exact" else None,
         failures=coverage.failures,
         awaited=coverage.awaited,
         is_incomplete=coverage.broke_off,
@@ -364,6 +343,8 @@ def _notes(listing: Listing, rows: "Rows", coverage: "Coverage", resolved: "Reso
             yield f"this covers one page only; for those under it ask for {shown.rstrip('/')}/*"
         elif "*" in shown and not listing.count:
             yield "this * was taken as part of the address; to match any text, end the target with * too"
+    if target.pattern and not (listing.count or listing.state or shown.endswith("*")):
+        yield f"this covers URLs that end so; for those with the text anywhere ask for {shown}*"
     if others := coverage.other_spellings:
         names = ", ".join(present.shorten(url, 200) for url, _ in others.most_common(_SPELLINGS_SHOWN))
         left_out = (

@@ -55,7 +55,7 @@ def choose_crawls(crawls: list[Crawl], query: Query, at_most: int) -> tuple[list
     They are spread over the window. One that is open at its far end asks for what is nearest to its
     near end, as a read by date does, so the first few there are all taken.
     """
-    start, end = query.window
+    start, end = query.focus or query.window
     within = [crawl for crawl in crawls if crawl.start <= end and crawl.end >= start]
     within.sort(
         key=lambda crawl: crawl.end if query.newest_first else crawl.start, reverse=query.newest_first

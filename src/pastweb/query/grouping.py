@@ -16,7 +16,8 @@ from pastweb.model.capture import REVISIT_TYPE, Capture
 Per = Literal["capture", "change", "day", "month", "year", "url"]
 State = Literal["gone", "error", "redirects", "alive", "unknown"]
 STAMP_DIGITS = {"day": 8, "month": 6, "year": 4}
-_GONE = (404, 410, 451)
+GONE = (404, 410, 451)
+_MAX_ORIGINALS = 10_000
 _page_key = lru_cache(maxsize=64)(urls.page_key)
 
 
@@ -53,7 +54,17 @@ class Group(Struct, gc=False):
             return "unknown"
         if capture.status < 400:
             return "redirects" if capture.is_redirect else "alive"
-        return "gone" if capture.status in _GONE and self.last_good else "error"
+        return "gone" if capture.status in GONE and self.last_good else "error"
+
+
+def resolve_revisit(capture: Capture, originals: dict[str | None, Capture]) -> Capture:
+    """A revisit and the row that it repeats may come in different replies. It adds to `originals`."""
+    if capture.type != REVISIT_TYPE:
+        if len(originals) < _MAX_ORIGINALS:
+            originals[capture.content_digest] = capture
+    elif capture.content_digest and (original := originals.get(capture.digest)):
+        return replace(capture, status=capture.status or original.status, type=original.type)
+    return capture
 
 
 def page_rank(capture: Capture) -> int:
@@ -127,11 +138,7 @@ async def _pages(
             if section != (section := ("" if is_one_url else capture.key, capture.stamp[:digits])):
                 groups += whole()
                 current, originals = {}, {}
-            # A revisit and the row that it repeats may have come in different replies.
-            if capture.type != REVISIT_TYPE:
-                originals[capture.content_digest] = capture
-            elif capture.content_digest and (original := originals.get(capture.digest)):
-                capture = replace(capture, status=capture.status or original.status, type=original.type)
+            capture = resolve_revisit(capture, originals)
             if not (group := current.get(page := "" if is_one_url else _page_key(capture.url))):
                 group = current[page] = Group(capture, capture, capture, 0, latest={})
             _add(capture, group, per)

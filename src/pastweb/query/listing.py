@@ -2,7 +2,7 @@
 
 import asyncio
 import difflib
-import os
+import re
 from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
@@ -11,7 +11,6 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.errors import TimedOut
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
@@ -22,14 +21,13 @@ from pastweb.providers.cdx import CdxProvider
 from pastweb.query.cursor import Cursor, Mark, Paging, checksum, parse_cursor
 from pastweb.query.grouping import STAMP_DIGITS, Group, Per, group_rows
 from pastweb.query.inquiry import Inquiry
+from pastweb.query.late import list_on
 from pastweb.query.merge import Merge
 from pastweb.query.provider_rows import RowFilter
-from pastweb.query.totals import Tally
+from pastweb.query.totals import Tally, Totals
 
 GRACE_S = 3.0
 """How long a page of rows waits for the other archives, once one has given rows."""
-_AWAITED_LIFETIME_S = 900
-_HUNG = "hung"
 _NEAR_ROWS = 900
 _NEAR_WAIT_S = 5
 
@@ -61,7 +59,7 @@ class Coverage(Struct, frozen=True):
     used_cache: bool
     unjudged: set[str]
     other_spellings: Counter[str]
-    tally: Tally | None
+    totals: Totals | None
     """Of all pages, with `per` url, on the first page of rows."""
 
 
@@ -107,18 +105,12 @@ class Lister:
         paging = Paging(
             parse_cursor(cursor, self._id) if cursor else Cursor(self._id), self._query, self._per
         )
-        awaited_by = await asyncio.to_thread(self._recall_awaited)
+        inquiry, query, bookmarks = self._inquiry, self._query, paging.cursor.bookmarks
         with Merge(
-            self._inquiry,
-            self._providers,
-            self._query,
-            grace_s=GRACE_S,
-            waits_for=[name for name, client in awaited_by.items() if client not in (self._client, _HUNG)],
-            bookmarks=paging.cursor.bookmarks,
-            prefers=paging.has_listed,
+            inquiry, self._providers, query, grace_s=GRACE_S, bookmarks=bookmarks, prefers=paging.has_listed
         ) as merge:
             rows = await self._take(merge, paging, limit, None if cursor else self._new_tally())
-        await self._follow_awaited(merge, awaited_by)
+        list_on(inquiry, merge.awaited, query, bookmarks)
         return rows
 
     async def _take(self, merge: Merge, paging: Paging, limit: int, tally: Tally | None) -> Rows:
@@ -156,19 +148,15 @@ class Lister:
         )
 
     async def _groups(self, merge: Merge, tally: Tally | None) -> AsyncGenerator[list[Group]]:
-        is_one_url, chooses = self._query.target.scope == "exact", None
-        if self._per == "url":
-            chooses = self._filter.admits
+        is_one_url, is_per_url = self._query.target.scope == "exact", self._per == "url"
+        chooses = self._filter.admits if is_per_url else None
         batches = group_rows(merge.batches(), self._per, is_one_url=is_one_url, chooses=chooses)
         async with aclosing(batches):
             async for batch in batches:
-                if self._per == "url":
-                    stops = (source.last_place for source in merge.sources if source.has_stopped_short)
-                    cut_keys = {place[0] for place in stops if place}
-                    for group in batch:
-                        group.is_cut = bool(cut_keys) and (is_one_url or group.opening.key in cut_keys)
-                        if tally:
-                            tally.add(group)
+                for group in batch if is_per_url else ():
+                    group.is_cut = merge.is_cut_at(group.opening.key)
+                    if tally:
+                        tally.add(group.capture.url, group.state)
                 yield batch
 
     def _new_tally(self) -> Tally | None:
@@ -194,53 +182,14 @@ class Lister:
     def _coverage(self, merge: Merge, tally: Tally | None) -> Coverage:
         return Coverage(
             merge.failures,
-            [provider.name for provider in merge.awaited],
+            merge.awaited,
             merge.broke_off,
             merge.is_unanswered,
             merge.used_cache,
             self._filter.unjudged.union(*(source.filter.unjudged for source in merge.sources)),
             merge.other_spellings,
-            tally,
+            tally.totals(is_final=merge.is_final) if tally else None,
         )
-
-    @property
-    def _client(self) -> str:
-        return f"{os.getpid()} {id(self._inquiry.network)}"
-
-    def _awaited_key(self, provider: Provider) -> str:
-        return f"awaited {provider.name} {sorted(provider.origins)} {self._query.target} {self._id}"
-
-    def _recall_awaited(self) -> dict[str, str]:
-        """Blocking. For each provider, the client that last answered this listing without it."""
-        get = self._inquiry.network.cache.get
-        clients = {one.name: get(self._awaited_key(one), str, _AWAITED_LIFETIME_S) for one in self._providers}
-        return {name: client for name, client in clients.items() if client}
-
-    async def _follow_awaited(self, merge: Merge, awaited_by: dict[str, str]) -> None:
-        """So that a repeat has their rows, they are listed on into the cache.
-
-        That ends with this client, so a repeat from another waits for them itself, until they have hung once.
-        """
-        network = self._inquiry.network
-        for source in merge.sources:
-            provider, earlier = source.provider, awaited_by.get(source.provider.name)
-            if provider in merge.awaited and not earlier:
-                await asyncio.to_thread(network.cache.put, self._awaited_key(provider), self._client)
-            elif earlier and provider not in merge.awaited and isinstance(source.error, TimedOut):
-                await asyncio.to_thread(network.cache.put, self._awaited_key(provider), _HUNG)
-        if merge.awaited:
-            network.spawn(self._fill_cache(merge))
-
-    async def _fill_cache(self, merge: Merge) -> None:
-        call, rows = self._inquiry, 0
-        async with Inquiry(
-            call.network, call.registry, call.store, collection=call.collection, timeout_s=call.timeout_s
-        ) as inquiry:
-            with Merge(inquiry, merge.awaited, self._query, bookmarks=merge.bookmarks) as late:
-                async with aclosing(late.batches()) as batches:
-                    async for batch in batches:
-                        if self._query.wanted and (rows := rows + len(batch)) > self._query.wanted:
-                            break
 
 
 async def whole_span(
@@ -265,13 +214,14 @@ async def whole_span(
             yield replace(part, groups=[group for group in part.groups if group.capture.time > last.time])
 
 
-async def near_misses(inquiry: Inquiry, providers: Sequence[Provider], url: str) -> list[str]:
-    """What may have been meant by a page of which nothing is held: a folder's wildcard, or like URLs.
+async def near_misses(inquiry: Inquiry, providers: Sequence[Provider], target: Target) -> list[str]:
+    """What may have been meant by a page or folder of which nothing is held: a wildcard, or like URLs.
 
     It is one short query, and no failure of it matters.
     """
-    folder, _, name = url.rstrip("/").rpartition("/")
-    if "?" in url or folder.endswith("/"):
+    url = target.url.rstrip("/")
+    folder, _, name = url.rpartition("/")
+    if "?" in url or folder.endswith("/") or target.pattern:
         return []
     indexes = [provider for provider in providers if isinstance(provider, CdxProvider)]
     asked = [*indexes[:1], *(provider for provider in providers if provider.name == LOCAL)]
@@ -283,9 +233,11 @@ async def near_misses(inquiry: Inquiry, providers: Sequence[Provider], url: str)
                 found += [capture.url for capture in batch]
                 if len(found) >= _NEAR_ROWS:
                     break
-    under = Target(f"{folder}/{name}/", "prefix")
-    if any(map(under.holds, set(found))):
-        return [f"{under.url}*"]
+    if any(map(Target(f"{url}/", "prefix").holds, set(found))):
+        return [f"{url}/*"]
+    # What lies deeper stands for its folder.
+    deeper = re.compile(f"((?:[^/?]*/){{{url.count('/') + 1}}}).+")
     start = len(urls.page_key(folder))
-    names = {urls.page_key(other)[start:]: other for other in found}
+    likes = {deeper.sub(r"\1*", other) for other in found}
+    names = {urls.page_key(like.removesuffix("/*"))[start:]: like for like in sorted(likes)}
     return [names[like] for like in difflib.get_close_matches(urls.page_key(url)[start:], names, cutoff=0.7)]

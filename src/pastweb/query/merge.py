@@ -3,11 +3,11 @@
 import math
 import time
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from pastweb.errors import TimedOut
+from pastweb.errors import TimedOut, Unsupported
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
@@ -36,19 +36,17 @@ class Merge:
         *,
         room: float = 0,
         grace_s: float = math.inf,
-        waits_for: Collection[str] = (),
         bookmarks: Mapping[str, str] = {},
         prefers: Callable[[Capture], bool] = lambda capture: False,
     ) -> None:
         """`room` is how many rows a provider may run ahead.
 
-        Once an archive has given rows, the others get `grace_s` more, but for those in `waits_for`.
+        Once an archive has given rows, the others get `grace_s` more.
         Of duplicates, one that `prefers` takes is kept, else that of the provider named first.
         """
         self._inquiry, self._query = inquiry, query
-        self._grace_s, self._waits_for, self._prefers = grace_s, {LOCAL, *waits_for}, prefers
+        self._grace_s, self._prefers = grace_s, prefers
         self._grace_ends = math.inf
-        self.bookmarks = bookmarks
         self._reserve_s = min(_RESERVE_S, inquiry.seconds_left / 5)
         room = room or (query.wanted or 1_000) + 2
         self.sources = [
@@ -72,14 +70,25 @@ class Merge:
         return [Failure.of(source.provider.name, source.error) for source in self.sources if source.error]
 
     @property
-    def awaited(self) -> list[Provider]:
+    def awaited(self) -> list[str]:
         """They are among the failures too."""
-        return [source.provider for source in self.sources if isinstance(source.error, Awaited)]
+        return [source.provider.name for source in self.sources if isinstance(source.error, Awaited)]
 
     @property
     def broke_off(self) -> bool:
         """Whether a provider failed after giving some of its rows."""
         return any(source.error and source.has_yielded for source in self.sources)
+
+    @property
+    def is_final(self) -> bool:
+        """Whether no repeat can have more rows. An archive that does not take the query never gives any."""
+        return not self.broke_off and all(failure.reason == Unsupported.reason for failure in self.failures)
+
+    def is_cut_at(self, key: str) -> bool:
+        """Whether a provider broke off within the rows of this key."""
+        is_one_url = self._query.target.scope == "exact"
+        stops = (source.last_place for source in self.sources if source.has_stopped_short)
+        return any(place and (is_one_url or place[0] == key) for place in stops)
 
     @property
     def is_unanswered(self) -> bool:
@@ -133,7 +142,8 @@ class Merge:
         glance_s = _GLANCE_S if self._grace_s < math.inf else math.inf
         while not await source.fill(min(ends - time.monotonic(), glance_s)) and time.monotonic() < ends:
             if self._is_late(source):
-                source.stop(Awaited("still awaited; repeat the call for its rows, or name it alone"))
+                repeat = "repeat the call shortly, or " * self._inquiry.cache
+                source.stop(Awaited(f"still awaited; for its rows {repeat}name it alone"))
         if left_s <= 0 or not (source.rows or source.is_done):
             source.stop(self._inquiry.timed_out)
 
@@ -142,7 +152,7 @@ class Merge:
         leader = next((each for each in self._public if each.has_yielded), None)
         if leader:
             self._grace_ends = min(self._grace_ends, time.monotonic() + self._grace_s)
-        is_spared = source is leader or source.provider.name in self._waits_for
+        is_spared = source is leader or source.provider.name == LOCAL
         return not is_spared and time.monotonic() >= self._grace_ends
 
     def _settle(self, tied: list[Capture]) -> list[Capture]:

@@ -123,5 +123,5 @@ def _remarks(screen: Screen, result: SiteDiff) -> None:
     if result.assets:
         screen.note(f"Left out: {counted(result.assets, 'file')} of images, styles, scripts or media")
     if result.never_pages:
-        screen.note(f"Left out: {result.never_pages:,} that were a page at neither time")
+        screen.note(f"Left out: {result.never_pages:,} not seen as a page at either time")
     screen.note(redlines.not_counted(screen, result.folded), *result.notes)

@@ -125,7 +125,10 @@ def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
     yield "Pages", f"Only those captured within {diff.near_days} days of one of the times, or between the two"
     yield "Unknown", "; ".join(f"{count:,} {doubt}" for doubt, count in diff.doubts.items())
     yield "Left out", diff.assets and counted(diff.assets, "image, style, script or media file")
-    yield "Left out", diff.never_pages and f"Addresses that were a page at neither time: {diff.never_pages:,}"
+    yield (
+        "Left out",
+        diff.never_pages and f"Addresses not seen as a page at either time: {diff.never_pages:,}",
+    )
     yield "Not counted", diff.folded and f"Differences: {describe_folded(diff.folded)}"
     only = bool(diff.state) and f" (only those {diff.state})"
     yield "Every page", [tag("a", ALL_PAGES, href=ALL_PAGES), only]

@@ -1,0 +1,42 @@
+"""Archives that a listing did not wait for are listed on into the cache, so that a repeat has their rows."""
+
+from contextlib import aclosing
+
+from msgspec import Struct
+
+from pastweb.model.query import Query
+from pastweb.query.inquiry import Inquiry
+from pastweb.query.merge import Merge
+
+_LEAST_TIMEOUT_S = 60
+
+
+class LateListing(Struct, frozen=True):
+    provider: str
+    query: Query
+    bookmarks: dict[str, str]
+    collection: str
+    timeout_s: float
+
+    async def run(self, call: Inquiry) -> None:
+        """`call` gives the client, and may be over."""
+        network, wanted, rows = call.network, self.query.wanted, 0
+        inquiry = Inquiry(
+            network, call.registry, call.store, collection=self.collection, timeout_s=self.timeout_s
+        )
+        async with inquiry:
+            with Merge(
+                inquiry, [call.registry[self.provider]], self.query, bookmarks=self.bookmarks
+            ) as merge:
+                async with aclosing(merge.batches()) as batches:
+                    async for batch in batches:
+                        if wanted and (rows := rows + len(batch)) > wanted:
+                            break
+
+
+def list_on(inquiry: Inquiry, awaited: list[str], query: Query, bookmarks: dict[str, str]) -> None:
+    timeout_s = max(inquiry.timeout_s or 0, _LEAST_TIMEOUT_S)
+    for name in awaited if inquiry.cache else ():
+        late = LateListing(name, query, bookmarks, inquiry.collection, timeout_s)
+        if late not in inquiry.network.unfinished.values():
+            inquiry.network.unfinished[inquiry.network.spawn(late.run(inquiry))] = late
