@@ -14,7 +14,7 @@ from pastweb.model.times import Period
 from pastweb.text.wording import Folded, WordingChange
 
 if TYPE_CHECKING:
-    from pastweb.history.known import Row
+    from pastweb.history.known import KnownCapture
     from pastweb.history.observe import WhichWording
 
 
@@ -113,9 +113,9 @@ class Findings(Struct, frozen=True, kw_only=True):
     notes: list[str]
 
 
-def drop_unconfirmed(rows: Sequence["Row"], differ: Callable[[Hashable, Hashable], bool]) -> None:
+def drop_unconfirmed(rows: Sequence["KnownCapture"], differ: Callable[[Hashable, Hashable], bool]) -> None:
     """Only what was read is cited: an equal digest counts between two reads that agree, and nowhere else."""
-    inferred: list[Row] = []
+    inferred: list[KnownCapture] = []
     last_read = None
     for row in [*(row for row in rows if row.value is not None), None]:
         if row and not row.is_read:
@@ -131,7 +131,7 @@ def drop_unconfirmed(rows: Sequence["Row"], differ: Callable[[Hashable, Hashable
         inferred, last_read = [], row
 
 
-def find_edges(rows: Sequence["Row"], unlisted: Sequence[Period]) -> Iterator[Edge]:
+def find_edges(rows: Sequence["KnownCapture"], unlisted: Sequence[Period]) -> Iterator[Edge]:
     for low, high in pairwise(index for index, row in enumerate(rows) if row.value is not None):
         before, after, between = rows[low], rows[high], rows[low + 1 : high]
         if before.value != after.value:
@@ -150,8 +150,8 @@ def find_edges(rows: Sequence["Row"], unlisted: Sequence[Period]) -> Iterator[Ed
             )
 
 
-def find_versions(rows: Sequence["Row"], wording: "WhichWording") -> list[Version]:
-    groups: list[list[tuple[int, Row]]] = []
+def find_versions(rows: Sequence["KnownCapture"], wording: "WhichWording") -> list[Version]:
+    groups: list[list[tuple[int, KnownCapture]]] = []
     for index, row in enumerate(rows):
         if row.flaw or row.value is not None:
             if not (groups and _is_one_version(groups[-1][-1][1], row, wording)):
@@ -177,18 +177,18 @@ def find_versions(rows: Sequence["Row"], wording: "WhichWording") -> list[Versio
     return versions
 
 
-def _is_one_version(one: "Row", other: "Row", wording: "WhichWording") -> bool:
+def _is_one_version(one: "KnownCapture", other: "KnownCapture", wording: "WhichWording") -> bool:
     from pastweb.history.known import has_same_flaw
 
     return has_same_flaw(one, other) if one.flaw or other.flaw else not wording.differ(one.value, other.value)
 
 
-def count_folded(rows: Sequence["Row"], wording: "WhichWording") -> Folded:
+def count_folded(rows: Sequence["KnownCapture"], wording: "WhichWording") -> Folded:
     values = (value for value, _ in groupby(row.value for row in rows if row.value is not None))
     return sum((wording.compare(*pair).folded for pair in pairwise(values)), Folded())
 
 
-def find_matches(rows: Sequence["Row"]) -> list[Match]:
+def find_matches(rows: Sequence["KnownCapture"]) -> list[Match]:
     valued = [row for row in rows if row.value is not None]
     places: dict[str, list[int]] = {}
     for place, row in enumerate(valued):
@@ -201,7 +201,7 @@ def find_matches(rows: Sequence["Row"]) -> list[Match]:
     ]
 
 
-def find_loss(rows: Sequence["Row"]) -> Loss | None:
+def find_loss(rows: Sequence["KnownCapture"]) -> Loss | None:
     from pastweb.history.known import start_of_loss
 
     if (start := start_of_loss(rows)) is None or not (flaw := rows[-1].flaw):
@@ -210,7 +210,7 @@ def find_loss(rows: Sequence["Row"]) -> Loss | None:
     return Loss(str(flaw), flaw.kind, flaw.may_be_passing, rows[start].capture, rows[-1].capture, last_good)
 
 
-def find_coverage(rows: Sequence["Row"], unlisted: Sequence[Period]) -> Coverage:
+def find_coverage(rows: Sequence["KnownCapture"], unlisted: Sequence[Period]) -> Coverage:
     unread = sum(row.observation is None for row in rows)
     read = sum(row.is_read and bool(row.flaw or row.value is not None) for row in rows)
     inferred = sum(row.value is not None and not row.is_read for row in rows)

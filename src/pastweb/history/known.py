@@ -17,7 +17,7 @@ from pastweb.query.merge import is_same_capture
 _SECOND = timedelta(seconds=1)
 
 
-class Row(Struct, eq=False):
+class KnownCapture(Struct, eq=False):
     """One capture."""
 
     copies: list[Capture]
@@ -90,13 +90,13 @@ class KnownCaptures:
         """The providers in the order in which their captures are cited."""
         self.listed = {name: Listed() for name in providers}
         self._rank = {name: (name == LOCAL, rank) for rank, name in enumerate(self.listed)}
-        self._by_time: defaultdict[datetime, list[Row]] = defaultdict(list)
+        self._by_time: defaultdict[datetime, list[KnownCapture]] = defaultdict(list)
 
-    def add(self, capture: Capture) -> Row:
+    def add(self, capture: Capture) -> KnownCapture:
         rows = self._by_time[capture.time]
         row = next((row for row in rows if any(is_same_capture(capture, copy) for copy in row.copies)), None)
         if row is None:
-            rows.append(row := Row([capture]))
+            rows.append(row := KnownCapture([capture]))
             return row
         # A link to a capture says less of it than the index does.
         copies = sorted(
@@ -106,17 +106,17 @@ class KnownCaptures:
         row.copies = sorted(by_provider.values(), key=lambda copy: self._rank.get(copy.provider, (True, 0)))
         return row
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[KnownCapture]:
         return [row for time in sorted(self._by_time) for row in self._by_time[time]]
 
 
-def weigh(rows: list[Row]) -> list[Row]:
+def weigh(rows: list[KnownCapture]) -> list[KnownCapture]:
     """Sets each row's observation, and leaves out redirects between forms of the page's address."""
     by_payload = {row.payload: row.seen for row in rows if row.is_read}
     verdicts = _by_neighbours([row.seen for row in rows if row.seen and row.seen.profile])
     by_status = {status: Flaw.of_status(status) for status in {row.capture.status for row in rows}}
     own = {row.capture.url for row in rows if row.seen is OWN_REDIRECT}
-    kept: list[Row] = []
+    kept: list[KnownCapture] = []
     next_good = None
     for row in reversed(rows):
         capture, seen = row.capture, row.seen
@@ -155,7 +155,7 @@ def _by_neighbours(seen: list[Observation]) -> dict[Observation, Observation]:
     return verdicts
 
 
-def start_of_loss(rows: Sequence[Row]) -> int | None:
+def start_of_loss(rows: Sequence[KnownCapture]) -> int | None:
     """Where the closing stretch of captures that are not the page begins."""
     if not rows or not rows[-1].flaw or (rows[-1].capture.is_redirect and not rows[-1].seen):
         return None  # until it is read, a redirect may lead to the page itself
@@ -170,6 +170,6 @@ def start_of_loss(rows: Sequence[Row]) -> int | None:
     return start
 
 
-def has_same_flaw(one: Row, other: Row) -> bool:
+def has_same_flaw(one: KnownCapture, other: KnownCapture) -> bool:
     kinds = {(row.flaw and row.flaw.kind, row.capture.status) for row in (one, other)}
     return bool(one.flaw) and len(kinds) == 1

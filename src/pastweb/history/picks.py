@@ -8,10 +8,10 @@ from itertools import islice, pairwise, zip_longest
 
 from msgspec import Struct
 
-from pastweb.history.known import Listed, Row, start_of_loss
+from pastweb.history.known import KnownCapture, Listed, start_of_loss
 from pastweb.model.times import Period
 
-Pick = Row | datetime
+Pick = KnownCapture | datetime
 """A capture, or a time at which to ask replay for the nearest one."""
 
 _TIME_WEIGHT = 0.4
@@ -26,7 +26,7 @@ class _Gap(Struct):
     """What has not been looked at between two captures that have."""
 
     period: Period
-    unread: list[Row]
+    unread: list[KnownCapture]
     unlisted: list[Period]
     has_change: bool
 
@@ -74,12 +74,12 @@ class Picker:
 
     def __init__(
         self,
-        rows: list[Row],
+        rows: list[KnownCapture],
         window: Period,
         listed: Listed | None,
         under_way: Sequence[Pick],
         differ: Callable[[Hashable, Hashable], bool],
-        can_read: Callable[[Row], bool],
+        can_read: Callable[[KnownCapture], bool],
     ) -> None:
         """`listed` is that of the provider whose replay can be asked for a time."""
         self._rows, self._listed, self._can_read = rows, listed, can_read
@@ -98,7 +98,7 @@ class Picker:
         self._gaps = list(self._find_gaps()) if rows else []
 
     @property
-    def dated(self) -> list[tuple[Row, Row]]:
+    def dated(self) -> list[tuple[KnownCapture, KnownCapture]]:
         """The changes of which nothing more can be learned."""
         return [(one, other) for one, other in self._closed if one.seen and other.seen and not other.flaw]
 
@@ -144,7 +144,7 @@ class Picker:
             distinct.setdefault(pick if pick in cited else _bytes_of(pick), pick)
         return list(distinct.values())
 
-    def _is_unread(self, row: Row) -> bool:
+    def _is_unread(self, row: KnownCapture) -> bool:
         return row.observation is None and row.payload not in self._taken and self._can_read(row)
 
     def _unlisted(self, period: Period) -> list[Period]:
@@ -165,7 +165,7 @@ class Picker:
                 ends.append(row)
         return [pick for pick in dict.fromkeys(ends) if pick not in self._taken]
 
-    def _is_closed(self, change: tuple[Row, Row]) -> bool:
+    def _is_closed(self, change: tuple[KnownCapture, KnownCapture]) -> bool:
         start, end = (bisect_left(self._rows, side.time, key=lambda row: row.time) for side in change)
         is_open = any(row.observation is None and self._can_read(row) for row in self._rows[start:end])
         return not is_open and not self._unlisted(Period(change[0].time, change[1].time))
@@ -175,7 +175,7 @@ class Picker:
         first, last = self._rows[0], self._rows[-1]
         asked = [time for time in self._taken if isinstance(time, datetime) and first.time < time < last.time]
         changes = self.changing
-        start, was_pending, unread = first.time, False, list[Row]()
+        start, was_pending, unread = first.time, False, list[KnownCapture]()
         marks: list[Pick] = [*self._rows, *asked]
         for mark in sorted(marks, key=_time_of):
             if isinstance(mark, datetime):
@@ -201,12 +201,12 @@ class Picker:
 
 
 def _time_of(pick: Pick) -> datetime:
-    return pick.time if isinstance(pick, Row) else pick
+    return pick.time if isinstance(pick, KnownCapture) else pick
 
 
 def _bytes_of(pick: Pick) -> Hashable:
     """Equal for picks that would bring the same."""
-    return pick.payload if isinstance(pick, Row) else pick
+    return pick.payload if isinstance(pick, KnownCapture) else pick
 
 
 def _probes(gap: _Gap, reads: float) -> int:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import NoAnswer, NotHeld, NothingToRead, ProviderError, RateLimited, TimedOut, Unavailable
-from pastweb.history.known import Row
+from pastweb.history.known import KnownCapture
 from pastweb.history.observe import OWN_REDIRECT, UNKNOWN, Observation, Question
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
@@ -60,14 +60,14 @@ class CaptureReader:
     def waited_for(self, longer_than_s: float) -> set[str]:
         return {name for name, since in self._asking.values() if time.monotonic() - since >= longer_than_s}
 
-    def can_read(self, row: Row, busy: set[str]) -> bool:
+    def can_read(self, row: KnownCapture, busy: set[str]) -> bool:
         return any(copy.provider not in self._given_up and copy.provider not in busy for copy in row.copies)
 
-    def copies_of(self, row: Row) -> list[Capture]:
+    def copies_of(self, row: KnownCapture) -> list[Capture]:
         """In the order in which they are tried: our own first, unless the call asks afresh."""
         return sorted(row.copies, key=lambda copy: (copy.provider == LOCAL) != self._inquiry.cache)
 
-    async def read(self, row: Row) -> Learned:
+    async def read(self, row: KnownCapture) -> Learned:
         """Another archive's copy stands in for one that fails. With nothing seen, the row is still unread."""
         for capture in self.copies_of(row):
             if capture.provider in self._given_up:

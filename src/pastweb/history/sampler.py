@@ -14,7 +14,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pastweb.errors import TimedOut
-from pastweb.history.known import KnownCaptures, Row, weigh
+from pastweb.history.known import KnownCapture, KnownCaptures, weigh
 from pastweb.history.listings import Listings
 from pastweb.history.observe import UNKNOWN, Question
 from pastweb.history.picks import Pick, Picker
@@ -46,8 +46,8 @@ _FINEST_STEP = 1e-9
 Unusable = Literal["impossible stamp", "no body", "rendering", "own redirect"]
 
 
-class Sample(Struct, frozen=True):
-    rows: list[Row]
+class Sampled(Struct, frozen=True):
+    rows: list[KnownCapture]
     unlisted: list[Period]
     """Where an archive that holds the page may have captures that are not among the rows."""
     left_out: Counter[Unusable]
@@ -83,7 +83,9 @@ class Sampler:
         self._stuck_s = min(_STUCK_S, inquiry.seconds_left / 4)
         self._patience_ends_s = inquiry.seconds_left - self._stuck_s
 
-    async def run(self, progress: Progress, on_change: Callable[[Row, Row], None]) -> Sample:
+    async def run(
+        self, progress: Progress, on_change: Callable[[KnownCapture, KnownCapture], None]
+    ) -> Sampled:
         """`on_change` hears, in a thread, of the captures around each change as soon as it is dated."""
         inquiry, listings = self._inquiry, self._listings
         for provider in self._page.providers:
@@ -92,7 +94,7 @@ class Sampler:
             listings.under_way[inquiry.spawn(self._reader.read_before(self._window.start))] = self._page.label
         await self._read_kept()
         await asyncio.wait(listings.under_way, timeout=_HEAD_START_S)
-        told: set[tuple[Row, Row]] = set()
+        told: set[tuple[KnownCapture, KnownCapture]] = set()
         while True:
             self._take_in_what_came()
             listing, busy = set(listings.under_way.values()), self._reader.waited_for(self._stuck_s)
@@ -140,7 +142,7 @@ class Sampler:
             if provider in known.listed:
                 known.listed[provider].add(period)
 
-    def _usable_rows(self, *, is_final: bool = False) -> tuple[list[Row], Counter[Unusable]]:
+    def _usable_rows(self, *, is_final: bool = False) -> tuple[list[KnownCapture], Counter[Unusable]]:
         """Without those that would give false changes, or cost reads and show nothing."""
         registry = self._inquiry.registry
         renderers = {provider.name for provider in registry if provider.serves_renderings}
@@ -194,7 +196,7 @@ class Sampler:
     def _start(self, picks: list[Pick]) -> None:
         reader = self._reader
         for pick in picks:
-            if isinstance(pick, Row):
+            if isinstance(pick, KnownCapture):
                 work = reader.read(pick)
                 self._requested += reader.copies_of(pick)[0].provider != LOCAL
             elif provider := reader.by_time:
@@ -223,7 +225,7 @@ class Sampler:
             await asyncio.wait(self._reading, timeout=_ROUND_S)
         return True
 
-    async def _result(self, *, ran_out_of_time: bool) -> Sample:
+    async def _result(self, *, ran_out_of_time: bool) -> Sampled:
         listings, reader = self._listings, self._reader
         awaited = [
             *reader.waited_for(self._stuck_s if not ran_out_of_time else self._stuck_s / 2),
@@ -246,7 +248,7 @@ class Sampler:
         holders = {copy.provider for row in rows for copy in row.copies} & self._known.listed.keys() - {LOCAL}
         unlisted = {name: list(self._known.listed[name].missing(self._span)) for name in holders}
         public = self._known.listed.keys() - {LOCAL}
-        return Sample(
+        return Sampled(
             rows,
             sorted(period for periods in unlisted.values() for period in periods),
             left_out,

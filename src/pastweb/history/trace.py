@@ -7,9 +7,9 @@ from pastweb.errors import InvalidArgument
 from pastweb.history import findings
 from pastweb.history.compare import Rules
 from pastweb.history.findings import Edge, Findings, Version
-from pastweb.history.known import Row
+from pastweb.history.known import KnownCapture
 from pastweb.history.observe import HasPhrase, Question, WhichMatches, WhichWording
-from pastweb.history.sampler import Sample, Sampler, Unusable
+from pastweb.history.sampler import Sampled, Sampler, Unusable
 from pastweb.model.times import Period
 from pastweb.progress import Progress
 from pastweb.query.inquiry import Inquiry
@@ -44,7 +44,7 @@ async def trace(
 ) -> Findings:
     """`on_found` hears of each change as soon as it is dated. Raises NoAnswer if nothing was learned."""
 
-    def on_change(before: Row, after: Row) -> None:
+    def on_change(before: KnownCapture, after: KnownCapture) -> None:
         if isinstance(question, WhichWording):
             on_found(findings.find_versions([before, after], question)[-1])
         elif isinstance(question, HasPhrase):
@@ -66,7 +66,7 @@ async def trace(
     )
 
 
-def _findings(sample: Sample, question: Question, notes: list[str], timeout_s: float | None) -> Findings:
+def _findings(sample: Sampled, question: Question, notes: list[str], timeout_s: float | None) -> Findings:
     rows = sample.rows
     findings.drop_unconfirmed(rows, question.differ)
     valued = [row for row in rows if row.value is not None]
