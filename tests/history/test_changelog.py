@@ -79,6 +79,7 @@ def test_a_change_has_its_dates_its_heading_and_a_redline(changelog):
             terms(extra="<p>Posted 3 days ago · 12 comments"),
             terms(extra="<p>Posted 2 years ago · 90 comments"),
         ),
+        (terms(extra="<p>Show comments (20)<p>0shares"), terms(extra="<p>Show comments (31)<p>4shares")),
     ],
 )
 def test_what_is_not_wording_is_folded_and_counted(changelog, archive, before, after):
@@ -266,3 +267,14 @@ def test_a_real_pages_changelog_has_its_true_changes_and_no_others(shared, archi
         wayback.holds(URL, stamp, html)
     true = [after[0] for before, after in pairwise(captures) if words(before[2]) != words(after[2])]
     assert [version.first.stamp for version in archive.history(URL).versions[1:]] == true
+
+
+@pytest.mark.parametrize(
+    ("name", "year"), [("codeium-privacy-policy", "2025"), ("tinder-terms-of-service", "2024")]
+)
+def test_a_busy_year_fits_in_one_short_answer(shared, archive, wayback, name, year):
+    for stamp, html, _ in corpus.changes(shared, name):
+        wayback.holds(URL, stamp, html)
+    text = archive.history(URL, from_=year, to=year).text()
+    assert len(text) <= 6_000
+    assert "§ " in fenced(text)

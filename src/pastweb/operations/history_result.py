@@ -1,7 +1,7 @@
 """A history's result, and its text."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pastweb.history.findings import Coverage, Edge, Loss, Match, Version
 from pastweb.model import times
@@ -19,6 +19,7 @@ from pastweb.text.wording import Folded
 _CHARS_A_YEAR = 6_000
 MAX_SHOWN = 60
 _MAX_CALLS = 3
+_FITTINGS = 4
 _MAX_MEASURED = 500
 _MIN_CHARS_A_VERSION = 250
 _MAX_MATCH_CHARS = 200
@@ -74,13 +75,17 @@ class History(Result, frozen=True, kw_only=True):
         failed, further = present.failed_providers(self.failures), present.continuation(self.next)
         if self.find:
             return present.answer([*header, further], failed, self._quotations())
-        room = self._max_chars() - len(present.answer([*header, further], failed, present.fence("")))
-        changelog, cut = self._changelog(room)
-        if cut:
-            changelog, cut = self._changelog(room - len(present.answer(self._opening_calls(cut))) - 100)
-        return present.answer(
-            [*header, *self._opening_calls(cut), further], failed, changelog and present.fence(changelog)
-        )
+        limit = self._max_chars()
+        room = limit - len(present.answer([*header, further], failed, present.fence("")))
+        changed = self._changed()
+        for _ in range(_FITTINGS):
+            changelog, cut = _changelog(changed, room)
+            lines = [*header, *self._opening_calls(cut), further]
+            text = present.answer(lines, failed, changelog and present.fence(changelog))
+            if len(text) <= limit:
+                break
+            room = min(room, len(changelog)) - (len(text) - limit)
+        return text
 
     def _max_chars(self) -> int:
         changed = [version.first.time for version in self.versions if version.changes]
@@ -99,20 +104,14 @@ class History(Result, frozen=True, kw_only=True):
             else []
         )
 
-    def _changelog(self, room: int) -> tuple[str, list[Version]]:
-        """Small changes are shown whole and the large share what is left. Also gives those that were cut."""
-        changed = [(number, version) for number, version in _newest(self.versions) if version.changes]
-        changed.sort(key=lambda pair: len(redlines(pair[1].changes[:_MAX_MEASURED])))
-        entries, cut = dict[int, str](), dict[int, Version]()
-        for place, (number, version) in enumerate(changed):
-            heading = f"{number}. {as_found(version)}"
-            heading += f"; back to the text of {version.same_as}" if version.same_as else ""
-            share = max(room // (len(changed) - place), _MIN_CHARS_A_VERSION)
-            text, is_whole = fitted(version.changes, share - len(heading) - 3)
-            entries[number] = f"{heading}\n{text}"
-            room -= len(entries[number]) + 2
-            cut |= {} if is_whole else {number: version}
-        return "\n\n".join(entries[number] for number in sorted(entries)), [*cut.values()]
+    def _changed(self) -> list["_Entry"]:
+        """The smallest first."""
+        entries = []
+        for number, version in _newest(self.versions):
+            if version.changes:
+                back = f"; back to the text of {version.same_as}" if version.same_as else ""
+                entries.append(_Entry(number, f"{number}. {as_found(version)}{back}", version))
+        return sorted(entries, key=lambda entry: len(redlines(entry.version.changes[:_MAX_MEASURED])))
 
     def _opening_calls(self, cut: list[Version]) -> list[str | None]:
         rules = calls.given(format=self.format, select=self.select, ignore=self.ignore, words=True)
@@ -254,6 +253,24 @@ class History(Result, frozen=True, kw_only=True):
             lines = [f"{', '.join(found)}. {passage}" for passage, found in numbers.items()]
         quotations = "\n".join(map(present.one_line, lines or filter(None, [self.passage])))
         return present.fence(quotations) if quotations else None
+
+
+class _Entry(NamedTuple):
+    number: int
+    heading: str
+    version: Version
+
+
+def _changelog(changed: list[_Entry], room: int) -> tuple[str, list[Version]]:
+    """Small changes are shown whole and the large share what is left. Also gives those that were cut."""
+    texts, cut = dict[int, str](), list[Version]()
+    for place, (number, heading, version) in enumerate(changed):
+        share = max(room // (len(changed) - place), _MIN_CHARS_A_VERSION)
+        text, is_whole = fitted(version.changes, share - len(heading) - 3)
+        texts[number] = f"{heading}\n{text}"
+        room -= len(texts[number]) + 2
+        cut += [] if is_whole else [version]
+    return "\n\n".join(texts[number] for number in sorted(texts)), cut
 
 
 def as_found(change: Edge | Version) -> str:

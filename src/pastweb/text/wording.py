@@ -34,7 +34,8 @@ _UNIT = re.compile(r"\d ?([kKmMGT](?:[bB]|[WVA]h?))\b")
 _TICKING = re.compile(
     r"\b(?:about |over )?(?:\d+|an?) ?(?:sec|second|min|minute|hour|day|week|month|year|[smhdwy])s? ago\b"
     r"|\b(?:yesterday|just now|(?:il y a|vor|hace) \d+ \w+)\b"
-    r"|(?:^|(?<=[|·•] ))\d[\d,.]*[km]? (?:view|comment|like|share|follower|visitor)s?(?= *(?:$|[|·•]))"
+    r"|(?:^|(?<=[|·•] ))\d[\d,.]*[km]? ?(?:view|comment|like|share|follower|visitor)s?(?= *(?:$|[|·•]))"
+    r"|(?:(?<=comments)|(?<=replies)) ?\(\d[\d,]*\)"
     r"|(?<!\| )\b\d\d:(?![03]0:00)\d\d:\d\d\b|\b(?:id|request|trace)\W+[\da-f]{16,}\b"
     r"|(?:©|\(c\)|copyright)\W*(?:(?:19|20)\d\d\W*)+",
     re.IGNORECASE,
