@@ -14,8 +14,12 @@ from unittest import mock
 
 from rig import CORPUS, HERE, PEERS, fact, faster
 
+from pastweb import Document
+from pastweb.live.fetch import capture_now
 from pastweb.model import times
 from pastweb.testing import LoopbackServer
+from pastweb.text.blocks import blocks_of
+from pastweb.text.wording import compare_blocks
 
 PEER = "changedetection.io"
 DOCUMENT_TYPE = (
@@ -76,13 +80,24 @@ def _replay(rig, histories):
     return {name: told[1:] for name, told in steps.items()}, time.process_time() - started
 
 
+def _compare(captures):
+    """The CPU time of decoding each capture, setting it out in blocks, and comparing it with the last."""
+    capture, headers = capture_now("https://example.org/", 200, "text/html"), (("content-type", "text/html"),)
+    documents = [Document(capture, headers, body := html.encode(), body) for html, _ in captures]
+    started = time.process_time()
+    for before, after in pairwise(map(blocks_of, documents)):
+        compare_blocks(before, after)
+    return time.process_time() - started
+
+
 def _replay_to_peer(rig, histories):
-    peer, steps, cpu_s = rig.process(PEERS / "python", HERE / "watching_peer.py"), {}, 0
+    """With the CPU time of all its work, of its conversion alone, and of our comparison, taken in turn."""
+    peer, steps, cpu_s = rig.process(PEERS / "python", HERE / "watching_peer.py"), {}, []
     for name, captures in histories.items():
         peer.stdin.write(json.dumps([html for html, _ in captures]) + "\n")
-        steps[name], spent_s = json.loads(peer.stdout.readline())
-        cpu_s += spent_s
-    return steps, cpu_s
+        steps[name], *spent_s = json.loads(peer.stdout.readline())
+        cpu_s.append([*spent_s, _compare(captures)])
+    return steps, map(sum, zip(*cpu_s, strict=True))
 
 
 def _steps(histories, told, names):
@@ -96,7 +111,8 @@ def _steps(histories, told, names):
 def watch(rig):
     paths = sorted((CORPUS / "changes").glob("*.tar.xz"))
     histories = {path.name.removesuffix(".tar.xz"): _history(path) for path in paths}
-    (ours, our_cpu_s), (theirs, their_cpu_s) = _replay(rig, histories), _replay_to_peer(rig, histories)
+    ours, our_cpu_s = _replay(rig, histories)
+    theirs, (their_cpu_s, converting_s, comparing_s) = _replay_to_peer(rig, histories)
     service_of = {name: re.sub(DOCUMENT_TYPE, "", name) for name in histories}
     held_out = sorted(set(service_of.values()))[2::3]
     for label, is_held_out in (("used in tuning", False), ("held out", True)):
@@ -113,6 +129,8 @@ def watch(rig):
     count = sum(map(len, histories.values()))
     peer = f"{PEER}, converting and comparing only"
     yield faster("Watching, CPU for a capture", our_cpu_s / count, peer, their_cpu_s / count)
+    work = "Decoding, converting and comparing, CPU for a capture"
+    yield faster(work, comparing_s / count, f"{PEER}, converting only", converting_s / count)
 
 
 def year(rig):

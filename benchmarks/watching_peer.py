@@ -1,6 +1,6 @@
 """changedetection.io's own conversion and comparison, at its defaults. It runs in the peers' environment.
 
-Each line in is a page's captures, and each line out its steps and the CPU time that they took.
+Each line in is a page's captures, and each line out its steps, their CPU time, and that of converting alone.
 """
 
 import json
@@ -30,8 +30,9 @@ def main():
     for line in sys.stdin:
         captures, steps, before, last = json.loads(line), [], None, None
         started = time.process_time()
-        for html in captures:
-            text = html_tools.html_to_text(html_tools.workarounds_for_obfuscations(html))
+        texts = [html_tools.html_to_text(html_tools.workarounds_for_obfuscations(html)) for html in captures]
+        converting_s = time.process_time() - started
+        for text in texts:
             checksum = ChecksumCalculator.calculate(text, ignore_whitespace=True)
             if checksum == last:
                 steps.append(None)
@@ -40,7 +41,7 @@ def main():
                 diff = render_diff(before, text)
                 steps.append([marked(diff, "removed|changed"), marked(diff, "added|changed_into")])
             before, last = text, checksum
-        print(json.dumps([steps, time.process_time() - started]), flush=True)
+        print(json.dumps([steps, time.process_time() - started, converting_s]), flush=True)
 
 
 if __name__ == "__main__":
