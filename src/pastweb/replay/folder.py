@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from pastweb.errors import InvalidArgument, PastwebError
+from pastweb.files import path_of
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.replay.paths import RECORD
@@ -34,7 +35,7 @@ class SiteFolder:
     """Blocking."""
 
     def __init__(self, name: str, site: str, at: str, archive_dir: Path) -> None:
-        self.path = Path(name).expanduser()
+        self.path = path_of(name, "folder")
         self._root = self.path.resolve()
         if self._root.is_relative_to(archive_dir.resolve()):
             raise InvalidArgument(f"folder: {self.path} is inside the local archive. Give another")

@@ -10,11 +10,11 @@ from msgspec import Struct
 from pastweb.errors import NoAnswer
 from pastweb.model.document import Document
 from pastweb.progress import Progress, no_progress
-from pastweb.pull.puller import together
 from pastweb.replay.css import Usage
 from pastweb.replay.inert import references_in
 from pastweb.replay.media_types import SVG, can_play, source_of, type_of
 from pastweb.replay.references import Asset, Missing, Reference, Role
+from pastweb.tasks import together
 
 Find = Callable[[str, Role], Awaitable[Document | None]]
 """A part's document, or None if there is none. Raises NoAnswer if that is not known."""

@@ -18,7 +18,6 @@ from pastweb.providers.base import Provider
 from pastweb.pull import run as pull
 from pastweb.pull.counts import Demand
 from pastweb.pull.listing import Wanted
-from pastweb.pull.puller import together
 from pastweb.query.choose import Choice
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw
@@ -31,6 +30,7 @@ from pastweb.replay.inert import make_inert
 from pastweb.replay.media_types import CSS, HTML, can_play, type_of
 from pastweb.replay.paths import Key, plan_paths, relative_address
 from pastweb.replay.references import Addresses, Missing, Reference, Role
+from pastweb.tasks import together
 from pastweb.text.render import render
 
 _PAGES_AT_ONCE = 8

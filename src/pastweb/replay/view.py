@@ -1,12 +1,12 @@
 """Put one page where a person can look at it: an HTML file, a picture or a PDF."""
 
 import asyncio
-import os
 import socket
 import tempfile
 from html import escape
 from pathlib import Path
 
+from pastweb import files
 from pastweb.config import BrowserSettings
 from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.model import times
@@ -19,14 +19,9 @@ _DRAWING_TIMEOUT_MS = 120_000
 
 
 def new_file(out: str) -> Path:
-    path = Path(out).expanduser()
-    if path.suffix.lower() not in _SUFFIXES:
+    if not out.lower().endswith(_SUFFIXES):
         raise InvalidArgument.expected("out", "a name that ends in .html, .png or .pdf", out)
-    if os.path.lexists(path):
-        raise InvalidArgument(f"out: {path} exists, and is never overwritten. Give a new name")
-    if not path.parent.is_dir():
-        raise InvalidArgument(f"out: there is no folder {path.parent}")
-    return path
+    return files.new_file(out, "out")
 
 
 async def save(
@@ -44,14 +39,8 @@ async def save(
 
 
 def _write(content: bytes, path: Path | None) -> Path:
-    try:
-        path = path or Path(tempfile.mkdtemp(prefix="pastweb-view-"), "page.html")
-        with path.open("xb") as file:
-            file.write(content)
-    except OSError as error:
-        if path and not isinstance(error, FileExistsError):
-            path.unlink(missing_ok=True)  # half a file must not pass for the page
-        raise PastwebError(f"out: could not write {path}: {error.strerror}") from error
+    path = path or Path(tempfile.mkdtemp(prefix="pastweb-view-"), "page.html")
+    files.write_new(path, content, "out")
     return path
 
 
