@@ -80,6 +80,14 @@ def test_links_lead_to_the_capture_nearest_the_time_asked_which_does_not_drift(
     expect(framed(page).locator("h1")).to_have_text("Fees of 2015")
 
 
+def test_no_archive_is_asked_for_the_parts_of_your_own_copy(wayback, site, serve):
+    wayback.holds("https://cdn.example/me.png", "2020", png(), type="image/png")
+    url, server = site.serve("/inbox", "<img src=https://cdn.example/me.png>"), serve()
+    id = server.ask("/api/fetch", "POST", url=url).json()["data"]["id"]
+    found = server.ask("/api/page", target=url, provider="wayback,local", at=id).lines()[-1]["data"]
+    assert (len(found["missing"]), wayback.requests) == (1, [])
+
+
 def test_a_comparison_shows_both_pages(site_held, serve, page):
     page.goto(serve().address("/timeline", url=URL, before="2015", after="2019"))
     page.get_by_role("link", name="Pages", exact=True).click()
@@ -163,7 +171,9 @@ def test_an_archive_with_real_delays_and_habits_gives_a_changelog_and_a_page(way
     page.goto(serve().address("/timeline", url=URL))
     expect(page.locator(".headline")).to_contain_text("5 captures")
     expect(page.locator(".changelog .redline")).to_have_text(["A berth costs 46 pounds."], timeout=90_000)
-    page.locator(".changelog .when").get_by_role("link", name="1 Jan 2016").first.click()
+    page.locator(".changelog .when").get_by_role("link", name="1 Jan 2015").first.click()
+    page.keyboard.press("]")
+    expect(page.locator(".capture time")).to_have_text("1 Jan 2016")
     expect(framed(page).locator("p")).to_have_text("A berth costs 4 pounds.")
     assert any(seen.parameter("resumeKey") for seen in wayback.index_queries)
 

@@ -14,6 +14,7 @@ from starlette.responses import Response
 
 from pastweb.context import Context
 from pastweb.model import times
+from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document
 from pastweb.operations.content import content
 from pastweb.query.read import read_page
@@ -62,6 +63,8 @@ class Frames:
             page = (
                 await read_page(own, await resolve(own, at or asked["target"], "all"), None)
             ).choice.document
+            if page.capture.provider == LOCAL and not page.capture.holder:
+                providers = []  # what your own copy loads is no archive's business
             onward = whom | {"near": near or times.iso(page.capture.time)}
             shown = _Shown(page, Finder(inquiry, page.capture, providers), onward)
             self._shown[shown.key] = shown

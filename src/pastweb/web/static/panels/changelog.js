@@ -52,7 +52,8 @@ function lossState({ flaw, first, last_good: lastGood }) {
 function entry(version, format) {
   const { first, last, previous, flaw, number, passages, changes, folded } = version;
   const compare = (label, shown = format) => changeLink(previous, first, shown, label);
-  const when = previous && [
+  const isChange = !flaw && previous && (changes > 0 || !version.same_as);
+  const when = isChange && [
     "Changed between ",
     captureLink(previous),
     " and ",
@@ -72,10 +73,10 @@ function entry(version, format) {
       h("h3", captureLink(first)),
       h("span.meta", facts(name, number && !previous && "the earliest that was read")),
       changes > 0 && h("span.meta", wordCounts(version), " words"),
-      !flaw && previous && compare("Side by side"),
+      isChange && compare("Side by side"),
     ),
     flaw && h("p.flaw", sentence(flaw)),
-    h("p.meta.when", (!flaw && when) || seen, unread && [" · ", h("span.unread", unread)]),
+    h("p.meta.when", when || seen, unread && [" · ", h("span.unread", unread)]),
     changeList(passages),
     changes > passages.length && h("p.rest", compare(`Show all ${count(changes, "change")}`)),
     folded && previous && foldedNote(folded, compare("Show them", "text")),
