@@ -66,4 +66,7 @@ def test_the_demo_opens_on_a_dated_phrase_and_leaves_the_users_archive_alone(wor
     with running("demo", "--serve", "--port", "0") as (_, address):
         page.goto(address)
         assert "between 17 Feb 2021 and 19 Mar 2021" in page.locator(".appeared").inner_text()
+        page.get_by_label("Address of a page").fill("example.org")
+        page.keyboard.press("Enter")
+        assert "This is a demo" in page.locator(".state.none").inner_text()
     assert not world.archive_dir.exists()

@@ -414,7 +414,9 @@ def test_the_edit_is_marked_and_in_view_across_lines_unaccented_and_in_a_footer(
 
 def test_a_search_hit_has_its_words_marked_in_all_their_forms(wayback, archive, serve, page):
     wayback.holds(
-        URL, "2019", "<p>Berths.</p>" + "<p>Nothing.</p>" * 80 + "<p>The café shut; ramps cracked.</p>"
+        URL,
+        "2019",
+        "<p>Berths.</p>" + "<p>Nothing.</p>" * 80 + "<ul><li>The café<ul><li>ramps cracked</ul></ul>",
     )
     archive.content(URL)
     page.goto(serve().address("/archive", q="cafe ramp"))
@@ -459,20 +461,22 @@ def test_a_live_page_joins_the_chart_whoever_is_named(wayback, site, serve, page
 
 
 def test_a_private_address_says_why_nobody_was_asked_and_is_kept_on_a_click(wayback, site, serve, page):
-    page.goto(serve().address("/timeline", url=site.serve("/memo", "<h1>Plans</h1>")))
+    site.serve("/s.css", Answer("h1 { color: rgb(1, 2, 3) }", headers={"Content-Type": "text/css"}))
+    url = site.serve("/memo", "<link rel=stylesheet href=/s.css><h1>Plans</h1>")
+    page.goto(serve().address("/timeline", url=url))
     expect(page.locator(".state.none")).to_contain_text("No public archive was asked")
     assert not site.requests
     page.get_by_role("button", name="Keep the live page").click()
-    expect(page.frame_locator("iframe").locator("h1")).to_have_text("Plans")
+    expect(page.frame_locator("iframe").locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
     page.reload()
     expect(page.locator(".headline")).to_contain_text("1 capture")
-    assert (len(site.requests), wayback.requests) == (1, [])
+    assert (len(site.requests), wayback.requests) == (2, [])
 
 
 def test_a_bad_date_and_a_mistyped_path_are_said_plainly(serve, page):
     server = serve()
     page.goto(server.address("/timeline", url=URL, to="soon"))
-    expect(page.locator(".failed")).to_contain_text(re.compile("To.* expected a time"))
+    expect(page.locator(".failed")).to_contain_text("Check “To”Expected a time")
     assert page.goto(server.address("/timelnie")).status == 404
     expect(page.locator("main")).to_contain_text(re.compile("no such page", re.IGNORECASE))
 

@@ -17,7 +17,7 @@ from pastweb.operations import table
 from pastweb.operations.diff import diff
 from pastweb.operations.updates import with_updates
 from pastweb.web import redlines, typeset
-from pastweb.web.frames import Frames
+from pastweb.web.frames import Frames, keep
 from pastweb.web.lanes import Lanes
 from pastweb.web.replies import failure, fields_of, refusal, reply, status_of
 from pastweb.web.report import report
@@ -28,6 +28,7 @@ _FOR_THE_APP = {
     "comparison": redlines.comparison,
     "reading": typeset.reading,
     "highlights": typeset.highlights,
+    "keep": keep,
 }
 _SERVED_BY_GET = (
     *("snapshots", "content", "history", "providers", "search", "list", "read"),

@@ -17,6 +17,7 @@ from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.model.document import Document
 from pastweb.operations.content import content
+from pastweb.operations.fetch import fetch
 from pastweb.query.read import read_page
 from pastweb.query.resolve import resolve
 from pastweb.replay.finder import Finder
@@ -39,6 +40,11 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "cross-origin",
     "Cross-Origin-Opener-Policy": "unsafe-none",
 }
+
+
+async def keep(ctx: Context, given: dict[str, object]) -> dict[str, object]:
+    """`fetch`, with the parts that showing the page later will need."""
+    return (await fetch.run(ctx, fetch.for_tool(given)[0] | {"assets": True})).data()
 
 
 class Frames:

@@ -4,7 +4,6 @@ All lanes share one stream, as a browser opens only six connections to a host.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 import msgspec
@@ -22,14 +21,13 @@ from pastweb.operations.snapshots import snapshots
 from pastweb.providers.base import Provider
 from pastweb.query.listing import whole_span
 from pastweb.query.resolve import Resolved, resolve
+from pastweb.web.replies import Emit
 
 MAX_CAPTURES = 30_000
 """After so many, a lane has one capture a day."""
 _PATIENCE_S = 3
 """Someone is watching, so a longer pause is reported and not waited out."""
 _ARGUMENTS = ("target", "provider", "from", "to", "collection", "cache")
-
-Emit = Callable[[dict[str, object]], Awaitable[None]]
 
 
 class Lanes(Struct, frozen=True):

@@ -9,7 +9,6 @@ from typing import Any
 from msgspec import Struct
 
 from pastweb.context import Context
-from pastweb.history.findings import Version
 from pastweb.operations.diff import Diff, diff, is_site
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.operations.history import history
@@ -33,15 +32,9 @@ class RedlinedPassage(Struct, frozen=True):
 async def changelog(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
     found = await history.run(ctx, given, as_tool=True)
     data = found.data() | {"folded": describe_folded(found.folded)}
-    entries = await asyncio.to_thread(lambda: [_entry(version) for version in found.versions])
-    return data | {"versions": [one | entry for one, entry in zip(data["versions"], entries, strict=True)]}
-
-
-def _entry(version: Version) -> dict[str, object]:
-    return _opening(version.changes) | {
-        "words": word_counts(version.changes),
-        "folded": describe_folded(version.folded),
-    }
+    for row, version in zip(data["versions"], found.versions, strict=True):
+        row |= await asyncio.to_thread(_opening, version.changes) | {"words": word_counts(version.changes)}
+    return data
 
 
 async def comparison(ctx: Context, given: dict[str, object]) -> dict[str, Any]:

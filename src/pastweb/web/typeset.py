@@ -57,7 +57,7 @@ def _nodes(parsed: Iterable[SyntaxTreeNode]) -> list[Node]:
         elif written == "<br>" or node.type in ("softbreak", "hardbreak"):
             nodes.append("\n")
         elif written or node.type in ("text", "inline", "link") or node.hidden:
-            nodes += inner
+            nodes += [*inner, *["\n"] * node.hidden]
         elif node.type == "image":
             nodes.append(("span", {"class": "picture", "data-alt": node.content}, []))
         else:

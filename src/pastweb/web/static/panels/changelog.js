@@ -32,12 +32,14 @@ export function changelog({ versions, loss, coverage, folded, format }, caveats,
     ),
     loss && lossState(loss),
     caveats,
-    folded && foldedNote(folded, h("a", changing({ versions: "text" }), "Show them")),
+    folded && foldedNote(folded, { versions: "text" }),
     entries.length ? h("ol.changelog", entries) : partial("No version can be told", why),
   ];
 }
 
-export const foldedNote = (folded, link) => h("p.meta.folded", `Differences not counted: ${folded}. `, link);
+/** `changes` lead to the view that shows them. */
+export const foldedNote = (folded, changes) =>
+  h("p.meta.folded", `Differences not counted: ${folded}. `, h("a", changing(changes), "Show them"));
 
 function lossState({ flaw, first, last_good: lastGood }) {
   const dates = [
@@ -50,8 +52,8 @@ function lossState({ flaw, first, last_good: lastGood }) {
 }
 
 function entry(version, format) {
-  const { first, last, previous, flaw, number, passages, changes, folded } = version;
-  const compare = (label, shown = format) => changeLink(previous, first, shown, label);
+  const { first, last, previous, flaw, number, passages, changes } = version;
+  const compare = (label) => changeLink(previous, first, format, label);
   const isChange = !flaw && previous && (changes > 0 || !version.same_as);
   const when = isChange && [
     "Changed between ",
@@ -79,7 +81,6 @@ function entry(version, format) {
     h("p.meta.when", when || seen, unread && [" · ", h("span.unread", unread)]),
     changeList(passages),
     changes > passages.length && h("p.rest", compare(`Show all ${count(changes, "change")}`)),
-    folded && previous && foldedNote(folded, compare("Show them", "text")),
   );
   element.style.setProperty("--tint", `var(--${version.tint})`);
   return element;

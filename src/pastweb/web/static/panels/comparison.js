@@ -3,7 +3,6 @@
 import { addressOf, call } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { clock, count, day, facts } from "../format.js";
-import { changing } from "../router.js";
 import { failuresState, load, none, notesList, partial } from "../states.js";
 import { foldedNote } from "./changelog.js";
 import { moveOf, runsOf, stepper, underHeadings } from "./changes.js";
@@ -83,7 +82,7 @@ async function table(diff, find, signal) {
         "Not every change is shown",
         "The rest is too long for a browser; `pastweb diff` gives all of it.",
       ),
-    folded && foldedNote(folded, h("a", changing({ format: "text" }), "Show them")),
+    folded && foldedNote(folded, { format: "text" }),
     passages.length || isCut ? underHeadings(passages, row) : verdict(diff),
   );
   const column = (place) => [...element.querySelectorAll(`.row > :nth-child(${place})`)];

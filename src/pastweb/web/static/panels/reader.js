@@ -82,7 +82,10 @@ export function showReader(
         ),
       failuresState(failures),
       notesList([...(looks?.matches(".pictures") ? [] : excerpt.notes), ...notes]),
-      looks || (result.nodes.length ? await slices(result) : none(nothing, "The bytes are described above.")),
+      looks ||
+        (result.nodes.length
+          ? await slices(result)
+          : none(nothing, "“Origin and citation” describes the file.")),
     ];
   });
 }

@@ -116,7 +116,7 @@ class Page {
       target.disabled = true;
       fill(this.trouble);
       try {
-        const { id } = await call("fetch", { url: this.listed.url, maxChars: 1 }, this.signal, "POST");
+        const { id } = await call("keep", { url: this.listed.url, maxChars: 1 }, this.signal, "POST");
         this.viewer.showKept(toRead(id));
       } catch (error) {
         if (!this.signal.aborted) fill(this.trouble, errorState(error));
@@ -124,7 +124,7 @@ class Page {
       }
     };
     return button("Keep the live page", keep, {
-      title: "Visits the site itself, and keeps the page as it is now in your archive",
+      title: "Visits the site itself, and keeps the page with its pictures and styles",
     });
   }
 
