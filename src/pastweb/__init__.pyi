@@ -56,7 +56,7 @@ from pastweb.operations.web_search import WebResults as WebResults
 from pastweb.providers.base import Provider as Provider
 from pastweb.providers.base import ProviderSettings as ProviderSettings
 from pastweb.providers.visit import Visit as Visit
-from pastweb.query.totals import Folder as Folder
+from pastweb.query.totals import FolderTotals as FolderTotals
 from pastweb.query.totals import Totals as Totals
 
 __version__: str

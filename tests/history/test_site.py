@@ -8,6 +8,7 @@ import json
 import pickle
 
 import pytest
+from providers.services import CommonCrawl
 
 from pastweb import InvalidArgument, NoAnswer
 from pastweb.testing.loopback import Answer
@@ -210,6 +211,14 @@ def test_an_agent_learns_what_went_in_6000_characters_however_long_the_paths(wor
         assert "380 page(s): 191 gone" in text
         assert "folder: /en/topics/climate-change/ 127 of 127, /en/topics/drinking-water/ 64 of 127\n" in text
         assert "continue: " in text
+
+
+def test_common_crawl_is_asked_for_the_crawls_near_the_two_times(world):
+    crawls = CommonCrawl(world.service("commoncrawl"))
+    for year in range(2008, 2026):
+        crawls.crawl(year)
+    world.archive().diff(f"{SITE}/*", before="2019", after="2021")
+    assert {"2019", "2020", "2021"} <= {seen.path.split("-")[2] for seen in crawls.queries}
 
 
 def test_what_stands_in_a_pages_place_is_no_rewording(wayback, archive):

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from cachetools import LRUCache
 from msgspec import Struct, field
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pastweb.errors import Reason
 from pastweb.history.site_page import PageJudge, UnreadCapture, Verdict, are_equal, unknown
 from pastweb.history.site_rows import Candidates, Moments, pages_of
-from pastweb.history.site_table import SitePages, SiteTable, Summary
+from pastweb.history.site_table import SitePages, SiteSummary, SiteTable
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.model.failure import Failure
@@ -23,6 +23,7 @@ from pastweb.query.inquiry import Inquiry
 from pastweb.query.late import list_on
 from pastweb.query.merge import Merge
 from pastweb.query.resolve import Resolved, no_answer
+from pastweb.tasks import together
 from pastweb.text import present
 from pastweb.version import VERSION
 
@@ -46,7 +47,7 @@ class Counts(Struct):
 
 class SiteFindings(Struct, frozen=True):
     pages: SitePages
-    summary: Summary
+    summary: SiteSummary
     counts: Counts
     failures: list[Failure]
     """Of the listing, and each provider's last in reading."""
@@ -111,7 +112,7 @@ class SiteComparison:
         """Blocking. What the rows or an earlier call have settled, and what is to be read."""
         inquiry, counts = self._inquiry, self._counts
         for page in batch:
-            self._was_captured |= page.first <= self._moments.before.end
+            self._was_captured |= page.was_captured
             if page.is_asset or not page.url:
                 counts.assets += page.is_asset
                 continue
@@ -150,14 +151,9 @@ class SiteComparison:
                 self._done += 1
                 self._progress("Comparing pages", self._done, self._counts.to_read)
 
-        workers = [asyncio.create_task(work()) for _ in range(_PAGES_AT_ONCE)]
         left_s = inquiry.timeout_s and max(inquiry.seconds_left - _SETTLING_SHARE * inquiry.timeout_s, 0)
-        try:
-            for worker in (await asyncio.wait(workers, timeout=left_s, return_when="FIRST_EXCEPTION"))[0]:
-                worker.result()
-        finally:
-            for worker in workers:
-                worker.cancel()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(together(work() for _ in range(_PAGES_AT_ONCE)), left_s)
 
     async def _read(self, page: Candidates) -> Verdict:
         inquiry = self._inquiry
@@ -166,11 +162,11 @@ class SiteComparison:
                 verdict = await self._judge.read(inquiry, page)
                 break
             except UnreadCapture as unread:
-                wait_s = unread.error.retry_in_s or math.inf
-                if (
-                    wait_s > min(_LONGEST_WAIT_S, inquiry.seconds_left)
-                    or self._waits >= _WAITS_WITHOUT_ANSWER
-                ):
+                wait_s, longest_s = (
+                    unread.error.retry_in_s or math.inf,
+                    min(_LONGEST_WAIT_S, inquiry.seconds_left),
+                )
+                if wait_s > longest_s or self._waits >= _WAITS_WITHOUT_ANSWER:
                     failure = self._read_failures[unread.provider] = Failure.of(unread.provider, unread.error)
                     return Verdict(unknown(page, "could not be read", str(failure)))
                 self._waits += 1

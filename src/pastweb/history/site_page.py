@@ -1,7 +1,7 @@
 """What became of one page of a site: from its index rows where they tell, else from its two captures."""
 
 import asyncio
-from datetime import datetime
+from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pastweb.errors import ProviderError
 from pastweb.history.compare import Rules, compare_documents
 from pastweb.history.site_result import Doubt, SitePage
-from pastweb.history.site_rows import Candidates, Moments
+from pastweb.history.site_rows import Candidates, Moments, may_be_good
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
@@ -52,11 +52,7 @@ class _Seen(Struct, frozen=True):
 
 def unknown(page: Candidates, doubt: Doubt, detail: str = "") -> SitePage:
     before, after = (side[0] if side else None for side in (page.before, page.after))
-    return SitePage(page.url, "unknown", before, after, doubt, detail, first_captured=_first(page))
-
-
-def _first(page: Candidates) -> datetime | None:
-    return page.first if page.is_new else None
+    return SitePage(page.url, "unknown", before, after, doubt, detail, first_captured=page.new_at)
 
 
 class PageJudge:
@@ -66,7 +62,7 @@ class PageJudge:
     def to_read(self, page: Candidates) -> list[Capture]:
         """The captures without which nothing can be said. With none, `from_rows` has the verdict."""
         if page.is_cut or not (page.before and page.after):
-            return page.after[:1] if self.find and page.is_new and not page.is_cut else []
+            return page.after[:1] if self.find and page.new_at and not page.is_cut else []
         before, after = page.before[0], page.after[0]
         is_error = [(capture.status or 200) >= 400 for capture in (before, after)]
         if are_equal(before, after):
@@ -80,12 +76,9 @@ class PageJudge:
             return Verdict(unknown(page, "listing broke off"))
         if page.is_unseen:
             return Verdict(None)
-        if not page.before:
-            return Verdict(
-                unknown(page, "no capture near before" if page.after else "no capture near either")
-            )
-        if not page.after:
-            return Verdict(unknown(page, "no capture near after"))
+        if not (page.before and page.after):
+            side = "after" if page.before else "before" if page.after else "either"
+            return Verdict(unknown(page, cast(Doubt, f"no capture near {side}")))
         return self._verdict(page, _Seen(page.before[0]), _Seen(page.after[0]))
 
     async def read(self, inquiry: Inquiry, page: Candidates) -> Verdict:
@@ -102,15 +95,15 @@ class PageJudge:
                     raise UnreadCapture(capture.provider, error) from error
                 # Replay may serve another capture than the one listed.
                 served = document.capture
-                is_near = self._moments.window.holds(served.time) and side in dict(
-                    self._moments.place(served)
-                )
+                sides = dict(self._moments.place(served))
+                is_near = self._moments.window.holds(served.time) and side in sides
                 if is_near and urls.is_same_page(served.url, capture.url) and not document.is_own_redirect:
                     return _Seen(capture if served.time == capture.time else served, document)
             return None
 
-        sides = (inquiry.spawn(see(*side)) for side in enumerate((page.before, page.after)))
-        before, after = await asyncio.gather(*sides)
+        before, after = await asyncio.gather(
+            inquiry.spawn(see(0, page.before)), inquiry.spawn(see(1, page.after))
+        )
         if after and not page.before:
             return await asyncio.to_thread(self._first_seen, page, after)
         if not (before and after and before.capture.time < after.capture.time):
@@ -133,7 +126,7 @@ class PageJudge:
         blank = before.capture.digest if is_equal else None
         if before.is_absent and after.is_absent:
             return Verdict(None, blank=blank)
-        page = SitePage(rows.url, "unchanged", before.capture, after.capture, first_captured=_first(rows))
+        page = SitePage(rows.url, "unchanged", before.capture, after.capture, first_captured=rows.new_at)
         for name, side in (("before", before), ("after", after)):
             if side.flaw and not side.is_absent:
                 page = replace(page, state="unknown", doubt="not the page", detail=f"{name}: {side.flaw}")
@@ -177,7 +170,7 @@ class PageJudge:
 
 
 def are_equal(before: Capture, after: Capture) -> bool:
-    are_pages = all((capture.status or 200) < 300 for capture in (before, after))
+    are_pages = may_be_good(before) and may_be_good(after)
     return are_pages and before.content_digest is not None and before.digest == after.digest
 
 

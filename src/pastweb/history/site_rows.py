@@ -75,10 +75,10 @@ class Candidates(Struct, frozen=True, array_like=True):
     is_asset: bool
     is_cut: bool
     """An archive broke off within this page's captures."""
-    first: datetime
-    """Of its first capture ever."""
-    is_new: bool
-    """That lies between the two times, and its last word for the second is a page."""
+    was_captured: bool
+    """At all, by the first time."""
+    new_at: datetime | None
+    """Its first capture ever, if that lies between the two times and the last that counts is a page."""
     is_unseen: bool
     """Nothing suggests that it was a page at either time."""
     is_sample: bool = False
@@ -117,7 +117,7 @@ class _Page:
 
     def add(self, capture: Capture) -> None:
         capture = resolve_revisit(capture, self._originals)
-        self._was_good |= _may_be_good(capture)
+        self._was_good |= may_be_good(capture)
         if capture.status == 200 and capture.type and capture.type != REVISIT_TYPE:
             self._url, self._has_type = capture.url, True
             self._is_asset &= any(word in capture.type for word in _ASSETS)
@@ -132,14 +132,15 @@ class _Page:
                 self._best[side][kind] = rank, capture
 
     def candidates(self, is_cut: bool) -> Candidates:
+        was_captured = self._first <= self._moments.before.end
         if not self._last:
-            return Candidates("", [], [], False, False, self._first, False, True)
+            return Candidates("", [], [], False, False, was_captured, None, True)
         ranked = [sorted(side.values(), key=lambda one: (one[0], one[1].is_redirect)) for side in self._best]
         before, after = ([capture for _, capture in side] for side in ranked)
         if before and after:
             after = [capture for capture in after if capture.time > before[0].time]
         before, after, moments = _worth_trying(before), _worth_trying(after), self._moments
-        is_new = moments.before.end < self._first <= moments.end and _may_be_good([*after, self._last][0])
+        is_new = not was_captured and self._first <= moments.end and may_be_good([*after, self._last][0])
         if before:
             is_unseen = not after and before[0].status in GONE and self._last.status in GONE
         else:
@@ -147,10 +148,11 @@ class _Page:
         if not (self._was_good or (before and after)):
             is_unseen |= self._last.is_redirect or self._last.status in GONE
         is_asset = self._is_asset and self._has_type
-        return Candidates(self._url, before, after, is_asset, is_cut, self._first, is_new, is_unseen)
+        new_at = self._first if is_new else None
+        return Candidates(self._url, before, after, is_asset, is_cut, was_captured, new_at, is_unseen)
 
 
-def _may_be_good(capture: Capture) -> bool:
+def may_be_good(capture: Capture) -> bool:
     return (capture.status or 200) < 300
 
 

@@ -18,7 +18,7 @@ from pastweb.history.site_result import Doubt, Phrase, Recurring, SitePage, Stat
 from pastweb.history.site_rows import Candidates, Moments
 from pastweb.model import times, urls
 from pastweb.model.target import Target
-from pastweb.query.totals import Folder, Tally
+from pastweb.query.totals import FolderTotals, Tally
 from pastweb.store.scratch import Scratch
 from pastweb.text.redline import words_of
 from pastweb.text.wording import Folded
@@ -47,7 +47,7 @@ _BY_ADDRESS = "SELECT page, folder FROM pages ORDER BY replace(substr(url, instr
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(SitePage).decode
 
 
-class Summary(Struct, kw_only=True):
+class SiteSummary(Struct, kw_only=True):
     states: Counter[State] = msgspec.field(default_factory=Counter)
     doubts: Counter[Doubt] = msgspec.field(default_factory=Counter)
     phrase: Phrase = msgspec.field(default_factory=Phrase)
@@ -57,7 +57,7 @@ class Summary(Struct, kw_only=True):
     recurring: list[Recurring] = []
     words_added: list[WordCount] = []
     words_removed: list[WordCount] = []
-    folders: list[Folder] = []
+    folders: list[FolderTotals] = []
 
 
 class SiteTable(Scratch):
@@ -112,9 +112,9 @@ class SiteTable(Scratch):
             yield from (msgspec.msgpack.decode(row[2], type=Candidates) for row in rows)
             last = rows[-1][:2]
 
-    def settle(self, moments: Moments, *, folds: bool, knows_first: bool) -> Summary:
+    def settle(self, moments: Moments, *, folds: bool, knows_first: bool) -> SiteSummary:
         """`knows_first` says that a page's first capture may stand for its coming."""
-        summary, tally = Summary(), Tally(self._site)
+        summary, tally = SiteSummary(), Tally(self._site)
         with self.opened() as database:
             if folds:
                 site_recurring.find(database)

@@ -268,8 +268,8 @@ async def diff(
         )
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         has_entry = is_entry_beside_time(inquiry, before, after)
-        subject = await resolve(inquiry, target, provider, has_entry=has_entry)
-        sides, failures = await read_sides(inquiry, subject, before, after, read_live)
+        resolved = await resolve(inquiry, target, provider, has_entry=has_entry)
+        sides, failures = await read_sides(inquiry, resolved, before, after, read_live)
     old, new = (side.choice.document for side in sides)
     changes = await asyncio.to_thread(
         compare_documents,
@@ -298,7 +298,7 @@ async def diff(
         digest=patch_digest,
     )
     result = Diff(
-        target=subject.shown,
+        target=resolved.shown,
         before=Served.of(sides[0].choice, sides[0].period),
         after=Served.of(sides[1].choice, sides[1].period),
         format=format,
@@ -313,7 +313,7 @@ async def diff(
         digest=patch_digest,
         slice=piece,
         failures=failures,
-        notes=[*changes.notes, *subject.notes, *inquiry.notes],
+        notes=[*changes.notes, *resolved.notes, *inquiry.notes],
         next=_pin(sides) | rest if piece.has_more else None,
     )
     if not folder:

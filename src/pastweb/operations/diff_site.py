@@ -16,7 +16,7 @@ from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
 from pastweb.operations.snapshots import folder_lines
 from pastweb.pull.counts import Demand
-from pastweb.query.totals import Folder
+from pastweb.query.totals import FolderTotals
 from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.changelog import describe_folded, fitted
@@ -62,7 +62,7 @@ class SiteDiff(Result, frozen=True, kw_only=True):
     """All of them, or all in `state`, the most changed first. They stay on disk until they are looked at."""
     doubts: dict[str, int]
     """Why pages are unknown."""
-    folders: list[Folder]
+    folders: list[FolderTotals]
     """Those that lost most pages."""
     words_added: list[WordCount]
     words_removed: list[WordCount]
@@ -192,6 +192,9 @@ async def diff_site(
         Demand(name, count, Requester(ctx.registry[name], ctx.network).per_minute)
         for name, count in found.counts.requests.items()
     ]
+    may_be_older = (
+        f"{summary.first_captured} added page(s) were first captured between the two times, and may be older"
+    )
     result = SiteDiff(
         target=site.shown,
         provider=site.label,
@@ -215,7 +218,7 @@ async def diff_site(
         never_pages=found.counts.never_pages,
         demands=demands if is_dry_run else None,
         failures=found.failures,
-        notes=[*_first_captured_note(summary.first_captured), *site.notes, *inquiry.notes],
+        notes=[*[may_be_older] * bool(summary.first_captured), *site.notes, *inquiry.notes],
         next=call,
     )
     if is_dry_run:
@@ -230,11 +233,6 @@ async def diff_site(
         # With nothing kept a repeat would read the same captures, so it must have longer.
         rest = call if ctx.config.keep or not timeout_s else call | {"timeout": min(2 * timeout_s, 600)}
     return replace(result, shown=shown, next=rest)
-
-
-def _first_captured_note(count: int) -> list[str]:
-    note = f"{count} added page(s) were first captured between the two times, and may be older than that"
-    return [note] if count else []
 
 
 def _fitted_pages(
@@ -284,7 +282,8 @@ def _lines(pages: Iterable[SitePage], root: str, redline_chars: int) -> Iterator
                 else names[0]
             )
             moved = f" → {_address(some[0].moved_to, root)}" if some[0].moved_to else ""
-            line = present.one_line("; ".join(filter(None, [where + moved, _dates(some), remark])))
+            dates = _dates(some) if some[0].before or some[0].state != "added" else ""
+            line = present.one_line("; ".join(filter(None, [where + moved, dates, remark])))
             redlines = fitted(some[0].changes, redline_chars)[0] if some[0].changes else ""
             yield "\n".join(filter(None, [line, redlines])), len(some)
 
@@ -301,11 +300,7 @@ def _dates(pages: list[SitePage]) -> str:
         [times.iso(capture.time)[:10] for page in pages if (capture := getattr(page, side))]
         for side in ("before", "after")
     )
-    return (
-        ""
-        if pages[0].state == "added" and not before
-        else present.window(min(before, default=""), max(after, default=""))
-    )
+    return present.window(min(before, default=""), max(after, default=""))
 
 
 def _remark(page: SitePage) -> str:

@@ -2,16 +2,18 @@
 
 import asyncio
 import copy
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from pastweb.errors import ConfigError, InvalidArgument, PastwebError
 from pastweb.model import urls
 from pastweb.operations.declare import Operation, Result, as_list
 from pastweb.progress import no_progress
+from pastweb.tasks import together
 from pastweb.text import present
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class Unanswered(Struct, frozen=True):
         return f"no answer for {present.quoted(present.shorten(self.target, 200))}: {self.error}"
 
     def data(self) -> dict[str, Any]:
-        return {"target": self.target, "error": self.error, "kind": self.kind}
+        return asdict(self)
 
 
 class Results(Result, Generic[R], frozen=True, kw_only=True):
@@ -64,12 +66,11 @@ class Results(Result, Generic[R], frozen=True, kw_only=True):
         return {"targets": self.targets, "results": [one.data() for one in self.results]}
 
     def _rows(self) -> list[tuple[Struct, ...]]:
-        return list(self._rows_by_target())
-
-    def _rows_by_target(self) -> Iterator[tuple[Struct, ...]]:
-        for target, one in zip(self.targets, self.results, strict=True):
-            rows = [(one,)] if isinstance(one, Unanswered) else one._rows() or [()]
-            yield from ((_Source(target), *row) for row in rows)
+        return [
+            (_Source(target), *row)
+            for target, one in zip(self.targets, self.results, strict=True)
+            for row in ([(one,)] if isinstance(one, Unanswered) else one._rows() or [()])
+        ]
 
 
 class _Source(Struct):
@@ -127,12 +128,7 @@ class ForSeveral(Operation[..., Result]):
                 )
                 ctx.progress("Targets", len(results), len(names))
 
-        workers = [asyncio.create_task(work()) for _ in range(MAX_FOR_TOOLS if as_tool else _AT_ONCE)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
+        await together(work() for _ in range(MAX_FOR_TOOLS if as_tool else _AT_ONCE))
         return results
 
 

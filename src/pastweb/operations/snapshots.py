@@ -18,13 +18,13 @@ from pastweb.model.target import is_bare_domain
 from pastweb.operations import arguments, calls
 from pastweb.operations.declare import Result, described, operation
 from pastweb.query.grouping import Group, Per, State
-from pastweb.query.totals import Folder, Totals
+from pastweb.query.totals import FolderTotals, Totals
 from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.context import Context
     from pastweb.query.inquiry import Inquiry
-    from pastweb.query.listing import Coverage, Rows
+    from pastweb.query.listing import ListedRows, ListingCoverage
     from pastweb.query.resolve import Resolved
 
 _SPELLINGS_SHOWN = 3
@@ -176,7 +176,7 @@ class Listing(Result, frozen=True, kw_only=True):
                 yield f"{fate}: {paths}"
 
 
-def folder_lines(folders: list[Folder]) -> list[str]:
+def folder_lines(folders: list[FolderTotals]) -> list[str]:
     losses = ", ".join(f"{present.shorten(one.path, 80)} {one.gone} of {one.pages}" for one in folders)
     return [f"gone by folder: {losses}"] if folders else []
 
@@ -219,7 +219,8 @@ async def snapshots(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Listing:
     """List the captures of a page or site in web archives. Names each archive that could not answer."""
-    from pastweb.query.listing import Lister, listing_query, near_misses
+    from pastweb.query.listing import Lister, listing_query
+    from pastweb.query.near_misses import near_misses
     from pastweb.query.resolve import resolve
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
@@ -297,7 +298,7 @@ def _heading(
     )
 
 
-def _with_rows(listing: Listing, rows: "Rows") -> Listing:
+def _with_rows(listing: Listing, rows: "ListedRows") -> Listing:
     def span(group: Group) -> Span:
         first, last = sorted((group.opening.time, group.closing.time))
         state, key = (group.state, urls.page_key(group.capture.url)) if listing.per == "url" else (None, None)
@@ -312,7 +313,7 @@ def _with_rows(listing: Listing, rows: "Rows") -> Listing:
     )
 
 
-def _with_ending(listing: Listing, rows: "Rows", inquiry: "Inquiry", resolved: "Resolved") -> Listing:
+def _with_ending(listing: Listing, rows: "ListedRows", inquiry: "Inquiry", resolved: "Resolved") -> Listing:
     from pastweb.query.resolve import no_answer
 
     coverage = rows.coverage
@@ -332,7 +333,9 @@ def _with_ending(listing: Listing, rows: "Rows", inquiry: "Inquiry", resolved: "
     )
 
 
-def _notes(listing: Listing, rows: "Rows", coverage: "Coverage", resolved: "Resolved") -> Iterator[str]:
+def _notes(
+    listing: Listing, rows: "ListedRows", coverage: "ListingCoverage", resolved: "Resolved"
+) -> Iterator[str]:
     target, shown = resolved.target, resolved.shown
     if target.scope == "exact" and not resolved.pin:
         is_home = target.url == f"{urls.origin(target.url)}/"

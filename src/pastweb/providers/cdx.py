@@ -15,7 +15,8 @@ from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import Pool, Provider
-from pastweb.providers.cdx_index import CdxIndex, IndexSettings
+from pastweb.providers.cdx_index import CdxIndex
+from pastweb.providers.cdx_request import IndexSettings
 from pastweb.providers.replay import Replay
 from pastweb.providers.rows import one_url
 from pastweb.providers.visit import Visit

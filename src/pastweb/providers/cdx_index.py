@@ -25,8 +25,6 @@ _MAX_SPELLINGS = 10
 _MAX_SCAN_DAYS = 1_500
 _KEY, _STAMP = "k", "t"
 
-__all__ = ["CdxIndex", "IndexSettings"]
-
 
 class CdxIndex:
     """One query to one index."""

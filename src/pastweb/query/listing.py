@@ -1,23 +1,19 @@
 """A listing of captures: a page of rows at a time, or all of them as a stream."""
 
-import asyncio
-import difflib
-import re
 from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.model import times, urls
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.model import times
+from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query, parse_status, parse_type
 from pastweb.model.target import Target
 from pastweb.providers.base import Provider
-from pastweb.providers.cdx import CdxProvider
 from pastweb.query.cursor import Cursor, Mark, Paging, checksum, parse_cursor
 from pastweb.query.grouping import STAMP_DIGITS, Group, Per, group_rows
 from pastweb.query.inquiry import Inquiry
@@ -28,8 +24,6 @@ from pastweb.query.totals import Tally, Totals
 
 GRACE_S = 3.0
 """How long a page of rows waits for the other archives, once one has given rows."""
-_NEAR_ROWS = 900
-_NEAR_WAIT_S = 5
 
 
 def listing_query(
@@ -49,7 +43,7 @@ def listing_query(
     return replace(query, first_good=per in STAMP_DIGITS)
 
 
-class Coverage(Struct, frozen=True):
+class ListingCoverage(Struct, frozen=True):
     """What the rows can be relied on for."""
 
     failures: list[Failure]
@@ -63,9 +57,9 @@ class Coverage(Struct, frozen=True):
     """Of all pages, with `per` url, on the first page of rows."""
 
 
-class Rows(Struct, frozen=True):
+class ListedRows(Struct, frozen=True):
     groups: list[Group]
-    coverage: Coverage | None = None
+    coverage: ListingCoverage | None = None
     """In a stream only the last part has it, and that has no groups."""
     cursor: Cursor | None = None
     corrections: Sequence[Group] = ()
@@ -92,16 +86,16 @@ class Lister:
             is_filtered = bool(query.status or query.type)
             self._query = Query(query.target, times.Period(end=query.window.end), ends_only=not is_filtered)
 
-    async def stream(self) -> AsyncGenerator[Rows]:
+    async def stream(self) -> AsyncGenerator[ListedRows]:
         tally = self._new_tally()
         with Merge(self._inquiry, self._providers, self._query) as merge:
             async with aclosing(self._groups(merge, tally)) as batches:
                 async for batch in batches:
                     if groups := list(filter(self._is_wanted, batch)) if self._state else batch:
-                        yield Rows(groups)
-        yield Rows([], self._coverage(merge, tally))
+                        yield ListedRows(groups)
+        yield ListedRows([], self._coverage(merge, tally))
 
-    async def page(self, limit: int, cursor: str = "") -> Rows:
+    async def page(self, limit: int, cursor: str = "") -> ListedRows:
         paging = Paging(
             parse_cursor(cursor, self._id) if cursor else Cursor(self._id), self._query, self._per
         )
@@ -113,7 +107,7 @@ class Lister:
         list_on(inquiry, merge.awaited, query, bookmarks)
         return rows
 
-    async def _take(self, merge: Merge, paging: Paging, limit: int, tally: Tally | None) -> Rows:
+    async def _take(self, merge: Merge, paging: Paging, limit: int, tally: Tally | None) -> ListedRows:
         groups: list[Group] = []
         corrections: list[Group] = []
         passed = paging.cursor.passed
@@ -143,7 +137,7 @@ class Lister:
             last = paging.mark(groups[-1].opening)
             cursor = paging.after(last, deferred_at or last, merge.sources)
         late = {group.capture.provider for group in groups if paging.mark(group.opening) <= passed}
-        return Rows(
+        return ListedRows(
             groups, self._coverage(merge, tally), cursor, corrections, sorted(late), bool(deferred_at)
         )
 
@@ -179,8 +173,8 @@ class Lister:
             was.add("error")  # it may have been listed as never good
         return was != {group.state} and (not self._state or self._state in {*was, group.state})
 
-    def _coverage(self, merge: Merge, tally: Tally | None) -> Coverage:
-        return Coverage(
+    def _coverage(self, merge: Merge, tally: Tally | None) -> ListingCoverage:
+        return ListingCoverage(
             merge.failures,
             merge.awaited,
             merge.broke_off,
@@ -194,7 +188,7 @@ class Lister:
 
 async def whole_span(
     inquiry: Inquiry, provider: Provider, query: Query, max_captures: int
-) -> AsyncGenerator[Rows]:
+) -> AsyncGenerator[ListedRows]:
     """One page's captures, oldest first. Past `max_captures` there is one a day."""
     count, last = 0, None
     async with aclosing(Lister(inquiry, [provider], query, "capture").stream()) as parts:
@@ -207,37 +201,8 @@ async def whole_span(
         else:
             return
     assert last
-    yield Rows([], thinned_after=last.time)
-    thin = replace(query, window=times.Period(last.time, query.window.end), stamp_digits=STAMP_DIGITS["day"])
-    async with aclosing(Lister(inquiry, [provider], thin, "day").stream()) as parts:
+    yield ListedRows([], thinned_after=last.time)
+    daily = replace(query, window=times.Period(last.time, query.window.end), stamp_digits=STAMP_DIGITS["day"])
+    async with aclosing(Lister(inquiry, [provider], daily, "day").stream()) as parts:
         async for part in parts:
             yield replace(part, groups=[group for group in part.groups if group.capture.time > last.time])
-
-
-async def near_misses(inquiry: Inquiry, providers: Sequence[Provider], target: Target) -> list[str]:
-    """What may have been meant by a page or folder of which nothing is held: a wildcard, or like URLs.
-
-    It is one short query, and no failure of it matters.
-    """
-    url = target.url.rstrip("/")
-    folder, _, name = url.rpartition("/")
-    if "?" in url or folder.endswith("/") or target.pattern:
-        return []
-    indexes = [provider for provider in providers if isinstance(provider, CdxProvider)]
-    asked = [*indexes[:1], *(provider for provider in providers if provider.name == LOCAL)]
-    query = Query(Target(f"{folder}/{name[:4].partition('%')[0]}", "prefix"), wanted=_NEAR_ROWS)
-    found: list[str] = []
-    with suppress(TimeoutError), Merge(inquiry, asked, query) as merge:
-        async with asyncio.timeout(_NEAR_WAIT_S), aclosing(merge.batches()) as batches:
-            async for batch in batches:
-                found += [capture.url for capture in batch]
-                if len(found) >= _NEAR_ROWS:
-                    break
-    if any(map(Target(f"{url}/", "prefix").holds, set(found))):
-        return [f"{url}/*"]
-    # What lies deeper stands for its folder.
-    deeper = re.compile(f"((?:[^/?]*/){{{url.count('/') + 1}}}).+")
-    start = len(urls.page_key(folder))
-    likes = {deeper.sub(r"\1*", other) for other in found}
-    names = {urls.page_key(like.removesuffix("/*"))[start:]: like for like in sorted(likes)}
-    return [names[like] for like in difflib.get_close_matches(urls.page_key(url)[start:], names, cutoff=0.7)]

@@ -11,7 +11,7 @@ _MAX_FOLDERS = 5_000
 _MAX_DEPTH = 4
 
 
-class Folder(Struct, frozen=True):
+class FolderTotals(Struct, frozen=True):
     path: str
     gone: int
     pages: int
@@ -26,7 +26,7 @@ class Totals(Struct, frozen=True, kw_only=True):
     unknown: int = 0
     is_final: bool
     """False for totals so far, as an archive has not given all its rows."""
-    folders: list[Folder]
+    folders: list[FolderTotals]
     """Those that lost most pages."""
 
 
@@ -62,7 +62,7 @@ class Tally:
     def totals(self, *, is_final: bool) -> Totals:
         return Totals(pages=self.states.total(), is_final=is_final, folders=self.folders(), **self.states)
 
-    def folders(self) -> list[Folder]:
+    def folders(self) -> list[FolderTotals]:
         """Those that lost most. While there is room, one gives way to those in it that hold its losses."""
         gone, pages = +self._gone, self._pages
         ranked = sorted(gone, key=lambda folder: (-gone[folder], folder))
@@ -72,4 +72,4 @@ class Tally:
             inner = inner[: _NAMED + 1 - len(named)]
             if sum(gone[other] for other in inner) >= 0.8 * gone[folder]:
                 named = [other for other in ranked if other in inner or (other in named and other != folder)]
-        return [Folder("/".join([*folder, ""]), gone[folder], pages[folder]) for folder in named]
+        return [FolderTotals("/".join([*folder, ""]), gone[folder], pages[folder]) for folder in named]
