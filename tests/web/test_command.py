@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from urllib.error import HTTPError
+from urllib.parse import urljoin
 from urllib.request import urlopen
 
 import pytest
@@ -70,3 +71,11 @@ def test_the_demo_opens_on_a_dated_phrase_and_leaves_the_users_archive_alone(wor
         page.keyboard.press("Enter")
         assert "This is a demo" in page.locator(".state.none").inner_text()
     assert not world.archive_dir.exists()
+
+
+def test_the_demo_says_of_another_site_that_it_has_only_its_own(page):
+    with running("demo", "--serve", "--port", "0") as (_, address):
+        page.goto(urljoin(address, "/site?url=example.com"))
+        assert "This is a demo of one made-up site" in page.locator(".none").inner_text()
+        page.get_by_role("link", name="ferries.example/terms").click()
+        page.get_by_text("80 captures").first.wait_for()

@@ -1,3 +1,4 @@
+import re
 from zipfile import ZipFile
 
 import pytest
@@ -17,7 +18,7 @@ def hold_pages(archive, count, at="2018", numbers=slice(None), **options):
 
 def list_to_the_end(page):
     page.locator(".pages").wait_for()
-    while (more := page.get_by_role("button", name="List more pages")).count():
+    while (more := page.get_by_role("button", name=re.compile("(List|Show) more"))).count():
         more.click()
         expect(page.locator(".loading")).to_have_count(0)
     return page.locator(".pages .address").all_inner_texts()
@@ -63,15 +64,17 @@ def test_a_large_site_opens_with_its_totals_and_lists_only_the_gone_on_request(w
     assert list_to_the_end(page) == [f"harbour.example/page/{number:03}" for number in range(1, 380, 2)]
 
 
-def test_back_from_a_page_finds_the_same_place_in_the_list(wayback, serve, page):
+@pytest.mark.parametrize("query", [{"url": "harbour.example"}, CHANGES], ids=["pages", "changes"])
+def test_back_from_a_page_finds_the_same_place_in_the_list(wayback, serve, page, query):
     hold_pages(wayback, 220)
-    page.goto(serve().address("/site", url="harbour.example"))
+    hold_pages(wayback, 220, "2021", status=404)
+    page.goto(serve().address("/site", **query))
     list_to_the_end(page)
     row = page.get_by_role("link", name="page/170")
     row.scroll_into_view_if_needed()
     place = row.bounding_box()
     row.click()
-    expect(page.locator(".headline")).to_contain_text("1 capture")
+    expect(page.locator(".headline")).to_contain_text("2 captures")
     page.go_back()
     expect(row).to_be_in_viewport()
     expect(row).to_be_focused()

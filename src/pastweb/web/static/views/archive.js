@@ -43,7 +43,7 @@ export function archiveView(values, signal) {
   const actions = ({ url }) =>
     /^https?:/.test(url) &&
     h("a.button", { href: href("/timeline", { url: openId }) }, "Show on the timeline");
-  const update = ({ id, format }) => {
+  const update = ({ id, format = "text" }) => {
     const [left, reading] = [results.querySelector("[aria-current]"), nextSignal()];
     openId = id;
     markOpen();

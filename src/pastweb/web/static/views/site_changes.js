@@ -5,7 +5,7 @@ import { button, fill, h } from "../dom.js";
 import { bare, count, day, facts, sentence } from "../format.js";
 import { changeList } from "../panels/changes.js";
 import { reportButton } from "../panels/report.js";
-import { href, params } from "../router.js";
+import { href } from "../router.js";
 import { demoHint, errorState, failuresState, loading, moreOf, none, notesList, partial } from "../states.js";
 import { onlyLocal, pageAddress, stateBadge, totalsCard } from "./site_parts.js";
 
@@ -15,15 +15,13 @@ const PAGES_AT_FIRST = 10;
 const PAGES_AT_ONCE = 50;
 
 /** Gives the function that shows another `state` of the same answer. */
-export function showSiteChanges(element, { target, provider, before, after }, signal) {
+export function showSiteChanges(element, { target, provider, before, after, state }, signal) {
   const asked = { target, provider, before, after };
   const [summary, status, lists] = [h("div"), h("div"), h("div")];
   const nextSignal = latestOf(signal);
   const report = reportButton("diff", asked, signal);
-  let diff, state;
-  const show = (values) => {
-    state = values.state;
-    if (!diff) return;
+  let diff;
+  const show = () => {
     const hasFocus = summary.contains(document.activeElement);
     fill(summary, totalsCard(diff, STATES, state, { action: report }));
     if (hasFocus) summary.querySelector("[aria-current]")?.focus();
@@ -31,12 +29,15 @@ export function showSiteChanges(element, { target, provider, before, after }, si
   };
   const unread = () => diff?.doubts["not read yet"] ?? 0;
   const rest = () => {
-    if (!diff || diff.totals.is_final) return null;
-    const further = button(unread() ? "Read the rest" : "Try again", () => compare(true));
-    if (!unread()) return partial("These are the totals so far", "Not everything could be read.", further);
-    const explanation =
-      "Archives are read at a polite pace. What was read is kept, so going on loses nothing.";
-    return partial(`${count(unread(), "page")} still to be read`, explanation, further);
+    if (!diff) return null;
+    const further =
+      !diff.totals.is_final && button(unread() ? "Read the rest" : "Try again", () => compare(true));
+    if (!unread()) return failuresState(diff.failures, further) ?? further;
+    const explanation = "Archives are read at a polite pace, and going on starts from what has been kept.";
+    return [
+      partial(`${count(unread(), "page")} still to be read`, explanation, further),
+      failuresState(diff.failures),
+    ];
   };
 
   /** With `goesOn`, each deadline is followed by another call, for as long as that reads more pages. */
@@ -47,7 +48,7 @@ export function showSiteChanges(element, { target, provider, before, after }, si
       nextSignal();
       fill(status, rest());
     };
-    fill(status, waiting, diff && button("Stop", stop));
+    fill(status, h(".going-on", waiting, diff && button("Stop", stop)));
     try {
       const onUpdate = ({ progress }) => progress && fill(waiting.firstChild, sentence(progress));
       diff = await follow("comparison", { ...asked, timeout: diff?.next?.timeout }, running, onUpdate);
@@ -59,15 +60,18 @@ export function showSiteChanges(element, { target, provider, before, after }, si
       );
       return;
     }
-    show({ state });
+    show();
     if (goesOn && element.isConnected && unread() && unread() < unreadBefore) compare(true);
     else fill(status, rest());
   }
 
   fill(element, summary, status, lists);
-  show(params());
   compare(false);
-  return show;
+  return (values) => {
+    if (values.state === state) return;
+    state = values.state;
+    if (diff) show();
+  };
 }
 
 function findings(diff, asked, onlyState, signal) {
@@ -77,7 +81,7 @@ function findings(diff, asked, onlyState, signal) {
     const all = h("a", { href: href("/site", { url: asked.target }) }, "List its pages and their dates");
     const detail = demoHint() ?? [`No page of ${bare(asked.target)} was ${near}. `, all];
     const nothing = onlyLocal(diff, asked) || (totals.is_final && none("Nothing to compare", detail));
-    return [nothing, failuresState(diff.failures), notesList(diff.notes)];
+    return [nothing, notesList(diff.notes)];
   }
   const shown = onlyState ? [onlyState] : STATES.filter((state) => totals[state] && state !== "unchanged");
   const section = (state) => {
@@ -91,7 +95,6 @@ function findings(diff, asked, onlyState, signal) {
     );
   };
   return [
-    failuresState(diff.failures),
     diff.is_different === false && none("No change in the wording", "Every page has the same words."),
     shown.map(section),
     !onlyState && recurring(diff.recurring),
