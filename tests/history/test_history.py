@@ -356,3 +356,10 @@ def test_an_old_outage_is_not_the_start_of_a_later_loss(archive, wayback):
     archive.content(wayback.url + f"/web/20150101120000/{URL}")
     wayback.answers(Answer(status=429, headers={"Retry-After": "90"}), under="/web/")
     assert archive.history(URL, find=CLAUSE).loss.first.time.year == 2016
+
+
+def test_repeats_come_to_an_end_though_the_index_never_answers(archive, wayback):
+    fill(wayback, "0" * 28)
+    wayback.answers(Answer(status=503), under="/cdx/")
+    *_, last = (archive.history(URL, find=CLAUSE, reads=5) for _ in range(8))
+    assert (last.coverage.read, last.next) == (28, None)

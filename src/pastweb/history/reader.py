@@ -76,6 +76,11 @@ class CaptureReader:
                 return self._as_row(capture, document.capture, await self.look_at(document))
         return Learned(((row.capture, UNKNOWN),) if self.can_read(row, set()) else ())
 
+    async def recall(self, copy: Capture) -> Learned | None:
+        """Our own copy as its archive served it, with the links that a repeat would else ask for again."""
+        document = await asyncio.to_thread(self._inquiry.kept, replace(copy, provider=copy.archive))
+        return await self.look_at(document) if document else None
+
     def _as_row(self, asked: Capture, served: Capture, learned: Learned) -> Learned:
         if learned.seen and _is_of(served, asked):
             return replace(learned, seen=((replace(asked, status=served.status), learned.seen[0][1]),))
@@ -115,12 +120,11 @@ class CaptureReader:
         linked = tuple(filter(None, (neighbours.previous, neighbours.next)))
         start = times.EARLIEST if neighbours.is_first else min(one.time for one in (capture, *linked))
         listed = Period(start, max(one.time for one in (capture, *linked)))
-        archive = linked[0].provider if linked else capture.provider  # our own copy keeps the archive's links
         is_the_page = urls.is_same_page(capture.url, self._url)
         return Learned(
             ((capture, await asyncio.to_thread(self._question.observe, document)),) if is_the_page else (),
-            tuple(one for one in linked if one.provider == archive and urls.is_same_page(one.url, self._url)),
-            ((archive, listed),),
+            tuple(one for one in linked if urls.is_same_page(one.url, self._url)),
+            ((capture.provider, listed),),
         )
 
     async def _ask(self, provider: str, reading: Awaitable[Document | None]) -> Document | None:

@@ -118,10 +118,12 @@ class Sampler:
         copies = await asyncio.to_thread(
             inquiry.from_store, lambda: inquiry.store.captures(query, None, _MAX_KEPT)
         )
-        asked = set() if inquiry.collection else self._known.listed.keys()
+        asked = set() if inquiry.collection else self._known.listed.keys() - {LOCAL}
         for copy in copies or () if inquiry.cache else ():
             if inquiry.seconds_left > stop_at_s and (LOCAL in self._known.listed or copy.holder in asked):
-                self._learn(await self._reader.read(self._known.add(copy)))
+                row = self._known.add(copy)
+                as_archived = await self._reader.recall(copy) if copy.holder in asked else None
+                self._learn(as_archived or await self._reader.read(row))
 
     def _take_in_what_came(self) -> None:
         for task in [task for task in (*self._listings.under_way, *self._reading) if task.done()]:
