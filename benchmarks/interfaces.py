@@ -26,18 +26,22 @@ def interfaces(rig):
             "content": page | {"timestamp": "2016"},
             "diff": page | {"before": "2012"},
             "history": page | {"find": "a fee of 8"},
+            "history without `find`": page,
             "fetch": {"url": f"{server}/{size}"},
             "read": {"id": archive.fetch(f"{server}/{size}").id},
             "search": {"query": "harbour", "site": f"{URL}/{size}"},
         }
-    for command in calls["small"]:
+    for name in calls["small"]:
+        command, _, variant = name.partition(" ")
         for size, size_bytes in SIZES.items():
-            arguments = calls[size][command]
+            arguments = calls[size][name]
             ways = (
                 partial(getattr(archive, command), **arguments),
                 partial(client.call, table.load(command).traits.tool, **arguments),
                 partial(_by_command, command, arguments),
             )
-            figures = interleaved(5, *(lambda _, way=way: timed(way) for way in ways))
-            work = f"`{command}`, {size_bytes // 1_000:,} KB page: library, MCP, command"
+            figures = interleaved(3, *(lambda _, way=way: timed(way) for way in ways))
+            work = (
+                f"`{command}` {variant}".strip() + f", {size_bytes // 1_000:,} KB page: library, MCP, command"
+            )
             yield fact(work, ", ".join(map(seconds, figures)))

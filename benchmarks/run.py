@@ -7,6 +7,7 @@ import compileall
 import os
 import platform
 import sys
+import time
 from pathlib import Path
 
 import archives
@@ -54,9 +55,11 @@ def main(names):
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | pastweb | Beside | Its figure | Ratio |\n|---|---|---|---|---|")
     for name in names or BENCHMARKS:
+        started = time.monotonic()
         with Rig() as rig:
             for row in BENCHMARKS[name](rig):
                 print(f"| {' | '.join(row)} |", flush=True)
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
 
 
 if __name__ == "__main__":
