@@ -77,6 +77,11 @@ def test_help_lists_every_command_and_each_has_its_own(world, capsys):
         assert capsys.readouterr().out.startswith(f"usage: pastweb {command}")
 
 
+@pytest.mark.parametrize("command", table.COMMANDS)
+def test_a_summary_is_the_first_sentence_of_its_description(command):
+    assert f"{table.load(command).description} ".startswith(f"{table.summary(command)}. ")
+
+
 @pytest.mark.parametrize("flags", [["--no-cache"], ["--cache", "false"], ["--cache=false"]])
 def test_the_cache_can_be_bypassed_in_any_usual_spelling(wayback, flags):
     assert [main(["snapshots", *flags, URL]) for _ in range(2)] == [0, 0]

@@ -157,7 +157,7 @@ def _as_declared(parser: Parser, words: list[str]) -> list[str]:
 
 
 def summaries() -> dict[str, str]:
-    operations = {command: table.load(command).summary for command in table.COMMANDS}
+    operations = {command: table.summary(command) for command in table.COMMANDS}
     return operations | {command: summary for command, (summary, _) in SURFACES.items()}
 
 

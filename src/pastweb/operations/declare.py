@@ -202,7 +202,6 @@ class Operation(Generic[P, R]):
         self.command = function.__name__.rstrip("_").replace("_", "-")
         self.description = " ".join((function.__doc__ or "").split())
         self.takes_several = self.command in table.TAKE_SEVERAL
-        self.summary = self.description.partition(". ")[0].removesuffix(".")
 
     @cached_property
     def signature(self) -> inspect.Signature:

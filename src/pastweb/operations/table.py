@@ -1,6 +1,8 @@
 """The operation table. Every surface is built from it."""
 
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pastweb.errors import InvalidArgument
@@ -39,10 +41,22 @@ TAKE_SEVERAL = ("history", "snapshots", "content", "diff", "fetch")
 
 def load(command: str) -> "Operation[..., Result]":
     """Only its own module is imported. A function named for a keyword or built-in ends in `_`."""
-    name = command.replace("-", "_")
-    module = vars(import_module(f"pastweb.operations.{'import_' if name == 'import' else name}"))
+    name = _module_name(command)
+    module = vars(import_module(f"pastweb.operations.{name}"))
     operation: Operation[..., Any] = module.get(f"{name}_") or module[name]
     return operation
+
+
+def summary(command: str) -> str:
+    """The first sentence of its description. It is read from the source: to import them all is slow."""
+    name = _module_name(command)
+    source = Path(__file__).with_name(f"{name}.py").read_text("utf-8")
+    description = re.split(rf"\nasync def {name}_?\(", source)[1].split('"""')[1]
+    return " ".join(description.split()).partition(". ")[0].removesuffix(".")
+
+
+def _module_name(command: str) -> str:
+    return "import_" if command == "import" else command.replace("-", "_")
 
 
 def tool(offered: "dict[str, Operation[..., Result]]", name: str) -> "Operation[..., Result]":
