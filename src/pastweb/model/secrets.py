@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 _SECRET_NAME = re.compile(
@@ -23,6 +24,7 @@ _ONE_TIME_PATH = re.compile(
 )
 
 
+@lru_cache(maxsize=1_024)
 def is_secret_name(name: str) -> bool:
     """Whatever its case and punctuation: `access_token`, `X-AccessToken`."""
     letters = _letters(name)
@@ -33,7 +35,12 @@ def is_secret(name: str, value: str) -> bool:
     """`session=2019` is a parliament's, and `session=9f86d081884c7d65` a login's."""
     if is_secret_name(name):
         return not _SETTING.fullmatch(value)
-    return bool(_JWT.match(value) or (_SECRET_IF_RANDOM.search(_letters(name)) and looks_random(value)))
+    return bool(_JWT.match(value)) or (_is_secret_if_random(name) and looks_random(value))
+
+
+@lru_cache(maxsize=1_024)
+def _is_secret_if_random(name: str) -> bool:
+    return _SECRET_IF_RANDOM.search(_letters(name)) is not None
 
 
 def looks_random(value: str) -> bool:

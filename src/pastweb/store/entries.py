@@ -118,8 +118,8 @@ def hashed(entry: Entry) -> Entry:
 def encode(entry: Entry) -> bytes:
     """One line, even to a reader that splits at every Unicode line break."""
     line = msgspec.json.encode(entry)
-    if not line.isascii():
-        for character, escaped in _LINE_BREAKS.items():
+    for character, escaped in _LINE_BREAKS.items():
+        if character.encode()[-1] in line:  # one byte is far quicker to seek than several
             line = line.replace(character.encode(), escaped)
     return line + b"\n"
 

@@ -33,7 +33,7 @@ _HARD_SPACE = re.compile(r"\xa0(?<=\S\xa0)(?=\S)")
 MAX_LINK_CHARS = 25_000_000
 """Of relative links made absolute. Each repeats the base URL, so a small page could give gigabytes."""
 _FORMATTING = re.compile(
-    r"<(/?)(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
+    r"<(/?+)(?=[bcefinstu])(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.IGNORECASE
 )
 _LARGE_CHARS, _MANY_TAGS, _MAX_LEFT_OPEN = 300_000, 20_000, 12
 _MAX_FRAMES = 1_000  # no browser loads more
@@ -96,7 +96,9 @@ def visible_page(source: str, url: str = "") -> Document:
 def heading_lines(source: str, url: str, bold_level: int) -> dict[int, int]:
     """The level of each line of format=text that is a heading, or a short paragraph all in bold."""
     page = visible_page(source, url)
-    for heading in page.select("h1, h2, h3, h4, h5, h6, :is(p, div) > :is(b, strong):only-child"):
+    if not (headings := page.select("h1, h2, h3, h4, h5, h6, :is(p, div) > :is(b, strong):only-child")):
+        return {}
+    for heading in headings:
         if heading.tag[0] == "h":
             _mark(heading.descendants, heading.tag[1])
         elif heading.parent and heading.parent.text.strip() == heading.text.strip()[:_MAX_BOLD_CHARS]:
@@ -129,8 +131,11 @@ def _mark(nodes: Iterable[Node], digit: str) -> None:
 
 
 def _marked_lines(text: str) -> list[tuple[int, str]]:
-    marks = (re.search(f"{_LINE_MARK}([0-7])", line) for line in text.split("\n"))
-    return [(number, mark[1]) for number, mark in enumerate(marks) if mark]
+    return [
+        (number, mark[1])
+        for number, line in enumerate(text.split("\n"))
+        if _LINE_MARK in line and (mark := re.search(f"{_LINE_MARK}([0-7])", line))
+    ]
 
 
 def _parse(source: str) -> Document:

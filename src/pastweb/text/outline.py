@@ -121,7 +121,9 @@ def main_text(rendering: Rendering, sections: list[Section]) -> Section | None:
 
 def _prose_size(line: str) -> int:
     """Outside links, and in bytes, as a Chinese character says more than a letter."""
-    if (line[-1] == ")" and "[" in line[:8]) or not _SENTENCE_END.search(line):  # most lines are one link
+    if line[-1] == ")" and "[" in line[:8]:  # most lines are one link
+        return 0
+    if line[-1] != "." and not _SENTENCE_END.search(line):
         return 0
     size = len((_LINK.sub("", line) if "](" in line else line).encode())
     return size if size >= _PROSE_CHARS else 0

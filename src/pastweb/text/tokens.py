@@ -28,6 +28,7 @@ _NAMED = re.compile(r"""((?<![\w-])([\w-]{3,60}+)\\?["']?\]?\s*+[:=,]\s*+\\?["']
 _ELEMENT = re.compile(r"<([\w:-]++)[^<>]*+>([^<>\s]++)</")
 _FORM = re.compile(r"[\w.%\[\]-]+=\S*")
 _URL_PARAMETER = re.compile(r"([?&;#]([\w.%\[\]-]++)=)([^&;#\s]+)")
+_decode_json = json.JSONDecoder(parse_int=str).decode
 
 
 def tokens_in_headers(headers: Iterable[tuple[str, str]]) -> Iterator[str]:
@@ -78,7 +79,7 @@ def tokens_in_page(source: str) -> Iterator[str]:
 def _in_data(text: str) -> Iterator[str]:
     """JSON, or else a script, in which only a value with a digit is taken for more than an identifier."""
     with suppress(ValueError, RecursionError):
-        yield from _in_json(json.loads(text, parse_int=str))
+        yield from _in_json(_decode_json(text))
         return
     for _, name, value in _NAMED.findall(text):
         if re.search(r"\d", value) and is_secret(name, value):

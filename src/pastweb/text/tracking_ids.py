@@ -17,11 +17,12 @@ _GOOGLE = re.compile(
     )\b""",
     re.VERBOSE,
 )
+# The rarer its first letter, the faster the scan.
 _NUMBERS = (
-    re.compile(r"""fbq\(\s*\\?["']init\\?["']\s*,\s*\\?["']?(\d{10,18})"""),
-    re.compile(r"facebook\.com/tr/?\?id=(\d{10,18})"),
-    re.compile(r"mc\.yandex\.ru/watch/(\d{5,10})"),
-    re.compile(r"hjid\s*:\s*(\d{5,10})"),
+    re.compile(r"""q\((?<=fbq\()\s*\\?["']init\\?["']\s*,\s*\\?["']?(\d{10,18})"""),
+    re.compile(r"k\.com/tr(?<=facebook\.com/tr)/?\?id=(\d{10,18})"),
+    re.compile(r"x\.ru(?<=mc\.yandex\.ru)/watch/(\d{5,10})"),
+    re.compile(r"jid(?<=hjid)\s*:\s*(\d{5,10})"),
 )
 
 

@@ -78,7 +78,9 @@ class _Bytes:
         if self.entry_chars > self._max_chars:
             raise OverflowError(f"it is past the limit of {self._max_chars:,} characters")
         # Half a surrogate pair, as browsers write for binary replies, would stop the parser.
-        return _SURROGATES.sub(lambda found: "?" if found[1] else found[0], text).encode(errors="replace")
+        if re.search(r"\\u[dD]", text):
+            text = _SURROGATES.sub(lambda found: "?" if found[1] else found[0], text)
+        return text.encode(errors="replace")
 
 
 def read(file: IO[str], max_bytes: int) -> Iterator[Document | Damaged | str]:
