@@ -11,6 +11,8 @@ URL = "https://example.org/page"
 CLAUSE = "Disputes are settled by the harbour master."
 START = datetime(2005, 1, 1, tzinfo=UTC)
 SIZES = {"small": 5_000, "large": 2_000_000}
+COPIES = 36
+"""Of each page, so that no call finds the work of an earlier one done."""
 
 
 def prose(size, edition=0):
@@ -81,7 +83,9 @@ def one_edit(server, count, index_s, hop_s):
 def small_and_large(server):
     for name, size in SIZES.items():
         for year in range(2010, 2020):
-            server.holds(f"{URL}/{name}", str(year), prose(size, year // 2015) + f"<!-- {year} -->")
+            body = (prose(size, year // 2015) + f"<!-- {year} -->").encode()
+            for copy in range(COPIES):
+                server.holds(f"{URL}/{name}/{copy}", str(year), body)
         server.serve(f"/{name}", prose(size))
     for day in range(101):
         server.holds("https://example.org/".ljust(40, "x"), (START + timedelta(day)).isoformat())

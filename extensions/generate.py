@@ -19,7 +19,7 @@ def tool_list() -> str:
             "name": RENAMED.get(tool, tool),
             "label": f"pastweb {operation.command}",
             "description": operation.description + HINTS.get(tool, ""),
-            "promptSnippet": operation.summary,
+            "promptSnippet": table.summary(operation.command),
             "approval": "read" if operation.traits.read_only else "write",
             "parameters": operation.schema(),
         }

@@ -36,11 +36,13 @@ def source_of(document: Document) -> Source | None:
 
 def render(document: Document, format: Format) -> Rendering:
     """Never raises for what a body holds. Equal documents give equal renderings."""
+    from isal.isal_zlib import crc32
+
     body, content_type, url = document.body, document.content_type, document.capture.url
     if format in ("markdown", "article") and sniff.is_pdf(body):
         format = "text"  # they are one text, which is costly to extract
-    # The body is kept and compared, which is far quicker than hashing it.
-    key = (len(body), content_type, url, format)
+    # The body is kept and compared, which is far quicker than a hash that could be trusted.
+    key = (crc32(body), content_type, url, format)
     with _lock:
         known_body, rendering = _recent.get(key, (None, None))
     if rendering is None or known_body != body:
