@@ -130,7 +130,7 @@ def test_a_target_that_matches_nothing_touches_nothing(archive, world, ids):
 
 
 def test_a_call_that_fails_says_that_nothing_was_forgotten(archive, world, ids, monkeypatch):
-    monkeypatch.setattr(swap, "_sync", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+    monkeypatch.setattr(swap, "sync", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
     with pytest.raises(StoreError, match=r"nothing was forgotten: .* the disk is full"):
         archive.forget("a.test/fees", yes=True)
     assert left(world, ids) == set(ids)

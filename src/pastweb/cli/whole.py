@@ -15,7 +15,6 @@ from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.files import new_file, write_new
 from pastweb.model import times, urls
 from pastweb.model.document import Document
-from pastweb.model.entry import is_entry_id
 from pastweb.text import present
 from pastweb.text.render import Rendering, render
 
@@ -97,18 +96,15 @@ async def _live(ctx: Context, asked: dict[str, Any]) -> _Whole:
 
 
 async def _kept(ctx: Context, asked: dict[str, Any]) -> _Whole:
-    from pastweb.store.reading import read_file, read_sighting
+    from pastweb.store.reading import read_entry
 
-    id, format = asked["id"], asked["format"]
-    if is_entry_id(id):
-        _, document, text = read_sighting(ctx.store, id, format, is_searched=False)
-    else:
-        _, document, text = read_file(ctx.store, id, asked["max_entries"], format, is_searched=False)
-    reading = ctx.store.reading(id) if is_entry_id(id) else None
+    _, document, text, has_bytes = read_entry(
+        ctx.store, asked["id"], asked["max_entries"], asked["format"], is_searched=False
+    )
     status = document.capture.status or 200
     flaw = f"this is not the page itself: status {status}" if status >= 300 else None
     warnings = [*filter(None, (flaw, document.partial))]
-    return _Whole(document, flaw, warnings, text, has_bytes=bool(reading and reading.markdown is None))
+    return _Whole(document, flaw, warnings, text, has_bytes)
 
 
 def _save(whole: _Whole, path: Path) -> Path:

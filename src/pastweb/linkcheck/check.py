@@ -45,26 +45,26 @@ _SHOWN_ON_DEMAND = (
 )
 
 
-class Verdict(Struct, frozen=True):
+class LinkVerdict(Struct, frozen=True):
     state: State
     reason: str = ""
 
 
-_NO_SUCH_NAME = Verdict("dead", "its host name does not exist")
-_NOT_PUBLIC = Verdict("not checked", "not a public address; `allow` under [fetch] lets it be checked")
+_NO_SUCH_NAME = LinkVerdict("dead", "its host name does not exist")
+_NOT_PUBLIC = LinkVerdict("not checked", "not a public address; `allow` under [fetch] lets it be checked")
 
 
 class _Settled(Exception):
     """A request cannot or may not be made, and that decides the link."""
 
-    def __init__(self, verdict: Verdict) -> None:
+    def __init__(self, verdict: LinkVerdict) -> None:
         self.verdict = verdict
 
 
 class _Host:
     def __init__(self) -> None:
         self.slots = asyncio.Semaphore(_AT_ONCE_PER_HOST)
-        self.setbacks: list[Verdict] = []
+        self.setbacks: list[LinkVerdict] = []
 
 
 class Checker(Sender):
@@ -78,10 +78,10 @@ class Checker(Sender):
 
     async def check_all(
         self, links: Sequence[str], controls: Sequence[str], on_each: Callable[[], None]
-    ) -> dict[str, Verdict]:
+    ) -> dict[str, LinkVerdict]:
         """`controls` are addresses known to exist, tried only if no link shows that the network works."""
 
-        async def check(url: str) -> Verdict:
+        async def check(url: str) -> LinkVerdict:
             verdict = await self._check(url)
             on_each()
             return verdict
@@ -96,7 +96,7 @@ class Checker(Sender):
             )
         if self._names_resolve:
             return verdicts
-        in_doubt = Verdict("unknown", "its host name was not found, but neither was any other")
+        in_doubt = LinkVerdict("unknown", "its host name was not found, but neither was any other")
         return {url: in_doubt if verdict == _NO_SUCH_NAME else verdict for url, verdict in verdicts.items()}
 
     @property
@@ -109,7 +109,7 @@ class Checker(Sender):
             await self.network.http.send(Request(url, _MAX_BYTES, self.patience_s, True, "HEAD"))
             self._answered.add(urls.host_and_port(url)[0])
 
-    async def _check(self, url: str) -> Verdict:
+    async def _check(self, url: str) -> LinkVerdict:
         try:
             reply = await self._follow(url)
         except _Settled as settled:
@@ -117,7 +117,7 @@ class Checker(Sender):
         verdict, claim = await asyncio.to_thread(_verdict, url, reply)
         with suppress(_Settled):
             if claim and await self._is_said_of_any_address(url, reply, claim):
-                return Verdict("dead", f"{verdict.reason}; a made-up address beside it gets the same")
+                return LinkVerdict("dead", f"{verdict.reason}; a made-up address beside it gets the same")
         return verdict
 
     async def _is_said_of_any_address(self, url: str, reply: Reply, claim: Claim) -> bool:
@@ -156,7 +156,7 @@ class Checker(Sender):
     def prepare(self, request: Request) -> Request:
         if guard.is_allowed(request.url, self.network.config.fetch.authorization):
             # Without them a private page often answers 404; with them any file could act in your name.
-            raise _Settled(Verdict("not checked", "its host needs your credentials"))
+            raise _Settled(LinkVerdict("not checked", "its host needs your credentials"))
         request = super().prepare(request)
         if urls.is_private_host(urls.host_and_port(request.url)[0]) and not request.is_trusted:
             raise _Settled(_NOT_PUBLIC)
@@ -190,14 +190,14 @@ class Checker(Sender):
         return reply
 
 
-def _failure(error: ProviderError, is_own_host: bool) -> Verdict:
+def _failure(error: ProviderError, is_own_host: bool) -> LinkVerdict:
     if isinstance(error, guard.NotPublic):
         return _NOT_PUBLIC
     # A resolver that could not answer proves nothing, and nor does a name that may only exist on a VPN.
     is_denied = getattr(error.__cause__, "errno", None) == socket.EAI_NONAME
     if isinstance(error, NoSuchHost) and is_denied and not is_own_host:
         return _NO_SUCH_NAME
-    return Verdict("unknown", error.detail if isinstance(error, Unavailable) else str(error))
+    return LinkVerdict("unknown", error.detail if isinstance(error, Unavailable) else str(error))
 
 
 def _page(reply: Reply) -> Document:
@@ -205,22 +205,22 @@ def _page(reply: Reply) -> Document:
     return Document(capture_now(reply.url, reply.status, None), reply.headers, body, body)
 
 
-def _verdict(asked_url: str, reply: Reply) -> tuple[Verdict, Claim | None]:
+def _verdict(asked_url: str, reply: Reply) -> tuple[LinkVerdict, Claim | None]:
     """Blocking."""
     flaw = judge(_page(reply))
     if flaw and flaw.kind == "error":
-        return Verdict("dead" if reply.status in (404, 410) else "unknown", flaw.detail), None
+        return LinkVerdict("dead" if reply.status in (404, 410) else "unknown", flaw.detail), None
     if flaw and (flaw.kind == "soft 404" or flaw.kind == "parked"):
-        return Verdict("unknown", str(flaw)), flaw.kind
+        return LinkVerdict("unknown", str(flaw)), flaw.kind
     if flaw and (flaw.kind != "redirect" or reply.status >= 300):
-        return Verdict("unknown", str(flaw)), None
+        return LinkVerdict("unknown", str(flaw)), None
     # Leading to another site is what DOIs and short links are for.
     where = elsewhere(asked_url, reply.url)
     if where is None or where == "another site":
-        return Verdict("alive"), None
+        return LinkVerdict("alive"), None
     # A site that is down sends every address to `/error` too.
     is_gone = where == "an error page" and not re.search(r"(?i)/errors?\b(?!.*404)", reply.url)
-    return Verdict("unknown", f"redirect (led to {where})"), "error page" if is_gone else None
+    return LinkVerdict("unknown", f"redirect (led to {where})"), "error page" if is_gone else None
 
 
 def _shows_its_notice(reply: Reply) -> bool:

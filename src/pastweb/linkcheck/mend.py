@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pastweb.linkcheck.markup.files import NotRewritten, Source
+from pastweb.linkcheck.markup.files import NotRewritten, SourceFile
 from pastweb.linkcheck.patch import unified_diff
 from pastweb.linkcheck.replacement import Replacement
 from pastweb.linkcheck.review import Review
@@ -20,7 +20,7 @@ class Mended(NamedTuple):
 
 
 def mend(
-    source: Source, reviews: Mapping[Link, Review], *, fix: bool, patch: bool, keep_original: bool
+    source: SourceFile, reviews: Mapping[Link, Review], *, fix: bool, patch: bool, keep_original: bool
 ) -> Mended:
     """Blocking. With neither `fix` nor `patch`, it only tells what would be left to the author."""
     changes, notes = {}, []
@@ -32,9 +32,8 @@ def mend(
             except NotRewritten as refusal:
                 notes.append(f"{source.name}:{source.line_of(link)} must be changed by hand: {refusal}")
     try:
-        edits = source.edits(
-            sorted((one for some in changes.values() for one in some), key=lambda one: one[:2])
-        )
+        stretches = [one for some in changes.values() for one in some]
+        edits = source.edits(sorted(stretches, key=lambda one: one[:2]))
         if edits and fix:
             source.rewrite(edits)
             return Mended(set(changes), b"", notes)
@@ -47,7 +46,7 @@ def mend(
 
 
 def _changes(
-    source: Source, link: Link, found: Replacement, keep_original: bool
+    source: SourceFile, link: Link, found: Replacement, keep_original: bool
 ) -> Iterator[tuple[int, int, str]]:
     if not link.escape:
         raise NotRewritten("a longer URL would break its table or title")

@@ -56,7 +56,7 @@ async def nearest_good(
     """The other providers are asked only if the first has nothing near."""
     if period.is_exact:  # a read of an exact time would accept a bad capture
         period = Period(period.start - timedelta(seconds=1), period.end)
-    searches = [_Search(inquiry, provider, url, period) for provider in providers]
+    searches = [_NearestSearch(inquiry, provider, url, period) for provider in providers]
     await searches[0].run()
     if searches[0].distance > RECENT:
         await together(search.run() for search in searches[1:])
@@ -64,7 +64,7 @@ async def nearest_good(
     return best.document if best else None, [search.failure for search in searches if search.failure]
 
 
-class _Search:
+class _NearestSearch:
     """In one provider."""
 
     def __init__(self, inquiry: Inquiry, provider: Provider, url: str, period: Period) -> None:
@@ -92,9 +92,9 @@ class _Search:
         window = Period(self._period.end, self._period.end + self.distance)
         # The archive's link to the next capture often spares a query of its index.
         following = None if earlier.document.redirects else earlier.document.neighbours.next
-        if following and (
-            following.time > window.end or (window.holds(following.time) and await self._try(following))
-        ):
+        if following and following.time > window.end:
+            return
+        if following and window.holds(following.time) and await self._try(following):
             return
         bad: list[Capture] = []
         with self._locator.rows(self._url, window, backwards=False) as rows:
@@ -109,11 +109,8 @@ class _Search:
         with suppress(NotHeld):
             document, dead_end = await self._locator.follow(await self._inquiry.read(capture))
             is_nearer = abs(document.entrance.time - self._period.end) < self.distance
-            return (
-                is_nearer
-                and not dead_end
-                and self._take(await assess(document, [self.best.document] if self.best else []))
-            )
+            if is_nearer and not dead_end:
+                return self._take(await assess(document, [self.best.document] if self.best else []))
         return False
 
     def _take(self, choice: Choice) -> bool:

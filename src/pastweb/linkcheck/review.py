@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
 from itertools import count
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
-from pastweb.linkcheck.check import Checker, State, Verdict
+from pastweb.linkcheck.check import Checker, LinkVerdict, State
 from pastweb.linkcheck.drift import Drift, drift_between
 from pastweb.linkcheck.markup.files import ANY_REPLAY
 from pastweb.linkcheck.replacement import Replacement, can_be_linked_to, find_replacement, nearest_good
@@ -26,14 +27,14 @@ from pastweb.text.written_links import Link
 
 T = TypeVar("T")
 
-_IN_AN_ARCHIVE = Verdict("archived", "it already points at an archive")
-_BESIDE_A_CAPTURE = Verdict("archived", "a capture stands beside it")
+_IN_AN_ARCHIVE = LinkVerdict("archived", "it already points at an archive")
+_BESIDE_A_CAPTURE = LinkVerdict("archived", "a capture stands beside it")
 
 
 class Review(Struct, frozen=True):
     url: str
     """The reading of the link that was judged."""
-    verdict: Verdict
+    verdict: LinkVerdict
     replacement: Replacement | None = None
     """None where no archive was asked."""
     drift: Drift | None = None
@@ -61,7 +62,8 @@ class Reviewer:
         reviews = {link: _review(link, verdicts) for link in links}
         now = newest()
         wanted = {link: (page, period or now) for link, page, period in self._to_look_up(reviews, "dead")}
-        found = await self._each("Finding captures", self._replacement, wanted.values())
+        find = partial(find_replacement, self._inquiry, self.providers)
+        found = await self._each("Finding captures", find, wanted.values())
         return reviews | {
             link: replace(reviews[link], replacement=found[key]) for link, key in wanted.items()
         }
@@ -89,7 +91,7 @@ class Reviewer:
             return Drift("unknown", "the live page could not be read again", then.capture)
         return await asyncio.to_thread(drift_between, then, now, period)
 
-    async def _verdicts(self, written: Iterable[str]) -> dict[str, Verdict]:
+    async def _verdicts(self, written: Iterable[str]) -> dict[str, LinkVerdict]:
         pages = await asyncio.to_thread(lambda: {url: self._page(url) for url in written})
         to_check = list(dict.fromkeys(page for page in pages.values() if isinstance(page, str)))
         controls = [min(provider.origins) for provider in self.providers if provider.origins]
@@ -106,25 +108,22 @@ class Reviewer:
             if review.verdict.state == state and (page := urls.clean(review.url)) and self._may_be_sent(page):
                 yield link, page, times.parse_period(link.cited, "date") if link.cited else self._period
 
-    def _page(self, url: str) -> str | Verdict:
+    def _page(self, url: str) -> str | LinkVerdict:
         """The URL to request, or why none is."""
         if len(url) > urls.MAX_URL_CHARS:
-            return Verdict("not checked", f"it is past the limit of {urls.MAX_URL_CHARS:,} characters")
+            return LinkVerdict("not checked", f"it is past the limit of {urls.MAX_URL_CHARS:,} characters")
         if re.search(r"\{[\w{%]|\$\(|<[%?]", url):
-            return Verdict("not checked", "it is a template")
+            return LinkVerdict("not checked", "it is a template")
         if re.search("[\ud800-\udfff]", url) or not (page := urls.clean(url)):
-            return Verdict("not checked", "it is not a valid URL")
+            return LinkVerdict("not checked", "it is not a valid URL")
         if urls.has_userinfo(url):
-            return Verdict("not checked", "it holds credentials")
+            return LinkVerdict("not checked", "it holds credentials")
         return _IN_AN_ARCHIVE if ANY_REPLAY.search(page) or self._inquiry.registry.recognise(page) else page
 
     def _may_be_sent(self, url: str) -> bool:
         return bool(self.providers) and (
             self._is_named or not is_private(self._inquiry.network.config.fetch, Target(url))
         )
-
-    async def _replacement(self, url: str, period: Period) -> Replacement:
-        return await find_replacement(self._inquiry, self.providers, url, period)
 
     async def _each(
         self, label: str, ask: Callable[[str, Period], Awaitable[T]], wanted: Iterable[tuple[str, Period]]
@@ -146,13 +145,13 @@ class Reviewer:
         return lambda: self._progress(label, next(done), total)
 
 
-def _review(link: Link, verdicts: dict[str, Verdict]) -> Review:
+def _review(link: Link, verdicts: dict[str, LinkVerdict]) -> Review:
     if link.is_archived:
         return Review(link.url, _BESIDE_A_CAPTURE)
     verdict = verdicts[link.url]
     if verdict.state == "dead" and link.is_doubtful:
         why = f"{verdict.reason}, but it may be only part of an address, or no link"
-        return Review(link.url, Verdict("unknown", why))
+        return Review(link.url, LinkVerdict("unknown", why))
     if verdict.state == "dead" and link.longer and verdicts[link.longer].state != "dead":
         return Review(link.longer, verdicts[link.longer])
     return Review(link.url, verdict)

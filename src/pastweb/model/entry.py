@@ -128,7 +128,7 @@ class EntryList(Struct, frozen=True):
     damage: Damage = Damage()
 
 
-class Totals(Struct, frozen=True):
+class ArchiveTotals(Struct, frozen=True):
     entries: int = 0
     sightings: int = 0
     files: int = 0

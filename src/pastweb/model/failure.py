@@ -24,3 +24,11 @@ class PastFailure(Struct, frozen=True):
     time: datetime
     reason: Reason
     detail: str
+
+
+class Check(Struct, frozen=True):
+    """What came of trying a provider."""
+
+    works: bool | None
+    """None where there is nothing to try."""
+    detail: str

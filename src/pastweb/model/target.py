@@ -83,9 +83,9 @@ def parse_target(text: str, argument: str = "target") -> Target:
     return Target(url, "prefix") if is_prefix else Target(url + urls.route(text))
 
 
-def parse_site(text: str, argument: str = "site") -> Target:
+def parse_site(text: str) -> Target:
     """A filter on kept pages. With no wildcard, a domain includes its subdomains and a path is a folder."""
-    target = parse_target(text, argument)
+    target = parse_target(text, "site")
     if target.scope != "exact" or "?" in target.url or urls.route(target.url):
         return target
     if target.url == f"{urls.origin(target.url)}/":

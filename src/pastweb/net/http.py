@@ -104,9 +104,8 @@ class Reply(Struct, frozen=True):
             seconds = float(asked)
         elif until := times.parse_http_date(asked):
             # By the server's clock, since ours may be wrong.
-            seconds = (
-                until - (times.parse_http_date(self.header("date") or "") or times.now())
-            ).total_seconds()
+            now = times.parse_http_date(self.header("date") or "") or times.now()
+            seconds = (until - now).total_seconds()
         else:
             seconds = DEFAULT_PAUSE_S
         return min(max(seconds, 1), _LONGEST_PAUSE_S)
@@ -209,9 +208,8 @@ class Http:
     def _tls(self) -> ssl.SSLContext:
         """Trusts what the system trusts."""
         if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
-            context = (
-                ssl.create_default_context()
-            )  # truststore would parse this file again for each connection
+            # truststore would parse this file again for each connection.
+            context = ssl.create_default_context()
         else:
             import truststore
 

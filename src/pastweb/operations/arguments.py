@@ -45,6 +45,5 @@ Timeout = Annotated[
 Format = Annotated[
     FormatName, described("article: main text", "How to read the page; article is its main text only")
 ]
-Find = Annotated[str, Meta(max_length=2_000, description="Return only passages with this phrase")]
 MaxChars = Annotated[int, described("", "The most characters to show at once", ge=1, le=200_000)]
 Offset = Annotated[int, described("", "The character to start at, as a continue line gives it", ge=0)]

@@ -66,7 +66,7 @@ async def export(
     from pastweb.store.lookups import Selection
     from pastweb.transfer import exporting
 
-    def write(progress: Progress) -> exporting.Written:
+    def write(progress: Progress) -> exporting.Export:
         named = tuple(exporting.entry_id(ctx.store, ctx.registry, name) for name in ids)
         selection = Selection(named, parse_site(site) if site else None, times.parse_window(from_, to), query)
         return exporting.export(ctx.store, selection, out, progress, is_stamped=stamp)

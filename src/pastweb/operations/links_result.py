@@ -17,7 +17,7 @@ from pastweb.text.counting import first_few
 from pastweb.text.redline import redline
 
 if TYPE_CHECKING:
-    from pastweb.linkcheck.markup.files import Source
+    from pastweb.linkcheck.markup.files import SourceFile
     from pastweb.linkcheck.mend import Mended
     from pastweb.linkcheck.review import Review
     from pastweb.text.written_links import Link
@@ -95,7 +95,7 @@ class CheckedLink(Struct, frozen=True):
 
 
 def checked_links(
-    sources: "list[Source]", mended: "list[Mended]", reviews: "dict[Link, Review]"
+    sources: "list[SourceFile]", mended: "list[Mended]", reviews: "dict[Link, Review]"
 ) -> list[CheckedLink]:
     rows: dict[object, CheckedLink] = {}
     for source, changed in zip(sources, mended, strict=True):

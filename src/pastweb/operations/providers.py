@@ -2,28 +2,21 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
-from pastweb.errors import PastwebError
 from pastweb.model import times, urls
-from pastweb.model.failure import PastFailure
+from pastweb.model.failure import Check, PastFailure
 from pastweb.operations.declare import Result, operation
+from pastweb.tasks import together
 from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.context import Context
     from pastweb.providers.base import Provider
-
-_CHECK_TIMEOUT_S = 45
-
-
-class Check(Struct, frozen=True):
-    works: bool | None
-    """None where there is nothing to try."""
-    detail: str
 
 
 class ProviderState(Struct, frozen=True):
@@ -75,9 +68,11 @@ async def providers(
 ) -> Providers:
     """List the archives that can be asked: what each does and needs, and its last failure."""
     known = list(ctx.registry)
-    checks = (
-        await asyncio.gather(*(_check(ctx, provider) for provider in known)) if check else [None] * len(known)
-    )
+    checks: Sequence[Check | None] = [None] * len(known)
+    if check:
+        from pastweb.query.health import try_known_page
+
+        checks = await together(try_known_page(ctx.inquire, provider) for provider in known)
     states = await asyncio.to_thread(lambda: [_state(ctx, *pair) for pair in zip(known, checks, strict=True)])
     return Providers(providers=states)
 
@@ -99,33 +94,3 @@ def _state(ctx: "Context", provider: "Provider", check: Check | None) -> Provide
         ledger.last_failure(provider.name),
         check,
     )
-
-
-async def _check(ctx: "Context", provider: "Provider") -> Check:
-    from pastweb.query.locate import Rows
-
-    settings = provider.settings
-    if not settings.known_page:
-        return Check(None, "not tried, as it has no known_page")
-    done = "reading"
-    async with ctx.inquire(
-        collection=settings.known_collection, cache=False, timeout_s=_CHECK_TIMEOUT_S
-    ) as inquiry:
-        try:
-            async with asyncio.timeout(_CHECK_TIMEOUT_S):
-                if not (capture := provider.recognise(settings.known_page)):
-                    done = "listing"
-                    with Rows(
-                        inquiry, provider, settings.known_page, times.Period(), backwards=False
-                    ) as rows:
-                        if not (capture := await rows.next()):
-                            return Check(False, f"FAILED: it lists no capture of {settings.known_page}")
-                    if not provider.reads_bodies:
-                        return Check(True, "lists")
-                    done = "it lists, but reading"
-                document = await inquiry.read(capture, keep=False)
-        except (PastwebError, TimeoutError) as error:
-            return Check(
-                False, f"FAILED: {done}: {error if isinstance(error, PastwebError) else inquiry.timed_out}"
-            )
-    return Check(True, f"works; read {len(document.body)} bytes of {document.capture.snapshot}")

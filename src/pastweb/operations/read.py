@@ -66,16 +66,12 @@ async def read(
     """Read a local archive entry."""
 
     def take() -> tuple[tuple[Summary, ...], Capture, Excerpt]:
-        from pastweb.store.reading import read_file, read_sighting
+        from pastweb.store.reading import read_entry
 
-        entries, document, rendering = (
-            read_sighting(ctx.store, id, format, is_searched=bool(find))
-            if is_entry_id(id)
-            else read_file(ctx.store, id, max_entries, format, is_searched=bool(find))
-        )
+        kept = read_entry(ctx.store, id, max_entries, format, is_searched=bool(find))
         excerpt = take_excerpt(
-            document,
-            rendering,
+            kept.document,
+            kept.rendering,
             format,
             find=find,
             offset=offset,
@@ -83,7 +79,7 @@ async def read(
             regex=regex,
             section=section,
         )
-        return entries, document.capture, excerpt
+        return kept.entries, kept.document.capture, excerpt
 
     entries, capture, excerpt = await asyncio.to_thread(take)
     following = {

@@ -65,7 +65,7 @@ class CommonCrawlProvider(Provider):
             crawls, in_window = [Crawl(visit.collection.upper())], 1
         else:
             raise NeedsSetup("its collection is a crawl, such as CC-MAIN-2025-33")
-        search = _Search(self, query, visit, in_window)
+        search = _CrawlSearch(self, query, visit, in_window)
         async for capture in (search.by_time if query.target.scope == "exact" else search.by_key)(crawls):
             yield capture
 
@@ -105,7 +105,7 @@ class CommonCrawlProvider(Provider):
         return replace(self.unread(f"{self.data}/{locator}", locator), collection=crawl[1] if crawl else None)
 
 
-class _Search:
+class _CrawlSearch:
     """One query, put to each crawl's index only when its rows are wanted."""
 
     def __init__(self, provider: CommonCrawlProvider, query: Query, visit: Visit, in_window: int) -> None:

@@ -161,11 +161,8 @@ class MementoProvider(Provider):
         if held and not is_marked:
             return replace(self.unread(held.snapshot), url=held.url or url, holder=name)
         address = (holder or self).relocate(address)
-        if (
-            not is_marked
-            and (stamped := re.fullmatch(_STAMPED, address))
-            and (page := original_url(stamped[3]))
-        ):
+        stamped = None if is_marked else re.fullmatch(_STAMPED, address)
+        if stamped and (page := original_url(stamped[3])):
             return replace(self.unread(f"{stamped[1]}{stamped[2]}/{page}"), url=page, holder=name)
         return replace(self.unread(f"{address}{_VIA}{self.name}{at and '@' + at}"), url=url, holder=name)
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import TypeVar
 from urllib.parse import urlencode
@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import Excluded, NeedsSetup, NotHeld, Refused, Unavailable, Unsupported
-from pastweb.model import urls
+from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import MAX_REDIRECTS, Document
 from pastweb.model.query import Query
@@ -125,19 +125,15 @@ class PermaProvider(Provider):
     def _own_link(self, link: _Link) -> Capture:
         if not re.fullmatch(r"[\w-]+", link.guid, re.ASCII):
             raise Unavailable("it sent a link whose id cannot be read")
-        created = link.creation_timestamp
-        time = created.replace(microsecond=0, tzinfo=created.tzinfo or UTC).astimezone(UTC)
+        time = times.as_utc(link.creation_timestamp).replace(microsecond=0)
         return dated(self._link(link.guid), original_url(link.url) or "", time)
 
     async def _account_links(self, url: str, visit: Visit) -> list[Capture]:
         links: list[_Link] = []
         for _ in range(_MAX_PAGES):
-            address = (
-                f"{self.rebase(_API)}?{urlencode({'url': url, 'limit': _PAGE_SIZE, 'offset': len(links)})}"
-            )
-            page = await visit.listing(
-                address, lambda reply: _decode(reply, _Links), headers=_authorization()
-            )
+            asked = urlencode({"url": url, "limit": _PAGE_SIZE, "offset": len(links)})
+            parse = partial(_decode, kind=_Links)
+            page = await visit.listing(f"{self.rebase(_API)}?{asked}", parse, headers=_authorization())
             links += page.objects
             # There is always a `next`, so only a short page tells the end.
             if not page.objects or len(page.objects) < page.meta.limit:

@@ -57,9 +57,9 @@ def outage(reply: Reply) -> Unavailable | None:
 
 def is_block(reply: Reply) -> bool:
     """Wayback's lasting refusal of an address, which has the status of a pause."""
-    return reply.status in (403, 429) and b"abusive bot traffic" in b" ".join(
-        reply.body[:100_000].lower().split()
-    )
+    if reply.status not in (403, 429):
+        return False
+    return b"abusive bot traffic" in b" ".join(reply.body[:100_000].lower().split())
 
 
 def says_none(reply: Reply, words: str) -> bool:

@@ -38,7 +38,7 @@ class _Further(Struct):
     end: datetime
 
 
-class _Page(Struct, forbid_unknown_fields=True):
+class _MapPage(Struct, forbid_unknown_fields=True):
     mementos: list[Memento] = []
     further: list[_Further] = []
     left_out: int = 0
@@ -94,22 +94,22 @@ class TimeMap:
         # A popular page has very many, and few are taken: only those are made into captures.
         return (self._to_capture(one) for one in mementos if window.holds(one.time))
 
-    async def _page(self, address: str, *, is_first: bool) -> _Page:
+    async def _page(self, address: str, *, is_first: bool) -> _MapPage:
         # No dates are sent, so the reply is for all time however closed the window is.
         return await self._visit.listing(
             address,
             lambda reply: (
-                _Page() if is_first and (self._is_none(reply) or is_empty(reply)) else self._parse(reply)
+                _MapPage() if is_first and (self._is_none(reply) or is_empty(reply)) else self._parse(reply)
             ),
             is_final=lambda page: not page.is_cut,
             headers={"Accept": LINK_FORMAT},
-            cache_as=_Page,
+            cache_as=_MapPage,
         )
 
-    def _parse(self, reply: Reply) -> _Page:
+    def _parse(self, reply: Reply) -> _MapPage:
         is_data = reply.status == 200 and not replies.is_html(reply)
         text = reply.body.decode(errors="replace") if is_data else ""
-        page = _Page(is_cut=reply.is_cut or reply.is_capped or _ends_mid_link(text))
+        page = _MapPage(is_cut=reply.is_cut or reply.is_capped or _ends_mid_link(text))
         latest = times.now() + _CLOCK_SLACK
         dated: list[tuple[str, datetime]] = []
         others: list[WebLink] = []

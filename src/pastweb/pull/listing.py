@@ -56,7 +56,7 @@ class Wanted(Struct, frozen=True):
     warcs: str
 
 
-class Listed(NamedTuple):
+class Planned(NamedTuple):
     label: str
     targets: int
     providers: dict[str, Provider]
@@ -76,7 +76,7 @@ class Planner:
         self._empty: list[str] = []
         self._was_answered = False
 
-    async def fill(self) -> Listed:
+    async def fill(self) -> Planned:
         """Add to the plan all that is wanted."""
         wanted, targets = self._wanted, self._wanted.targets
         for target in targets:
@@ -96,7 +96,7 @@ class Planner:
             raise InvalidArgument("targets: is required. Give URLs or wildcards, or a list of them with file")
         named = ", ".join(self._empty[:_EMPTY_NAMED]) + (", …" if len(self._empty) > _EMPTY_NAMED else "")
         notes = [*([f"no captures for {len(self._empty)} target(s): {named}"] if named else []), *self._notes]
-        return Listed(self._label, len(targets), self._providers, self._counts, notes)
+        return Planned(self._label, len(targets), self._providers, self._counts, notes)
 
     def _crawl_provider(self) -> CommonCrawlProvider:
         require("duckdb", "fsspec")
@@ -168,9 +168,8 @@ class Planner:
         async for groups in batches:
             await asyncio.to_thread(self._plan.add, map(self._taken, groups))
             if self._wanted.per == "url" and not self._wanted.index:
-                await asyncio.to_thread(
-                    self._plan.add_latest, [self._taken(one) for one in groups if one.count > 1]
-                )
+                latest = [self._taken(one) for one in groups if one.count > 1]
+                await asyncio.to_thread(self._plan.add_latest, latest)
             count += len(groups)
             self._ctx.progress("Listing", self._plan.held + self._plan.wanted, None)
         return count
@@ -188,9 +187,7 @@ class Planner:
         query = replace(query, ends_only=given.per == "url" and not (query.status or query.type))
         providers = [provider for provider in resolved.providers if self._can_serve(provider)]
         if not providers:
-            why = (
-                resolved.notes[0] if resolved.notes else "name an archive that serves pages, other than local"
-            )
+            why = next(iter(resolved.notes), "name an archive that serves pages, other than local")
             self._counts.miss(resolved.shown, Failure.of(resolved.label, Unsupported(why)))
             return
         with Merge(inquiry, providers, query) as merge:
@@ -207,9 +204,8 @@ class Planner:
             else:
                 self._counts.miss(resolved.shown, failure)
         for url, _ in merge.other_spellings.most_common(0 if count else 1):
-            self._note(
-                f"left out {present.shorten(url, 200)}: it is filed with a target, but it is another page"
-            )
+            shown = present.shorten(url, 200)
+            self._note(f"left out {shown}: it is filed with a target, but it is another page")
         if not count and not merge.failures:
             self._empty.append(present.shorten(resolved.shown, 200))
         elif not count and self._counts.failed > failed_before:

@@ -10,7 +10,7 @@ from typing import Protocol
 import msgspec
 
 from pastweb.model.capture import Capture
-from pastweb.pull.repeats import content_of
+from pastweb.pull.repeats import payload_of
 from pastweb.store.scratch import Scratch
 
 _SCHEMA = """
@@ -80,7 +80,7 @@ class Plan(Scratch):
 
     def _sort(self, database: sqlite3.Connection, capture: Capture) -> tuple[str | None, bool | None, bytes]:
         """Count it, and give its last three columns. One that is held keeps its place, but is not read."""
-        content = " ".join(map(str, found)) if (found := content_of(capture)) else None
+        content = " ".join(map(str, found)) if (found := payload_of(capture)) else None
         if self._kept.holds(capture):
             self.held += 1
             return content, None, b""

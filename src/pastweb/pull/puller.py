@@ -11,7 +11,7 @@ from pastweb.model.failure import Failure
 from pastweb.net.network import Network
 from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import KeptCaptures, Plan
-from pastweb.pull.repeats import as_repeat, can_stand_for, content_of
+from pastweb.pull.repeats import as_repeat, can_stand_for, payload_of
 from pastweb.pull.requester import OwnRedirect, Requester
 from pastweb.tasks import together as together
 
@@ -79,7 +79,7 @@ class Puller:
 
     async def _repeat(self, requester: Requester, capture: Capture) -> None:
         """If the capture that was to bring the bytes has failed, the next with those bytes is requested."""
-        async with self._network.flight(f"content {content_of(capture)}"):
+        async with self._network.flight(f"content {payload_of(capture)}"):
             if not (original := await asyncio.to_thread(self._original_of, capture)):
                 await self._request(requester, capture)
                 return

@@ -18,7 +18,7 @@ class Payload(NamedTuple):
     status: int
 
 
-def content_of(capture: Capture) -> Payload | None:
+def payload_of(capture: Capture) -> Payload | None:
     """None for a redirect, whose target is not in its digest."""
     if not capture.content_digest or capture.is_redirect:
         return None
@@ -31,7 +31,7 @@ def has_digest(document: Document, listed: str | None) -> bool:
 
 def can_stand_for(original: Document, capture: Capture) -> bool:
     """Blocking. Replay may alter bytes, so within one URL the archive's listing is taken at its word."""
-    if original.partial or content_of(original.capture) != content_of(capture):
+    if original.partial or payload_of(original.capture) != payload_of(capture):
         return False
     if urls.is_same_page(original.capture.url, capture.url):
         return capture.type in (original.capture.type, REVISIT_TYPE, None)

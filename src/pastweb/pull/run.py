@@ -5,32 +5,24 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from pastweb.context import Context
-from pastweb.errors import NoAnswer, NothingToRead
-from pastweb.model import times
-from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.model.times import Period
 from pastweb.net.network import Network
 from pastweb.pull.cluster.batches import Shards
 from pastweb.pull.cluster.jobs import check_cluster
 from pastweb.pull.counts import Demand, PullCounts
-from pastweb.pull.listing import Listed, Planner, Wanted
+from pastweb.pull.last_good import plan_last_good
+from pastweb.pull.listing import Planned, Planner, Wanted
 from pastweb.pull.plan import Plan
 from pastweb.pull.puller import Destination, Puller, Report
-from pastweb.pull.repeats import can_stand_for, content_of
+from pastweb.pull.repeats import can_stand_for, payload_of
 from pastweb.pull.requester import Requester
-from pastweb.query.judge import is_doubtful
-from pastweb.query.read import Chosen, read_across
-from pastweb.query.resolve import resolve
 from pastweb.store.store import Store
-from pastweb.text import present
-
-_NAMED = 20
 
 
 class Outcome(NamedTuple):
     into: str
-    listed: Listed
+    listed: Planned
     held: int
     wanted: int
     repeats: int
@@ -63,7 +55,7 @@ class LocalArchive:
         return original is not None and can_stand_for(original, capture)
 
     def equal_to(self, capture: Capture) -> Document | None:
-        content = content_of(capture)
+        content = payload_of(capture)
         return self._store.kept_with_digest(*content) if content else None
 
     def keep(self, documents: list[Document]) -> None:
@@ -84,12 +76,10 @@ async def run(ctx: Context, wanted: Wanted, out: str, cluster: str, *, is_dry_ru
             return [Requester(listed.providers[name], ctx.network) for name in sorted(plan.providers)]
 
         async def fill(plan: Plan) -> PullCounts:
-            return await destination.fill(
-                plan,
-                requesters(plan),
-                ctx.network,
-                lambda so_far: ctx.progress("Pulling", so_far.done, plan.wanted),
-            )
+            def report(so_far: PullCounts) -> None:
+                ctx.progress("Pulling", so_far.done, plan.wanted)
+
+            return await destination.fill(plan, requesters(plan), ctx.network, report)
 
         demands = [
             Demand(one.provider.name, plan.requests[one.provider.name], one.per_minute)
@@ -98,55 +88,11 @@ async def run(ctx: Context, wanted: Wanted, out: str, cluster: str, *, is_dry_ru
         counts, notes = PullCounts(), listed.notes
         if not is_dry_run:
             counts = await fill(plan)
-            notes = notes + await _plan_last_good(ctx, wanted, plan, destination, earlier, listed.counts)
+            # Shards leave the local archive alone.
+            unlisted, more = await plan_last_good(ctx, wanted, plan, earlier, destination, keep=not out)
+            listed.counts.add(unlisted)
+            notes = notes + more
             if earlier.wanted:
                 counts.add(await fill(earlier))
     total = plan.wanted + earlier.wanted
     return Outcome(destination.shown, listed, plan.held, total, plan.repeats, demands, counts, notes)
-
-
-async def _plan_last_good(
-    ctx: Context, wanted: Wanted, plan: Plan, destination: Destination, earlier: Plan, unlisted: PullCounts
-) -> list[str]:
-    """Where a page's latest capture is not the page, plan the one that `content` gives. Returns notes."""
-    start, notes, count = times.parse_window(wanted.from_, wanted.to).start, list[str](), 0
-
-    def is_in_doubt(capture: Capture) -> bool:
-        copy = destination.copy_of(capture) if (capture.status or 200) < 300 else None
-        return copy is not None and is_doubtful(copy)
-
-    async def choose(latest: Capture) -> Chosen:
-        keep = isinstance(destination, LocalArchive)  # shards leave the local archive alone
-        async with ctx.inquire(collection=wanted.collection, keep=keep) as inquiry:
-            asked = (await resolve(inquiry, latest.url, wanted.provider)).providers
-            archives = [one for one in asked if one.reads_bodies and one.name != LOCAL]
-            return await read_across(
-                inquiry, archives or [ctx.registry[latest.provider]], latest.url, Period(start, latest.time)
-            )
-
-    for done, latest in enumerate(plan.latest()):
-        ctx.progress("Checking pages", done, None)
-        if not await asyncio.to_thread(is_in_doubt, latest):
-            continue
-        try:
-            choice = (chosen := await choose(latest)).choice
-        except (NoAnswer, NothingToRead) as error:
-            for failure in getattr(error, "failures", ()):
-                unlisted.miss(latest.url, failure)
-            continue
-        if not choice.flaw and choice.time == latest.time:
-            continue
-        if not choice.flaw and start <= choice.time < latest.time:
-            await asyncio.to_thread(earlier.add, [choice.document.capture])
-            outcome = f"its last good capture, of {times.iso(choice.time)}, was pulled too"
-        else:
-            outcome = "no good capture was found before it"
-            for failure in chosen.failures:
-                unlisted.miss(latest.url, failure)
-        if (count := count + 1) <= _NAMED:
-            why = next(
-                (skip.reason for skip in choice.skipped if skip.capture.time == latest.time), choice.flaw
-            )
-            what = f"{present.shorten(latest.url, 200)} at {times.iso(latest.time)}"
-            notes.append(f"{what}: {why or 'passed over'}; {outcome}")
-    return notes + [f"and so for {count - _NAMED} more page(s)"] * (count > _NAMED)

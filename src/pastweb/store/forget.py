@@ -66,11 +66,8 @@ def delete_now(
     except StoreError as error:
         outcome = "forgetting is unfinished; run it again" if is_decided else "nothing was forgotten"
         raise StoreError(f"{outcome}: {error}") from error
-    if (
-        scope.target
-        and not is_decided
-        and any(_mentions(path, scope.target) for path in cache_dir.glob("*/*"))
-    ):
+    target = None if is_decided else scope.target
+    if target and any(_mentions(path, target) for path in cache_dir.glob("*/*")):
         go_ahead()
         _clear(cache_dir)
     return found

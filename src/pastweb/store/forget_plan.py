@@ -189,9 +189,8 @@ class ForgetPlan:
         in_use = self._has_remains | {item.file for item in staying}
         for name, edits in self.edits.items():
             if name not in in_use and not any(edit.new for edit in edits):
-                edits[:] = [
-                    FileRewrite(0, max(self._sizes[name], max(edits).end))
-                ]  # its very name may be the host's
+                # The whole file goes, since its very name may be the host's.
+                edits[:] = [FileRewrite(0, max(self._sizes[name], max(edits).end))]
 
     def _find_alike(self, staying: list[_Item], going: list[_Item]) -> None:
         lost = {one for item in going for one in item.sameness}
@@ -251,10 +250,8 @@ class ForgetPlan:
             elif item.is_revisit:
                 original_time = record.sighting.capture.time
             self.hops += item.has_hop
-            yield (
-                item,
-                records.encode(replace(record, sighting=self._without_hops(record.sighting)), original_time),
-            )
+            record = replace(record, sighting=self._without_hops(record.sighting))
+            yield item, records.encode(record, original_time)
 
     def _without_hops(self, sighting: Sighting) -> Sighting:
         def kept(hop: Capture) -> Capture:

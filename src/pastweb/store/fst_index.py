@@ -18,18 +18,8 @@ def refresh(folder: Path) -> None:
     if not (program := shutil.which("fst-indexer")):
         raise StoreError("fst-indexer is not on PATH")
     where = str(folder.absolute())
-    command = [
-        program,
-        "build",
-        "--dir",
-        where,
-        "--pattern",
-        "*.jsonl",
-        "--extractor",
-        "jsonl",
-        "--output",
-        where,
-    ]
+    sources = ["--dir", where, "--pattern", "*.jsonl", "--extractor", "jsonl"]
+    command = [program, "build", *sources, "--output", where]
     try:
         ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S)
     except subprocess.TimeoutExpired as error:

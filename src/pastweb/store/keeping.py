@@ -102,19 +102,13 @@ class Write:
         rival = self._newest_copy(sighting)
         # What was only imported is written again once it has been seen at first hand.
         is_as_good = known and (sighting.imported or not known["imported"])
-        if (
-            known
-            and is_as_good
-            and (not rival or rival[0] == sighting.id)
-            and self._stands_for(known, record)
-        ):
+        is_newest = not rival or rival[0] == sighting.id
+        if known and is_as_good and is_newest and self._stands_for(known, record):
             return Kept(sighting.id, draft.rendering, True, *seen)
         latest = max(rival[1] if rival else 0, known["kept"] if known else 0)
         if latest >= to_ticks(sighting.kept):
-            record, compressed = (
-                replace(record, sighting=replace(sighting, kept=from_ticks(latest + 1))),
-                None,
-            )
+            record = replace(record, sighting=replace(sighting, kept=from_ticks(latest + 1)))
+            compressed = None
         self._add_record(record, compressed, is_new=not known)
         return Kept(sighting.id, draft.rendering, bool(known and not sighting.imported), *seen)
 

@@ -9,7 +9,7 @@ import msgspec
 
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.entry import Summary, Totals
+from pastweb.model.entry import ArchiveTotals, Summary
 from pastweb.model.query import Query
 from pastweb.model.target import Target
 from pastweb.model.times import ALL_TIME, Period
@@ -63,12 +63,8 @@ def _held_by(target: Target, table: str = "places") -> tuple[str, list[str]]:
     held = " OR ".join(["(page_key >= ? AND page_key < ?)"] * len(ranges))
     values = [bound for bounds in ranges for bound in bounds]
     if target.pattern:
-        return f"({held}) AND holds(?, ?, ?, {table}.url)", [
-            *values,
-            target.url,
-            target.scope,
-            target.pattern,
-        ]
+        values += [target.url, target.scope, target.pattern]
+        return f"({held}) AND holds(?, ?, ?, {table}.url)", values
     return f"({held})", values
 
 
@@ -325,7 +321,7 @@ def part_summary(row: Row, capture: Capture) -> Summary:
     )
 
 
-def totals(catalogue: Catalogue) -> Totals:
+def totals(catalogue: Catalogue) -> ArchiveTotals:
     tables = ("sightings WHERE file IS NOT NULL", "sightings", "files")
     entries, sightings, files = (catalogue.value(f"SELECT count(*) FROM {table}") for table in tables)
-    return Totals(entries, sightings, files, catalogue.damage())
+    return ArchiveTotals(entries, sightings, files, catalogue.damage())

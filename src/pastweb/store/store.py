@@ -15,7 +15,16 @@ from pastweb.errors import InvalidArgument, StoreError
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
-from pastweb.model.entry import Damage, EntryList, KeptText, PageType, Search, SearchHits, Summary, Totals
+from pastweb.model.entry import (
+    ArchiveTotals,
+    Damage,
+    EntryList,
+    KeptText,
+    PageType,
+    Search,
+    SearchHits,
+    Summary,
+)
 from pastweb.model.query import Query
 from pastweb.progress import Progress, no_progress
 from pastweb.store import documents, lookups, records
@@ -212,10 +221,8 @@ class Store:
 
         `by_key` adds the other pages that an archive would file with them, such as `/docs` beside `/Docs`.
         """
-        return (
-            self._read(lambda catalogue: lookups.captures(catalogue, query, after, limit, by_key=by_key))
-            or []
-        )
+        find = partial(lookups.captures, query=query, after=after, limit=limit, by_key=by_key)
+        return self._read(find) or []
 
     def kept_copy(
         self, provider: str, collection: str | None, url: str, stamp: str, *, or_repeat: bool = False
@@ -260,13 +267,10 @@ class Store:
 
     def select(self, selection: Selection, progress: Progress) -> tuple[list[str], Damage]:
         """The ids, and what could not be looked at."""
-        if selection.query:
+        texts = None
+        if selection.query and self._access.exists():
             self._complete(progress)
-        texts = (
-            self._searcher.texts_matching(selection.query, progress)
-            if selection.query and self._access.exists()
-            else None
-        )
+            texts = self._searcher.texts_matching(selection.query, progress)
 
         def find(catalogue: Catalogue) -> tuple[list[str], Damage]:
             return lookups.selected(catalogue, selection, texts), catalogue.damage()
@@ -299,11 +303,8 @@ class Store:
             return found
         # Every file is looked at before words are called absent.
         self._complete(progress, Depth.ALL_FILES, tries=1)
-        return (
-            found
-            if self._searcher.catch_up(progress) == found.searched
-            else self._searcher.search(search, progress)
-        )
+        has_no_more = self._searcher.catch_up(progress) == found.searched
+        return found if has_no_more else self._searcher.search(search, progress)
 
     def highlights(self, text: str, query: str) -> tuple[tuple[int, int], ...]:
         """Where a search's words first stand in any text, in all their forms; in UTF-16 units."""
@@ -366,9 +367,9 @@ class Store:
         self._access.discard_derived()
         self._access.journal.discard()
 
-    def rebuild(self, progress: Progress = no_progress) -> Totals:
+    def rebuild(self, progress: Progress = no_progress) -> ArchiveTotals:
         if not self._access.exists():
-            return Totals()
+            return ArchiveTotals()
         with self.alone():
             self.discard_derived()
         self._complete(progress)

@@ -58,7 +58,7 @@ class LoopbackServer:
         self.max_connections: int | None = None
         """Once so many have been opened, new ones are closed unanswered. Those kept alive still work."""
         self._handlers: list[Handler] = []
-        self._server = _Server(self)
+        self._server = _Listener(self)
         self.host = f"127.0.0.1:{self._server.server_port}"
         self.url = f"http://{self.host}"
 
@@ -103,7 +103,7 @@ class LoopbackServer:
         return next(filter(None, answers), Answer("<h1>Not Found</h1>", 404))
 
 
-class _Server(ThreadingHTTPServer):
+class _Listener(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self, owner: LoopbackServer) -> None:
@@ -133,7 +133,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Connection(BaseHTTPRequestHandler):
-    server: _Server
+    server: _Listener
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 

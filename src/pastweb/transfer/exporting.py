@@ -40,6 +40,7 @@ _NO_FOLDER_ENDS_IN = (
     ".pdf",
     ".txt",
 )
+_CURE = "`pastweb verify` names the cure"
 _IN_A_SECOND = 100
 _SYNCS_AT_ONCE = 16
 
@@ -50,7 +51,7 @@ class Form(NamedTuple):
     has_bytes: bool = True
 
 
-class Written(NamedTuple):
+class Export(NamedTuple):
     out: Path
     form: Form
     captures: int
@@ -99,7 +100,7 @@ def entry_id(store: Store, registry: Registry, name: str) -> str:
 
 def export(
     store: Store, selection: Selection, name: str, progress: Progress, *, is_stamped: bool = False
-) -> Written:
+) -> Export:
     form = _form_of(out := path_of(name, "out"))
     check_place(out, store.folder, "out")
     if is_stamped and form is FOLDER:
@@ -121,7 +122,7 @@ def export(
             progress("exporting", done, len(ids))
 
     size = write_whole(partial(form.write, captures()), out)
-    return Written(out, form, pages, len(ids) - pages if form.has_bytes else 0, size, damage)
+    return Export(out, form, pages, len(ids) - pages if form.has_bytes else 0, size, damage)
 
 
 def hashed_file(out: Path) -> Path:
@@ -153,13 +154,11 @@ def checked(store: Store, id: str) -> StoredCapture:
     try:
         stored = store.stored_capture(id)
     except StoreError as error:
-        raise StoreError(f"nothing was exported: {error}. `pastweb verify` names the cure") from error
+        raise StoreError(f"nothing was exported: {error}. {_CURE}") from error
     if not stored:
         raise StoreError(f"nothing was exported: {id} was forgotten meanwhile. Try again")
     if (stored.entry and stored.entry.is_altered) or (stored.record and not stored.record.is_intact):
-        raise StoreError(
-            f"nothing was exported: {id} does not match its hash. `pastweb verify` names the cure"
-        )
+        raise StoreError(f"nothing was exported: {id} does not match its hash. {_CURE}")
     return stored
 
 

@@ -114,11 +114,9 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
     if record.kind != "revisit":
         return _foreign(document, _names(record, _CALLED))
     names = _names(record, _REFERS_TO)
-    return (
-        FileCapture(document)
-        if EMPTY_DIGEST in names and document.headers
-        else Revisit(FileCapture(document, names=names), record.place)
-    )
+    if EMPTY_DIGEST in names and document.headers:
+        return FileCapture(document)
+    return Revisit(FileCapture(document, names=names), record.place)
 
 
 def _foreign(document: Document, names: tuple[str, ...] = ()) -> FileCapture | str:
@@ -178,10 +176,8 @@ def _from_our_record(raw: RawRecord, sighting: Sighting, max_bytes: int) -> File
     document = replace(documents.as_kept(record, max_bytes), neighbours=Neighbours())
     if raw.is_cut:
         document = replace(document, partial=cut_at_limit(max_bytes))
-    found = FileCapture(document, sighting.type, sighting.page, sighting.is_part)
-    if sighting.is_revisit:
-        return Revisit(replace(found, names=(sighting.sha256,)), raw.place, is_ours=True)
-    return replace(found, names=(sighting.sha256,))
+    found = FileCapture(document, sighting.type, sighting.page, sighting.is_part, (sighting.sha256,))
+    return Revisit(found, raw.place, is_ours=True) if sighting.is_revisit else found
 
 
 def resolved(revisit: Revisit, original: Document, max_bytes: int) -> FileCapture:

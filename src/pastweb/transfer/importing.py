@@ -24,6 +24,8 @@ from pastweb.transfer.sources import File, Line
 from pastweb.warc.stream import Damaged
 
 _MAX_REASONS = 12
+_BATCH_BYTES = 16_000_000
+_BYTES_PER_DRAFT = 8_000
 
 
 class ImportCounts(Struct):
@@ -78,10 +80,6 @@ def unresolved(revisit: Revisit, file: str) -> FileFault:
     return FileFault(file, revisit.place, reason, "import it with the file that holds them")
 
 
-_BATCH_BYTES = 16_000_000
-_BYTES_PER_DRAFT = 8_000
-
-
 class Importer:
     def __init__(self, store: Store, max_bytes: int, progress: Progress) -> None:
         self._counts = ImportCounts()
@@ -124,10 +122,8 @@ class Importer:
             return
         origin = Path(file).name
         if isinstance(found, Line):
-            draft, size = (
-                draft_line(found.entry, origin),
-                len(found.entry.content) + len(found.entry.markup or ""),
-            )
+            draft = draft_line(found.entry, origin)
+            size = len(found.entry.content) + len(found.entry.markup or "")
         else:
             document = found.document
             draft = draft_page(document, found.type, found.page, is_part=found.is_part, imported=origin)

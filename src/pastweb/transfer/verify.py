@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from msgspec import Struct, field
@@ -36,7 +36,7 @@ _SUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
-class _Seen(NamedTuple):
+class _Position(NamedTuple):
     file: str
     place: str
     id: str
@@ -93,8 +93,8 @@ class Verifier:
         self._done = self._total = 0
         self._sightings: dict[str, bytes] = {}
         self._holders: set[bytes] = set()
-        self._revisits: dict[bytes, _Seen] = {}
-        self._texts_without_line: dict[bytes, _Seen] = {}
+        self._revisits: dict[bytes, _Position] = {}
+        self._texts_without_line: dict[bytes, _Position] = {}
 
     def check(self, path: Path) -> Checked:
         """An export of any form, or the folder of an archive."""
@@ -102,9 +102,8 @@ class Verifier:
             self._check_files(path.parent, {path.name: path.stat().st_size})
         elif (path / SUMS).exists() or (path / RECORDS).exists():
             self._check_sums(path)
-            self._check_files(
-                path, {RECORDS: (path / RECORDS).stat().st_size} if (path / RECORDS).is_file() else {}
-            )
+            if (path / RECORDS).is_file():
+                self._check_files(path, {RECORDS: (path / RECORDS).stat().st_size})
         elif regular_files(path):
             self.check_archive(path)
         else:
@@ -116,20 +115,20 @@ class Verifier:
     def check_archive(self, folder: Path) -> Checked:
         self._cure, self._is_archive = _RESTORE, True
         self._check_files(folder, regular_files(folder))
-        for seen in self._texts_without_line.values():
-            cure = f"after `pastweb forget --damaged`, import {folder / seen.file} to make it from the record"
+        for at in self._texts_without_line.values():
+            cure = f"after `pastweb forget --damaged`, import {folder / at.file} to make it from the record"
             self._checked.flaws.add(
-                FileFault(seen.file, seen.place, f"{seen.id}: its entry is damaged or missing", cure)
+                FileFault(at.file, at.place, f"{at.id}: its entry is damaged or missing", cure)
             )
         return self._checked
 
     def _flag(self, file: str, place: str, reason: str) -> None:
         self._checked.flaws.add(FileFault(shown_name(file), place, reason, self._cure))
 
-    def _flag_missing(self, seen: _Seen, reason: str) -> None:
-        cure = f"restore or import a copy of it; `pastweb forget {seen.id}` drops the rest of it"
+    def _flag_missing(self, at: _Position, reason: str) -> None:
+        cure = f"restore or import a copy of it; `pastweb forget {at.id}` drops the rest of it"
         self._checked.flaws.add(
-            FileFault(seen.file, seen.place, f"{seen.id}: {reason}", cure if self._is_archive else self._cure)
+            FileFault(at.file, at.place, f"{at.id}: {reason}", cure if self._is_archive else self._cure)
         )
 
     def _check_files(self, folder: Path, sizes: dict[str, int]) -> None:
@@ -147,9 +146,9 @@ class Verifier:
             except OSError as error:
                 self._flag(name, "", error.strerror or str(error))
             self._done += size
-        for key, seen in self._revisits.items():
+        for key, at in self._revisits.items():
             if key not in self._holders:
-                self._flag_missing(seen, "the record that holds its bytes is damaged or missing")
+                self._flag_missing(at, "the record that holds its bytes is damaged or missing")
 
     def _check_file(self, file: IO[bytes], path: Path, name: str) -> None:
         def on_read(count: int) -> None:
@@ -173,7 +172,7 @@ class Verifier:
         """A string, if it is not empty, says that there was nothing to check it against."""
         found = file_captures.ours(record)
         if isinstance(found, Sighting):
-            self._note(found, _Seen(name, record.place, found.id))
+            self._note(found, _Position(name, record.place, found.id))
         elif isinstance(found, Damaged):
             return found
         if records.FORMAT_FIELD.lower() not in record.fields:
@@ -188,17 +187,17 @@ class Verifier:
             return found
         return "past the size limit" if record.is_cut else ""
 
-    def _note(self, sighting: Sighting, seen: _Seen) -> None:
+    def _note(self, sighting: Sighting, at: _Position) -> None:
         payload = text_key(sighting.capture.url, sighting.sha256)
         if sighting.is_revisit:
-            self._revisits.setdefault(payload, seen)
+            self._revisits.setdefault(payload, at)
         else:
             self._holders.add(payload)
         if self._is_archive and not sighting.is_part:
             self._sightings[sighting.id] = _facts(
                 sighting.source, times.iso(sighting.capture.time), sighting.content_hash
             )
-            self._texts_without_line.setdefault(text_key(sighting.source, sighting.content_hash), seen)
+            self._texts_without_line.setdefault(text_key(sighting.source, sighting.content_hash), at)
 
     def _check_line(self, name: str, line: Line) -> None:
         entry = line.entry
@@ -207,12 +206,11 @@ class Verifier:
         self._texts_without_line.pop(text_key(entry.source, str(entry.content_hash)), None)
         if not (self._is_archive and entry.is_ours and entry.type != "search" and not entry.imported):
             return
-        if entry.id not in self._sightings:
-            self._flag_missing(_Seen(name, line.place, entry.id), "its record is damaged or missing")
-        elif self._sightings[entry.id] != _facts(entry.source, entry.timestamp, str(entry.content_hash)):
-            self._flag_missing(
-                _Seen(name, line.place, entry.id), "its source, time or hash is not that of its record"
-            )
+        at, facts = _Position(name, line.place, entry.id), self._sightings.get(entry.id)
+        if not facts:
+            self._flag_missing(at, "its record is damaged or missing")
+        elif facts != _facts(entry.source, entry.timestamp, str(entry.content_hash)):
+            self._flag_missing(at, "its source, time or hash is not that of its record")
 
     def _check_sums(self, folder: Path) -> None:
         listed = dict(self._sums(folder))
@@ -236,12 +234,8 @@ class Verifier:
         data = (folder / SUMS).read_bytes()
         for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").splitlines(), 1):
             match = _SUM_LINE.fullmatch(line)
-            if (
-                match
-                and line.isprintable()
-                and not PurePosixPath(match[2]).is_absolute()
-                and ".." not in match[2]
-            ):
+            is_inside = match and not match[2].startswith("/") and ".." not in match[2]
+            if match and is_inside and line.isprintable():
                 yield match[2], match[1]
             elif line:
                 self._flag(SUMS, f"line {number}", "it is not a hash and the name of a file in this folder")

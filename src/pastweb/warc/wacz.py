@@ -105,19 +105,17 @@ class Package:
         algorithm, _, digest = expected.partition(":")
         try:
             with self._zip.open(name) as member:
-                return (
-                    hashlib.file_digest(cast("io.BufferedReader", member), algorithm).hexdigest()
-                    == digest.lower()
-                )
+                found = hashlib.file_digest(cast("io.BufferedReader", member), algorithm)
+            return found.hexdigest() == digest.lower()
         except (*FAULTS, OSError, TypeError):
             return False
 
 
 def _hash_of(resource: Any) -> str:
     """Version 1.0 gave the algorithm apart."""
-    return (
-        str(resource["hash"]) if "hash" in resource else f"{resource['hashing']}:{resource['stats']['hash']}"
-    )
+    if "hash" in resource:
+        return str(resource["hash"])
+    return f"{resource['hashing']}:{resource['stats']['hash']}"
 
 
 class Writer:

@@ -79,11 +79,8 @@ class PageChecker:
             query = Query(Target(self._record.url), newest_first=True)
             for capture in self._store.captures(query, None, _PAST_ROWS):
                 one = self._read(capture.locator or "")
-                if (
-                    one
-                    and one.is_rendering == self._visit.is_rendering
-                    and not (judge(one) or self._why_unreadable(one))
-                ):
+                is_comparable = one and one.is_rendering == self._visit.is_rendering
+                if one and is_comparable and not (judge(one) or self._why_unreadable(one)):
                     yield one
 
         copies = list(islice(good(), _PAST_VISITS))
@@ -106,14 +103,14 @@ class PageChecker:
         """A page that was never seen is more likely mistyped than down, so that is told at once."""
         streak = self._record.failure = self._record.failure or Streak(now)
         is_known = self._record.baseline or self._record.loss
-        is_news = _counted(streak, _PASSES_TO_A_FAILURE if is_known else 1)
+        is_news = _add_pass(streak, _PASSES_TO_A_FAILURE if is_known else 1)
         return self._check("unknown", now, is_news=is_news, reason=reason, since=streak.since)
 
     def _not_the_page(self, flaw: Flaw, now: datetime) -> PageCheck:
         if flaw.may_be_passing and flaw.kind != "replaced":
             return self._failed(str(flaw), now)
         streak = self._record.loss = self._record.loss or Streak(now)
-        is_news = _counted(streak, _PASSES_TO_A_FAILURE if flaw.may_be_passing else _PASSES_TO_A_LOSS)
+        is_news = _add_pass(streak, _PASSES_TO_A_FAILURE if flaw.may_be_passing else _PASSES_TO_A_LOSS)
         reason = str(flaw) + (f", at {self._visit.capture.url}" if self._visit.redirects else "")
         if streak.is_told:
             self._record.failure = None
@@ -178,7 +175,7 @@ def _appearance(document: Document) -> tuple[object, ...]:
     return document.capture.url, document.capture.status, render(document, "text")
 
 
-def _counted(streak: Streak, passes_to_tell: int) -> bool:
+def _add_pass(streak: Streak, passes_to_tell: int) -> bool:
     """Add this pass, and say whether it is the one that tells."""
     streak.passes += 1
     is_news = not streak.is_told and streak.passes >= passes_to_tell

@@ -61,13 +61,9 @@ class Past:
         """On how many visits in a row it must be seen before it is told."""
         if _AMOUNT.findall(change.before) != _AMOUNT.findall(change.after):
             return 1
-        return (
-            _VISITS_TO_SETTLE_A_FLIP
-            if self._flips(change)
-            else _VISITS_TO_SETTLE
-            if self._varies(change)
-            else 1
-        )
+        if self._flips(change):
+            return _VISITS_TO_SETTLE_A_FLIP
+        return _VISITS_TO_SETTLE if self._varies(change) else 1
 
     def _flips(self, change: WordingChange) -> bool:
         gone, come = _lines_of(change)

@@ -24,7 +24,7 @@ _ANSWER = "answer"
 _BROWSER_PAUSE_S = 1
 
 
-class Outcome(NamedTuple):
+class PassOutcome(NamedTuple):
     checks: list[PageCheck]
     """In the order of the pages. News that an interrupted pass left unshown stands with its page."""
     undelivered: list[str]
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 @asynccontextmanager
 async def one_pass(
     ctx: Context, pages: Sequence[WatchedPage], *, feed: str, notify: bool, browser: bool, timeout_s: float
-) -> AsyncIterator[Outcome]:
+) -> AsyncIterator[PassOutcome]:
     """The news in the outcome counts as shown once the block ends well."""
     destinations = await asyncio.to_thread(notifiers) if notify else {}
     atom = Feed(feed) if feed else None
@@ -43,28 +43,27 @@ async def one_pass(
     def open_file(page: WatchedPage) -> RecordFile:
         return RecordFile(ctx.store.folder, page.url, page.rules.select, page.rules.ignore, *job)
 
-    is_shown = True
+    is_with_caller = False
     try:
         async with turn(ctx.store.folder):
             if atom:
-                await _whole(atom.start)
+                await _in_thread(atom.start)
                 destinations = {"the feed": atom.send} | destinations
-            files = await _whole(lambda: [open_file(page) for page in pages])
+            files = await _in_thread(lambda: [open_file(page) for page in pages])
             checks = await _Visitor(ctx, browser, timeout_s, [_ANSWER, *destinations]).visit_all(pages, files)
-            undelivered = await _whole(partial(_deliver, files, destinations))
-            is_shown = False
-            yield Outcome(
-                [row for pair in zip(files, checks, strict=True) for row in _rows(*pair)], undelivered
-            )
-            is_shown = True
-            await _whole(partial(_note_shown, files))
+            undelivered = await _in_thread(partial(_deliver, files, destinations))
+            rows = [row for pair in zip(files, checks, strict=True) for row in _rows(*pair)]
+            is_with_caller = True
+            yield PassOutcome(rows, undelivered)
+            is_with_caller = False
+            await _in_thread(partial(_note_shown, files))
     except OSError as error:
-        if not is_shown:  # the caller's own
+        if is_with_caller:
             raise
         raise StoreError(f"cannot record what was told in {ctx.store.folder}: {error.strerror}") from error
 
 
-async def _whole(work: Callable[[], T]) -> T:
+async def _in_thread(work: Callable[[], T]) -> T:
     """In a thread, which is waited for even if the pass is cancelled: it must not outlast the turn."""
     job = asyncio.ensure_future(asyncio.to_thread(work))
     try:
@@ -90,7 +89,9 @@ class _Visitor:
                 await asyncio.sleep(_BROWSER_PAUSE_S if self._browser and number != numbers[0] else 0)
                 async with self._room:
                     visit = await self._visit(pages[number].url)
-                    checks[number] = await _whole(partial(self._check, pages[number], files[number], visit))
+                    checks[number] = await _in_thread(
+                        partial(self._check, pages[number], files[number], visit)
+                    )
                 self._ctx.progress("checking pages", len(checks), len(pages))
 
         await together(map(visit_site, sites.values()))
@@ -144,8 +145,7 @@ def _rows(file: RecordFile, check: PageCheck) -> list[PageCheck]:
 
 def _note_shown(files: Sequence[RecordFile]) -> None:
     for file in (file for file in files if file.record.notices):
-        rest = (
-            Notice(one.check, [name for name in one.owed if name != _ANSWER]) for one in file.record.notices
-        )
-        file.record.notices = [notice for notice in rest if notice.owed]
+        for notice in file.record.notices:
+            notice.owed = [name for name in notice.owed if name != _ANSWER]
+        file.record.notices = [notice for notice in file.record.notices if notice.owed]
         file.save()

@@ -30,7 +30,7 @@ class NotRewritten(Exception):
     """The file is as it was. The message says why."""
 
 
-class Source(Struct, frozen=True):
+class SourceFile(Struct, frozen=True):
     name: str
     """As it was given."""
     path: Path
@@ -81,9 +81,9 @@ class Source(Struct, frozen=True):
             raise NotRewritten(f"it cannot be written: {error.strerror}") from error
 
 
-def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> list[Source]:
+def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> list[SourceFile]:
     """Blocking. A file that is named twice, or through a symbolic link too, is taken once."""
-    sources: dict[Path, Source] = {}
+    sources: dict[Path, SourceFile] = {}
     for name in names:
         source = read_source(name, max_bytes)
         if is_for_patch and not source.path.is_relative_to(Path.cwd().resolve()):
@@ -92,7 +92,7 @@ def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> lis
     return list(sources.values())
 
 
-def read_source(name: str, max_bytes: int) -> Source:
+def read_source(name: str, max_bytes: int) -> SourceFile:
     try:
         path = Path(name).resolve()
         if path.exists() and not path.is_file():
@@ -115,7 +115,7 @@ def read_source(name: str, max_bytes: int) -> Source:
     format = named or formats.by_content(name, text)
     with_dates = dates.with_dates_of_rows if format is formats.TABLE else dates.with_dates
     links = with_dates(text, list(_in_context(text, list(format.find(text)))))
-    return Source(name, path, data, encoding, text, format, links, line_starts(text))
+    return SourceFile(name, path, data, encoding, text, format, links, line_starts(text))
 
 
 def _in_context(text: str, links: list[Link]) -> Iterator[Link]:

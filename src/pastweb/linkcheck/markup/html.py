@@ -1,12 +1,12 @@
 """Links in HTML: what a reader can follow or is shown. Scripts, styles and `xmlns` names are none."""
 
-import html
 import re
 from collections.abc import Iterator
 
 import turbohtml
 
-from pastweb.text.written_links import Link, absolute, line_starts, percent_encoded
+from pastweb.linkcheck.markup.patterns import as_attribute
+from pastweb.text.written_links import Link, absolute, line_starts
 
 _LINKING = {
     **dict.fromkeys(("a", "area"), ("href",)),
@@ -37,8 +37,4 @@ def html_links(text: str, start: int = 0, end: int | None = None) -> Iterator[Li
                 if url := absolute((token.attr(name) or "").strip()):
                     value = match.lastindex or 0
                     first = start + match.start(value)
-                    yield Link(url, first, first + len(match[value].rstrip()), _as_attribute)
-
-
-def _as_attribute(url: str) -> str:
-    return html.escape(percent_encoded(url))
+                    yield Link(url, first, first + len(match[value].rstrip()), as_attribute)

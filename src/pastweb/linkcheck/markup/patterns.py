@@ -42,10 +42,10 @@ def whole(written: str, start: int) -> Link:
 def with_entities(written: str, start: int) -> Link:
     url = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), written)
     is_escaped = url != written or "&" not in url
-    return Link(url, start, start + len(written), _as_xml if is_escaped else percent_encoded)
+    return Link(url, start, start + len(written), as_attribute if is_escaped else percent_encoded)
 
 
-def _as_xml(url: str) -> str:
+def as_attribute(url: str) -> str:
     return html.escape(percent_encoded(url))
 
 

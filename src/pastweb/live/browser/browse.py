@@ -12,7 +12,7 @@ from pastweb.errors import Refused, TimedOut, Unavailable
 from pastweb.live.browser.chromium import chromium, first_line
 from pastweb.live.browser.proxy import GuardProxy
 from pastweb.live.browser.recording import Recording, View
-from pastweb.live.browser.steps import Step
+from pastweb.live.browser.steps import BrowserStep
 from pastweb.live.browser.traffic import PAGES_PER_VISIT, Exchange, Traffic
 from pastweb.live.browser.typed_text import TypedText
 from pastweb.model import urls
@@ -56,7 +56,9 @@ _SERIALIZE = """maxChars => {
 }"""
 
 
-async def browse_page(network: Network, url: str, steps: Sequence[Step], timeout_s: float) -> Recording:
+async def browse_page(
+    network: Network, url: str, steps: Sequence[BrowserStep], timeout_s: float
+) -> Recording:
     """Raises ProviderError if there is no page to show. The browser ends however this does."""
     network.http.proxy_for(url)  # refuses a kind of proxy that it cannot speak to
     site = Sender(network)
@@ -90,7 +92,9 @@ class _Driver:
         self._found: set[str] = set()
         self._searched: set[int] = set()
 
-    async def run(self, browser: "Browser", proxy: GuardProxy, url: str, steps: Sequence[Step]) -> Recording:
+    async def run(
+        self, browser: "Browser", proxy: GuardProxy, url: str, steps: Sequence[BrowserStep]
+    ) -> Recording:
         from playwright.async_api import Error
 
         self._proxy = proxy
@@ -171,7 +175,7 @@ class _Driver:
             raise failure
         return landing
 
-    async def _take(self, step: Step) -> None:
+    async def _take(self, step: BrowserStep) -> None:
         from playwright.async_api import Error
 
         page = self._page

@@ -13,7 +13,7 @@ FORMS = "click CSS, fill CSS = TEXT, press KEY, scroll [CSS], wait CSS|SECONDS"
 _NAMED_KEY = re.compile(r"(?:[A-Z]\w+\+)*(?!Key|Digit|Numpad\d)[A-Z]\w+")
 
 
-class Step(Struct, frozen=True):
+class BrowserStep(Struct, frozen=True):
     number: int
     verb: str
     target: str
@@ -29,18 +29,18 @@ class Step(Struct, frozen=True):
         return float(self.target.removesuffix("s")) if is_pause else None
 
 
-def parse_steps(sentences: Sequence[str]) -> list[Step]:
+def parse_steps(sentences: Sequence[str]) -> list[BrowserStep]:
     return [_step(number, sentence) for number, sentence in enumerate(sentences, 1)]
 
 
-def _step(number: int, sentence: str) -> Step:
+def _step(number: int, sentence: str) -> BrowserStep:
     verb, _, rest = sentence.partition(" ")
     verb, rest = verb.lower(), rest.strip()
     target, separator, text = f"{rest} ".partition(" = ")
     if verb == "fill" and separator:
-        return Step(number, verb, target.strip(), text.strip())
+        return BrowserStep(number, verb, target.strip(), text.strip())
     if verb == "press" and not _NAMED_KEY.fullmatch(rest):
         raise InvalidArgument(f"steps: step {number} must press a named key, such as Enter; fill types text")
     if verb == "scroll" or (verb in ("click", "press", "wait") and rest):
-        return Step(number, verb, rest.removeprefix("for ") if verb == "wait" else rest)
+        return BrowserStep(number, verb, rest.removeprefix("for ") if verb == "wait" else rest)
     raise InvalidArgument(f"steps: step {number} is none of: {FORMS}")

@@ -151,9 +151,8 @@ class Columnar:
         def is_meant(capture: Capture) -> bool:
             """The index files pages that differ in spelling under one key."""
             key = urls.page_key(capture.url) if targets else ""
-            return (place := bisect_right(pages, key, key=lambda keys: keys[0])) > 0 and key < pages[
-                place - 1
-            ][1]
+            place = bisect_right(pages, key, key=lambda keys: keys[0])
+            return place > 0 and key < pages[place - 1][1]
 
         await asyncio.to_thread(self._connection.execute, "FROM chosen ORDER BY key, time, file, start")
         while batch := await asyncio.to_thread(fetch):

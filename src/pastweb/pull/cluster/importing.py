@@ -44,6 +44,7 @@ class ShardSummary(Struct):
     source: str = ""
     """The SHA-256 of the file."""
     counts: ImportCounts = msgspec.field(default_factory=ImportCounts, name="sifted")
+    """Shards that exist have it under that name."""
     originals: dict[str, tuple[int, int]] = {}
     pending: list[Pending] = []
     resolved: list[int] = []

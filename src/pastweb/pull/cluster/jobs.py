@@ -113,10 +113,11 @@ async def _connect(cluster: str) -> AsyncIterator[tuple["Client", "Queue"]]:
             yield client, questions
     except KilledWorker as error:
         raise Unavailable("one batch ended every worker that tried it; they may lack memory") from error
+    except InvalidArgument:
+        raise
     except (OSError, ValueError, FutureCancelledError) as error:
-        if isinstance(error, InvalidArgument):
-            raise
-        raise Unavailable(f"the cluster at {cluster} failed: {str(error).partition(chr(10))[0]}") from error
+        cause = str(error).partition("\n")[0]
+        raise Unavailable(f"the cluster at {cluster} failed: {cause}") from error
 
 
 def _leave_interrupts_to_parent() -> None:

@@ -15,7 +15,7 @@ from pastweb.files import sync
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.pull.plan import identity, identity_of
-from pastweb.pull.repeats import Payload, content_of
+from pastweb.pull.repeats import Payload, payload_of
 from pastweb.store import documents, records
 from pastweb.store.drafts import Draft, draft_page
 from pastweb.store.scratch import Scratch
@@ -184,7 +184,7 @@ class ShardIndex(Scratch):
     def places(self, captures: list[Capture]) -> dict[Payload, RecordPlace]:
         query = "SELECT shard, offset, length FROM contents WHERE provider = ? AND digest = ? AND status = ?"
         with self.opened() as index:
-            contents = filter(None, map(content_of, captures))
+            contents = filter(None, map(payload_of, captures))
             found = ((content, index.execute(query, content).fetchone()) for content in contents)
             return {content: RecordPlace(*row) for content, row in found if row}
 
@@ -203,10 +203,10 @@ class ShardDraft:
         return False
 
     def has_bytes_of(self, capture: Capture) -> bool:
-        return content_of(capture) in self.places
+        return payload_of(capture) in self.places
 
     def equal_to(self, capture: Capture) -> Document | None:
-        if not (content := content_of(capture)) or not (place := self.places.get(content)):
+        if not (content := payload_of(capture)) or not (place := self.places.get(content)):
             return None
         return self.document_at(place)
 
@@ -222,7 +222,7 @@ class ShardDraft:
     def keep(self, documents: list[Document]) -> None:
         places = self.add([draft_page(document, "capture") for document in documents])
         for document, place in zip(documents, places, strict=True):
-            if not document.partial and (content := content_of(document.capture)):
+            if not document.partial and (content := payload_of(document.capture)):
                 self.places[content] = place
 
     def add(self, drafts: list[Draft]) -> list[RecordPlace]:
