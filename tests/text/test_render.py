@@ -278,6 +278,11 @@ def test_a_document_is_converted_once_but_never_confused_with_another():
     assert rendered(link, type="text/plain").text != rendered(link).text
 
 
+def test_captures_of_one_length_are_each_converted_once():
+    first, _, again = (rendered(f"<p nonce={nonce}>Fees") for nonce in (1, 2, 1))
+    assert first is again
+
+
 PIECES = """<table>|<tr>|<td colspan=3>|<td rowspan=0>|<th>|<caption>|</table>|<pre>|</pre>|<a href>|<svg>
 |<a href=//>|<title>|<frameset>|<frame src>|<noframes>|<iframe>|<select>|<option>|<base href=a:>
 |<template shadowrootmode=open>|<meta http-equiv=refresh content=0;url=//[>|<?xml version="1.0"?>|<rss>
