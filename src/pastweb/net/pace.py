@@ -88,11 +88,8 @@ class Ledger:
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
 
-    def exists(self) -> bool:
-        return self._path.exists()
-
     def standing(self, lane: Lane) -> Standing:
-        if not self.exists():
+        if not self._path.exists():
             return Standing()
         with self._transaction() as (database, _):
             return _standing(database, lane)
@@ -143,14 +140,14 @@ class Ledger:
                 _set(database, lane, failures=standing.failures + 1, rests_until=until)
 
     def last_failure(self, provider: str) -> PastFailure | None:
-        if not self.exists():
+        if not self._path.exists():
             return None
         with self._transaction() as (database, _):
             row = database.execute("SELECT failure FROM failures WHERE provider = ?", (provider,)).fetchone()
         return msgspec.json.decode(row[0], type=PastFailure | None) if row else None
 
     def set_last_failure(self, provider: str, failure: PastFailure | None) -> None:
-        if failure or self.exists():
+        if failure or self._path.exists():
             with self._transaction() as (database, _):
                 database.execute(
                     "REPLACE INTO failures VALUES (?, ?)", (provider, msgspec.json.encode(failure))
@@ -233,8 +230,6 @@ class Pacer:
 
     async def wait_turn(self, lane: Lane, patience_s: float) -> None:
         """Turns are taken when they come, never booked, so a cancelled call leaves no debt behind."""
-        if not (lane.per_minute or self.ledger.exists()):
-            return
         async with self._queues.setdefault(lane, asyncio.Lock()):
             while True:
                 wait_s, standing = await asyncio.to_thread(self.ledger.take, lane)
