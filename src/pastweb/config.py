@@ -14,6 +14,8 @@ from pastweb.model import urls
 
 T = TypeVar("T")
 Address = Annotated[str, Meta(pattern=r"^https?://[^/\s]")]
+VIEWS = "views"
+"""The folder in `cache_dir` for pages that `view` opens in a browser."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

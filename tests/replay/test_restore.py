@@ -178,3 +178,62 @@ def test_a_site_that_nobody_holds_is_told_from_one_that_nobody_answered_for(wayb
     with pytest.raises(pastweb.NoAnswer):
         archive.restore("example.org", folder)
     assert not folder.exists()
+
+
+@pytest.fixture
+def signed_in(world, tmp_path):
+    """A browser's record of a session, imported."""
+
+    def entry(path):
+        body = {"mimeType": "text/html", "text": f"<p>Balance of account 4711.</p>{PROSE}"}
+        headers = [{"name": "Content-Type", "value": "text/html"}]
+        return {
+            "startedDateTime": "2015-09-01T00:00:00Z",
+            "request": {"method": "GET", "url": SITE + path, "headers": []},
+            "response": {"status": 200, "headers": headers, "content": body},
+        }
+
+    (har := tmp_path / "session.har").write_text(
+        json.dumps({"log": {"entries": [entry(path) for path in ("/", "/account", "/inbox")]}})
+    )
+    assert world.run("import", har).returncode == 0
+
+
+def holding(folder, words):
+    return [name for name in files(folder) if words in (folder / name).read_bytes()]
+
+
+def test_your_own_copies_are_restored_only_when_local_is_named(ferries, signed_in, wayback, archive, folder):
+    wayback.holds(f"{SITE}/help", "2015", f"<iframe src=/inbox></iframe>{PROSE}")
+    restored = archive.restore("example.com", folder)
+    assert (restored.pages, holding(folder, b"4711")) == (3, [])
+    assert "2 address(es) in the local archive were left out" in restored.text()
+    archive.restore("example.com", mine := folder.with_name("mine"), provider="all,local")
+    assert holding(mine, b"4711") == ["account/index.html", "inbox/index.html", "index.html"]
+
+
+def test_an_archives_page_is_never_shown_with_a_part_of_your_own(signed_in, wayback, archive, tmp_path):
+    for year in ("2015", "2016"):
+        wayback.holds(f"{SITE}/help", year, f"<iframe src=/inbox></iframe><p>Fares of {year}.</p>{PROSE}")
+    archive.view(f"{SITE}/help", out=tmp_path / "page.html")
+    archive.diff(f"{SITE}/help", before="2015", after="2016", report=tmp_path / "report")
+    pages = [tmp_path / "page.html", *tmp_path.glob("report/pages/*")]
+    assert [b"4711" in page.read_bytes() for page in pages] == [False] * 3
+
+
+def test_what_was_read_from_an_archive_that_is_not_named_is_left_out(ferries, world, folder):
+    world.stand_in("other").holds(f"{SITE}/", "2016", f"<p>From the other.</p>{PROSE}")
+    archive = world.archive()
+    archive.content(f"{SITE}/", provider="other")
+    assert archive.restore("example.com", folder, provider="wayback").pages == 2
+    assert holding(folder, b"From the other") == []
+
+
+def test_no_redirect_leads_to_a_later_page_and_no_frame_to_a_parked_one(wayback, archive, folder):
+    wayback.holds(f"{SITE}/", "2015", f"<iframe src=//ads.example.net/></iframe>{PROSE}")
+    wayback.holds("http://ads.example.net/", "2021", "<h1>This domain is for sale</h1>")
+    wayback.holds(f"{SITE}/old", "2015", "", status=301, headers={"Location": f"{SITE}/new"})
+    wayback.holds(f"{SITE}/new", "2021", f"<p>Casino.</p>{PROSE}")
+    archive.content(f"{SITE}/old", timestamp="2015")
+    archive.restore("example.com", folder, at="2015")
+    assert files(folder) == ["index.html"]

@@ -1,13 +1,24 @@
+import asyncio
+import os
 import threading
 import webbrowser
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from support.pictures import WOFF, png
 
 import pastweb
+from pastweb.config import load_config
+from pastweb.model import times
+from pastweb.model.capture import LOCAL, Capture
+from pastweb.model.document import Document
+from pastweb.net.network import Network
+from pastweb.progress import no_progress
+from pastweb.providers.cdx import CdxProvider
 from pastweb.replay import single_file
-from pastweb.testing import Answer
+from pastweb.replay.live_parts import gather_live
+from pastweb.testing import Answer, StandInArchive
 
 PAGE = "http://example.com/news/"
 WIDTHS = "[...document.images].map(one => one.naturalWidth)"
@@ -168,15 +179,19 @@ def test_a_page_that_only_forwarded_says_where_to_and_does_not_go_there(wayback,
     assert f">{PAGE}today.html</a>" in out.read_text() and "refresh" not in out.read_text()
 
 
-def test_with_no_file_named_it_opens_in_the_browser(wayback, archive, monkeypatch, tmp_path):
+def test_with_no_file_named_it_opens_in_the_browser_and_goes_with_the_page(wayback, archive, monkeypatch):
     opened = []
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(webbrowser, "open", opened.append)
     wayback.holds(PAGE, "2020", "<p>Tides")
     viewed = archive.view(PAGE)
     assert opened == [Path(viewed.out).as_uri()]
     assert "<p>Tides" in Path(viewed.out).read_text()
     assert "no browser could be opened" in viewed.text()
+    os.utime(viewed.out, (0, 0))
+    again = Path(archive.view(PAGE).out)
+    assert list(again.parent.iterdir()) == [again]
+    archive.forget(PAGE, yes=True)
+    assert not again.exists()
 
 
 def test_a_file_is_never_overwritten_and_a_wrong_name_costs_no_request(wayback, archive, out):
@@ -216,3 +231,37 @@ def test_a_browsed_page_is_viewed_with_what_the_browser_loaded(world, site, out)
     archive = world.archive()
     viewed = archive.view(archive.browse(url).id, out=out)
     assert (names(viewed.assets), viewed.missing) == (["moved"], [])
+
+
+def test_a_public_page_cannot_have_its_parts_fetched_from_an_allowed_host(site):
+    body = f"<img src={site.serve('/a.png', Answer(png(), headers=PNG))}>".encode()
+    page = Document(
+        Capture(LOCAL, PAGE, times.now(), "", "", ""), (("content-type", "text/html"),), body, body
+    )
+
+    async def gather():
+        network = Network(load_config())
+        try:
+            return await gather_live(network, page, 5, no_progress)
+        finally:
+            await network.close()
+
+    (missing,) = asyncio.run(gather()).missing
+    assert "a public page may not load from a private address" in missing.detail
+    assert not site.connections_opened
+
+
+def test_an_archive_that_only_has_an_index_gives_its_own_pages_parts_and_no_others(world, wayback, out):
+    indexed = world.server(StandInArchive)
+    indexed.holds(PAGE, "2020-03", "<img src=a.png><img src=b.png>")
+    holds_pictures(indexed, "2012", a=1)
+    holds_pictures(indexed, "2020-04", a=2)
+    wayback.holds(PAGE, "2020-03", "<img src=a.png>")
+    world.provider("indexed", **indexed.row, index_per_minute=0, replay_per_minute=0)
+    with mock.patch.object(CdxProvider, "pointer", return_value=None):
+        archive = world.archive()
+        other = archive.view(PAGE, provider="wayback,indexed", out=out.with_name("other.html"))
+        viewed = archive.view(PAGE, provider="indexed", out=out)
+    assert (other.served.capture.provider, other.assets) == ("wayback", [])
+    assert [asset.capture.time.year for asset in viewed.assets] == [2020]
+    assert [(names([one]), one.reason) for one in viewed.missing] == [(["b.png"], "not found")]

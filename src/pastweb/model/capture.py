@@ -47,6 +47,11 @@ class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
         """Whose capture it is, whoever lists it or keeps a copy."""
         return self.imported_from or self.holder or self.provider
 
+    @property
+    def is_private(self) -> bool:
+        """You fetched, browsed or imported it, so it may show what only you were let see."""
+        return self.provider == LOCAL and (not self.holder or bool(self.imported_from))
+
     def is_own_redirect(self, page: "Capture") -> bool:
         """Whether it only leads to another form of its address, at which `page` was taken.
 

@@ -1,9 +1,9 @@
 """Get a lost site back, as a folder."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from pastweb.errors import NothingToRead
 from pastweb.model import times, urls
@@ -107,22 +107,6 @@ async def restore(
     shown = urls.without_credentials(site)
     if not (done.addresses or done.unanswered):
         by = timestamp and f" by {timestamp}"
-        nothing = f"no capture under {present.quoted(shown)}{by} in {done.label}"
+        nothing = f"no capture under {present.quoted(shown)}{by} in {done.provider}"
         raise NothingToRead(present.answer([nothing, *present.note_lines(done.notes)]))
-    return Restored(
-        provider=done.label,
-        site=shown,
-        folder=folder,
-        is_dry_run=dry_run,
-        addresses=done.addresses,
-        demands=done.demands,
-        pages=done.pages,
-        files=done.files,
-        start=done.start and str(Path(folder, done.start)),
-        missing=done.missing,
-        passed_over=done.passed_over,
-        partial=done.partial,
-        left_alone=done.left_alone,
-        unanswered=done.unanswered,
-        notes=done.notes,
-    )
+    return Restored(site=shown, folder=folder, is_dry_run=dry_run, **asdict(done))

@@ -106,7 +106,7 @@ async def view(
         page = chosen.choice.document
         gathered = await gather(page, Finder(inquiry, page.capture, resolved.providers), ctx.progress)
     file = await asyncio.to_thread(single_file, gathered)
-    written, notes = await save(file.html, page.capture, path, ctx.config.browser)
+    written, notes = await save(file.html, page.capture, path, ctx.config)
     return Viewed(
         target=resolved.shown,
         served=Served.of(chosen.choice, period or resolved.period),

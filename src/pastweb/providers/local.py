@@ -1,7 +1,7 @@
 """Your own archive, as a provider."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING
 
 from pastweb.errors import NotHeld, StoreError, Unavailable
@@ -21,9 +21,10 @@ _BATCH = 2_000
 class LocalProvider(Provider):
     has_public_pages = False
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: "Store", admits: Callable[[Capture], bool] = lambda capture: True) -> None:
+        """It lists only the captures that it `admits`."""
         super().__init__(LOCAL, ProviderSettings(title="Your own archive"))
-        self._store = store
+        self._store, self._admits = store, admits
 
     async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
         resumed = await asyncio.to_thread(self._store.document, query.bookmark) if query.bookmark else None
@@ -32,7 +33,7 @@ class LocalProvider(Provider):
         while True:
             batch = await asyncio.to_thread(self._store.captures, query, after, size, by_key=True)
             visit.bookmark = after.locator if after else None
-            for capture in batch:
+            for capture in filter(self._admits, batch):
                 yield capture
             if len(batch) < size:
                 return

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pastweb.errors import NotHeld, ProviderError
 from pastweb.model import times, urls
-from pastweb.model.capture import Capture
+from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import MAX_REDIRECTS, Document
 from pastweb.model.query import Query
 from pastweb.model.target import Target
@@ -96,7 +96,7 @@ class Locator:
         """The page's capture just before or after this one, where that takes no query of a public index."""
         capture, links = document.capture, document.neighbours
         link = links.previous if earlier else links.next
-        if self.provider is self.inquiry.registry.local:
+        if self.provider.name == LOCAL:
             window = Period(end=capture.time) if earlier else Period(start=capture.time)
             with self.rows(capture.url, window, backwards=earlier) as rows:
                 while (link := await rows.next()) and link.locator == capture.locator:
@@ -146,7 +146,7 @@ class Locator:
 
     async def _kept_at(self, url: str, time: datetime) -> Document | None:
         inquiry = self.inquiry
-        if not inquiry.cache or self.provider is inquiry.registry.local:
+        if not inquiry.cache or self.provider.name == LOCAL:
             return None
         store, archive = inquiry.store, (self.provider.name, inquiry.reader(self.provider).collection or None)
 

@@ -14,6 +14,7 @@ from pastweb.model.target import Target
 from pastweb.model.times import Period
 from pastweb.progress import no_progress
 from pastweb.providers.base import Provider
+from pastweb.providers.local import LocalProvider
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.locate import Locator
 from pastweb.query.resolve import is_private
@@ -32,6 +33,13 @@ class Finder:
 
     def __init__(self, inquiry: Inquiry, page: Capture, providers: Sequence[Provider]) -> None:
         self._inquiry, self._page = inquiry, page
+        names = {page.archive, *(provider.name for provider in providers)}
+
+        def admits(kept: Capture) -> bool:
+            """An archive's page gets passed on as the archive's, so nothing private may show in it."""
+            return page.is_private if kept.is_private else LOCAL in names or kept.holder in names
+
+        self._local = LocalProvider(inquiry.store, admits)
         public = [provider for provider in providers if provider.name != LOCAL and provider.reads_bodies]
         own = [provider for provider in public if provider.name in (page.provider, page.holder)]
         others = [provider for provider in public if not provider.serves_renderings]
@@ -57,7 +65,7 @@ class Finder:
             return kept
         inquiry = self._inquiry
         is_secret = is_private(inquiry.network.config.fetch, Target(url))
-        outcomes = [kept, await self._ask(inquiry.registry.local, url, role, math.inf)]
+        outcomes = [kept, await self._ask(self._local, url, role, math.inf)]
         for number, (providers, limit_s) in enumerate(self._rounds):
             best = self._best(outcomes, role)
             if best and (number or self._distance(best) <= _ONE_CRAWL):

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import datetime
 from typing import get_args
 
 from msgspec import Struct
@@ -10,11 +9,12 @@ from msgspec import Struct
 from pastweb.errors import NoAnswer
 from pastweb.model.document import Document
 from pastweb.progress import Progress, no_progress
+from pastweb.query.judge import judge
 from pastweb.replay.css import Usage
 from pastweb.replay.inert import references_in
-from pastweb.replay.media_types import SVG, can_play, source_of, type_of
+from pastweb.replay.media_types import HTML, SVG, can_play, source_of, type_of
 from pastweb.replay.references import Asset, Missing, Reference, Role
-from pastweb.tasks import together
+from pastweb.tasks import stop, together
 
 Find = Callable[[str, Role], Awaitable[Document | None]]
 """A part's document, or None if there is none. Raises NoAnswer if that is not known."""
@@ -34,14 +34,11 @@ class Gathered(Struct, frozen=True):
 
     @property
     def assets(self) -> list[Asset]:
+        start = self.page.capture.time
         return [
-            Asset(url, role, part.capture, _seconds(self.page.capture.time, part.capture.time))
+            Asset(url, role, part.capture, round((part.capture.time - start).total_seconds()))
             for (url, role), part in sorted(self.parts.items(), key=lambda item: item[0])
         ]
-
-
-def _seconds(start: datetime, end: datetime) -> int:
-    return round((end - start).total_seconds())
 
 
 def fault_of(document: Document, role: Role) -> str | None:
@@ -49,7 +46,10 @@ def fault_of(document: Document, role: Role) -> str | None:
     if (document.capture.status or 200) >= 300:
         return f"HTTP {document.capture.status}"
     kind = type_of(document, role)
-    return None if can_play(kind, role) else f"{kind} was sent in its place"
+    if not can_play(kind, role):
+        return f"{kind} was sent in its place"
+    flaw = judge(document) if kind == HTML else None
+    return str(flaw) if flaw and flaw.kind != "redirect" else None
 
 
 async def gather(page: Document, find: Find, progress: Progress = no_progress) -> Gathered:
@@ -80,6 +80,7 @@ class _Gatherer:
         sources = [await asyncio.to_thread(source_of, document)]
         usage = await asyncio.to_thread(Usage, sources[0])
         fonts, seen = list[Reference](), set[Reference]()
+        others: list[asyncio.Future[None]] = []
 
         async def add_all(references: list[Reference], level: int) -> None:
             fonts.extend(one for one in references if one.role == "font")
@@ -97,14 +98,12 @@ class _Gatherer:
                 sources.append(source_of(sheet))
                 await add_all(await asyncio.to_thread(references_in, sheet, "style"), level + 1)
 
-        others: list[asyncio.Future[None]] = []
         try:
             await add_all(await asyncio.to_thread(references_in, document, role), 0)
             used = await asyncio.to_thread(usage.used_fonts, fonts, sources)
             await together([*others, *(self._add(font, depth) for font in used)])
         finally:
-            for other in others:
-                other.cancel()
+            await stop(*others)
 
     async def _add(self, reference: Reference, depth: int) -> None:
         part = await self._get(reference)
@@ -125,9 +124,9 @@ class _Gatherer:
         outcomes = [await self._once(best, reference.role)]
         if isinstance(outcomes[0], Missing):
             outcomes += await asyncio.gather(*(self._once(url, reference.role) for url in others))
-        return min(
-            outcomes, key=lambda one: (isinstance(one, Missing), getattr(one, "reason", "") != "no answer")
-        )
+        found = (one for one in outcomes if isinstance(one, Document))
+        unanswered = (one for one in outcomes if isinstance(one, Missing) and one.reason == "no answer")
+        return next(found, None) or next(unanswered, outcomes[0])
 
     async def _once(self, url: str, role: Role) -> Document | Missing:
         if (url, role) not in self.tasks:

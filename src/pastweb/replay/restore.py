@@ -15,10 +15,10 @@ from pastweb.model.query import Query
 from pastweb.model.target import Target, parse_site, parse_target
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
+from pastweb.providers.local import LocalProvider
 from pastweb.pull import run as pull
 from pastweb.pull.counts import Demand
 from pastweb.pull.listing import Wanted
-from pastweb.query.choose import Choice
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw
 from pastweb.query.read import read_across
@@ -38,7 +38,7 @@ _BATCH = 2_000
 
 
 class Restoration(Struct):
-    label: str
+    provider: str
     demands: list[Demand] = []
     unanswered: list[str] = []
     notes: list[str] = []
@@ -79,14 +79,29 @@ async def restore(
     folder = await asyncio.to_thread(SiteFolder, into, urls.page_key(pattern), at, ctx.config.archive_dir)
     async with ctx.inquire(collection=collection, keep=True) as inquiry:
         resolved = await resolve(inquiry, pattern, provider, "site")
+        archives = [one for one in resolved.providers if one.name != LOCAL]
         result = Restoration(resolved.label, notes=[*resolved.notes])
-        if any(one.name != LOCAL for one in resolved.providers):
+        if archives:
             wanted = Wanted([pattern], "", provider, "", at, "url", "", "", collection, cache, "", "", "")
             result = _after(await pull.run(ctx, wanted, "", "", is_dry_run=is_dry_run))
-        addresses = await asyncio.to_thread(_kept_addresses, ctx, target, window)
+        # The folder may well be published, so `all` does not take in what only you were let see.
+        takes_all = not archives or LOCAL in provider.lower().replace(",", " ").split()
+        names = {one.name for one in archives}
+
+        def admits(kept: Capture) -> bool:
+            return takes_all or kept.holder in names
+
+        addresses, left_out = await asyncio.to_thread(_kept_addresses, ctx, Query(target, window), admits)
         result.addresses = max(len(addresses), result.addresses)
+        if left_out:
+            result.notes.append(
+                f"{left_out} address(es) in the local archive were left out, as they are not from these"
+                f" archives and may be private; provider {provider or 'all'},local takes them in"
+            )
         if not is_dry_run:
-            await _Restorer(ctx, inquiry, resolved.providers, target, window, result).run(addresses, folder)
+            sources = resolved.providers if takes_all else archives
+            kept = LocalProvider(ctx.store, admits)
+            await _Restorer(ctx, inquiry, kept, sources, target, window, result).run(addresses, folder)
     return result
 
 
@@ -106,13 +121,14 @@ def _whole_site(site: str) -> tuple[Target, str]:
     return Target(url, "prefix"), f"{url}*"
 
 
-def _kept_addresses(ctx: Context, target: Target, window: Period) -> list[str]:
-    """Blocking. Those that were ever more than an error: crawlers follow many broken links."""
-    found: dict[str, str] = {}
-    batch: list[Capture] = []
-    while batch := ctx.store.captures(Query(target, window), batch[-1] if batch else None, _BATCH):
-        found |= {urls.page_key(row.url): row.url for row in batch if (row.status or 200) < 400}
-    return list(found.values())
+def _kept_addresses(ctx: Context, query: Query, admits: Callable[[Capture], bool]) -> tuple[list[str], int]:
+    """Blocking. Those admitted, and how many others there are."""
+    admitted, others, batch = dict[str, str](), dict[str, str](), list[Capture]()
+    while batch := ctx.store.captures(query, batch[-1] if batch else None, _BATCH):
+        for row in batch:
+            if (row.status or 200) < 400:  # crawlers follow many broken links
+                (admitted if admits(row) else others)[urls.page_key(row.url)] = row.url
+    return list(admitted.values()), len(others.keys() - admitted.keys())
 
 
 class _Restorer:
@@ -120,12 +136,13 @@ class _Restorer:
         self,
         ctx: Context,
         inquiry: Inquiry,
+        kept: Provider,
         providers: list[Provider],
         target: Target,
         window: Period,
         result: Restoration,
     ) -> None:
-        self._ctx, self._inquiry, self._providers = ctx, inquiry, providers
+        self._ctx, self._inquiry, self._kept, self._providers = ctx, inquiry, kept, providers
         self._target, self._window, self._result = target, window, result
         self._own: dict[str, _File] = {}
         """By page key. An address that redirected has the file that it led to."""
@@ -154,7 +171,8 @@ class _Restorer:
         result.pages, result.files, result.missing = len(pages), len(files), self._all_missing()
         start = self._own.get(urls.page_key(self._target.url))
         shortest = min((paths[page.key] for page in pages.values()), key=len, default=None)
-        result.start = paths[start.key] if start else shortest
+        first = paths[start.key] if start else shortest
+        result.start = first and str(folder.path / first)
 
     async def _write(self, files: dict[Key, _File], paths: dict[Key, str], folder: SiteFolder) -> None:
         try:
@@ -187,12 +205,13 @@ class _Restorer:
     async def _choose(self, url: str) -> None:
         try:
             async with self._ctx.inquire() as inquiry:
-                choice = (await read_across(inquiry, [inquiry.registry.local], url, self._window)).choice
+                choice = (await read_across(inquiry, [self._kept], url, self._window)).choice
         except (NoAnswer, NothingToRead) as error:
             self._miss(Missing(url, "page", "no answer", str(error).partition("\n")[0]))
             return
-        document, flaw = choice.document, _why_passed_over(choice)
-        if choice.flaw or choice.time > self._window.end:
+        document = choice.document
+        flaw = next((skip.reason for skip in choice.skipped if isinstance(skip.reason, Flaw)), None)
+        if choice.flaw or max(choice.time, document.capture.time) > self._window.end:
             self._miss(Missing(url, "page", "not usable", str(choice.flaw or flaw or "")))
             if choice.flaw and choice.flaw.kind == "redirect":
                 target = (await asyncio.to_thread(render, document, "text")).forwards_to
@@ -251,11 +270,9 @@ class _Restorer:
             return relative_address(paths[of.key], path) if of else None
 
         def part(reference: Reference) -> str | None:
-            keys = [urls.page_key(url) for url in reference.urls]
-            own = (one for one in map(self._own.get, keys) if one and can_play(one.type, reference.role))
-            return address(
-                next(filter(None, (*(self._parts.get((key, reference.role)) for key in keys), *own)), None)
-            )
+            keys, role = [urls.page_key(url) for url in reference.urls], reference.role
+            found = [self._parts.get((key, role)) for key in keys] + [self._own.get(key) for key in keys]
+            return address(next((file for file in found if file and can_play(file.type, role)), None))
 
         def link(url: str) -> str | None:
             key = urls.page_key(url)
@@ -266,7 +283,3 @@ class _Restorer:
 
         addresses = Addresses(part, link, lambda reference: self._symbols.get(reference.urls[0]))
         return make_inert(document, addresses, "style" if kind == CSS else None).body
-
-
-def _why_passed_over(choice: Choice) -> Flaw | None:
-    return next((skip.reason for skip in choice.skipped if isinstance(skip.reason, Flaw)), None)

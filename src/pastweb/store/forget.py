@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
+from pastweb.config import VIEWS
 from pastweb.errors import StoreError
 from pastweb.model.target import Target
 from pastweb.net.cache import ListingCache
@@ -85,5 +86,7 @@ def _clear(cache_dir: Path) -> None:
     """Its files are named by hash, so none can be singled out."""
     try:
         ListingCache(cache_dir, 0).clear()
+        for path in (cache_dir / VIEWS).glob("*"):
+            path.unlink(missing_ok=True)
     except OSError as error:
         raise StoreError(f"cannot delete {error.filename}: {error.strerror}") from error
