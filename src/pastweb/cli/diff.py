@@ -1,7 +1,6 @@
 """`diff --exit-code`, and a site's pages as `--csv` or `--json`, printed as they are read from disk."""
 
 import argparse
-import csv
 import sys
 from collections.abc import Iterator
 
@@ -14,13 +13,12 @@ from pastweb.history.site_result import SitePage
 from pastweb.model import times
 from pastweb.operations.diff import is_site
 from pastweb.operations.diff_site import SiteDiff
-from pastweb.text import present, spreadsheet
+from pastweb.text import spreadsheet
 from pastweb.text.changelog import redlines
 
 _FIELDS = ("url", "state", "doubt", "detail", "moved_to", "words_added", "words_removed")
 _COUNTS = ("found_before", "found_after")
 _CITED = tuple(f"{side}_{name}" for side in ("before", "after") for name in ("time", "status", "snapshot"))
-_CELL_CHARS = 30_000  # a spreadsheet's cell holds little more
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +35,8 @@ def _run(options: argparse.Namespace) -> int:
         raise InvalidArgument("csv: is for one site, such as 'example.com/*', and without --json")
     result = call_operation(options)
     if isinstance(result, SiteDiff) and options.csv:
-        table = csv.writer(sys.stdout)
-        table.writerow((*_FIELDS, *_COUNTS, *_CITED, "changes"))
-        table.writerows(map(spreadsheet.as_text, _cells(page)) for page in result.pages)
+        spreadsheet.write_rows(sys.stdout, [(*_FIELDS, *_COUNTS, *_CITED, "changes")])
+        spreadsheet.write_rows(sys.stdout, map(_cells, result.pages))
         print(msgspec.structs.replace(result, shown="", next=None).text(), file=sys.stderr)
     elif isinstance(result, SiteDiff) and options.json:
         _print_json(result)
@@ -54,7 +51,7 @@ def _cells(page: SitePage) -> Iterator[object]:
     yield from (getattr(page, name) for name in (*_FIELDS, *_COUNTS))
     for capture in (page.before, page.after):
         yield from (times.iso(capture.time), capture.status, capture.snapshot) if capture else [None] * 3
-    yield present.shorten(redlines(page.changes), _CELL_CHARS)
+    yield redlines(page.changes)
 
 
 def _print_json(result: SiteDiff) -> None:

@@ -1,7 +1,6 @@
 """`snapshots --limit 0` and `--csv`."""
 
 import argparse
-import csv
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing
@@ -89,12 +88,11 @@ class _Printer:
             self._previous_url = part.captures[-1].url
 
     def _print_table(self, part: Listing) -> None:
-        table = csv.writer(sys.stdout)
         if not self._has_header:
             more = {"change": _SPAN_COLUMNS, "url": _SPAN_COLUMNS + _PAGE_COLUMNS}.get(part.per, ())
-            table.writerow(_COLUMNS + more)
+            spreadsheet.write_rows(sys.stdout, [_COLUMNS + more])
             self._has_header = True
-        table.writerows([spreadsheet.as_text(cell) for cell in row] for row in _cells(part))
+        spreadsheet.write_rows(sys.stdout, _cells(part))
 
 
 def _records(part: Listing) -> Sequence[object]:

@@ -13,7 +13,7 @@ from pastweb.pull.counts import PullCounts
 from pastweb.pull.plan import KeptCaptures, Plan
 from pastweb.pull.repeats import as_repeat, can_stand_for, payload_of
 from pastweb.pull.requester import OwnRedirect, Requester
-from pastweb.tasks import together as together
+from pastweb.tasks import together
 
 Report = Callable[[PullCounts], None]
 

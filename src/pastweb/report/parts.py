@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from msgspec import Struct
 
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
+from pastweb.text import present
 from pastweb.text.changelog import describe_move, word_counts
 from pastweb.text.counting import counted
 from pastweb.text.redline import Run, runs
@@ -92,9 +93,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
 
 def quotation(text: str, highlights: Sequence[tuple[int, int]]) -> Html:
     """The lines that have a highlight, which counts UTF-16 units. The text may be cut at either end."""
-    units = text.encode("utf-16-le", "surrogatepass")
-    cuts = [0, *(2 * place for span in highlights for place in span), len(units)]
-    pieces = [units[start:end].decode("utf-16-le", "replace") for start, end in pairwise(cuts)]
+    pieces = present.split_at(text, highlights)
     if highlights:
         pieces[0] = f"… {pieces[0]}".rpartition("\n")[2] if pieces[0] else ""
         pieces[-1] = f"{pieces[-1]} …".partition("\n")[0] if pieces[-1] else ""

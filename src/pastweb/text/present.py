@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
 
 from msgspec import Struct
 
@@ -71,6 +72,13 @@ def failed_providers(failures: Sequence[Failure]) -> str | None:
 
 def utf16_length(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def split_at(text: str, spans: Iterable[tuple[int, int]]) -> list[str]:
+    """By turns what lies outside the spans and within them. They are in order, and count UTF-16 units."""
+    units = text.encode("utf-16-le", "surrogatepass")
+    cuts = accumulate([0, *(2 * place for span in spans for place in span), len(units)], max)
+    return [units[start:end].decode("utf-16-le", "replace") for start, end in pairwise(cuts)]
 
 
 class Slice(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """Pages as a table: Parquet or CSV."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -16,7 +16,7 @@ from pastweb.model.document import BYTES_FROM, header
 from pastweb.store.documents import StoredCapture
 from pastweb.store.entries import Entry
 from pastweb.store.records import Record
-from pastweb.text import present, spreadsheet
+from pastweb.text import spreadsheet
 from pastweb.transfer.database import database, require
 
 _COLUMNS = {
@@ -37,8 +37,6 @@ _COLUMNS = {
     "bytes_from": "VARCHAR",
 }
 _PLACE_COLUMNS = {"warc_offset": "BIGINT", "warc_length": "BIGINT"}
-_CELL_CHARS = 32_000
-"""About all that a cell of a spreadsheet holds."""
 _ROW_GROUP_BYTES = 32_000_000
 
 
@@ -96,13 +94,9 @@ def _rows(captures: Iterable[StoredCapture]) -> Iterator[PageRow]:
 
 def write_csv(captures: Iterable[StoredCapture], path: Path) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel misreads UTF-8
-        table = csv.writer(file)
-        table.writerow(_COLUMNS)
-        for row in _rows(captures):
-            cells = asdict(row) | {"time": times.iso(row.time)}
-            table.writerow(
-                present.shorten(spreadsheet.as_text(cells[name]), _CELL_CHARS) for name in _COLUMNS
-            )
+        spreadsheet.write_rows(file, [_COLUMNS])
+        rows = (asdict(row) | {"time": times.iso(row.time)} for row in _rows(captures))
+        spreadsheet.write_rows(file, map(itemgetter(*_COLUMNS), rows))
 
 
 def write_parquet(captures: Iterable[StoredCapture], path: Path) -> None:

@@ -53,7 +53,7 @@ class _Response(Struct):
     """Chromium's reason for a transfer's having failed."""
 
 
-class _Entry(Struct, rename="camel"):
+class _HarEntry(Struct, rename="camel"):
     started_date_time: str
     request: _Request
     response: _Response
@@ -91,7 +91,7 @@ def read(file: IO[str], max_bytes: int) -> Iterator[Document | Damaged | str]:
     try:
         for value in _entries(source):
             try:
-                yield _document(msgspec.convert(value, _Entry, strict=False), max_bytes)
+                yield _document(msgspec.convert(value, _HarEntry, strict=False), max_bytes)
             except (ValueError, OverflowError) as error:
                 yield Damaged(f"entry {number}", f"not a HAR entry ({str(error)[:100]})")
             source.entry_chars, number = 0, number + 1
@@ -137,7 +137,7 @@ def _is_cut(response: _Response, content: _Content, headers: Headers, body: byte
     )
 
 
-def _document(entry: _Entry, max_bytes: int) -> Document | str:
+def _document(entry: _HarEntry, max_bytes: int) -> Document | str:
     response, content = entry.response, entry.response.content or _Content()
     if not (url := urls.clean(entry.request.url)):
         return "not HTTP"

@@ -1,6 +1,7 @@
 """Words in colour. Every string goes through `styled`, and so stays text."""
 
 from collections.abc import Iterable
+from itertools import cycle
 
 from rich.style import Style
 from rich.text import Text
@@ -43,14 +44,5 @@ def joined(parts: Iterable[Part], separator: str = " · ") -> Text:
 
 
 def highlighted(passage: str, spans: Iterable[tuple[int, int]]) -> Text:
-    """`spans` count UTF-16 units."""
-    units, text, position = passage.encode("utf-16-le", "surrogatepass"), Text(), 0
-
-    def piece(start: int, end: int) -> str:
-        return units[2 * start : 2 * end].decode("utf-16-le", "replace")
-
-    for start, end in spans:
-        text += styled(piece(position, start))
-        text += styled(piece(max(start, position), end), style="bold underline yellow")
-        position = max(end, position)
-    return styled(text, piece(position, len(units)))
+    pieces = zip(present.split_at(passage, spans), cycle(("", "bold underline yellow")))
+    return styled(*(styled(piece, style=style) if style else piece for piece, style in pieces))

@@ -1,6 +1,5 @@
 """A diff of a whole site as a report."""
 
-import csv
 import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -12,9 +11,9 @@ from pastweb.model import times
 from pastweb.operations.reports import what_counts
 from pastweb.report import parts
 from pastweb.report.parts import Citations, Report, day, entry
+from pastweb.text import spreadsheet
 from pastweb.text.changelog import describe_folded
 from pastweb.text.counting import counted
-from pastweb.text.spreadsheet import as_text
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 if TYPE_CHECKING:
@@ -135,14 +134,14 @@ def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
 
 
 def _as_csv(pages: Sequence[SitePage]) -> bytes:
-    writer = csv.writer(text := io.StringIO())
     sides = ("before", "before_snapshot", "after", "after_snapshot")
-    writer.writerow(("url", "state", *sides, "moved_to", "remark"))
-    for page in pages:
-        captures = [
-            (times.iso(one.time), one.snapshot) if one else ("", "") for one in (page.before, page.after)
-        ]
-        cells = (page.url, page.state, *captures[0], *captures[1])
-        remark = "; ".join(filter(None, [page.doubt, page.detail]))
-        writer.writerow(as_text(cell) for cell in (*cells, page.moved_to or "", remark))
+    spreadsheet.write_rows(text := io.StringIO(), [("url", "state", *sides, "moved_to", "remark")])
+    spreadsheet.write_rows(text, map(_cells, pages))
     return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def _cells(page: SitePage) -> Iterator[str | None]:
+    yield from (page.url, page.state)
+    for capture in (page.before, page.after):
+        yield from (times.iso(capture.time), capture.snapshot) if capture else ("", "")
+    yield from (page.moved_to, "; ".join(filter(None, [page.doubt, page.detail])))
