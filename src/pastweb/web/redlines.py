@@ -31,7 +31,7 @@ class RedlinedPassage(Struct, frozen=True):
 
 async def changelog(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
     found = await history.run(ctx, given, as_tool=True)
-    data = found.data() | {"folded": describe_folded(found.folded)}
+    data: dict[str, Any] = found.data() | {"folded": describe_folded(found.folded)}
     for row, version in zip(data["versions"], found.versions, strict=True):
         row |= await asyncio.to_thread(_opening, version.changes) | {"words": word_counts(version.changes)}
     return data
