@@ -273,6 +273,13 @@ def test_a_wildcard_that_passes_over_many_rows_does_not_time_out(archive, waybac
     assert [row.status for row in archive.snapshots(ALL, **only).captures] == [404]
 
 
+def test_a_repeat_goes_without_a_filter_that_failed(wayback, archive):
+    went(wayback, "/a")
+    wayback.handle(lambda seen: Answer(status=504) if seen.parameter("filter") else None)
+    assert [archive.snapshots(ALL, status="404").count for _ in range(2)] == [1, 1]
+    assert len(wayback.index_queries) == 2
+
+
 def test_a_repeat_goes_without_a_filter_that_hung(world, wayback, monkeypatch):
     monkeypatch.setattr(cdx_request, "SLOW_S", 0.1)
     went(wayback, "/a")

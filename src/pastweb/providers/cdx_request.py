@@ -86,7 +86,7 @@ class IndexRequests:
     async def _unless_too_slow(self, limit: int, extra: Extra) -> IndexPage | None:
         """A wildcard that passes over many rows runs out of time, where a bare one passes over none.
 
-        The 504 comes later than a call's deadline, so a long wait is written down for the next call.
+        That is written down for the next call, and so is a long wait, as the 504 may come after the deadline.
         """
         cache, key = self._visit.network.cache, f"slow {self._address(limit, extra)}"
         if await asyncio.to_thread(cache.get, key, bool, _SLOW_LIFETIME_S):
@@ -95,7 +95,9 @@ class IndexRequests:
         timer = loop.call_later(SLOW_S, cache.put, key, True)
         try:
             page = await self._request(limit, extra)
-        except (Unavailable, TimedOut):
+        except (Unavailable, TimedOut) as error:
+            if not error.is_unsent:
+                await asyncio.to_thread(cache.put, key, True)
             return None
         finally:
             timer.cancel()
