@@ -13,9 +13,10 @@ OPENING = """# Reference
 
 <!-- Written by reference.py. Do not edit. -->
 
-An argument has one name everywhere: `--max-chars` on the command line, `maxChars` in MCP and HTTP, and
-`max_chars` in Python. Each operation's command also takes `--json`. A switch is turned off with `--no-`, as
-in `--no-cache`. Numbers may be sent as text and text as numbers; null and `""` mean unset.
+`pastweb COMMAND --help` shows the same at a terminal. An argument has one name everywhere:
+`--max-chars` on the command line, `maxChars` in MCP and HTTP, and `max_chars` in Python, where each command
+from `history` to `forget` is a method. Those commands also take `--json`. A switch is turned off with `--no-`.
+A star marks what only the command line has.
 """
 STUB = Path(signatures.__file__).with_suffix(".pyi")
 STUB_OPENING = """# Written by docs/reference.py. Do not edit.
@@ -38,33 +39,43 @@ def _operation(function: Callable[_P, _R]) -> Operation[_P, _R]: ...
 """
 
 
-def section(command: str) -> Iterator[str]:
-    parser = command_parser(command)
-    operation = table.load(command) if command in table.COMMANDS else None
-    yield f"## {command}\n\n{(parser.description or '').removesuffix('.')}.\n"
-    if operation:
-        tool = f"MCP tool `{operation.traits.tool}`" if operation.traits.tool else "no MCP tool"
-        yield f"Method `{operation.function.__name__}`; {tool}.\n"
+def arguments(parser: argparse.ArgumentParser) -> Iterator[tuple[str, str]]:
+    """Each argument's name, and what there is to say of it."""
+    operation = parser.get_default("operation")
     declared = {argument.name: argument for argument in operation.arguments} if operation else {}
-    rows = []
-    for action in parser.actions:
-        name = action.option_strings[0] if action.option_strings else str(action.metavar)
+    for action in parser._actions:
+        name = action.option_strings[0] if action.option_strings else action.metavar
         if argument := declared.get(action.dest):
-            default = "required" if argument.is_required else str(argument.default or "").lower()
-            rows.append((f"`{name}`", argument.help, argument.accepted, default))
+            accepted = re.sub(
+                r"^(.*number from|one of|true or false|(a list of )?text) ?", "", argument.accepted
+            )
+            default = argument.default and f"default {argument.default}".lower()
+            facts = "; ".join(filter(None, (accepted.replace("no longer than", "length ≤"), default)))
+            optional = argument.is_positional and not argument.is_required
+            yield f"`[{name}]`" if optional else f"`{name}`", argument.help + (f" ({facts})" if facts else "")
         elif action.dest not in ("help", "json") and action.help != argparse.SUPPRESS:
-            rows.append((f"`{name}`", (action.help or "") % vars(action), "command line only", ""))
-    if rows:
-        lines = ["| " + " | ".join(str(cell).replace("|", "\\|") for cell in row) + " |" for row in rows]
-        yield "\n".join(["| Argument | Meaning | Accepts | Default |", "|---|---|---|---|", *lines, ""])
-    if parser.epilog:
-        yield f"{parser.epilog}\n"
+            yield f"`{name}`" + ("\\*" if operation else ""), (action.help or "") % vars(action)
 
 
 def reference() -> str:
-    return "\n".join(
-        [OPENING, *(part for command in (*table.COMMANDS, *SURFACES) for part in section(command))]
-    )
+    """What several commands share is said under the first of them."""
+    parts = [OPENING]
+    first_under: dict[object, str] = {}
+    for command in (*table.COMMANDS, *SURFACES):
+        parser = command_parser(command)
+        names_by_command: dict[str, list[str]] = {}
+        own = ""
+        for name, meaning in arguments(parser):
+            if (first := first_under.setdefault((name, meaning), command)) == command:
+                own += f"- {name}: {meaning}\n"
+            else:
+                names_by_command.setdefault(first, []).append(name)
+        for first, names in names_by_command.items():
+            own += f"- {', '.join(names)}: see [{first}](#{first})\n"
+        parts += [f"## {command}\n\n{(parser.description or '').removesuffix('.')}.\n", own]
+        if parser.epilog and first_under.setdefault(parser.epilog, command) == command:
+            parts.append(f"{parser.epilog}\n")
+    return "\n".join(filter(None, parts))
 
 
 def stub() -> str:

@@ -1,27 +1,46 @@
 """The manual is current, and its examples work."""
 
-import glob
 import json
 import re
 import runpy
 import shlex
+import shutil
 import socket
+import sys
+from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from rich.text import Text
 from support.authority import Authority
 from support.pywb import write_warc
 
 from pastweb import Archive, Config
 from pastweb.cli import main
+from pastweb.cli.demo.site import NOTICE, REWORDED_NOTICE, scene
 from pastweb.cli.parser import parse
 from pastweb.config import FetchSettings
+from pastweb.testing import Answer
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 RUN_ELSEWHERE = ("custom-providers",)
-NEED_A_SERVICE = {"serve", "mcp", "demo", "browse", "save", "web-search", "--index", "commoncrawl"}
+NEED_A_SERVICE = {"serve", "mcp", "demo", "save", "web-search", "--index", "commoncrawl"}
 """An example with one of these words has only its arguments checked."""
+PIPE = re.compile(r" [|>] ")
+VARYING = re.compile(
+    r"\b[0-9a-f]{12,}\b"  # ids, hashes and fences
+    r"|(\d+ \w+ )?20(2[6-9]|[3-9]\d)\b[-\d]*([T, ]+[\d:]+(Z| UTC)?)?"  # the time of the run
+)
+APP = (
+    """<title>Fleet</title><button onclick="this.outerHTML = '<p>The Tern is laid up.'">Show more</button>"""
+)
+NOTES = """# Sources
+[Inspections](http://ferries.example/safety/inspections), accessed 2 May 2021.
+[Crew](http://ferries.example/crew)
+[Home](http://ferries.example/)
+"""
 
 
 def blocks(page, language):
@@ -30,11 +49,16 @@ def blocks(page, language):
     )
 
 
-def commands(page):
-    lines = "".join(blocks(page, "(?:sh|console)")).replace("\\\n", "").splitlines()
-    for line in (line.removeprefix("$ ") for line in lines):
-        if line.startswith("pastweb "):
-            yield shlex.split(re.split(r" (?:\||>|&&|;) ", line)[0], comments=True)[1:]
+def examples(page):
+    """Each command, with the output that stands under it."""
+    for block in blocks(page, "(?:sh|console)"):
+        block = block.replace("\\\n", "")
+        yield from ((line, "") for line in re.findall(r"(?m)^pastweb .*", block))
+        yield from re.findall(r"(?ms)^\$ (pastweb [^\n]*)\n(.*?)(?=^\$ |\Z)", block)
+
+
+def words_of(line):
+    return shlex.split(PIPE.split(line)[0], comments=True)[1:]
 
 
 def each_page(pages):
@@ -71,10 +95,10 @@ def test_links_lead_somewhere(page):
             ]
 
 
-@each_page([page for page in PAGES if list(commands(page))])
+@each_page([page for page in PAGES if list(examples(page))])
 def test_commands_have_right_arguments(page):
-    for words in commands(page):
-        options = parse(words)
+    for line, _ in examples(page):
+        options = parse(words_of(line))
         assert callable(options.run)
         if operation := getattr(options, "operation", None):
             given = {argument.name: getattr(options, argument.name) for argument in operation.arguments}
@@ -91,14 +115,14 @@ def test_config_examples_load(world, page):
 
 
 @pytest.fixture
-def example_com(world, wayback, site, monkeypatch):
-    """example.com in a stand-in archive. The live site is a loopback server, reached as a proxy."""
-    for year in range(2018, 2024):
-        clause = "Disputes go to binding arbitration." if year > 2019 else ""
-        wayback.holds("https://example.com/terms", f"{year}-03", f"<h1>Terms</h1><p>UA-1-{year} {clause}</p>")
-    wayback.holds("https://example.com/fees.pdf", "2020", "%PDF-", type="application/pdf")
-    for path in ("terms", "fees", "report.pdf"):
-        site.serve(f"http://example.com/{path}", "<h1>Terms</h1><p>Disputes go to arbitration.</p>")
+def ferries(world, site, monkeypatch):
+    """The demo's archives. Its live site is a loopback server, reached as a proxy."""
+    site.serve("http://ferries.example/", "<h1>Harbour Ferries</h1><p>We sail every half hour.</p>")
+    site.serve("http://ferries.example/terms", "<h1>Terms of carriage</h1><p>Tickets are not refunded.</p>")
+    site.serve("http://ferries.example/crew", Answer("<h1>Forbidden</h1>", 403))
+    site.serve("http://ferries.example/fleet", APP)
+    site.serve("http://ferries.example/notice", REWORDED_NOTICE)
+    site.answers(Answer(NOTICE), under="http://ferries.example/notice", times=1)
     resolve = socket.getaddrinfo
 
     def only_loopback(host, *arguments, **options):
@@ -109,57 +133,66 @@ def example_com(world, wayback, site, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     monkeypatch.setenv("http_proxy", site.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.chdir(world.folder)
+    with scene() as demo:
+        for name, row in demo.config.providers.items():
+            world.provider(name, **row)
+        yield
 
 
 @pytest.fixture
-def examples_files(example_com):
+def examples_files(ferries):
     """The files that the examples name."""
-    for folder in ("docs", "crawls", "old-archive"):
-        Path(folder).mkdir()
-    for name in ("notes.md", "README.md", "docs/guide.md", "guide.rst", "sources.csv", "sources.bib"):
-        Path(name).write_text("http://example.com/terms\n")
-    for name in ("crawl.warc.gz", "crawls/one.warc.gz", "old-archive/one.warc.gz"):
-        write_warc(Path(name), [("https://example.com/staff/", "20240301120000", b"<p>Our pilots</p>")])
+    Path("notes.md").write_text(NOTES)
+    for name in ("sources.csv", "sources.bib"):
+        Path(name).write_text("http://ferries.example/terms\n")
+    write_warc(Path("crawl.warc.gz"), [("https://ferries.example/crew", "20240301120000", b"<p>Pilots</p>")])
     reply = {"status": 200, "headers": [], "content": {"mimeType": "text/html", "text": "<p>Tides</p>"}}
-    request = {"method": "GET", "url": "https://example.com/tides"}
+    request = {"method": "GET", "url": "https://ferries.example/tides"}
     exchange = {"startedDateTime": "2024-03-01T12:00:00Z", "request": request, "response": reply}
     Path("session.har").write_text(json.dumps({"log": {"entries": [exchange]}}))
 
 
-def as_run_here(words, world):
-    """An example as a shell would pass it on, with what it makes up replaced by what is here."""
-    line = shlex.join(words).replace(" --cluster local", "").replace("~/", "")
-    line = line.replace("https://", "http://")  # the stand-in for the live site speaks no TLS
-    line = re.sub(r"^fetch (?=example)", "fetch http://", line)
+def run(line, world, capsys):
+    """An example's exit code and what it prints, at a terminal unless it is piped."""
+    words = words_of(line.replace(" --cluster local", "").replace("example.com", "ferries.example"))
     if words[0] == "read":
-        id = world.archive().fetch("http://example.com/terms").id
-        file = next(world.archive_dir.glob("*-fetch-*.jsonl")).name
-        line = re.sub(r"\S+\.jsonl", file, re.sub(r"e-[0-9a-f]{16}", id, line))
+        words[1] = world.archive().list().entries[0].id
+    if words[0] == "browse" and not (shutil.which("chromium") and find_spec("playwright")):
+        pytest.skip("Chromium or Playwright is not installed")
     if "--stamp" in words:
         Authority(world)
-    if words[0] == "forget":
-        line += " --yes"
-    return [name for word in shlex.split(line) for name in glob.glob(word) or [word]]  # noqa: PTH207
+    with patch.object(sys.stdout, "isatty", return_value=not PIPE.search(line)):
+        code = main(words)
+    printed = capsys.readouterr()
+    return code, Text.from_ansi(printed.out).plain + printed.err
 
 
-def has_examples(page):
-    return blocks(page, "python") or any(map(NEED_A_SERVICE.isdisjoint, commands(page)))
+def is_shown_by(shown, printed):
+    """`…` stands for anything, and what differs with each run is not compared."""
+    shown, printed = (" ".join(VARYING.sub("", text).split()) for text in (shown, printed))
+    return re.fullmatch(".*".join(re.escape(part.strip()) for part in shown.split("…")), printed)
 
 
-@each_page([page for page in PAGES if has_examples(page) and page.stem not in RUN_ELSEWHERE])
+def runnable(page):
+    return [(line, shown) for line, shown in examples(page) if NEED_A_SERVICE.isdisjoint(words_of(line))]
+
+
+@each_page([page for page in PAGES if runnable(page)])
 @pytest.mark.usefixtures("examples_files")
-def test_examples_run(world, page, capsys):
-    for words in filter(NEED_A_SERVICE.isdisjoint, commands(page)):
-        assert main(as_run_here(words, world)) == 0, (words, capsys.readouterr())
-    for program in blocks(page, "python"):
-        exec(program, {})
-    assert capsys.readouterr().out
+def test_commands_print_what_is_shown(world, page, capsys):
+    for line, shown in runnable(page):
+        code, printed = run(line, world, capsys)
+        assert code == (line.startswith("pastweb links") and "--fix" not in line), (line, printed)
+        assert not shown or is_shown_by(shown, printed), f"$ {line}\n{printed}"
 
 
-@pytest.mark.usefixtures("example_com")
-def test_the_python_examples_print_what_is_shown(capsys):
-    page = ROOT / "docs/python.md"
-    for program, shown in zip(blocks(page, "python"), blocks(page, "text"), strict=True):
+@each_page([page for page in PAGES if blocks(page, "python") and page.stem not in RUN_ELSEWHERE])
+@pytest.mark.usefixtures("ferries")
+def test_programs_print_what_is_shown(page, capsys):
+    pattern = r"(?ms)^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
+    for program, shown in re.findall(pattern, page.read_text(encoding="utf-8")):
         exec(program, {})
-        assert capsys.readouterr().out == shown
+        printed = capsys.readouterr().out
+        assert printed == shown if shown else printed

@@ -1,4 +1,4 @@
-"""The figures that docs/formats.md gives, on real pages. Run with -s to see them."""
+"""The figures that docs/performance.md gives, on real pages. Run with -s to see them."""
 
 import json
 import re
