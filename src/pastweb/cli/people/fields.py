@@ -66,7 +66,7 @@ def _sentence(kind: str, it: Any) -> str:
 
 def fields(screen: Screen, result: Result) -> None:
     sentence = _sentence(type(result).__name__, result)
-    screen.answer(styled(f"{sentence}.", style="yellow" * result.exit_code))
+    screen.answer(styled(f"{sentence}.", style="yellow" if result.exit_code else ""))
     values = asdict(result)
     screen.note(*values.pop("notes", ()))
     screen.offer("Go on", values.pop("next", None))

@@ -196,7 +196,7 @@ def _presence(result: History) -> Iterator[_Stretch]:
     ends = [first.time, *(capture.time for edge in edges for capture in (edge.before, edge.after)), last.time]
     is_present = not edges or not edges[0].appeared
     for number, (start, end) in enumerate(list(pairwise(ends))[::2]):
-        yield start, end, "█" if is_present != number % 2 else "─"
+        yield start, end, "█" if is_present == (number % 2 == 0) else "─"
     if loss := result.loss:
         yield loss.first.time, loss.last.time, "×"
 

@@ -17,7 +17,8 @@ def shared_ids(screen: Screen, result: SharedIds) -> None:
     accounts = {account_of(use.id): use.sites for use in result.ids}
     examined = sum(bool(one.examined) for one in result.results if not isinstance(one, Unanswered))
     sites = f"{examined:,} of {counted(len(result.targets), 'site')}"
-    shared = f"; {sum(number > 1 for number in accounts.values()):,} on more than one" * (examined > 1)
+    on_several = sum(number > 1 for number in accounts.values())
+    shared = f"; {on_several:,} on more than one" if examined > 1 else ""
     found = counted(len(accounts), "tracking id")
     screen.answer(f"{sites} could be checked. Their captures show {found}{shared}.")
     rows = []

@@ -27,7 +27,8 @@ def day(time: datetime, *, exact: bool = False) -> str:
 
 
 def when(capture: Capture, *, exact: bool = False) -> Text:
-    return link(capture.snapshot, "about " * capture.estimated + day(capture.time, exact=exact))
+    date = day(capture.time, exact=exact)
+    return link(capture.snapshot, f"about {date}" if capture.estimated else date)
 
 
 def between(first: Capture, last: Capture, word: str = "and") -> Text:

@@ -131,7 +131,7 @@ def _filters(filters: dict[str, str]) -> str:
 def search(screen: Screen, result: "SearchResults") -> None:
     found = counted(result.total, "kept page") if result.total else "No kept page"
     verb = "match" if result.total > 1 else "matches"
-    query = f"{'some of ' * result.is_loose}{in_quotes(result.query)}{_filters(result.filters)}"
+    query = f"{'some of ' if result.is_loose else ''}{in_quotes(result.query)}{_filters(result.filters)}"
     part = f"; here are {len(result.hits):,}" if len(result.hits) < result.total else ""
     screen.answer(f"{found} {verb} {query}{part}.")
     for hit in result.hits:
@@ -215,7 +215,7 @@ def links(screen: Screen, result: "LinkReport") -> None:
     unsure = states["unknown"] + states["not checked"]
     screen.answer(
         f"{dead:,} of {counted(len(result.links), 'link')} in {counted(len(result.files), 'file')}",
-        f" {'is' if dead == 1 else 'are'} {'known to be ' * bool(unsure)}dead",
+        f" {'is' if dead == 1 else 'are'} {'known to be ' if unsure else ''}dead",
         f"; {fixed:,} replaced." if fixed else ".",
     )
     screen.bars(dict(states.most_common()))

@@ -134,7 +134,9 @@ def _verdict(
         before, after = _NOT_FOUND[excerpt.reason or ("absent" if excerpt.is_the_page else "no page")]
         limit = " Only its links were searched." if excerpt.format == "links" else None
         words = styled(before.format(phrase), page, after, limit)
+    elif flaw:
+        words = page
     else:
-        words = page if flaw else styled("This is ", part or "part of " * bool(excerpt.partial), page, ".")
-    doubt = flaw and f"{' It' * bool(excerpt.find)} is not the page itself: {flaw}."
+        words = styled("This is ", part or ("part of " if excerpt.partial else ""), page, ".")
+    doubt = flaw and f"{' It' if excerpt.find else ''} is not the page itself: {flaw}."
     screen.answer(words, styled(doubt, style="red"), failures=failures)

@@ -35,7 +35,7 @@ def words_changed(added: int, removed: int, unit: str = "word") -> Text:
 
 
 def not_counted(screen: Screen, folded: Folded) -> str | None:
-    way = "--format text" + " without --ignore" * bool(screen.asked.get("ignore"))
+    way = "--format text without --ignore" if screen.asked.get("ignore") else "--format text"
     return f"Differences not counted: {describe_folded(folded)}. {way} shows them" if folded else None
 
 
@@ -77,7 +77,8 @@ def _nearby(words: str, follows_edit: bool, precedes_edit: bool) -> Text:
     """Only the unchanged words that are near an edit."""
     if len(words) <= _NEARBY_CHARS * (follows_edit + precedes_edit + 0.5):
         return styled(words)
-    start, end = words[:_NEARBY_CHARS] * follows_edit, words[-_NEARBY_CHARS:] * precedes_edit
+    start = words[:_NEARBY_CHARS] if follows_edit else ""
+    end = words[-_NEARBY_CHARS:] if precedes_edit else ""
     start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
     return styled(start, dim(" " * follows_edit, "…", " " * precedes_edit), end)
 
