@@ -88,3 +88,14 @@ def test_one_sites_live_pages_go_one_at_a_time_and_an_agent_is_answered_by_its_t
     text = tool_text(world, "web_fetch", {"url": urls, "timeout": 2})
     assert "A page." in text
     assert "its turn did not come" in text
+
+
+def test_outlines_do_not_swell_an_answer_for_many_pages(wayback, archive):
+    body = "".join(
+        f"<h2>The rules for berth number {n}</h2><p>{'Moor with care. ' * 20}</p>" for n in range(40)
+    )
+    pages = [f"https://harbour.example/{number}" for number in range(20)]
+    for url in pages:
+        wayback.holds(url, "2020", body)
+    assert len(archive.content(pages).text()) < 24_000
+    assert all(one.excerpt.outline for one in archive.content(pages[:2]).results)

@@ -10,6 +10,7 @@ from pastweb.model import urls
 from pastweb.model.document import Document, media_type
 from pastweb.operations import calls
 from pastweb.operations.declare import described
+from pastweb.operations.several import is_one_of_several
 from pastweb.text import outline, present
 from pastweb.text.find import Passage, Reason, in_units, look_for
 from pastweb.text.outline import Section
@@ -34,6 +35,8 @@ SectionName = Annotated[
 IsPattern = Annotated[bool, described("", "Take --find as a regular expression")]
 
 _OUTLINE_HEADINGS, _ERROR_HEADINGS = 30, 100
+_OUTLINE_CHARS = 3_000
+"""A smaller share of an answer for several targets has no room for an outline."""
 _REASONS: dict[Reason, str] = {
     "struck": "no longer stands: all or part of it is struck out (~~so~~)",
     "embedded": "is only in data that the page embeds; whether a browser showed it is unknown",
@@ -280,6 +283,8 @@ def _with_slice(
     piece = present.take_slice(text, max(offset, start), max_chars)
     excerpt = replace(excerpt, slice=piece, next_offset=piece.end if piece.has_more else None)
     if offset or not piece.has_more or rendering.pages or excerpt.format in ("links", "raw"):
+        return excerpt
+    if is_one_of_several.get() and max_chars < _OUTLINE_CHARS:
         return excerpt
     sections = outline.sections_of(document, excerpt.format, rendering)
     main = None if part or excerpt.format == "article" else outline.main_text(rendering, sections)
