@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import turbohtml
 
-from pastweb.text.fold import Folded, fold
+from pastweb.text.fold import FoldedText, fold
 from pastweb.text.html import visible_page
 from pastweb.text.phrase import Span, has_same_figures, word_pattern
 
@@ -55,10 +55,10 @@ def embedded_spans(text: str, phrase: str) -> Iterator[Span]:
     import regex
 
     words = fold(phrase).split()
-    folded = Folded(text)
+    folded = FoldedText(text)
     if not words or not all(word in folded.text for word in words):
         return
-    folded = Folded(text.replace('"', _STRING_EDGE))
+    folded = FoldedText(text.replace('"', _STRING_EDGE))
     pattern = word_pattern(phrase, _GAP).replace("[^ ]", f"[^ {_STRING_EDGE}]")
     for match in regex.finditer(pattern, folded.text, concurrent=True, timeout=_TIMEOUT_S):
         start, end = folded.origin(match.start()), folded.origin(match.end() - 1) + 1

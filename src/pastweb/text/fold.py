@@ -79,7 +79,7 @@ def _folded_length(character: str) -> int:
     return len(fold(character))
 
 
-class Folded:
+class FoldedText:
     """A folded text whose positions can be traced back."""
 
     def __init__(self, original: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pastweb.text import fold
-from pastweb.text.fold import SKIPPED, SUPERSCRIPTS, Folded
+from pastweb.text.fold import SKIPPED, SUPERSCRIPTS, FoldedText
 
 Span = tuple[int, int]
 
@@ -114,7 +114,7 @@ def _literal(text: str, phrase: str) -> Iterator[Span]:
 def _matches(text: str, phrase: str) -> Iterator[Span]:
     if not (source := word_pattern(phrase)):
         return
-    pattern, folded, position = re.compile(source), Folded(text), 0
+    pattern, folded, position = re.compile(source), FoldedText(text), 0
     closing, opening = _edges(phrase, len(phrase), 0)
     while match := pattern.search(folded.text, position):
         start, end = folded.origin(match.start()), folded.origin(match.end() - 1) + 1

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from pastweb.store.search.terms import Phrase
-from pastweb.text.fold import LINK_TARGET, STRUCK, Folded, fold, prose
+from pastweb.text.fold import LINK_TARGET, STRUCK, FoldedText, fold, prose
 from pastweb.text.present import one_line, utf16_length
 
 _LEAD_CHARS = 80
@@ -51,7 +51,7 @@ class Highlighter:
         whole = [match for match in plain if text[max(match[0] - 1, 0) : match[1] + 1].isascii()]
         if whole and len({number for _, _, number in whole}) == self._terms:
             return _densest(whole)
-        matches = self._matches((folded := Folded(text)).text)
+        matches = self._matches((folded := FoldedText(text)).text)
         return folded.origin(_densest(matches)) if matches else None
 
     def _matches(self, folded: str) -> list[tuple[int, int, int]]:
@@ -63,7 +63,7 @@ class Highlighter:
         )
 
     def highlights(self, passage: str) -> tuple[_Range, ...]:
-        folded = Folded(passage)
+        folded = FoldedText(passage)
         ranges: list[_Range] = []
         for first, past, _ in self._matches(folded.text):
             start, end = (
