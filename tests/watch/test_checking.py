@@ -2,6 +2,7 @@ import re
 import shutil
 from collections import Counter
 from itertools import pairwise
+from urllib.parse import urlsplit
 
 import pytest
 from support import corpus
@@ -147,14 +148,61 @@ def test_a_held_flip_is_not_lost_in_another_change(check, has_said):
 
 
 def test_an_edit_within_a_noisy_passage_is_told(check, has_said):
-    has_said(f"Boats may stay for 30 days. You are caller {number}." for number in range(100, 105))
-    assert check("Mooring is free.", "Boats may stay for 30 days. You are caller 105.").state == "unchanged"
-    assert check("Mooring is free.", "Boats may not stay for 30 days. You are caller 106.").state == "changed"
+    has_said(f"Boats may stay for 30 days. Printed {day} May, 9:1{day}." for day in range(1, 6))
+    assert check("Mooring is free.", "Boats may stay for 30 days. Printed 6 May, 9:16.").state == "unchanged"
+    assert (
+        check("Mooring is free.", "Boats may not stay for 30 days. Printed 7 May, 9:17.").state == "changed"
+    )
+
+
+@pytest.mark.parametrize(
+    "line", ["Printed 2026-03-0{}", "As of March {}, 2026", "Stand: 0{}.03.2026", "Session 9f86d081884c7d6{}"]
+)
+def test_a_date_or_an_id_that_differs_on_every_visit_is_noise(check, has_said, line):
+    has_said(line.format(number) for number in range(1, 6))
+    assert check("Mooring is free.", line.format(6)).state == "unchanged"
+
+
+def test_a_short_link_stands_for_the_page_that_it_leads_to(world, terms):
+    short = world.site()
+    world.configure(
+        fetch={"allow": [*world.settings["fetch"]["allow"], f"localhost:{urlsplit(short.url).port}"]}
+    )
+    link = short.serve("/x7", Answer(status=301, headers={"Location": terms.url})).replace(
+        "127.0.0.1", "localhost"
+    )
+    archive = world.archive()
+
+    def states(passes):
+        return [archive.watch(link).pages[0].state for _ in range(passes)]
+
+    assert states(3) == ["first", "unchanged", "unchanged"]
+    terms.says("Mooring is dear.")
+    assert states(2) == ["changed", "unchanged"]
+    assert archive.watch(link, ignore="a new job").pages[0].state == "unchanged"
+    terms.answers(MISSING)
+    assert states(2) == ["unknown", "gone"]
+
+    link = short.serve("/own", f"<h1>Ferries</h1><p>{' '.join(QUOTES * 20)}</p>").replace(
+        "127.0.0.1", "localhost"
+    )
+    assert states(1) == ["first"]
+    terms.says("Mooring is free.")
+    short.serve("/own", Answer(status=301, headers={"Location": terms.url}))
+    assert states(2) == ["unknown", "gone"]
+    assert archive.watch(link, ignore="a new job").pages[0].state == "unknown"
 
 
 @pytest.mark.parametrize(
     "values",
-    [["30 days", "14 days", "7 days", "30 days"], ["$10", "$12"] * 4, [f"{n},50 €" for n in range(8)]],
+    [
+        ["30 days", "14 days", "7 days", "30 days"],
+        ["$10", "$12"] * 4,
+        ["9.99", "12.99"] * 4,
+        [f"{n},50 €" for n in range(8)],
+        [f"{1_200 + n:,} boats waiting on {n} May" for n in range(1, 9)],
+        [f"候补{n}人" for n in range(8)],
+    ],
 )
 def test_a_figure_that_changes_again_and_a_price_at_any_time_are_changes(check, values):
     assert {check(f"A berth: {value}.").state for value in values} == {"first", "changed"}

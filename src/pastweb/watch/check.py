@@ -15,7 +15,7 @@ from pastweb.model import times
 from pastweb.model.document import Document
 from pastweb.model.query import Query
 from pastweb.model.target import Target
-from pastweb.query.judge import Flaw, judge, judge_among
+from pastweb.query.judge import Flaw, elsewhere, judge, judge_among
 from pastweb.store.store import Store
 from pastweb.text.render import render
 from pastweb.watch.noise import Past
@@ -41,7 +41,7 @@ class PageChecker:
         self._visit, now = visit, visit.capture.time
         baseline = self._baseline()
         is_as_before = baseline and _appearance(baseline) == _appearance(visit)
-        if flaw := None if is_as_before else judge_among(visit, [baseline] if baseline else []):
+        if flaw := None if is_as_before else _flaw_of(visit, baseline):
             check = self._not_the_page(flaw, now)
         elif reason := self._why_unreadable(visit):
             check = self._failed(reason, now)
@@ -80,12 +80,14 @@ class PageChecker:
             for capture in self._store.captures(query, None, _PAST_ROWS):
                 one = self._read(capture.locator or "")
                 is_comparable = one and one.is_rendering == self._visit.is_rendering
-                if one and is_comparable and not (judge(one) or self._why_unreadable(one)):
+                if one and is_comparable and not (_flaw_of(one, None) or self._why_unreadable(one)):
                     yield one
 
         copies = list(islice(good(), _PAST_VISITS))
+        # An address that once had a page of its own is no short link, so what it led to is not the page.
+        copies = [one for one in copies if not judge(one)] or copies
         fullest = sorted(copies, key=lambda one: len(render(one, "text").text))[-1:]
-        return [one for one in copies if one in fullest or not judge_among(one, fullest)]
+        return [one for one in copies if one in fullest or not _flaw_of(one, fullest[0])]
 
     def _why_unreadable(self, document: Document) -> str | None:
         rendering = render(document, "text")
@@ -121,7 +123,8 @@ class PageChecker:
 
     def _found(self, baseline: Document | None, now: datetime) -> PageCheck:
         record = self._record
-        check = self._compared(baseline, now) if baseline else self._check("first", now)
+        leads_to = f"it leads to {self._visit.capture.url}" if self._visit.redirects else None
+        check = self._compared(baseline, now) if baseline else self._check("first", now, reason=leads_to)
         if check.state == "unknown":
             return check
         is_new = check.state != "unchanged"
@@ -169,6 +172,16 @@ class PageChecker:
 
     def _check(self, state: State, now: datetime, **facts: Any) -> PageCheck:
         return PageCheck(url=self._record.url, state=state, time=now, before=self._record.baseline, **facts)
+
+
+def _flaw_of(visit: Document, baseline: Document | None) -> Flaw | None:
+    """An address that has always led to another site, as a short link does, stands for the page there."""
+    first = baseline or visit
+    if elsewhere(first.entrance.url, first.capture.url) == "another site":
+        start = replace(visit.entrance, url=first.capture.url)
+        visit = replace(visit, redirects=(start,) * (start.url != visit.capture.url))
+        baseline = baseline and replace(baseline, redirects=())
+    return judge_among(visit, [baseline] if baseline else [])
 
 
 def _appearance(document: Document) -> tuple[object, ...]:

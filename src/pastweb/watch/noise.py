@@ -23,6 +23,14 @@ _VISITS_TO_SETTLE = 3
 _LONGEST_HOLD = timedelta(days=14)
 _UNIT = r"(?:[$¢£¥₠-₿%元円]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|kr|zł|dollars?|euros?|pounds?|per ?cent)\b)"
 _AMOUNT = re.compile(rf"{_UNIT} ?\d[\d.,]*|(?<![\d.,])\d[\d.,]*+ ?{_UNIT}", re.IGNORECASE)
+_MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|ober|ember)?\b"
+_DAY = r"\b\d\d?(?:st|nd|rd|th|\.)?"
+_TIME_OR_ID = re.compile(
+    rf"\b\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d\d?(?::\d\d)+|{_DAY} (?:of )?{_MONTH}|{_MONTH}\.? {_DAY}\b"
+    r"|\b(?=\w*\d)\w{12,}",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"(?<![a-zA-Z\d])\d+(?:[.,]\d+)*")
 
 
 class Past:
@@ -59,7 +67,7 @@ class Past:
 
     def _visits_to_settle(self, change: WordingChange) -> int:
         """On how many visits in a row it must be seen before it is told."""
-        if _AMOUNT.findall(change.before) != _AMOUNT.findall(change.after):
+        if _changes_a_figure(change.before, change.after):
             return 1
         if self._flips(change):
             return _VISITS_TO_SETTLE_A_FLIP
@@ -75,7 +83,7 @@ class Past:
     def _varies(self, change: WordingChange) -> bool:
         """It was reworded at each of the last visits, and now only in the part that always is."""
         texts = self._varying.get(change.after)
-        if not texts or _AMOUNT.findall(texts[0]) != _AMOUNT.findall(texts[1]):
+        if not texts or any(_changes_a_figure(*step) for step in pairwise(texts[:3])):
             return False
         now, *earlier = (Counter(words_of(text)) for text in texts)
         fixed = reduce(and_, earlier)
@@ -98,6 +106,12 @@ class Past:
         alone = sum(all(one.after in varying or self._flips(one) for one in changes) for changes in steps)
         # A line that only changes along with the rest, as `Last updated` does, is part of the news.
         return {texts[0]: texts for texts in chains} if 2 * alone > len(steps) else {}
+
+
+def _changes_a_figure(before: str, after: str) -> bool:
+    """A price or a count is what people watch a page for, however often it changes."""
+    old, new = (_FIGURE.findall(_TIME_OR_ID.sub("", text)) for text in (before, after))
+    return bool(old and new and old != new) or _AMOUNT.findall(before) != _AMOUNT.findall(after)
 
 
 def _lines_of(change: WordingChange) -> tuple[set[str], set[str]]:
