@@ -162,6 +162,16 @@ def test_a_site_shows_some_pages_and_lists_them_all(wayback, archive, out):
     assert archive.verify(out).exit_code == 0
 
 
+def test_a_page_that_is_unknown_is_never_said_to_have_been_compared(wayback, archive, out):
+    for number in range(3):
+        wayback.holds(f"{URL}/{number}", "2015-06", terms())
+    archive.diff("example.org/*", before="2015", after="2019", report=out)
+    assert finding(out) == "No page could be compared between 2015 and 2019."
+    wayback.holds(f"{URL}/0", "2019-06", "<h1>Not Found</h1>", status=404)
+    archive.diff("example.org/*", before="2015", after="2019", cache=False, report=out.with_name("again"))
+    assert finding(out.with_name("again")) == "Of 1 page compared between 2015 and 2019: 1 gone."
+
+
 def test_a_page_cannot_fake_a_mark_or_run_in_the_report(wayback, archive, out):
     fake = "[-no-]{+yes+} &lt;ins&gt;x&lt;/ins&gt; &lt;script&gt;alert(1)&lt;/script&gt;"
     script = "<script>alert(2)</script>"
@@ -253,6 +263,7 @@ def test_with_nothing_kept_it_is_whole_and_imports(world, harbour, out):
     archive.history(URL, provider="local", report=(again := out.with_name("again")))
     assert finding(again) == finding(out)
     assert "on whose word" in texts(again, "#capture-1")[0]
+    assert "only an imported file's word" in texts(again, ".caution")[0]
 
 
 def test_a_cited_capture_that_cannot_be_had_is_named_and_the_command_fails(world, wayback, out):

@@ -52,7 +52,7 @@ def page(
     report: Report, evidence: Sequence[Evidence | ProviderError], made: Provenance, written: Iterator[Filed]
 ) -> Iterator[str]:
     filed = {one.stored.id: one for one in written}
-    cautions = [*filter(None, report.cautions), *_failure_cautions(report, evidence, made)]
+    cautions = [*filter(None, report.cautions), *_cautions(report, evidence, made)]
     yield report_page.opening(f"{report.kind}: {report.target}")
     yield tag("p.masthead", tag("strong", report.kind), tag("span", f"Report of {day(made.time)}"))
     title = _page_title(evidence[report.citations.number(report.named_by) - 1]) if report.named_by else ""
@@ -88,11 +88,16 @@ def _declaration(made: Provenance) -> Html:
     )
 
 
-def _failure_cautions(
+def _cautions(
     report: Report, evidence: Sequence[Evidence | ProviderError], made: Provenance
 ) -> Iterator[str]:
     if lacking := sum(isinstance(found, ProviderError) for found in evidence):
         yield f"This folder lacks the bytes of {counted(lacking, 'cited capture')}."
+    records = [one.stored.record for one in evidence if isinstance(one, Evidence) and one.stored.record]
+    if imported := sum(bool(record.sighting.imported) for record in records):
+        yield f"For {counted(imported, 'cited capture')}, date and source are only an imported file's word."
+    if repeats := sum(bool(record.bytes_from) for record in records):
+        yield f"For {counted(repeats, 'cited capture')}, the bytes are those of another with the same digest."
     if names := ", ".join(dict.fromkeys(_title(one.provider, made) for one in report.failures)):
         yield f"No full answer came from {names}; captures held there could change this finding."
 

@@ -133,7 +133,7 @@ def how_to_check(made: datetime, is_stamped: bool) -> Html:
             "Each file under files/ holds the bytes as served, without the compression of the transfer."
             f" Web pages end in .txt, so that opening one runs nothing. {RECORDS} holds the same captures"
             f" with their HTTP headers. {SUMS} lists the hash of every file, this page included."
-            " In the folder, run:",
+            " In the folder, run this (on a Mac, with shasum -a 256 for sha256sum):",
         ),
         tag("pre", f"sha256sum -c {SUMS}"),
         tag(

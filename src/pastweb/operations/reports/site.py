@@ -36,13 +36,6 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
     }
     cite = Citations(side for pages in shown.values() for page in pages for side in (page.before, page.after))
     totals = diff.totals
-    before, _, after = diff.window.partition("..")
-    counts = [
-        f"{count:,} {name.lower()}" for state, name in _HEADINGS.items() if (count := getattr(totals, state))
-    ]
-    counts = counts or [f"{totals.unchanged:,} unchanged"]
-    outcome = " and ".join(filter(None, [", ".join(counts[:-1]), counts[-1]]))
-    between = html(_in_words(before), " and ", _in_words(after or "newest"))
     names = (*_HEADINGS, "unchanged", "unknown")
     overview = parts.table(
         [_HEADINGS.get(name, name.capitalize()) for name in names],
@@ -52,10 +45,10 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
     return Report(
         kind="Comparison of a site",
         target=diff.target,
-        finding=html(f"Of {counted(totals.pages, 'page')} compared between ", between, f": {outcome}."),
+        finding=_finding(diff),
         cautions=[
             not totals.is_final and "These totals are not final: some pages or listings were not read.",
-            bool(totals.unknown) and f"Nothing can be said of {counted(totals.unknown, 'page')}.",
+            bool(totals.unknown) and f"{counted(totals.unknown, 'page')} could not be compared.",
         ],
         body=html(overview, _phrase(diff), sections, _recurring(diff)),
         citations=cite,
@@ -65,6 +58,19 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
         notes=diff.notes,
         files={ALL_PAGES: _as_csv(diff.pages)},
     )
+
+
+def _finding(diff: "SiteDiff") -> Html:
+    totals, (before, _, after) = diff.totals, diff.window.partition("..")
+    between = html("compared between ", _in_words(before), " and ", _in_words(after or "newest"))
+    if not (compared := totals.pages - totals.unknown):
+        return html("No page could be ", between, ".")
+    counts = [
+        f"{count:,} {name.lower()}" for state, name in _HEADINGS.items() if (count := getattr(totals, state))
+    ]
+    *most, last = counts or [f"{totals.unchanged:,} unchanged"]
+    outcome = f"{', '.join(most)} and {last}" if most else last
+    return html(f"Of {counted(compared, 'page')} ", between, f": {outcome}.")
 
 
 def _in_words(time: str) -> Html:
