@@ -265,3 +265,13 @@ def test_an_archive_that_only_has_an_index_gives_its_own_pages_parts_and_no_othe
     assert (other.served.capture.provider, other.assets) == ("wayback", [])
     assert [asset.capture.time.year for asset in viewed.assets] == [2020]
     assert [(names([one]), one.reason) for one in viewed.missing] == [(["b.png"], "not found")]
+
+
+@pytest.mark.usefixtures("chromium")
+def test_a_bar_pinned_to_the_window_is_drawn_once_at_the_end(wayback, archive, out):
+    bar = "<div style='position:fixed;bottom:0;background:#fff'>We use cookies</div>"
+    wayback.holds(PAGE, "2020", f"<!DOCTYPE html>{bar}{'<p>The tide turns.</p>' * 150}")
+    archive.view(PAGE, out=(pdf := out.with_suffix(".pdf")))
+    wayback.holds(f"{PAGE}drawn.pdf", "2020", pdf.read_bytes(), type="application/pdf")
+    read = archive.content(f"{PAGE}drawn.pdf", find="cookies").excerpt
+    assert [passage.section for passage in read.passages] == [f"page {read.pages}"] != ["page 1"]

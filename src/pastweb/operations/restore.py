@@ -107,6 +107,6 @@ async def restore(
     shown = urls.without_credentials(site)
     if not (done.addresses or done.unanswered):
         by = timestamp and f" by {timestamp}"
-        nothing = f"no capture under {present.quoted(shown)}{by} in {done.provider}"
+        nothing = f"no capture to restore under {present.quoted(shown)}{by} in {done.provider}"
         raise NothingToRead(present.answer([nothing, *present.note_lines(done.notes)]))
     return Restored(site=shown, folder=folder, is_dry_run=dry_run, **asdict(done))

@@ -21,6 +21,21 @@ _WIDTH_PX, _HEIGHT_PX = 1_280, 900
 _MAX_PICTURE_HEIGHT_PX = 30_000
 _DRAWING_TIMEOUT_MS = 120_000
 _KEPT_S = 86_400
+# A bar that stays at the foot of the window would cover words in mid-picture, and on every page of a PDF.
+_UNPIN = """() => {
+    const end = document.documentElement.scrollHeight - innerHeight;
+    for (const element of document.querySelectorAll('*')) {
+        if (getComputedStyle(element).position != 'fixed') continue;
+        const was = element.getBoundingClientRect(), {width, height} = getComputedStyle(element);
+        if (was.top >= innerHeight) continue;
+        const style = element.style;
+        style.cssText += ';position:absolute!important;inset:0 auto auto 0;transition:none';
+        Object.assign(style, {width, height});
+        const now = element.getBoundingClientRect();
+        style.left = `${was.left - now.left}px`;
+        style.top = `${was.top - now.top + (was.top > innerHeight / 2 ? end : 0)}px`;
+    }
+}"""
 
 
 def new_file(out: str) -> Path:
@@ -69,6 +84,7 @@ async def _draw(html: bytes, settings: BrowserSettings, *, as_pdf: bool) -> tupl
                 tab.set_default_timeout(_DRAWING_TIMEOUT_MS)
                 await tab.emulate_media(media="screen")  # print styles hide content
                 await tab.goto(file.as_uri())
+                await tab.evaluate(_UNPIN)
                 if as_pdf:
                     return await tab.pdf(width=f"{_WIDTH_PX}px", height="1810px", print_background=True), []
                 size = "(e => [e.scrollWidth, e.scrollHeight])(document.scrollingElement ?? document.body)"
