@@ -14,7 +14,7 @@ PastwebError
 import math
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 
 class PastwebError(Exception):
@@ -57,10 +57,20 @@ class NothingToRead(PastwebError):
     pass
 
 
+class Call(NamedTuple):
+    command: str
+    arguments: dict[str, Any]
+    """Under their wire names."""
+
+
 class NoAnswer(PastwebError):
-    def __init__(self, message: str, failures: Sequence[Any] = (), *, problem: str = "") -> None:
+    def __init__(
+        self, message: str, failures: Sequence[Any] = (), *, problem: str = "", next: Call | None = None
+    ) -> None:
         super().__init__(message)
         self._problem = problem or message
+        self.next = next
+        """The call that may give an answer instead."""
         self.failures = failures
         """A `Failure` for each provider that could not answer."""
 

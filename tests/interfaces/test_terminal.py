@@ -312,3 +312,31 @@ def test_a_cut_body_or_an_error_page_does_not_pass_for_the_page(world, wayback, 
     warnings = capsys.readouterr().err
     assert "warning: cut at the limit" in warnings
     assert "404" in warnings
+
+
+def test_body_prints_one_whole_section(harbour, capsys):
+    harbour.holds(
+        URL, "2021", terms("9 euros", f"<p>{'Long words. ' * 4_000}</p><h2>Dogs</h2><p>Welcome.</p>")
+    )
+    assert main(["content", URL, "--body", "--section", "fees", "--format", "text"]) == 0
+    assert (
+        capsys.readouterr().out.split()
+        == f"Fees Mooring costs 9 euros a day. {'Long words. ' * 4_000}".split()
+    )
+    assert (main(["content", URL, "--body", "--section", "cats"]), capsys.readouterr().out) == (1, "")
+
+
+def test_a_kept_notice_does_not_pass_for_the_page(archive, site, see, capsys):
+    id = archive.fetch(site.serve("/terms", "<title>Oops</title><h1>Page not found</h1>")).id
+    assert main(["read", id, "--body"]) == 1
+    assert "warning: this is not the page itself: soft 404" in capsys.readouterr().err
+    assert "for the page it is unknown" in archive.read(id, find="fees").text()
+    assert see("read", id, "--find", "fees").startswith("Whether “fees” was in")
+
+
+def test_an_error_offers_people_a_command_and_programs_a_call(world, site, monkeypatch):
+    url = site.serve("/terms", Answer(status=0))
+    assert f'continue with archives_content: {{"target": "{url}"}}' in world.run("fetch", url).stderr
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    assert main(["fetch", url]) == 1
+    assert screen.getvalue().endswith(f"Try:\n  pastweb content {url}\n")

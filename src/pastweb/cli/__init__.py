@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from pastweb.errors import PastwebError
+from pastweb.errors import NoAnswer, PastwebError
 
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -45,12 +45,17 @@ def _run(words: list[str]) -> int:
         options = parse(words)
         exit_code: int = options.run(options)
     except PastwebError as error:
-        print(f"pastweb: {_naming_flags(error, options)}", file=sys.stderr)
+        print(f"pastweb: {_worded(error, options)}", file=sys.stderr)
         return error.exit_code
     return exit_code
 
 
-def _naming_flags(error: PastwebError, options: argparse.Namespace) -> str:
+def _worded(error: PastwebError, options: argparse.Namespace) -> str:
+    """With the command's flags, and for people with the next call as a command."""
+    if isinstance(error, NoAnswer) and error.next and sys.stderr.isatty():
+        from pastweb.cli.people.screen import command_line
+
+        return f"{error.problem}\nTry:\n  {command_line(*error.next)}"
     for argument in options.operation.arguments if "operation" in options else ():
         if argument.wire_name == error.argument and not argument.is_positional:
             return f"--{argument.flag}: {error.problem}"

@@ -15,6 +15,7 @@ from pastweb.errors import InvalidArgument, NothingToRead
 from pastweb.files import new_file, write_new
 from pastweb.model import times, urls
 from pastweb.model.document import Document
+from pastweb.operations.excerpt import take_excerpt
 from pastweb.text import present
 from pastweb.text.render import Rendering, render
 
@@ -32,7 +33,9 @@ class _Whole(NamedTuple):
 def set_up(parser: argparse.ArgumentParser) -> None:
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--out", metavar="FILE", help="Save the page's original bytes in this new file")
-    either.add_argument("--body", action="store_true", help="Print the page's whole text, and nothing else")
+    either.add_argument(
+        "--body", action="store_true", help="Print all the text of the page or --section, and nothing else"
+    )
     parser.epilog = (
         "--out and --body exit 1 if what they give is cut short, or is not the page itself. "
         "Bytes that are cut short go to FILE.partial."
@@ -45,7 +48,7 @@ def _run(options: argparse.Namespace) -> int:
         return run_operation(options)
     flag, operation = "--body" if options.body else "--out", options.operation
     for name in _OF_A_PART:
-        if getattr(options, name, None):
+        if getattr(options, name, None) and not (name == "section" and options.body):
             raise InvalidArgument(f"{flag}: gives the whole page, so it takes no --{name.replace('_', '-')}")
     if isinstance(getattr(options, operation.arguments[0].name), list):
         raise InvalidArgument(f"{flag}: is for one page, and not for several")
@@ -64,6 +67,17 @@ def _run(options: argparse.Namespace) -> int:
         done = f"saved {len(document.body):,} bytes in {_save(whole, path)}"
     else:
         rendering = whole.kept_text or render(document, asked["format"])
+        if section := asked["section"]:
+            excerpt = take_excerpt(
+                document,
+                rendering,
+                asked["format"],
+                find="",
+                offset=0,
+                max_chars=sys.maxsize,
+                section=section,
+            )
+            rendering = replace(rendering, text=excerpt.content, notes=excerpt.notes)
         warnings += rendering.notes
         is_sound &= rendering.is_readable and not rendering.is_interrupted
         done = f"printed {len(rendering.text):,} characters"
@@ -72,7 +86,7 @@ def _run(options: argparse.Namespace) -> int:
     sys.stdout.flush()
     capture = document.capture
     source = f", from {times.iso(capture.time)} {capture.snapshot}" if capture.time != times.EARLIEST else ""
-    for line in (done + source, *(f"warning: {one}" for one in warnings)):
+    for line in (done + source, *(f"warning: {one}" for one in dict.fromkeys(warnings))):
         print(f"pastweb: {present.one_line(line)}", file=sys.stderr)
     return int(not is_sound)
 
@@ -96,14 +110,13 @@ async def _live(ctx: Context, asked: dict[str, Any]) -> _Whole:
 
 
 async def _kept(ctx: Context, asked: dict[str, Any]) -> _Whole:
+    from pastweb.operations.read import flaw_of
     from pastweb.store.reading import read_entry
 
-    _, document, text, has_bytes = read_entry(
-        ctx.store, asked["id"], asked["max_entries"], asked["format"], is_searched=False
-    )
-    status = document.capture.status or 200
-    flaw = f"this is not the page itself: status {status}" if status >= 300 else None
-    warnings = [*filter(None, (flaw, document.partial))]
+    kept = read_entry(ctx.store, asked["id"], asked["max_entries"], asked["format"], is_searched=False)
+    _, document, text, has_bytes = kept
+    flaw = flaw_of(ctx, asked["id"], kept)
+    warnings = [*filter(None, (flaw and f"this is not the page itself: {flaw}", document.partial))]
     return _Whole(document, flaw, warnings, text, has_bytes)
 
 

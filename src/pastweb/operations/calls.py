@@ -1,7 +1,10 @@
 """The arguments of the next call, for `continue:` lines."""
 
+from pastweb.errors import Call, NoAnswer
 from pastweb.model import times
 from pastweb.model.capture import LOCAL, Capture
+from pastweb.operations import table
+from pastweb.text import present
 
 
 def given(**arguments: object) -> dict[str, object]:
@@ -29,3 +32,9 @@ def pin(capture: Capture) -> dict[str, object]:
 def source_of(capture: Capture) -> str:
     """`wayback`, or `memento: web.archive.org` where another archive holds it."""
     return f"{capture.provider}: {capture.holder}" if capture.holder else capture.provider
+
+
+def failed(problem: str, next: Call | None) -> NoAnswer:
+    """Its message ends with the next call as agents take it. People are offered that in their own form."""
+    line = next and present.continuation(next.arguments, table.load(next.command).traits.tool)
+    return NoAnswer(present.answer([problem, line]), problem=problem, next=next)

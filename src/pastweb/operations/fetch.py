@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
-from pastweb.errors import NoAnswer, ProviderError, Refused
+from pastweb.errors import Call, ProviderError, Refused
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
@@ -96,11 +96,8 @@ async def fetch_live(ctx: "Context", url: str, timeout_s: float) -> Document:
     try:
         return await fetch_page(ctx.network, url, timeout_s, paced=is_one_of_several.get())
     except ProviderError as error:
-        look = (
-            None if isinstance(error, Refused) else present.continuation({"target": url}, "archives_content")
-        )
-        problem = f"could not fetch {present.quoted(url)}: {error}"
-        raise NoAnswer(present.answer([problem, look]), problem=problem) from error
+        look = None if isinstance(error, Refused) else Call("content", {"target": url})
+        raise calls.failed(f"could not fetch {present.quoted(url)}: {error}", look) from error
 
 
 def keep_and_report(

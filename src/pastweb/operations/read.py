@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
-from pastweb.model import times
+from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.entry import Summary, is_entry_id
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS, Format, MaxChars, Offset
@@ -15,6 +15,7 @@ from pastweb.text import present
 
 if TYPE_CHECKING:
     from pastweb.context import Context
+    from pastweb.store.reading import EntryText
 
 _DEFAULT_MAX_ENTRIES = 50
 
@@ -24,6 +25,7 @@ class Read(Result, frozen=True, kw_only=True):
     entries: tuple[Summary, ...]
     capture: Capture | None
     """None for a file."""
+    flaw: str | None
     excerpt: Excerpt
     continuation: dict[str, Any] | None
 
@@ -32,6 +34,7 @@ class Read(Result, frozen=True, kw_only=True):
         header = [
             f"[local] read {count} {'entry' if count == 1 else 'entries'} for {present.quoted(self.id)}",
             *self._origin(),
+            self.flaw and f"warning: this is not the page itself: {self.flaw}",
             *self.excerpt.lines(),
             present.continuation(self.continuation),
         ]
@@ -50,6 +53,15 @@ class Read(Result, frozen=True, kw_only=True):
         ]
 
 
+def flaw_of(ctx: "Context", id: str, kept: "EntryText") -> str | None:
+    """Blocking. Why an entry is not the page itself, as `fetch` said when it kept it."""
+    from pastweb.query.choose import judge_sighting
+
+    is_page = is_entry_id(id) and urls.clean(kept.document.entrance.url) and kept.entries[0].type != "search"
+    flaw = judge_sighting(ctx.store, kept.document, id) if is_page else None
+    return str(flaw) if flaw else None
+
+
 @operation(tool="archive_read", read_only=True, open_world=False)
 async def read(
     ctx: "Context",
@@ -65,10 +77,11 @@ async def read(
 ) -> Read:
     """Read a local archive entry."""
 
-    def take() -> tuple[tuple[Summary, ...], Capture, Excerpt]:
+    def take() -> tuple[tuple[Summary, ...], Capture, str | None, Excerpt]:
         from pastweb.store.reading import read_entry
 
         kept = read_entry(ctx.store, id, max_entries, format, is_searched=bool(find))
+        flaw = flaw_of(ctx, id, kept)
         excerpt = take_excerpt(
             kept.document,
             kept.rendering,
@@ -78,10 +91,11 @@ async def read(
             max_chars=max_chars,
             regex=regex,
             section=section,
+            is_the_page=not flaw,
         )
-        return kept.entries, kept.document.capture, excerpt
+        return kept.entries, kept.document.capture, flaw, excerpt
 
-    entries, capture, excerpt = await asyncio.to_thread(take)
+    entries, capture, flaw, excerpt = await asyncio.to_thread(take)
     following = {
         "id": id,
         "max_entries": max_entries != _DEFAULT_MAX_ENTRIES and max_entries,
@@ -92,6 +106,7 @@ async def read(
         id=id,
         entries=entries,
         capture=capture if is_entry_id(id) else None,
+        flaw=flaw,
         excerpt=excerpt,
         continuation={name: value for name, value in following.items() if value}
         if excerpt.next_offset

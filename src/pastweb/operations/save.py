@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from pastweb.errors import InvalidArgument, NoAnswer, ProviderError
+from pastweb.errors import Call, InvalidArgument, ProviderError
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.target import Target
+from pastweb.operations import calls
 from pastweb.operations.declare import Result, operation
 from pastweb.operations.fetch import LiveUrl
 from pastweb.text import present
@@ -46,7 +47,7 @@ async def save(ctx: "Context", url: LiveUrl) -> Saved:
             "publish the URL. Nothing was sent; `fetch` keeps a copy of your own."
         )
     visit = Visit(ctx.registry["wayback"], ctx.network, patience_s=PATIENCE_S)
-    look = present.continuation({"target": url, "provider": "wayback", "cache": False}, "archives_snapshots")
+    look = Call("snapshots", {"target": url, "provider": "wayback", "cache": False})
     try:
         service = SavePageNow(visit)
         ctx.progress("Submitting", 0, None)
@@ -54,9 +55,9 @@ async def save(ctx: "Context", url: LiveUrl) -> Saved:
         capture = await service.follow(job_id, url, lambda waited_s: ctx.progress("Saving", waited_s, None))
     except OutcomeUnknown as error:
         doubt = f"it is not known whether {present.quoted(url)} was saved: wayback: {error.detail}"
-        raise NoAnswer(present.answer([doubt, "Look for the capture before saving again.", look])) from error
+        raise calls.failed(f"{doubt}. Look for the capture before saving again.", look) from error
     except ProviderError as error:
         failure = f"could not save {present.quoted(url)}: wayback: {error}"
-        raise NoAnswer(present.answer([failure, look if isinstance(error, SavedEnough) else None])) from error
+        raise calls.failed(failure, look if isinstance(error, SavedEnough) else None) from error
     delay = "until the archive has indexed it, the snapshot URL may lead to an older capture"
     return Saved(url=url, capture=capture, notes=[*visit.notes, delay])

@@ -26,8 +26,9 @@ def failure(error: PastwebError) -> Response:
 
 
 def fields_of(error: PastwebError) -> dict[str, object]:
-    failures = error.failures if isinstance(error, NoAnswer) else []
-    parts = {"problem": error.problem, "argument": error.argument, "failures": failures}
+    failures, call = (error.failures, error.next) if isinstance(error, NoAnswer) else ([], None)
+    parts: dict[str, object] = {"problem": error.problem, "argument": error.argument, "failures": failures}
+    parts |= {"next": call._asdict()} if call else {}
     return {"text": str(error), "data": None, "error": parts}
 
 

@@ -62,7 +62,14 @@ def read(screen: Screen, result: "Read") -> None:
         entry = result.entries[0]
         what = f"the search for {in_quotes(entry.source)}" if entry.type == "search" else address(capture.url)
         page = styled(what, " as kept from ", when(capture, exact=True))
-        _page(screen, page, result.excerpt, None, entry.type, capture.snapshot if capture.holder else None)
+        _page(
+            screen,
+            page,
+            result.excerpt,
+            result.flaw,
+            entry.type,
+            capture.snapshot if capture.holder else None,
+        )
         screen.note(f"redirected from {entry.source}" if entry.source != capture.url else None)
         screen.note(entry.bytes_from and f"not requested; these are the bytes of {entry.bytes_from}")
     else:
