@@ -13,10 +13,10 @@ OPENING = """# Reference
 
 <!-- Written by reference.py. Do not edit. -->
 
-`pastweb COMMAND --help` shows the same at a terminal. An argument has one name everywhere:
-`--max-chars` on the command line, `maxChars` in MCP and HTTP, and `max_chars` in Python, where each command
-from `history` to `forget` is a method. Those commands also take `--json`. A switch is turned off with `--no-`.
-A star marks what only the command line has.
+`pastweb COMMAND --help` shows the same at a terminal. An argument has one name everywhere: `--max-chars`
+on the command line, `maxChars` in MCP and HTTP, and `max_chars` in Python, where each command from
+`history` to `forget` is a method. Those commands also take `--json`. A switch is turned off with
+`--no-`. A star marks what only the command line has.
 """
 STUB = Path(signatures.__file__).with_suffix(".pyi")
 STUB_OPENING = """# Written by docs/reference.py. Do not edit.
