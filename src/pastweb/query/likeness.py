@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from pastweb.model.document import Document
 from pastweb.text import present
-from pastweb.text.render import render, source_of
+from pastweb.text.render import Rendering, remembered, render, source_of
 
 THIN_CHARS = 1_000
 SUBSTANCE_CHARS = 200
@@ -19,6 +19,7 @@ _REWRITE_CHARS = 2_000
 _LONG_PAGE_CHARS = 40_000
 _MAX_SENTENCES = 400
 _OPENING_CHARS = 120
+_LETTER = re.compile(r"\w")
 _SENTENCE_END = r"\n|[.!?] |[。！？]"
 
 
@@ -44,9 +45,16 @@ class Profile(Struct, frozen=True, gc=False):
 
 def profile(document: Document) -> Profile:
     """Blocking."""
+    rendering = render(document, "text")
+    if rendering.is_interrupted:
+        return _profile(document, rendering)
+    return remembered(document, ("profile", bool(document.partial)), lambda: _profile(document, rendering))
+
+
+def _profile(document: Document, rendering: Rendering) -> Profile:
     from pastweb.text.blocks import surely_own
 
-    rendering, source = render(document, "text"), source_of(document)
+    source = source_of(document)
     is_html = source is not None and source.is_html
     own, heading = rendering.text, ""
     if is_html and len(own) < _LONG_PAGE_CHARS:
@@ -72,7 +80,7 @@ def _sketch(text: str) -> "array[int]":
     sentences = {
         max(len(part), len(data) * 2 // 3) << 32 | zlib.crc32(data)
         for part in parts
-        if re.search(r"\w", part) and (data := part.encode())
+        if _LETTER.search(part) and (data := part.encode())
     }
     return array("Q", sorted(sentences, reverse=True)[:_MAX_SENTENCES])
 

@@ -167,10 +167,11 @@ class _Layout:
         # `class="has-sidebar"` is no sidebar, and a tag that is never closed holds the whole page.
         marked = self._menus.union(*(self._kinds[kind] for kind in _LANDMARKS)) - titled
         wrappers = self._main.union(*(main.ancestors for main in self._main))
-        for kind in (self._menus, self._comments, *self._kinds.values()):
-            if (kind := kind - wrappers) and sum(
-                len(line.text) for line in lines if line.is_in(kind)
-            ) <= half:
+        kinds = [kind - wrappers for kind in (self._menus, self._comments, *self._kinds.values())]
+        any_kind = set[Element]().union(*kinds)
+        held = [line for line in lines if line.is_in(any_kind)]
+        for kind in filter(None, kinds):
+            if sum(len(line.text) for line in held if line.is_in(kind)) <= half:
                 marked |= kind
         marked -= wrappers
         doubts = [line.is_link or line.is_in(marked) for line in lines]
@@ -184,6 +185,7 @@ class _Layout:
     def _believed(self, lines: list[_Line], kinds: list[set[Element]]) -> Iterator[set[Element]]:
         """`class="has-sidebar"` is no sidebar, and the sections of a cookie policy are no cookie notice."""
         prose = _prose_by_element(lines)
+        with_prose = [line for line in lines if line.prose]
         main = sum(line.prose for line in lines if line.is_in(self._main))
         limit = _MAX_SURROUNDINGS_SHARE * sum(line.prose for line in lines)
         sure = (
@@ -198,7 +200,7 @@ class _Layout:
         )
         for kind in kinds:
             small = {element for element in kind if prose[element] <= limit}
-            if sum(line.prose for line in lines if line.prose and line.is_in(small)) > limit:
+            if small and sum(line.prose for line in with_prose if line.is_in(small)) > limit:
                 small = {element for element in small if not prose[element]}
             yield small | (kind & sure)
 
@@ -224,7 +226,7 @@ def _is_section(element: Element) -> bool:
 
 @lru_cache(maxsize=4_096)
 def _names_in(attributes: str) -> list[str]:
-    return _NAMES.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", attributes).lower())
+    return _NAMES.findall(re.sub(r"[A-Z](?<=[a-z].)", lambda capital: f"-{capital[0]}", attributes).lower())
 
 
 def _prose_by_element(lines: Iterable[_Line]) -> Counter[Element]:
@@ -264,21 +266,23 @@ def _lines(page: Tree, only: set[Element] | None) -> list[_Line]:
         set(page.select(f":is({selector}), :is({selector}) *"))
         for selector in (_LINKS, "b, strong", _HEADINGS)
     )
-    runs: list[tuple[int, object]] = []
+    runs: list[tuple[int, int, int, object]] = []
     for node in [node for node in page.descendants if isinstance(node, Text)]:
         if only is not None and only.isdisjoint(paths[node.parent]):
             node.data = " "
-        elif words := node.data.strip():
-            text = node.data.replace(_OPEN, "")
-            node.data = text.replace(words[0], f"{_OPEN}{len(runs)}{_CLOSE}{words[0]}", 1)
-            runs.append((len("".join(words.split()).encode()), node.parent))  # a Chinese character says more
+        elif words := (text := node.data).split():
+            first, parent = words[0][0], node.parent
+            node.data = text.replace(_OPEN, "").replace(first, f"{_OPEN}{len(runs)}{_CLOSE}{first}", 1)
+            size = len("".join(words).encode())  # a Chinese character says more
+            runs.append((size, size * (parent not in links), size * (parent not in bold), parent))
     lines: list[_Line] = []
-    found: list[tuple[int, object]] = []
-    for marked in plain_text(page).split("\n"):
-        found = [runs[int(number)] for number in _MARK.findall(marked)] or found[-1:]
-        if found and (text := _MARK.sub("", marked)).strip():
-            size, longest = sum(size for size, _ in found), max(found, key=lambda run: run[0])[1]
-            unlinked, unbold = (sum(n for n, parent in found if parent not in kind) for kind in (links, bold))
+    found = runs[:0]
+    for pieces in map(_MARK.split, plain_text(page).split("\n")):
+        found = [runs[int(number)] for number in pieces[1::2]] or found[-1:]
+        if found and (text := "".join(pieces[::2])).strip():
+            sizes, outside_links, outside_bold, parents = zip(*found, strict=True)
+            size, unlinked, unbold = sum(sizes), sum(outside_links), sum(outside_bold)
+            longest = parents[sizes.index(max(sizes))]
             is_short = len(text) <= _MAX_HEADING_CHARS and " | " not in text
             prose = unlinked if unlinked >= _PROSE_BYTES else 0
             kinds = 5 * unlinked <= size, is_short and longest in headings, is_short and unbold <= 6 < size

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pastweb.model.document import Document
 from pastweb.text import fold, present
 from pastweb.text.find import Passage, in_units
-from pastweb.text.render import Format, Rendering, render, source_of
+from pastweb.text.render import Format, Rendering, remembered, render, source_of
 
 MAIN_TEXT = "main text"
 _PAGES = re.compile(r"#?(?:pages?|p\.?)?[ =]*(\d{1,6})(?:-(\d{1,6}))?(?:&.*)?", re.IGNORECASE)
@@ -56,7 +56,9 @@ def sections_of(document: Document, format: Format, rendering: Rendering) -> lis
         from pastweb.text.html import heading_lines
 
         lines, starts = text.split("\n"), _line_starts(text)
-        found = heading_lines(source.text, document.capture.url, _BOLD_LEVEL)
+        found = remembered(
+            document, "headings", lambda: heading_lines(source.text, document.capture.url, _BOLD_LEVEL)
+        )
         headings = [(lines[n], level, starts[n]) for n, level in found.items() if n < len(lines)]
     else:
         headings = list(_same_headings(render(document, "markdown").text, text))

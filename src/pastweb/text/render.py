@@ -2,8 +2,9 @@
 
 import sys
 import threading
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import cast
+from typing import TypeVar, cast
 
 from cachetools import LRUCache
 from msgspec import Struct
@@ -13,7 +14,9 @@ from pastweb.model.document import Document, media_type
 from pastweb.text import sniff
 from pastweb.text.rendering import Format, Rendering, unreadable, written_links
 
-__all__ = ["Format", "Rendering", "Source", "render", "source_of"]
+__all__ = ["Format", "Rendering", "Source", "remembered", "render", "source_of"]
+
+T = TypeVar("T")
 
 
 class Source(Struct, frozen=True):
@@ -36,29 +39,40 @@ def source_of(document: Document) -> Source | None:
 
 def render(document: Document, format: Format) -> Rendering:
     """Never raises for what a body holds. Equal documents give equal renderings."""
-    from isal.isal_zlib import crc32
-
     body, content_type, url = document.body, document.content_type, document.capture.url
     if format in ("markdown", "article") and sniff.is_pdf(body):
         format = "text"  # they are one text, which is costly to extract
+    return remembered(document, format, lambda: _convert(body, content_type, url, format))
+
+
+def remembered(document: Document, name: Hashable, make: Callable[[], T]) -> T:
+    """A rendering, or something small, that follows from the name and the document's body, type and URL."""
+    from isal.isal_zlib import crc32
+
     # The body is kept and compared, which is far quicker than a hash that could be trusted.
-    key = (crc32(body), content_type, url, format)
+    key = (crc32(body := document.body), document.content_type, document.capture.url)
+
+    def known() -> dict[Hashable, object]:
+        known_body, made = _recent.get(key, (None, {}))
+        return made if known_body == body else {}
+
     with _lock:
-        known_body, rendering = _recent.get(key, (None, None))
-    if rendering is None or known_body != body:
-        rendering = _convert(body, content_type, url, format)
-        if not rendering.is_interrupted:
-            with _lock, suppress(ValueError):  # too large to keep
-                _recent[key] = body, rendering
-    return rendering
+        if name in (made := known()):
+            return cast(T, made[name])
+    value = make()
+    if not (isinstance(value, Rendering) and value.is_interrupted):
+        with _lock, suppress(ValueError):  # too large to keep
+            _recent[key] = body, known() | {name: value}
+    return value
 
 
-def _size_bytes(kept: tuple[bytes, Rendering]) -> int:
-    return 50_000 + len(kept[0]) + sys.getsizeof(kept[1].text)
+def _size_bytes(kept: tuple[bytes, dict[Hashable, object]]) -> int:
+    texts = (one.text for one in kept[1].values() if isinstance(one, Rendering))
+    return 50_000 + len(kept[0]) + sum(map(sys.getsizeof, texts))
 
 
 # So that a continuation, or judging a page and then showing it, converts once.
-_recent: LRUCache[object, tuple[bytes, Rendering]] = LRUCache(48_000_000, _size_bytes)
+_recent: LRUCache[object, tuple[bytes, dict[Hashable, object]]] = LRUCache(48_000_000, _size_bytes)
 _lock = threading.Lock()
 
 
