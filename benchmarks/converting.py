@@ -9,7 +9,6 @@ from rig import CONVERTERS, CORPUS, faster, interleaved, timed
 
 from pastweb import Document
 from pastweb.live.fetch import capture_now
-from pastweb.text.compare import compare
 from pastweb.text.render import render
 
 
@@ -55,7 +54,7 @@ def diff(rig):
             file.write_text(text)
         ours, theirs = interleaved(
             5,
-            lambda _, texts=texts: timed(compare, *texts, context=3, words=False),
+            lambda _, texts=texts: timed(make_patch, *texts, context=3, words=False),
             lambda _: timed(subprocess.run, ["diff", "-u", *files], capture_output=True),
         )
         yield faster(f"Diff of 2 MB, {name}", ours, "GNU diff", theirs)

@@ -18,8 +18,8 @@ from pastweb import Document
 from pastweb.live.fetch import capture_now
 from pastweb.model import times
 from pastweb.testing import LoopbackServer
-from pastweb.text.blocks import blocks_of
-from pastweb.text.wording import compare_blocks
+from pastweb.text.diff.blocks import blocks_of
+from pastweb.text.diff.wording import compare_blocks
 
 PEER = "changedetection.io"
 DOCUMENT_TYPE = (

@@ -18,7 +18,7 @@ from pastweb.errors import StoreError as StoreError
 from pastweb.errors import TimedOut as TimedOut
 from pastweb.errors import Unavailable as Unavailable
 from pastweb.errors import Unsupported as Unsupported
-from pastweb.history.site_result import SitePage as SitePage
+from pastweb.history.site.result import SitePage as SitePage
 from pastweb.mcp import create_mcp_server as create_mcp_server
 from pastweb.model.capture import Capture as Capture
 from pastweb.model.document import Document as Document

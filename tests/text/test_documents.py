@@ -10,7 +10,7 @@ from text.pages import document, rendered
 from text.test_render import pdf
 
 from pastweb.testing import Answer
-from pastweb.text.compare import compare
+from pastweb.text.diff.patch import make_patch
 from pastweb.text.find import look_for
 
 
@@ -73,7 +73,7 @@ def test_two_revisions_show_their_changed_word(shared):
     old, new = (
         rendered((folder / f"attestation-{age}.docx").read_bytes()).text for age in ("earlier", "later")
     )
-    assert "[-logon-]{+login+}" in compare(old, new, context=0, words=True).text
+    assert "[-logon-]{+login+}" in make_patch(old, new, context=0, words=True).text
     assert "I, [System Owner Name] am" in new and "Template: August 23, 2017" in new
 
 

@@ -9,7 +9,7 @@ import pytest
 from text.pages import document, rendered
 
 from pastweb.text.find import look_for
-from pastweb.text.html import plain_text, visible_page
+from pastweb.text.html.page import plain_text, visible_page
 
 PROSE = "<p>The harbour board met on Tuesday and agreed, after a long debate, to raise the mooring fees.</p>"
 MENU = "<ul>" + "".join(f"<li><a href=/{n}>Section number {n}</a>" for n in range(60)) + "</ul>"

@@ -336,7 +336,7 @@ def test_a_written_url_ends_where_the_link_checker_ends_it():
 )
 def test_four_megabytes_of_markup_take_under_400(page):
     program = f"""
-from pastweb.text.html import render_html
+from pastweb.text.html.page import render_html
 for format in ("text", "markdown"):
     assert len(render_html({page}, "http://a.test/", format).text) > 500_000
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""

@@ -9,12 +9,12 @@ import msgspec
 from pastweb.cli import terminal
 from pastweb.cli.run import call_operation, print_result
 from pastweb.errors import InvalidArgument
-from pastweb.history.site_result import SitePage
+from pastweb.history.site.result import SitePage
 from pastweb.model import times
 from pastweb.operations.diff import is_site
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.text import spreadsheet
-from pastweb.text.changelog import redlines
+from pastweb.text.diff.changelog import redlines
 
 _FIELDS = ("url", "state", "doubt", "detail", "moved_to", "words_added", "words_removed")
 _COUNTS = ("found_before", "found_after")

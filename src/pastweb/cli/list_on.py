@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from pastweb.config import Config
 from pastweb.context import Context
-from pastweb.query.late import LateListing
+from pastweb.query.unfinished import UnfinishedListing
 
 
 def hand_on(ctx: Context) -> None:
@@ -32,7 +32,7 @@ def hand_on(ctx: Context) -> None:
             pickle.dump((ctx.config, listings), child.stdin)
 
 
-async def _run(config: Config, listings: list[LateListing]) -> None:
+async def _run(config: Config, listings: list[UnfinishedListing]) -> None:
     ctx = Context(config)
     try:
         await asyncio.gather(*(listing.run(ctx.inquire()) for listing in listings))

@@ -10,14 +10,14 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import urls
 from pastweb.model.document import Document
 from pastweb.text import present
-from pastweb.text.align import align
-from pastweb.text.blocks import blocks_of, check_selector
-from pastweb.text.changelog import redlines
-from pastweb.text.compare import Patch, compare, count_changes
+from pastweb.text.diff.align import align
+from pastweb.text.diff.blocks import blocks_of, check_selector
+from pastweb.text.diff.changelog import redlines
+from pastweb.text.diff.patch import Patch, count_changes, make_patch
+from pastweb.text.diff.redline import words_of
+from pastweb.text.diff.wording import Block, Differences, Folded, WordingChange, compare_blocks
 from pastweb.text.find import compile_pattern
-from pastweb.text.redline import words_of
 from pastweb.text.render import Format, render
-from pastweb.text.wording import Block, Differences, Folded, WordingChange, compare_blocks
 
 _MAX_CELLS = 100_000_000
 _LINES_THAT_ANCHOR = 3
@@ -149,7 +149,7 @@ def _patch(found: Differences, context: int, words: bool) -> Patch:
     if words and found.changes:
         added, removed = count_changes(found.before, found.after)
         return Patch(_ended(redlines(found.changes)), added, removed, is_coarse=False)
-    return compare(found.before, found.after, context=context, words=words)
+    return make_patch(found.before, found.after, context=context, words=words)
 
 
 def _around(old: list[Block], new: list[Block], rules: Rules) -> list[WordingChange]:

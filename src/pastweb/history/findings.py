@@ -11,11 +11,11 @@ from msgspec.structs import asdict, replace
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
-from pastweb.text.wording import Folded, WordingChange
+from pastweb.text.diff.wording import Folded, WordingChange
 
 if TYPE_CHECKING:
-    from pastweb.history.known import KnownCapture
     from pastweb.history.observe import WhichWording
+    from pastweb.history.sampling.captures import KnownCapture
 
 
 class Edge(Struct, frozen=True):
@@ -178,7 +178,7 @@ def find_versions(rows: Sequence["KnownCapture"], wording: "WhichWording") -> li
 
 
 def _is_one_version(one: "KnownCapture", other: "KnownCapture", wording: "WhichWording") -> bool:
-    from pastweb.history.known import has_same_flaw
+    from pastweb.history.sampling.captures import has_same_flaw
 
     return has_same_flaw(one, other) if one.flaw or other.flaw else not wording.differ(one.value, other.value)
 
@@ -202,7 +202,7 @@ def find_matches(rows: Sequence["KnownCapture"]) -> list[Match]:
 
 
 def find_loss(rows: Sequence["KnownCapture"]) -> Loss | None:
-    from pastweb.history.known import start_of_loss
+    from pastweb.history.sampling.captures import start_of_loss
 
     if (start := start_of_loss(rows)) is None or not (flaw := rows[-1].flaw):
         return None

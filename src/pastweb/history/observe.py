@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from pastweb.history.compare import Rules
 from pastweb.model.document import Document
 from pastweb.query.judge import Flaw, Profile, judge, profile
-from pastweb.text.compare import count_changes
+from pastweb.text.diff.patch import count_changes
+from pastweb.text.diff.redline import words_of
+from pastweb.text.diff.wording import Block, Folded, WordingChange
 from pastweb.text.find import Passage, compile_pattern, distinct_matches, look_for
-from pastweb.text.redline import words_of
 from pastweb.text.render import render
-from pastweb.text.wording import Block, Folded, WordingChange
 
 _PLAIN_TEXT = (("Content-Type", "text/plain; charset=utf-8"),)
 

@@ -7,15 +7,15 @@ from pastweb.errors import InvalidArgument
 from pastweb.history import findings
 from pastweb.history.compare import Rules
 from pastweb.history.findings import Edge, Findings, Version
-from pastweb.history.known import KnownCapture
 from pastweb.history.observe import HasPhrase, Question, WhichMatches, WhichWording
-from pastweb.history.sampler import Sampled, Sampler, Unusable
+from pastweb.history.sampling.captures import KnownCapture
+from pastweb.history.sampling.sampler import Sampled, Sampler, Unusable
 from pastweb.model.times import Period
 from pastweb.progress import Progress
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.resolve import Resolved, no_answer
 from pastweb.text import present
-from pastweb.text.wording import Folded
+from pastweb.text.diff.wording import Folded
 
 _LEFT_OUT: dict[Unusable, str] = {
     "impossible stamp": "capture(s) with impossible stamps",

@@ -227,7 +227,7 @@ def _shows_its_notice(reply: Reply) -> bool:
     """Blocking. Not so a page that keeps one ready, out of sight, or that leaves its content to scripts."""
     from html import escape
 
-    from pastweb.text.html import visible_page
+    from pastweb.text.html.page import visible_page
 
     page = _page(reply)
     rendering, tree = render(page, "text"), visible_page(render(page, "raw").text)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.times import Period
-from pastweb.text.wording import WordingChange, compare_blocks
+from pastweb.text.diff.wording import WordingChange, compare_blocks
 
 _NEAR = timedelta(days=365)
 
@@ -24,7 +24,7 @@ class Drift(Struct, frozen=True):
 
 def drift_between(then: Document, now: Document, cited: Period) -> Drift:
     """Blocking."""
-    from pastweb.text.blocks import blocks_of
+    from pastweb.text.diff.blocks import blocks_of
     from pastweb.text.render import render
 
     capture = then.capture

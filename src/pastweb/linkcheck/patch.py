@@ -6,8 +6,8 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
-from pastweb.text.align import Change, join_changes
-from pastweb.text.compare import split_lines, unified_hunks
+from pastweb.text.diff.align import Change, join_changes
+from pastweb.text.diff.patch import split_lines, unified_hunks
 
 _CONTEXT_LINES = 3
 

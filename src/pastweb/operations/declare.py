@@ -27,7 +27,7 @@ from pastweb.errors import InvalidArgument
 from pastweb.model.capture import Capture
 from pastweb.operations import calls, records, synonyms, table
 from pastweb.text import present
-from pastweb.text.rendering import cache_dir
+from pastweb.text.converted import cache_dir
 
 if TYPE_CHECKING:
     from pastweb.context import Context

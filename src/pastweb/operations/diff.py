@@ -24,10 +24,10 @@ from pastweb.operations.fetch import fetch_live
 from pastweb.operations.served import Served
 from pastweb.report.result import Reported
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded
+from pastweb.text.diff.changelog import describe_folded
+from pastweb.text.diff.wording import Folded, WordingChange
 from pastweb.text.present import Slice
 from pastweb.text.render import Format
-from pastweb.text.wording import Folded, WordingChange
 
 if TYPE_CHECKING:
     from pastweb.context import Context

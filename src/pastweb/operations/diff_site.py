@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
-from pastweb.history.site_result import Phrase, Recurring, SitePage, WordCount
+from pastweb.history.site.result import Phrase, Recurring, SitePage, WordCount
 from pastweb.model import times, urls
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
@@ -19,9 +19,9 @@ from pastweb.pull.counts import Demand
 from pastweb.query.totals import FolderTotals
 from pastweb.report.result import Reported
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, fitted
+from pastweb.text.diff.changelog import describe_folded, fitted
+from pastweb.text.diff.wording import Folded
 from pastweb.text.render import Format
-from pastweb.text.wording import Folded
 
 if TYPE_CHECKING:
     from pastweb.context import Context
@@ -169,9 +169,9 @@ async def diff_site(
     timeout_s: float | None,
 ) -> SiteDiff:
     """`call` has the arguments that a repeat needs."""
-    from pastweb.history.site import SiteComparison
-    from pastweb.history.site_page import PageJudge
-    from pastweb.history.site_rows import Moments
+    from pastweb.history.site.comparison import SiteComparison
+    from pastweb.history.site.page import PageJudge
+    from pastweb.history.site.rows import Moments
     from pastweb.pull.requester import Requester
     from pastweb.query.resolve import resolve
 

@@ -12,9 +12,9 @@ from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.operations.declare import Result
 from pastweb.report.result import Reported
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, fitted, redlines, size_of
+from pastweb.text.diff.changelog import describe_folded, fitted, redlines, size_of
+from pastweb.text.diff.wording import Folded
 from pastweb.text.render import Format
-from pastweb.text.wording import Folded
 
 _CHARS_A_YEAR = 6_000
 MAX_SHOWN = 60

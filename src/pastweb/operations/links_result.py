@@ -14,7 +14,7 @@ from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
 from pastweb.text import present
 from pastweb.text.counting import first_few
-from pastweb.text.redline import redline
+from pastweb.text.diff.redline import redline
 
 if TYPE_CHECKING:
     from pastweb.linkcheck.markup.files import SourceFile

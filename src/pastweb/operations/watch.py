@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from pastweb.operations.declare import Result, operation
 from pastweb.text import present
-from pastweb.text.changelog import redlines
+from pastweb.text.diff.changelog import redlines
 from pastweb.watch import describe
 from pastweb.watch.record import PageCheck
 

@@ -52,7 +52,7 @@ def profile(document: Document) -> Profile:
 
 
 def _profile(document: Document, rendering: Rendering) -> Profile:
-    from pastweb.text.blocks import surely_own
+    from pastweb.text.diff.blocks import surely_own
 
     source = source_of(document)
     is_html = source is not None and source.is_html

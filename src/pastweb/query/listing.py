@@ -17,10 +17,10 @@ from pastweb.providers.base import Provider
 from pastweb.query.cursor import Cursor, Mark, Paging, checksum, parse_cursor
 from pastweb.query.grouping import STAMP_DIGITS, Group, Per, group_rows
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.late import list_on
 from pastweb.query.merge import Merge
 from pastweb.query.provider_rows import RowFilter
 from pastweb.query.totals import Tally, Totals
+from pastweb.query.unfinished import list_on
 
 GRACE_S = 3.0
 """How long a page of rows waits for the other archives, once one has given rows."""

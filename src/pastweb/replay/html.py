@@ -15,7 +15,7 @@ from pastweb.model import urls
 from pastweb.replay.css import rewrite_css
 from pastweb.replay.media_types import HTML, source_of
 from pastweb.replay.references import NOTHING, Addresses, Reference, Role
-from pastweb.text.markup import attribute
+from pastweb.text.html.markup import attribute
 
 POLICY = (
     "default-src 'none'; style-src 'self' file: data: 'unsafe-inline'; form-action 'none'; base-uri 'none'; "

@@ -10,10 +10,10 @@ from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.text import present
-from pastweb.text.changelog import describe_move, word_counts
 from pastweb.text.counting import counted
-from pastweb.text.redline import Run, runs
-from pastweb.text.wording import WordingChange
+from pastweb.text.diff.changelog import describe_move, word_counts
+from pastweb.text.diff.redline import Run, runs
+from pastweb.text.diff.wording import WordingChange
 from pastweb.transfer.report_page import Fact, Html, html, tag
 
 _CONTEXT_CHARS = 200

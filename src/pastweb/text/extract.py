@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from pastweb.net.cache import ListingCache
 from pastweb.text import fold
-from pastweb.text.markup import without_invisible
+from pastweb.text.converted import Format, Rendering, as_title, cache_dir, unreadable, written_links
+from pastweb.text.html.markup import without_invisible
 from pastweb.text.present import shorten
-from pastweb.text.rendering import Format, Rendering, as_title, cache_dir, unreadable, written_links
 
 TIMEOUT_S = 20
 

@@ -136,7 +136,7 @@ def _in_text(
 def _in_source(
     document: Document, phrase: str, regex: bool, rendering: Rendering, max_chars: int
 ) -> Finding | None:
-    from pastweb.text.embedded import embedded_spans, embedded_text, parted_text
+    from pastweb.text.html.embedded import embedded_spans, embedded_text, parted_text
 
     if not (source := source_of(document)) or not source.is_html:
         return None

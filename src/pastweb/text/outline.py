@@ -53,7 +53,7 @@ def sections_of(document: Document, format: Format, rendering: Rendering) -> lis
     elif format != "text":
         headings = list(_markdown_headings(text))
     elif (source := source_of(document)) and source.is_html:
-        from pastweb.text.html import heading_lines
+        from pastweb.text.html.page import heading_lines
 
         lines, starts = text.split("\n"), _line_starts(text)
         found = remembered(
@@ -157,7 +157,7 @@ def _element(
     id: str, document: Document, format: Format, text: str, sections: list[Section]
 ) -> list[Section]:
     """A heading's id names its section, and an empty anchor what follows it up to the next heading."""
-    from pastweb.text.html import element_lines
+    from pastweb.text.html.page import element_lines
 
     source = source_of(document)
     lines = source and source.is_html and element_lines(source.text, document.capture.url, format, id)

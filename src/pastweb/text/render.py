@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pastweb.model.document import Document, media_type
 from pastweb.text import sniff
-from pastweb.text.rendering import Format, Rendering, unreadable, written_links
+from pastweb.text.converted import Format, Rendering, unreadable, written_links
 
 __all__ = ["Format", "Rendering", "Source", "remembered", "render", "source_of"]
 
@@ -103,8 +103,8 @@ def _convert(body: bytes, content_type: str | None, url: str, format: Format) ->
 
 
 def _from_source(source: Source, url: str, format: Format) -> Rendering:
-    from pastweb.text.html import render_html
-    from pastweb.text.markup import without_invisible
+    from pastweb.text.html.markup import without_invisible
+    from pastweb.text.html.page import render_html
     from pastweb.text.structured import indent_json, render_xml
 
     text = source.text

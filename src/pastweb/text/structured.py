@@ -9,9 +9,9 @@ import msgspec
 import turbohtml
 from turbohtml import CData, Element, Text
 
-from pastweb.text.html import MAX_LINK_CHARS, render_html
-from pastweb.text.markup import without_invisible
-from pastweb.text.rendering import Format, Rendering, as_title, link_lines, written_links, written_urls
+from pastweb.text.converted import Format, Rendering, as_title, link_lines, written_links, written_urls
+from pastweb.text.html.markup import without_invisible
+from pastweb.text.html.page import MAX_LINK_CHARS, render_html
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _JSON_ESCAPE = re.compile(r"\\\\|\\/|(?:\\u[0-9a-fA-F]{4})+")

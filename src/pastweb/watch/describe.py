@@ -2,7 +2,7 @@
 
 from pastweb.model import times
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, fitted
+from pastweb.text.diff.changelog import describe_folded, fitted
 from pastweb.watch.record import PageCheck
 
 

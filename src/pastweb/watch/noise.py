@@ -11,8 +11,8 @@ from operator import and_
 from msgspec.structs import replace
 
 from pastweb.history.compare import Rules
-from pastweb.text.redline import words_of
-from pastweb.text.wording import Block, WordingChange
+from pastweb.text.diff.redline import words_of
+from pastweb.text.diff.wording import Block, WordingChange
 from pastweb.watch.record import HeldChange
 
 _TIMES_CHANGED = 4

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from pastweb.files import replace_file
 from pastweb.store.watch_files import FOLDER
-from pastweb.text.wording import Folded, WordingChange
+from pastweb.text.diff.wording import Folded, WordingChange
 
 State = Literal["first", "unchanged", "changed", "gone", "back", "unknown"]
 

@@ -12,9 +12,9 @@ from pastweb.context import Context
 from pastweb.operations.diff import Diff, diff, is_site
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.operations.history import history
-from pastweb.text.changelog import describe_folded, describe_move, word_counts
-from pastweb.text.redline import Run, pair_passages, runs
-from pastweb.text.wording import WordingChange
+from pastweb.text.diff.changelog import describe_folded, describe_move, word_counts
+from pastweb.text.diff.redline import Run, pair_passages, runs
+from pastweb.text.diff.wording import WordingChange
 
 _FEW, _FEW_CHARS = 6, 2_500
 _MAX_PATCH_CHARS = 1_000_000

@@ -14,9 +14,9 @@ from pastweb.cli.people.pages import remarks
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, state, styled
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
-from pastweb.text.changelog import describe_folded
 from pastweb.text.counting import counted
-from pastweb.text.redline import pair_passages
+from pastweb.text.diff.changelog import describe_folded
+from pastweb.text.diff.redline import pair_passages
 
 if TYPE_CHECKING:
     from pastweb.operations.diff import Diff

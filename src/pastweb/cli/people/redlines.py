@@ -7,10 +7,10 @@ from rich.text import Text
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, styled
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, describe_move, word_counts
 from pastweb.text.counting import counted
-from pastweb.text.redline import runs
-from pastweb.text.wording import Folded, WordingChange
+from pastweb.text.diff.changelog import describe_folded, describe_move, word_counts
+from pastweb.text.diff.redline import runs
+from pastweb.text.diff.wording import Folded, WordingChange
 
 _NEARBY_CHARS = 70
 _SHORTENED_CHARS = 280

@@ -7,7 +7,7 @@ from pastweb.cli.people.links import address, paths, when
 from pastweb.cli.people.lists import folders
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, in_quotes, joined, state, styled
-from pastweb.history.site_result import SitePage
+from pastweb.history.site.result import SitePage
 from pastweb.operations import calls
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.text import present

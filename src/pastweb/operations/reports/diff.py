@@ -9,8 +9,8 @@ from pastweb.operations.reports import what_counts
 from pastweb.report import parts
 from pastweb.report.parts import Citations, Report
 from pastweb.report.timeline import Stretch, timeline
-from pastweb.text.changelog import describe_folded
 from pastweb.text.counting import counted
+from pastweb.text.diff.changelog import describe_folded
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from pastweb.report import parts
 from pastweb.report.parts import Citations, Report, day, entry, quotation
 from pastweb.report.timeline import Stretch, Tint, timeline
 from pastweb.text import present
-from pastweb.text.changelog import describe_folded, word_counts
 from pastweb.text.counting import counted, first_few
+from pastweb.text.diff.changelog import describe_folded, word_counts
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 _HEADLINE_CHARS = 120

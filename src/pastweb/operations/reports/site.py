@@ -6,14 +6,14 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from pastweb.history.compare import Rules
-from pastweb.history.site_result import SitePage
+from pastweb.history.site.result import SitePage
 from pastweb.model import times
 from pastweb.operations.reports import what_counts
 from pastweb.report import parts
 from pastweb.report.parts import Citations, Report, day, entry
 from pastweb.text import spreadsheet
-from pastweb.text.changelog import describe_folded
 from pastweb.text.counting import counted
+from pastweb.text.diff.changelog import describe_folded
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import NoAnswer, NotHeld, NothingToRead, ProviderError, RateLimited, TimedOut, Unavailable
-from pastweb.history.known import KnownCapture
 from pastweb.history.observe import OWN_REDIRECT, UNKNOWN, Observation, Question
+from pastweb.history.sampling.captures import KnownCapture
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document

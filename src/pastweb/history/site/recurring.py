@@ -7,8 +7,8 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from pastweb.history.site_result import Recurring, SitePage
-from pastweb.text.wording import Folded, WordingChange
+from pastweb.history.site.result import Recurring, SitePage
+from pastweb.text.diff.wording import Folded, WordingChange
 
 _MANY_PAGES = 4
 _MENU_LINE_CHARS = 40

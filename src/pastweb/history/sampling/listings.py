@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import aclosing
 from datetime import timedelta
 
-from pastweb.history.known import KnownCaptures
-from pastweb.history.reader import Learned
+from pastweb.history.sampling.captures import KnownCaptures
+from pastweb.history.sampling.reader import Learned
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query

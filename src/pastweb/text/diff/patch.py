@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from pastweb.text.align import Change, align, group_changes
-from pastweb.text.redline import pair_passages, redline
+from pastweb.text.diff.align import Change, align, group_changes
+from pastweb.text.diff.redline import pair_passages, redline
 
 _MAX_LINE_CELLS = 500_000_000
 _MAX_WORDED_CHARS = 8_000_000
@@ -23,7 +23,7 @@ class Patch(Struct, frozen=True):
     """The texts were too large to compare exactly, so some of what is shown as changed may not be."""
 
 
-def compare(before: str, after: str, *, context: int, words: bool) -> Patch:
+def make_patch(before: str, after: str, *, context: int, words: bool) -> Patch:
     """With `words`, each change is shown as `[-old-]{+new+}` among a few words, in place of context lines."""
     old, new = split_lines(before), split_lines(after)
     changes, is_coarse = align(old, new, _MAX_LINE_CELLS)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pastweb.text.align import align
-from pastweb.text.compare import compare, count_changes
+from pastweb.text.diff.align import align
+from pastweb.text.diff.patch import count_changes, make_patch
 
 TEXTS = st.text("ab\n\n\r\u2028-+@\\ ", max_size=40)
 
@@ -33,10 +33,10 @@ def apply(patch, before):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(TEXTS, TEXTS, st.integers(0, 3))
 def test_applying_the_patch_to_before_gives_after(before, after, context):
-    patch = compare(before, after, context=context, words=False)
+    patch = make_patch(before, after, context=context, words=False)
     assert apply(patch.text, before) == after
     assert not patch.is_coarse
-    assert bool(compare(before, after, context=context, words=True).text) == (before != after)
+    assert bool(make_patch(before, after, context=context, words=True).text) == (before != after)
 
 
 @settings(derandomize=True, deadline=None)
@@ -58,7 +58,7 @@ def test_a_line_added_at_the_end_counts_as_one():
 
 
 def test_a_patch_is_unified_hunks():
-    patch = compare("a\nb\nc\nd\n", "a\nb\nC\nd\ne\n", context=1, words=False)
+    patch = make_patch("a\nb\nc\nd\n", "a\nb\nC\nd\ne\n", context=1, words=False)
     assert (patch.text, patch.added, patch.removed) == ("@@ -2,3 +2,4 @@\n b\n-c\n+C\n d\n+e\n", 2, 1)
 
 
@@ -66,7 +66,7 @@ def test_a_patch_is_unified_hunks():
 def test_one_changed_figure_in_a_long_paragraph_is_one_short_line(repeats):
     prose = "Boats come and go all day long in the old harbour. " * repeats
     before, after = (f"Fees\n{prose}It costs {fee} euros. {prose}\nEnd" for fee in ("1,250.50", "1,400.50"))
-    assert compare(before, after, context=3, words=True).text == (
+    assert make_patch(before, after, context=3, words=True).text == (
         "@@ -2 +2 @@\n…day long in the old harbour. It costs [-1,250.50-]{+1,400.50+}"
         " euros. Boats come and go all day long…\n"
     )
@@ -83,7 +83,7 @@ def test_one_changed_figure_in_a_long_paragraph_is_one_short_line(repeats):
     ],
 )
 def test_changes_by_words_read_plainly(before, after, line):
-    assert compare(before, after, context=3, words=True).text.split("\n")[1:] == [line, ""]
+    assert make_patch(before, after, context=3, words=True).text.split("\n")[1:] == [line, ""]
 
 
 @pytest.mark.parametrize(("size", "kinds"), [(20_000, 150), (60_000, 3), (60_000, 10**9)])
@@ -91,7 +91,7 @@ def test_huge_repetitive_texts_get_a_small_true_patch(size, kinds):
     draw = random.Random(1)
     old = [f"row {draw.randrange(kinds)}\n" for _ in range(size)]
     new = [draw.choice(old) if number % 40 == 0 else line for number, line in enumerate(old)]
-    patch = compare("".join(old), "".join(new), context=3, words=False)
+    patch = make_patch("".join(old), "".join(new), context=3, words=False)
     assert apply(patch.text, "".join(old)) == "".join(new)
     assert patch.removed <= size / 40
 
@@ -99,7 +99,7 @@ def test_huge_repetitive_texts_get_a_small_true_patch(size, kinds):
 def test_very_many_short_lines_take_little_memory():
     before, after = "a\nb\n" * 200_000, "c\n" + "a\nb\n" * 200_000
     tracemalloc.start()
-    patch = compare(before, after, context=0, words=False)
+    patch = make_patch(before, after, context=0, words=False)
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert patch.text == "@@ -0,0 +1 @@\n+c\n"

@@ -14,11 +14,11 @@ from typing import Literal
 from msgspec import Struct
 
 from pastweb.errors import TimedOut
-from pastweb.history.known import KnownCapture, KnownCaptures, weigh
-from pastweb.history.listings import Listings
 from pastweb.history.observe import UNKNOWN, Question
-from pastweb.history.picks import Pick, Picker
-from pastweb.history.reader import CaptureReader, Learned
+from pastweb.history.sampling.captures import KnownCapture, KnownCaptures, judge_rows
+from pastweb.history.sampling.listings import Listings
+from pastweb.history.sampling.next_reads import Pick, Picker
+from pastweb.history.sampling.reader import CaptureReader, Learned
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.model.failure import Failure
@@ -154,7 +154,7 @@ class Sampler:
         readable = [row for row in dated if row.capture.provider not in listers]
         originals = [row for row in readable if row.capture.archive not in renderers]
         usable = originals if originals or (self._listings.under_way and not is_final) else readable
-        rows = weigh(usable)
+        rows = judge_rows(usable)
         left_out: dict[Unusable, int] = {
             "impossible stamp": len(known) - len(dated),
             "no body": len(dated) - len(readable),

@@ -4,7 +4,7 @@ import re
 
 from turbohtml import Document, Element, Node, Text
 
-from pastweb.text.markup import attribute
+from pastweb.text.html.markup import attribute
 
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #react-root, app-root, [ng-app], [data-reactroot]"
 _SURROUNDINGS = "iframe, nav, header, footer, aside, dialog, button, select, [role=navigation], [role=dialog]"

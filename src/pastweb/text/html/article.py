@@ -8,7 +8,7 @@ from typing import TypeGuard
 from turbohtml import Document, Element, Node, Text
 
 from pastweb.text.fold import fold
-from pastweb.text.markup import without_invisible
+from pastweb.text.html.markup import without_invisible
 
 # The extractor's time grows faster than the page does.
 _MAX_MARKUP_CHARS = 2_000_000

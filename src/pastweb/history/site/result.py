@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pastweb.model.capture import Capture
-from pastweb.text.wording import Folded, WordingChange
+from pastweb.text.diff.wording import Folded, WordingChange
 
 State = Literal["changed", "gone", "moved", "added", "unknown", "unchanged"]
 Doubt = Literal[

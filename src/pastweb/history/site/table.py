@@ -12,16 +12,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.history import site_recurring
-from pastweb.history.site_page import Verdict
-from pastweb.history.site_result import Doubt, Phrase, Recurring, SitePage, State, WordCount
-from pastweb.history.site_rows import Candidates, Moments
+from pastweb.history.site import recurring
+from pastweb.history.site.page import Verdict
+from pastweb.history.site.result import Doubt, Phrase, Recurring, SitePage, State, WordCount
+from pastweb.history.site.rows import Candidates, Moments
 from pastweb.model import times, urls
 from pastweb.model.target import Target
 from pastweb.query.totals import FolderTotals, Tally
 from pastweb.store.scratch import Scratch
-from pastweb.text.redline import words_of
-from pastweb.text.wording import Folded
+from pastweb.text.diff.redline import words_of
+from pastweb.text.diff.wording import Folded
 
 _HUB_PAGES = 3
 """So many pages that redirect to one address have not all moved there."""
@@ -64,7 +64,7 @@ class SiteTable(Scratch):
     """Blocking. Pages are put, then settled once, then taken by number."""
 
     def __init__(self, site: Target) -> None:
-        super().__init__(_SCHEMA + site_recurring.SCHEMA)
+        super().__init__(_SCHEMA + recurring.SCHEMA)
         weakref.finalize(self, self._database.close)
         self._site, self._depth = site, site.url.count("/") + 1
         self._newest = times.EARLIEST
@@ -96,7 +96,7 @@ class SiteTable(Scratch):
             after.content_digest if after and is_new and after.status == 200 else None,
         )
         database.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        site_recurring.count(database, [*verdict.around, *page.changes], folder)
+        recurring.count(database, [*verdict.around, *page.changes], folder)
 
     def _folder(self, url: str) -> str:
         parts = url.partition("?")[0].split("/")
@@ -117,12 +117,12 @@ class SiteTable(Scratch):
         summary, tally = SiteSummary(), Tally(self._site)
         with self.opened() as database:
             if folds:
-                site_recurring.find(database)
+                recurring.find(database)
             for row, folder in database.execute(_BY_ADDRESS):
                 verdict = msgspec.msgpack.decode(row, type=Verdict)
                 assert verdict.page
                 page = _with_moves(database, _unless_blank(database, verdict.page))
-                page = site_recurring.fold(database, page, verdict.around, folder)
+                page = recurring.fold(database, page, verdict.around, folder)
                 if knows_first and _is_new(page):
                     page = _as_added(page)
                     summary.first_captured += 1
@@ -139,7 +139,7 @@ class SiteTable(Scratch):
                 "INSERT INTO settled SELECT page FROM ranked "
                 "ORDER BY state, weight DESC, folder, status DESC, url"
             )
-            summary.recurring = site_recurring.named(database)
+            summary.recurring = recurring.named(database)
         query = "SELECT word, net * ?1 AS n, pages FROM words WHERE n > 0 ORDER BY n DESC, word LIMIT ?2"
         summary.words_added, summary.words_removed = (
             [WordCount(*row) for row in self._rows(query, sign, _WORDS_NAMED)] for sign in (1, -1)

@@ -11,18 +11,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pastweb.errors import Reason
-from pastweb.history.site_page import PageJudge, UnreadCapture, Verdict, are_equal, unknown
-from pastweb.history.site_rows import Candidates, Moments, pages_of
-from pastweb.history.site_table import SitePages, SiteSummary, SiteTable
+from pastweb.history.site.page import PageJudge, UnreadCapture, Verdict, are_equal, unknown
+from pastweb.history.site.rows import Candidates, Moments, pages_of
+from pastweb.history.site.table import SitePages, SiteSummary, SiteTable
 from pastweb.model import times
 from pastweb.model.capture import LOCAL
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.progress import Progress
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.late import list_on
 from pastweb.query.merge import Merge
 from pastweb.query.resolve import Resolved, no_answer
+from pastweb.query.unfinished import list_on
 from pastweb.tasks import together
 from pastweb.text import present
 from pastweb.version import VERSION

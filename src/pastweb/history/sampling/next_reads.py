@@ -8,7 +8,7 @@ from itertools import islice, pairwise, zip_longest
 
 from msgspec import Struct
 
-from pastweb.history.known import KnownCapture, Listed, start_of_loss
+from pastweb.history.sampling.captures import KnownCapture, Listed, start_of_loss
 from pastweb.model.times import Period
 
 Pick = KnownCapture | datetime

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import turbohtml
 
 from pastweb.text.fold import FoldedText, fold
-from pastweb.text.html import visible_page
+from pastweb.text.html.page import visible_page
 from pastweb.text.phrase import Span, has_same_figures, word_pattern
 
 _TIMEOUT_S = 5.0

@@ -11,9 +11,9 @@ from turbohtml import Element, Text
 
 from pastweb.errors import InvalidArgument
 from pastweb.model.document import Document
-from pastweb.text.html import plain_text, visible_page
+from pastweb.text.diff.wording import Block
+from pastweb.text.html.page import plain_text, visible_page
 from pastweb.text.render import Format, render, source_of
-from pastweb.text.wording import Block
 
 _PROSE_BYTES = 80
 _MIN_BODY_BYTES = 500

@@ -11,7 +11,7 @@ from pastweb.query.merge import Merge
 _LEAST_TIMEOUT_S = 60
 
 
-class LateListing(Struct, frozen=True):
+class UnfinishedListing(Struct, frozen=True):
     provider: str
     query: Query
     bookmarks: dict[str, str]
@@ -37,6 +37,6 @@ class LateListing(Struct, frozen=True):
 def list_on(inquiry: Inquiry, awaited: list[str], query: Query, bookmarks: dict[str, str]) -> None:
     timeout_s = max(inquiry.timeout_s or 0, _LEAST_TIMEOUT_S)
     for name in awaited if inquiry.cache else ():
-        late = LateListing(name, query, bookmarks, inquiry.collection, timeout_s)
-        if late not in inquiry.network.unfinished.values():
-            inquiry.network.unfinished[inquiry.network.spawn(late.run(inquiry))] = late
+        listing = UnfinishedListing(name, query, bookmarks, inquiry.collection, timeout_s)
+        if listing not in inquiry.network.unfinished.values():
+            inquiry.network.unfinished[inquiry.network.spawn(listing.run(inquiry))] = listing

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from pastweb.text.align import Change, align
-from pastweb.text.redline import UNSPACED, pair_passages, words_of
+from pastweb.text.diff.align import Change, align
+from pastweb.text.diff.redline import UNSPACED, pair_passages, words_of
 
 _MAX_BLOCK_CELLS = 500_000_000
 _MAX_EDITED_MOVES = 200

@@ -11,11 +11,11 @@ import turbohtml
 from turbohtml import Document, Element, Markdown, Node, Text
 
 from pastweb.model.urls import MAX_URL_CHARS
-from pastweb.text import markup, shell
-from pastweb.text.article import NO_MAIN_TEXT, main_text
-from pastweb.text.markup import attribute
-from pastweb.text.rendering import Format, Rendering, as_title, link_lines
-from pastweb.text.tables import AS_LINES, flatten_layout_tables, rows_as_lines, square_data_tables
+from pastweb.text.converted import Format, Rendering, as_title, link_lines
+from pastweb.text.html import markup, shell
+from pastweb.text.html.article import NO_MAIN_TEXT, main_text
+from pastweb.text.html.markup import attribute
+from pastweb.text.html.tables import AS_LINES, flatten_layout_tables, rows_as_lines, square_data_tables
 
 _UNSEEN = "script, style, template, desc, noembed, noframes, rp, annotation, annotation-xml, datalist"
 # Browsers set these apart from their neighbours; the converter would run their words together.

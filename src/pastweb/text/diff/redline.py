@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from pastweb.text.align import Change, align, group_changes, join_changes
+from pastweb.text.diff.align import Change, align, group_changes, join_changes
 
 _MAX_WORD_CELLS = 400_000_000
 _CONTEXT_CHARS = 40

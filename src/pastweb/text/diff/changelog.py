@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 
+from pastweb.text.diff.redline import redline, runs, words_of
+from pastweb.text.diff.wording import Folded, WordingChange
 from pastweb.text.present import one_line, shorten
-from pastweb.text.redline import redline, runs, words_of
-from pastweb.text.wording import Folded, WordingChange
 
 _MIN_REDLINE_CHARS = 140
 _SECTIONS_OF_A_REWRITE = 5

@@ -8,17 +8,17 @@ from msgspec.structs import replace
 
 from pastweb.errors import ProviderError
 from pastweb.history.compare import Rules, compare_documents
-from pastweb.history.site_result import Doubt, SitePage
-from pastweb.history.site_rows import Candidates, Moments, may_be_good
+from pastweb.history.site.result import Doubt, SitePage
+from pastweb.history.site.rows import Candidates, Moments, may_be_good
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.query.grouping import GONE
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw, elsewhere, judge_among
+from pastweb.text.diff.wording import WordingChange
 from pastweb.text.find import look_for
 from pastweb.text.render import render
-from pastweb.text.wording import WordingChange
 
 
 class Verdict(Struct, frozen=True, array_like=True):

@@ -25,7 +25,7 @@ class KnownCapture(Struct, eq=False):
     seen: Observation | None = None
     """What its own bytes showed."""
     observation: Observation | None = None
-    """That, or what its status or another's equal digest tells, weighed against the captures around it."""
+    """That, or what its status or another's equal digest tells, judged against the captures around it."""
 
     @property
     def capture(self) -> Capture:
@@ -110,7 +110,7 @@ class KnownCaptures:
         return [row for time in sorted(self._by_time) for row in self._by_time[time]]
 
 
-def weigh(rows: list[KnownCapture]) -> list[KnownCapture]:
+def judge_rows(rows: list[KnownCapture]) -> list[KnownCapture]:
     """Sets each row's observation, and leaves out redirects between forms of the page's address."""
     by_payload = {row.payload: row.seen for row in rows if row.is_read}
     verdicts = _by_neighbours([row.seen for row in rows if row.seen and row.seen.profile])

@@ -9,7 +9,7 @@ from typing import cast
 
 from turbohtml import Document, Element, Node, Text
 
-from pastweb.text.rendering import Format
+from pastweb.text.converted import Format
 
 # Joiners shape other scripts and emoji, so they go only where they follow a Latin letter.
 _UNSEEN = "[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"

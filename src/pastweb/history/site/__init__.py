@@ -1,0 +1,1 @@
+"""What a whole site lost, gained and reworded between two times."""
