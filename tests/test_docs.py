@@ -32,6 +32,8 @@ PIPE = re.compile(r" [|>] ")
 VARYING = re.compile(
     r"\b[0-9a-f]{12,}\b"  # ids, hashes and fences
     r"|(\d+ \w+ )?20(2[6-9]|[3-9]\d)\b[-\d]*([T, ]+[\d:]+(Z| UTC)?)?"  # the time of the run
+    r"|Read \d+ of \d+ captures;.*|not counted: \d+"  # which captures are sampled depends on timing
+    r"|\d+ HTTP repl"  # a browser may ask for an icon
 )
 APP = (
     """<title>Fleet</title><button onclick="this.outerHTML = '<p>The Tern is laid up.'">Show more</button>"""
