@@ -6,6 +6,7 @@ import turbohtml
 from support.pictures import png
 
 import pastweb
+from pastweb.replay.folder import SiteFolder
 from pastweb.testing import Answer
 
 SITE = "http://example.com"
@@ -104,6 +105,7 @@ def test_awkward_addresses_get_distinct_portable_names_inside_the_folder(wayback
             "CON.png",
             "dot./x.png",
             "x" * 300 + ".png",
+            ("y" * 99 + "/") * 15 + "deep.png",
             "%2e%2e%2f%2e%2e%2fout.png",
         ),
         *("..%5Cout.png", ".htaccess", "picture.html", "%00.png", "pastweb-restore.json/a.png"),
@@ -115,6 +117,7 @@ def test_awkward_addresses_get_distinct_portable_names_inside_the_folder(wayback
     names = files(folder)
     assert files(folder.parent) == sorted(f"site/{name}" for name in [*names, "pastweb-restore.json"])
     assert len({unicodedata.normalize("NFC", name).lower() for name in names}) == len(paths) + 1
+    assert max(map(len, names)) < 700
     for segment in (segment for name in names for segment in name.split("/")):
         assert len(segment.encode()) < 256 and not set(segment) & set('\\:*?"<>|\0')
         assert segment == segment.strip(". ") and not segment.startswith("CON.")
@@ -237,3 +240,13 @@ def test_no_redirect_leads_to_a_later_page_and_no_frame_to_a_parked_one(wayback,
     archive.content(f"{SITE}/old", timestamp="2015")
     archive.restore("example.com", folder, at="2015")
     assert files(folder) == ["index.html"]
+
+
+def test_a_killed_run_still_keeps_another_time_out_of_its_folder(ferries, archive, folder, monkeypatch):
+    def look(self, *_):
+        with pytest.raises(pastweb.InvalidArgument, match="never overwritten"):
+            SiteFolder(str(folder), "example.com/*", "2019", folder.with_name("archive"))
+        return True
+
+    monkeypatch.setattr(SiteFolder, "write", look)
+    assert archive.restore("example.com", folder, at="2015").pages == 2

@@ -68,6 +68,7 @@ class Finder:
         outcomes = [kept, await self._ask(self._local, url, role, math.inf)]
         for number, (providers, limit_s) in enumerate(self._rounds):
             best = self._best(outcomes, role)
+            # A kept copy may be from any time, so the first archive is still asked unless it is near.
             if best and (number or self._distance(best) <= _ONE_CRAWL):
                 return best
             asked = [provider for provider in providers if provider in self._own or not is_secret]
@@ -108,15 +109,15 @@ class Finder:
                     if other := await locator.beside(nearest, earlier=earlier):
                         yield other
             return
-        listed: list[Capture] = []
+        listed: dict[Capture, None] = {}
         for window, backwards in ((Period(end=time), True), (Period(start=time), False)):
             with locator.rows(url, window, backwards=backwards) as rows:
                 for _ in range(_ROWS_EACH_WAY):
                     if not (row := await rows.next()):
                         break
-                    listed += [row] * (row not in listed)
-        listed.sort(key=lambda row: ((row.status or 200) >= 400, abs(row.time - time)))
-        for row in listed[:_MAX_TRIES]:
+                    listed[row] = None
+        best = sorted(listed, key=lambda row: ((row.status or 200) >= 400, abs(row.time - time)))
+        for row in best[:_MAX_TRIES]:
             yield await self._inquiry.read(row)
 
     async def _loaded_with_page(self, url: str) -> Document | None:

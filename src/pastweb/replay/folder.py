@@ -63,14 +63,15 @@ class SiteFolder:
             return False
         found = hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
         ours = self._record.files.get(name)
-        if found not in (None, digest, ours and ours.snapshot == capture.snapshot and ours.sha256):
+        is_ours = ours and (ours.snapshot, ours.sha256) == (capture.snapshot, found)
+        if found not in (None, digest) and not is_ours:
             return False
         if found != digest:
             _put(path, content)
         self._record.files[name] = WrittenFile(capture.url, times.iso(capture.time), capture.snapshot, digest)
         return True
 
-    def close(self, missing: list[Missing]) -> None:
+    def record(self, missing: list[Missing]) -> None:
         self._record.missing = missing
         _put(self._root / RECORD, msgspec.json.format(msgspec.json.encode(self._record)))
 

@@ -6,7 +6,7 @@ them. It treats a name alike in every namespace, since a browser may parse the r
 
 import re
 from collections.abc import Callable
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import turbohtml
 from turbohtml import Comment, Element, Node, ProcessingInstruction, Text
@@ -183,11 +183,12 @@ class _Cleaner:
 
     def _element(self, element: Element) -> None:
         tag = element.tag.lower().rpartition(":")[2]
-        if tag in ("object", "embed") and _PICTURE_FILE.search(
-            file := attribute(element, "data") or attribute(element, "src")
-        ):
+        file = (attribute(element, "data") or attribute(element, "src")) if tag in ("object", "embed") else ""
+        if _PICTURE_FILE.search(file):
             element.clear()
             element.tag, element.attrs["src"], tag = "img", file, "img"
+        if tag == "link":
+            _load_late_sheet(element)
         if _is_unwanted(element, tag) or not _PLAIN_NAME.fullmatch(element.tag):
             element.extract()
             return
@@ -223,11 +224,9 @@ class _Cleaner:
         if tag in ("a", "area") and (href or "href" in element.attrs):
             added |= self._link(element, href)
         elif tag == "link":
-            is_sheet = "stylesheet" in attribute(element, "rel").lower()
-            added |= {"href": self._part("style", [href])} if is_sheet else {}
-            added["rel"] = (
-                "alternate stylesheet" if "alternate" in attribute(element, "rel") else "stylesheet"
-            )
+            is_alternate = "alternate" in attribute(element, "rel").lower()
+            added["rel"] = "alternate stylesheet" if is_alternate else "stylesheet"
+            added["href"] = self._part("style", [href])
         elif tag == "img" or (tag == "input" and source):
             added["src"] = self._part("image", _candidates(element) + _other_formats(element))
         elif tag == "source" and "srcset" in element.attrs:
@@ -235,7 +234,9 @@ class _Cleaner:
         elif tag in ("video", "audio", "source") and source:
             added["src"] = self._part("media", [source])
         elif tag == "iframe" and (inner := attribute(element, "srcdoc")):
-            added["src"] = self._part("frame", [f"data:text/html;charset=utf-8,{_escaped(inner)}"])
+            added["src"] = self._part(
+                "frame", [f"data:text/html;charset=utf-8,{quote(inner, errors='replace')}"]
+            )
         elif tag in ("iframe", "frame") and source:
             added["src"] = self._part("frame", [source])
         elif tag in ("image", "feimage") and href:
@@ -257,9 +258,8 @@ class _Cleaner:
             return {"href": fragment, "target": "_self"}
         if url and (address := self._addresses.link(url)):
             target = self._addresses.link_target or attribute(element, "target") or self._target
-            return {"href": address + fragment * ("#" not in address)} | (
-                {"target": target} if target else {}
-            )
+            href = address if "#" in address else address + fragment
+            return {"href": href, "target": target} if target else {"href": href}
         title = " ".join(filter(None, [attribute(element, "title"), url]))
         return {"href": _NOWHERE, "target": "_self"} | ({"title": title} if title else {})
 
@@ -270,12 +270,16 @@ class _Cleaner:
         return rewrite_css(css, lambda reference: self._locate(reference, self._base))
 
 
+def _load_late_sheet(link: Element) -> None:
+    """Do what its `onload` would have."""
+    if attribute(link, "as") == "style" and "stylesheet" in attribute(link, "onload"):
+        link.attrs["rel"] = "stylesheet"
+    if "media" in attribute(link, "onload"):
+        link.attrs["media"] = "all"
+
+
 def _is_unwanted(element: Element, tag: str) -> bool:
     if tag == "link":
-        if attribute(element, "as") == "style" and "stylesheet" in attribute(element, "onload"):
-            element.attrs["rel"] = "stylesheet"
-        if "media" in attribute(element, "onload"):  # both are ways to load a sheet late
-            element.attrs["media"] = "all"
         return "stylesheet" not in attribute(element, "rel").lower().split()
     if tag == "meta":
         return "http-equiv" in element.attrs or "charset" in element.attrs
@@ -295,7 +299,3 @@ def _other_formats(picture: Element) -> list[str]:
 
 def _href(element: Element) -> str:
     return (attribute(element, "href") or attribute(element, "xlink:href")).strip()
-
-
-def _escaped(text: str) -> str:
-    return text.replace("%", "%25").replace("#", "%23")

@@ -13,6 +13,7 @@ from pastweb.replay.media_types import BINARY, HTML, TEXT, XML
 RECORD = "pastweb-restore.json"
 OTHER_HOSTS = "other-hosts"
 _MAX_NAME_BYTES = 120
+_MAX_FOLDERS_BYTES = 500
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])\s*(?:\.|$)", re.IGNORECASE)
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*]|^[. ]|[. ]$')
 _TYPES = mimetypes.MimeTypes()  # Python's own table, so that names are the same on every machine
@@ -66,6 +67,9 @@ def _path(url: str, kind: str, home: str) -> str:
         names.append("index")
     names[-1] = _with_suffix(names[-1], kind)
     path = "/".join(names if (host := _host(url)) == home else [OTHER_HOSTS, _portable(host), *names])
+    folders = posixpath.dirname(path)
+    if len(folders.encode()) > _MAX_FOLDERS_BYTES:  # as where a crawler went round a loop of relative links
+        path = f"{_marked(path.partition('/')[0], folders)}/{names[-1]}"
     return _marked(path, parts.query) if parts.query else path
 
 

@@ -1,16 +1,17 @@
 """Get a site back: pull it, choose each page's last good capture, gather the parts, and write them out."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.context import Context
 from pastweb.errors import NoAnswer, NothingToRead
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import MAX_REDIRECTS, Document
 from pastweb.model.query import Query
 from pastweb.model.target import Target, parse_site, parse_target
 from pastweb.model.times import Period
@@ -20,18 +21,15 @@ from pastweb.pull import run as pull
 from pastweb.pull.counts import Demand
 from pastweb.pull.listing import Wanted
 from pastweb.query.inquiry import Inquiry
-from pastweb.query.judge import Flaw
 from pastweb.query.read import read_across
 from pastweb.query.resolve import resolve
-from pastweb.replay.finder import Finder
 from pastweb.replay.folder import SiteFolder
-from pastweb.replay.gather import Find, gather
-from pastweb.replay.inert import make_inert
-from pastweb.replay.media_types import CSS, HTML, can_play, type_of
-from pastweb.replay.paths import Key, plan_paths, relative_address
-from pastweb.replay.references import Addresses, Missing, Reference, Role
+from pastweb.replay.paths import Key, plan_paths
+from pastweb.replay.references import Missing, Reason
+from pastweb.replay.site import Site
 from pastweb.tasks import together
-from pastweb.text.render import render
+
+T = TypeVar("T")
 
 _PAGES_AT_ONCE = 8
 _BATCH = 2_000
@@ -50,17 +48,6 @@ class Restoration(Struct):
     passed_over: dict[str, str] = {}
     partial: list[str] = []
     left_alone: list[str] = []
-
-
-class _File(NamedTuple):
-    """Its bytes stay in the local archive, so memory does not grow with the size of the site."""
-
-    capture: Capture
-    type: str
-
-    @property
-    def key(self) -> Key:
-        return self.capture.url, self.type
 
 
 async def restore(
@@ -98,11 +85,30 @@ async def restore(
                 f"{left_out} address(es) in the local archive were left out, as they are not from these"
                 f" archives and may be private; provider {provider or 'all'},local takes them in"
             )
-        if not is_dry_run:
-            sources = resolved.providers if takes_all else archives
-            kept = LocalProvider(ctx.store, admits)
-            await _Restorer(ctx, inquiry, kept, sources, target, window, result).run(addresses, folder)
-    return result
+        if is_dry_run:
+            return result
+        found = Site(inquiry, target)
+        choose = partial(_choose, ctx, LocalProvider(ctx.store, admits), window, found)
+        await _each(ctx, "Choosing captures", addresses, choose)
+        found.follow_redirects()
+        pages = found.pages
+        gather = partial(found.gather_parts, resolved.providers if takes_all else archives)
+        await _each(ctx, "Gathering parts", [pages[key] for key in sorted(pages)], gather)
+        paths = plan_paths(found.files, found.copies, target.url)
+        unlinked: Reason = "no answer" if result.unanswered else "not found"
+        cut_short, left_alone = await _write(ctx, inquiry, found, paths, folder, unlinked)
+    home = found.own.get(urls.page_key(target.url))
+    start = paths[home.key] if home else min(map(paths.__getitem__, pages), key=len, default=None)
+    return replace(
+        result,
+        pages=len(pages),
+        files=len(found.files),
+        start=start and str(folder.path / start),
+        missing=found.missing,
+        passed_over=found.passed_over,
+        partial=cut_short,
+        left_alone=left_alone,
+    )
 
 
 def _after(pulled: pull.Outcome) -> Restoration:
@@ -131,155 +137,43 @@ def _kept_addresses(ctx: Context, query: Query, admits: Callable[[Capture], bool
     return list(admitted.values()), len(others.keys() - admitted.keys())
 
 
-class _Restorer:
-    def __init__(
-        self,
-        ctx: Context,
-        inquiry: Inquiry,
-        kept: Provider,
-        providers: list[Provider],
-        target: Target,
-        window: Period,
-        result: Restoration,
-    ) -> None:
-        self._ctx, self._inquiry, self._kept, self._providers = ctx, inquiry, kept, providers
-        self._target, self._window, self._result = target, window, result
-        self._own: dict[str, _File] = {}
-        """By page key. An address that redirected has the file that it led to."""
-        self._redirects: dict[str, str] = {}
-        self._parts: dict[tuple[str, Role], _File] = {}
-        self._searches: dict[tuple[str, Role], asyncio.Task[Capture | None]] = {}
-        self._symbols: dict[str, Document] = {}
-        self._missing: dict[str, Missing] = {}
+async def _each(ctx: Context, label: str, items: list[T], work: Callable[[T], Awaitable[None]]) -> None:
+    async def worker() -> None:
+        for number, item in remaining:
+            ctx.progress(label, number, len(items))
+            await work(item)
 
-    async def run(self, addresses: list[str], folder: SiteFolder) -> None:
-        result = self._result
-        await self._each("Choosing captures", addresses, self._choose)
-        self._follow_redirects()
-        pages = {file.capture.url: file for file in self._own.values() if file.type == HTML}
-        await self._each("Gathering parts", sorted(pages), lambda url: self._gather(pages[url]))
-        files = {file.key: file for file in (*self._parts.values(), *self._own.values())}
-        # Nothing may forward, so an address that did shows the page that it led to.
-        copies = {
-            (url, HTML): file
-            for url in self._redirects
-            if "?" not in url and (file := self._own.get(urls.page_key(url))) and file.type == HTML
-        }
-        paths = plan_paths(files, copies, self._target.url)
-        if paths:
-            await self._write(copies | files, paths, folder)
-        result.pages, result.files, result.missing = len(pages), len(files), self._all_missing()
-        start = self._own.get(urls.page_key(self._target.url))
-        shortest = min((paths[page.key] for page in pages.values()), key=len, default=None)
-        first = paths[start.key] if start else shortest
-        result.start = first and str(folder.path / first)
+    remaining = enumerate(items)
+    await together(worker() for _ in range(_PAGES_AT_ONCE))
 
-    async def _write(self, files: dict[Key, _File], paths: dict[Key, str], folder: SiteFolder) -> None:
-        try:
-            for done, (key, path) in enumerate(paths.items()):
-                self._ctx.progress("Writing", done, len(paths))
-                file = files[key]
-                document = await self._inquiry.read(file.capture)
-                content = await asyncio.to_thread(self._rewritten, document, file.type, path, paths)
-                if not await asyncio.to_thread(folder.write, path, content, file.capture):
-                    self._result.left_alone.append(path)
-                if document.partial:
-                    self._result.partial.append(key[0])
-        finally:
-            folder.close(self._all_missing())
 
-    def _all_missing(self) -> list[Missing]:
-        return sorted(
-            self._missing.values(), key=lambda one: (one.role == "link", one.role != "page", one.url)
-        )
+async def _choose(ctx: Context, kept: Provider, window: Period, site: Site, url: str) -> None:
+    try:
+        async with ctx.inquire() as inquiry:
+            chosen = await read_across(inquiry, [kept], url, window)
+    except (NoAnswer, NothingToRead) as error:
+        site.miss(Missing(url, "page", "no answer", str(error).partition("\n")[0]))
+    else:
+        await site.add(url, chosen.choice, window.end)
 
-    async def _each(self, label: str, items: list[str], work: Callable[[str], Awaitable[None]]) -> None:
-        async def worker(remaining: Iterator[tuple[int, str]]) -> None:
-            for number, item in remaining:
-                self._ctx.progress(label, number, len(items))
-                await work(item)
 
-        remaining = enumerate(items)
-        await together(worker(remaining) for _ in range(_PAGES_AT_ONCE))
-
-    async def _choose(self, url: str) -> None:
-        try:
-            async with self._ctx.inquire() as inquiry:
-                choice = (await read_across(inquiry, [self._kept], url, self._window)).choice
-        except (NoAnswer, NothingToRead) as error:
-            self._miss(Missing(url, "page", "no answer", str(error).partition("\n")[0]))
-            return
-        document = choice.document
-        flaw = next((skip.reason for skip in choice.skipped if isinstance(skip.reason, Flaw)), None)
-        if choice.flaw or max(choice.time, document.capture.time) > self._window.end:
-            self._miss(Missing(url, "page", "not usable", str(choice.flaw or flaw or "")))
-            if choice.flaw and choice.flaw.kind == "redirect":
-                target = (await asyncio.to_thread(render, document, "text")).forwards_to
-                self._redirects[url] = urls.clean(target or "") or url
-            return
-        self._own[urls.page_key(url)] = _File(document.capture, await asyncio.to_thread(type_of, document))
-        if not urls.is_same_page(url, document.capture.url):
-            self._redirects[url] = document.capture.url
-        if flaw:
-            self._result.passed_over[url] = f"{times.iso(choice.time)}; later: {flaw}"
-
-    def _follow_redirects(self) -> None:
-        """Each leads to what was chosen for its target, which may be a later capture than it led to then."""
-        leads_to = {urls.page_key(url): urls.page_key(to) for url, to in sorted(self._redirects.items())}
-        for key, end in leads_to.items():
-            for _ in range(MAX_REDIRECTS):
-                end = leads_to.get(end, end)
-            if file := self._own.get(end) or self._own.get(key):
-                self._own[key] = self._own[end] = file
-                self._missing.pop(key, None)
-
-    async def _gather(self, page: _File) -> None:
-        document = await self._inquiry.read(page.capture)
-        finder = Finder(self._inquiry, page.capture, self._providers)
-        gathered = await gather(document, lambda url, role: self._find(finder, url, role))
-        for (url, role), part in gathered.parts.items():
-            if (known := (urls.page_key(url), role)) not in self._parts:
-                self._parts[known] = _File(part.capture, type_of(part, role))
-            if role == "symbols":
-                self._symbols[url] = part
-        for missing in gathered.missing:
-            self._miss(missing)
-
-    async def _find(self, finder: Find, url: str, role: Role) -> Document | None:
-        """The site's own file, else the one nearest the first page that calls for it."""
-
-        async def search() -> Capture | None:
-            document = await finder(url, role)
-            return document.capture if document else None
-
-        key = urls.page_key(url)
-        if (own := self._own.get(key)) and can_play(own.type, role):
-            return await self._inquiry.read(own.capture)
-        if (key, role) not in self._searches:
-            self._searches[key, role] = asyncio.create_task(search())
-        capture = await self._searches[key, role]
-        return await self._inquiry.read(capture) if capture else None
-
-    def _miss(self, missing: Missing) -> None:
-        self._missing.setdefault(urls.page_key(missing.url), missing)
-
-    def _rewritten(self, document: Document, kind: str, path: str, paths: dict[Key, str]) -> bytes:
-        """Blocking."""
-
-        def address(of: _File | None) -> str | None:
-            return relative_address(paths[of.key], path) if of else None
-
-        def part(reference: Reference) -> str | None:
-            keys, role = [urls.page_key(url) for url in reference.urls], reference.role
-            found = [self._parts.get((key, role)) for key in keys] + [self._own.get(key) for key in keys]
-            return address(next((file for file in found if file and can_play(file.type, role)), None))
-
-        def link(url: str) -> str | None:
-            key = urls.page_key(url)
-            found = self._own.get(key) or self._parts.get((key, "image")) or self._parts.get((key, "frame"))
-            if not found and self._target.holds(url):
-                self._miss(Missing(url, "link", "no answer" if self._result.unanswered else "not found"))
-            return address(found)
-
-        addresses = Addresses(part, link, lambda reference: self._symbols.get(reference.urls[0]))
-        return make_inert(document, addresses, "style" if kind == CSS else None).body
+async def _write(
+    ctx: Context, inquiry: Inquiry, site: Site, paths: dict[Key, str], folder: SiteFolder, unlinked: Reason
+) -> tuple[list[str], list[str]]:
+    """The addresses whose capture is cut short, and the paths that something else has."""
+    files, cut_short, left_alone = site.copies | site.files, list[str](), list[str]()
+    if not paths:
+        return [], []
+    folder.record(site.missing)  # first too, so that even after a kill no other time is mixed in
+    try:
+        for done, (key, path) in enumerate(paths.items()):
+            ctx.progress("Writing", done, len(paths))
+            document = await inquiry.read(files[key].capture)
+            content = await asyncio.to_thread(site.rewritten, document, key, paths, unlinked)
+            if not await asyncio.to_thread(folder.write, path, content, files[key].capture):
+                left_alone.append(path)
+            if document.partial:
+                cut_short.append(key[0])
+    finally:
+        folder.record(site.missing)
+    return cut_short, left_alone
