@@ -8,8 +8,6 @@ from contextlib import suppress
 from datetime import date
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
-from msgspec.structs import replace
-
 from pastweb.background import background
 from pastweb.config import Config, load_config
 from pastweb.context import Context
@@ -22,7 +20,7 @@ from pastweb.operations.arguments import DEFAULT_TIMEOUT_S
 from pastweb.operations.declare import Operation, Result
 from pastweb.operations.page import Page, get_page
 from pastweb.operations.several import Results
-from pastweb.operations.snapshots import Listing, stream_snapshots
+from pastweb.operations.snapshots import Listing, all_snapshots, stream_snapshots
 from pastweb.progress import Progress
 
 if TYPE_CHECKING:
@@ -38,13 +36,9 @@ When = str | date | int | None
 
 async def _run(ctx: Context, operation: Operation[..., R], given: dict[str, object]) -> R:
     suited = operation.suited_to(given)
-    if suited is not operation or operation.command != "snapshots" or given.get("limit") != 0:
-        return cast(R, await suited.run(ctx, given))
-    parts = [part async for part in stream_snapshots(ctx, given | {"limit": None})]
-    captures = [capture for part in parts for capture in part.captures]
-    return cast(
-        R, replace(parts[-1], captures=captures, spans=[span for part in parts for span in part.spans])
-    )
+    if suited is operation and operation.command == "snapshots" and given.get("limit") == 0:
+        return cast(R, await all_snapshots(ctx, given))
+    return cast(R, await suited.run(ctx, given))
 
 
 def _declared(method: F, operation: Operation[..., Result], returns: object = None) -> F:

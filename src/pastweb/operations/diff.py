@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
@@ -31,7 +31,9 @@ from pastweb.text.render import Format
 
 if TYPE_CHECKING:
     from pastweb.context import Context
+    from pastweb.history.compare import Rules
     from pastweb.history.sides import Side
+    from pastweb.query.inquiry import Inquiry
 
 Before = Annotated[
     str,
@@ -166,6 +168,20 @@ class Diff(Result, frozen=True, kw_only=True):
         return [counts, f"digest: {self.digest}", *([str(self.slice)] if self.slice.total else [])]
 
 
+class _Pair(Struct, frozen=True):
+    """The two captures of a page, and what was met in reading them."""
+
+    target: str
+    sides: "list[Side]"
+    failures: list[Failure]
+    notes: list[str]
+
+    @property
+    def documents(self) -> tuple[Document, Document]:
+        before, after = self.sides
+        return before.choice.document, after.choice.document
+
+
 def is_site(target: str) -> bool:
     """A snapshot URL names one capture, even if its address ends in `*`."""
     return "*" in target and not re.search(r"/\d{14}\w*/", target) and parse_target(target).scope != "exact"
@@ -210,14 +226,7 @@ async def diff(
     timeout: arguments.Timeout = arguments.DEFAULT_TIMEOUT_S,
 ) -> Diff | SiteDiff:
     """Show what changed in a page between two times, or what a site lost, gained and reworded."""
-    from pastweb.history.compare import Rules, compare_documents
-    from pastweb.history.sides import is_entry_beside_time, read_sides
-    from pastweb.query.resolve import resolve
-
-    async def read_live(url: str) -> Document:
-        document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
-        kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
-        return replace(document, capture=document.capture.as_entry(kept.id))
+    from pastweb.history.compare import Rules
 
     rules = Rules(format, select, ignore)
     if not before and is_entry_id(target):
@@ -225,12 +234,10 @@ async def diff(
     if not before:
         raise InvalidArgument("before: is required. Time, snapshot URL or entry id")
     is_whole_site = is_site(target)
-    of_site = {"find": find, "state": state, "near": near, "dry_run": dry_run}
-    for name, value in ({"section": section, "digest": digest} if is_whole_site else of_site).items():
-        if value:
-            raise InvalidArgument(
-                f"{name}: is for {'one page' if is_whole_site else 'a site, as example.com/*'}"
-            )
+    if is_whole_site:
+        _refuse("one page", section=section, digest=digest)
+    else:
+        _refuse("a site, as example.com/*", find=find, state=state, near=near, dry_run=dry_run)
     if report and dry_run:
         raise InvalidArgument("report: a dry run finds nothing to report")
     folder = reports.folder_for(ctx, report, stamp)
@@ -267,19 +274,69 @@ async def diff(
             site, report=await folder.write(partial(site_report, site, rules), "diff", call, timeout)
         )
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        has_entry = is_entry_beside_time(inquiry, before, after)
-        resolved = await resolve(inquiry, target, provider, has_entry=has_entry)
-        sides, failures = await read_sides(inquiry, resolved, before, after, read_live)
-    old, new = (side.choice.document for side in sides)
-    changes = await asyncio.to_thread(
-        compare_documents,
-        old,
-        new,
+        pair = await _read_pair(ctx, inquiry, target, provider, before, after)
+    result = await asyncio.to_thread(
+        _compared,
+        pair,
         rules,
+        section,
+        digest,
         context=context,
         words=words,
-        section=section,
-        is_flawed=all(side.choice.flaw for side in sides),
+        offset=offset,
+        max_chars=max_chars,
+    )
+    if not folder:
+        return result
+    from pastweb.operations.reports.diff import diff_report
+
+    write = partial(diff_report, result, *pair.documents, rules)
+    return replace(
+        result, report=await folder.write(write, "diff", _same_call(pair, rules, section), timeout)
+    )
+
+
+def _refuse(meant_for: str, **given: object) -> None:
+    for name, value in given.items():
+        if value:
+            raise InvalidArgument(f"{name}: is for {meant_for}")
+
+
+async def _read_pair(
+    ctx: "Context", inquiry: "Inquiry", target: str, provider: str, before: str, after: str
+) -> _Pair:
+    from pastweb.history.sides import is_entry_beside_time, read_sides
+    from pastweb.query.resolve import resolve
+
+    async def read_live(url: str) -> Document:
+        document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
+        kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
+        return replace(document, capture=document.capture.as_entry(kept.id))
+
+    has_entry = is_entry_beside_time(inquiry, before, after)
+    resolved = await resolve(inquiry, target, provider, has_entry=has_entry)
+    sides, failures = await read_sides(inquiry, resolved, before, after, read_live)
+    return _Pair(resolved.shown, sides, failures, [*resolved.notes, *inquiry.notes])
+
+
+def _compared(
+    pair: _Pair,
+    rules: "Rules",
+    section: str,
+    digest: str,
+    *,
+    context: int,
+    words: bool,
+    offset: int,
+    max_chars: int,
+) -> Diff:
+    """Blocking."""
+    from pastweb.history.compare import compare_documents
+
+    before, after = pair.sides
+    is_flawed = bool(before.choice.flaw and after.choice.flaw)
+    changes = compare_documents(
+        *pair.documents, rules, context=context, words=words, section=section, is_flawed=is_flawed
     )
     patch_digest = f"sha256:{hashlib.sha256(changes.patch.encode()).hexdigest()}"
     if digest and digest.removeprefix("sha256:") != patch_digest.removeprefix("sha256:"):
@@ -287,21 +344,12 @@ async def diff(
             "digest: this is not the patch that was being read; start again without digest and offset"
         )
     piece = present.take_slice(changes.patch, offset, max_chars)
-    rest = calls.given(
-        format=format,
-        select=select,
-        ignore=ignore,
-        section=section,
-        context=context,
-        words=words or None,
-        offset=piece.end,
-        digest=patch_digest,
-    )
-    result = Diff(
-        target=resolved.shown,
-        before=Served.of(sides[0].choice, sides[0].period),
-        after=Served.of(sides[1].choice, sides[1].period),
-        format=format,
+    rest = calls.given(context=context, words=words or None, offset=piece.end, digest=patch_digest)
+    return Diff(
+        target=pair.target,
+        before=Served.of(before.choice, before.period),
+        after=Served.of(after.choice, after.period),
+        format=rules.format,
         added=changes.added,
         removed=changes.removed,
         changes=changes.changes,
@@ -312,28 +360,25 @@ async def diff(
         is_one_capture=changes.is_one_capture,
         digest=patch_digest,
         slice=piece,
-        failures=failures,
-        notes=[*changes.notes, *resolved.notes, *inquiry.notes],
-        next=_pin(sides) | rest if piece.has_more else None,
-    )
-    if not folder:
-        return result
-    from pastweb.operations.reports.diff import diff_report
-
-    call = _pin(sides) | calls.given(format=format, select=select, ignore=ignore, section=section)
-    return replace(
-        result,
-        report=await folder.write(partial(diff_report, result, old, new, rules), "diff", call, timeout),
+        failures=pair.failures,
+        notes=[*changes.notes, *pair.notes],
+        next=_same_call(pair, rules, section) | rest if piece.has_more else None,
     )
 
 
-def _pin(sides: "list[Side]") -> dict[str, object]:
-    before, after = (side.choice.document.capture for side in sides)
+def _same_call(pair: _Pair, rules: "Rules", section: str) -> dict[str, object]:
+    """The arguments that compare these very captures again, in the same way."""
+    how = calls.given(format=rules.format, select=rules.select, ignore=rules.ignore, section=section)
+    return _pin(pair) | how
+
+
+def _pin(pair: _Pair) -> dict[str, object]:
+    before, after = (document.capture for document in pair.documents)
     first, second = calls.pin(before), calls.pin(after)
     is_one_page = urls.is_same_page(before.url, after.url) and all(
         first.get(name) == second.get(name) for name in ("provider", "collection")
     )
-    if is_one_page and sides[0].period and "timestamp" in first and "timestamp" in second:
+    if is_one_page and pair.sides[0].period and "timestamp" in first and "timestamp" in second:
         stamps = {"before": first.pop("timestamp"), "after": second["timestamp"]}
         return first | stamps
     target = calls.address_of(before) if before.provider == LOCAL else before.url

@@ -26,6 +26,7 @@ from pastweb.text.render import Format
 if TYPE_CHECKING:
     from pastweb.context import Context
     from pastweb.history.compare import Rules
+    from pastweb.history.site.table import SitePages
 
 SITE_CHARS = 6_000
 _SHARES = {"gone": 4, "changed": 2, "moved": 1, "added": 1, "unknown": 0.3, "unchanged": 1}
@@ -52,6 +53,8 @@ class SiteDiff(Result, frozen=True, kw_only=True):
     target: str
     provider: str
     window: str
+    between: tuple[str, str]
+    """The two times, as they were typed."""
     near_days: int
     """How far from a time a capture may lie and still stand for it."""
     format: Format
@@ -180,7 +183,8 @@ async def diff_site(
         raise InvalidArgument.expected("state", f"one of {', '.join(_SHARES)}", state)
     if offset and not state:
         raise InvalidArgument("offset: for a site it counts the pages of one state, so give that too")
-    moments = Moments(call["before"], call.get("after", ""), call.get("near", 0))
+    between = call["before"], call.get("after", "")
+    moments = Moments(*between, call.get("near", 0))
     async with ctx.inquire(
         collection=call.get("collection", ""), cache=cache, timeout_s=timeout_s
     ) as inquiry:
@@ -192,13 +196,14 @@ async def diff_site(
         Demand(name, count, Requester(ctx.registry[name], ctx.network).per_minute)
         for name, count in found.counts.requests.items()
     ]
-    may_be_older = (
-        f"{summary.first_captured} added page(s) were first captured between the two times, and may be older"
-    )
+    notes = [*site.notes, *inquiry.notes]
+    if count := summary.first_captured:
+        notes.insert(0, f"{count} added page(s) were first captured between the two times, and may be older")
     result = SiteDiff(
         target=site.shown,
         provider=site.label,
-        window=present.window(call["before"], call.get("after", "")),
+        window=present.window(*between),
+        between=between,
         near_days=moments.near.days,
         format=rules.format,
         find=find,
@@ -218,21 +223,31 @@ async def diff_site(
         never_pages=found.counts.never_pages,
         demands=demands if is_dry_run else None,
         failures=found.failures,
-        notes=[*[may_be_older] * bool(summary.first_captured), *site.notes, *inquiry.notes],
+        notes=notes,
         next=call,
     )
     if is_dry_run:
         return replace(result, next=None)
-    names = [state] if state else [name for name in _SHARES if name != "unchanged" or find]
-    states = {name: found.pages.in_state(name)[offset:] for name in names}
-    room = max_chars - len(result.text()) - _TAIL_CHARS
-    shown, counts = await asyncio.to_thread(_fitted_pages, states, site.target.url, room, bool(state))
-    cut = next((name for name, pages in states.items() if counts[name] < len(pages)), None)
-    rest = call | {"state": cut, "offset": counts[cut] + offset} if cut else None
+    shown, left_over = await asyncio.to_thread(
+        _pages_shown, result, found.pages, site.target.url, max_chars, offset
+    )
+    rest = call | left_over if left_over else None
     if found.is_out_of_time:
         # With nothing kept a repeat would read the same captures, so it must have longer.
         rest = call if ctx.config.keep or not timeout_s else call | {"timeout": min(2 * timeout_s, 600)}
     return replace(result, shown=shown, next=rest)
+
+
+def _pages_shown(
+    result: SiteDiff, pages: "SitePages", site_url: str, max_chars: int, offset: int
+) -> tuple[str, dict[str, object]]:
+    """The pages that fit beside the rest of the answer, and the arguments that show the first left over."""
+    names = [name for name in _SHARES if name != "unchanged" or result.find]
+    states = {name: pages.in_state(name)[offset:] for name in ([result.state] if result.state else names)}
+    room = max_chars - len(result.text()) - _TAIL_CHARS
+    shown, counts = _fitted_pages(states, site_url, room, bool(result.state))
+    cut = next((name for name in states if counts[name] < len(states[name])), None)
+    return shown, {"state": cut, "offset": counts[cut] + offset} if cut else {}
 
 
 def _fitted_pages(

@@ -74,6 +74,8 @@ class Listing(Result, frozen=True, kw_only=True):
     target: str
     provider: str
     window: str
+    as_of: str = ""
+    """The window's end, as it was typed. Each page's state is that of this time."""
     status: str = ""
     type: str = ""
     per: Per
@@ -119,11 +121,10 @@ class Listing(Result, frozen=True, kw_only=True):
         states = ", ".join(
             f"{getattr(totals, name)} {name}" for name in ("gone", "error", "redirects", "alive")
         )
-        as_of = self.window.partition("..")[2]
-        label = f"totals{'' if totals.is_final else ' so far'}{as_of and f' as of {as_of}'}"
-        yield f"{label}: {totals.pages} page(s): {states}" + f", {totals.unknown} unknown" * bool(
-            totals.unknown
-        )
+        so_far = "" if totals.is_final else " so far"
+        as_of = f" as of {self.as_of}" if self.as_of else ""
+        unknown = f", {totals.unknown} unknown" if totals.unknown else ""
+        yield f"totals{so_far}{as_of}: {totals.pages} page(s): {states}{unknown}"
         yield from folder_lines(totals.folders)
 
     def headline(self) -> str:
@@ -220,7 +221,6 @@ async def snapshots(
 ) -> Listing:
     """List the captures of a page or site in web archives. Names each archive that could not answer."""
     from pastweb.query.listing import Lister, listing_query
-    from pastweb.query.near_misses import near_misses
     from pastweb.query.resolve import resolve
 
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
@@ -234,9 +234,7 @@ async def snapshots(
         is_narrowed = from_ or to or status or type or cursor or resolved.pin
         has_pages = listing.count or (rows.coverage and rows.coverage.totals and rows.coverage.totals.pages)
         if not (has_pages or is_narrowed or listing.failures or listing.other_spellings):
-            like = await near_misses(inquiry, resolved.providers, resolved.target)
-            notes = [f"nothing is held at this address, but there are captures of {' and '.join(like)}"]
-            listing = replace(listing, suggestions=like, notes=listing.notes + notes * bool(like))
+            listing = await _with_suggestions(listing, inquiry, resolved)
     if not rows.cursor:
         return listing
     next_call = calls.given(
@@ -279,6 +277,13 @@ async def stream_snapshots(ctx: "Context", given: dict[str, object]) -> AsyncGen
                 yield _with_ending(part, rows, inquiry, resolved) if rows.coverage else part
 
 
+async def all_snapshots(ctx: "Context", given: dict[str, object]) -> Listing:
+    """What `limit=0` asks for: the whole stream as one listing."""
+    parts = [part async for part in stream_snapshots(ctx, given | {"limit": None})]
+    captures = [capture for part in parts for capture in part.captures]
+    return replace(parts[-1], captures=captures, spans=[span for part in parts for span in part.spans])
+
+
 def _heading(
     resolved: "Resolved", from_: str, to: str, per: Per, state: str, status: str, type: str
 ) -> Listing:
@@ -288,6 +293,7 @@ def _heading(
         target=resolved.shown,
         provider=resolved.label,
         window=present.window(from_, to),
+        as_of=to,
         status=status,
         type=parse_type(type),
         per=per if state == "any" else "url",
@@ -311,6 +317,14 @@ def _with_rows(listing: Listing, rows: "ListedRows") -> Listing:
         spans=list(map(span, rows.groups)) if listing.per in ("change", "url") else [],
         count=listing.count + len(rows.groups),
     )
+
+
+async def _with_suggestions(listing: Listing, inquiry: "Inquiry", resolved: "Resolved") -> Listing:
+    from pastweb.query.near_misses import near_misses
+
+    like = await near_misses(inquiry, resolved.providers, resolved.target)
+    note = f"nothing is held at this address, but there are captures of {' and '.join(like)}"
+    return replace(listing, suggestions=like, notes=[*listing.notes, note]) if like else listing
 
 
 def _with_ending(listing: Listing, rows: "ListedRows", inquiry: "Inquiry", resolved: "Resolved") -> Listing:

@@ -22,7 +22,7 @@ _RECURRING_SHOWN = 3
 
 def site_diff(screen: Screen, result: SiteDiff) -> None:
     totals = {name: getattr(result.totals, name) for name in _STATES}
-    before, _, after = result.window.partition("..")
+    before, after = result.between
     scope = f"{result.target} between {before} and {after or 'now'}"
     states = joined((styled(f"{number:,} ", state(name)) for name, number in totals.items() if number), ", ")
     so_far = "" if result.totals.is_final else ", so far"

@@ -61,7 +61,7 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
 
 
 def _finding(diff: "SiteDiff") -> Html:
-    totals, (before, _, after) = diff.totals, diff.window.partition("..")
+    totals, (before, after) = diff.totals, diff.between
     between = html("compared between ", _in_words(before), " and ", _in_words(after or "newest"))
     if not (compared := totals.pages - totals.unknown):
         return html("No page could be ", between, ".")
