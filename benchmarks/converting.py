@@ -9,6 +9,7 @@ from rig import CONVERTERS, CORPUS, faster, interleaved, timed
 
 from pastweb import Document
 from pastweb.live.fetch import capture_now
+from pastweb.text.diff.patch import make_patch
 from pastweb.text.render import render
 
 

@@ -49,7 +49,7 @@ class Question:
         if target := document.redirect_target:
             return Observation(flaw=Flaw("redirect", f"to {target}"))
         flaw = judge(document)
-        if flaw and (document.capture.status or 200) >= 300:
+        if flaw and not document.capture.is_success:
             return Observation(flaw=flaw)
         return replace(
             self._ask(document), flaw=flaw, profile=None if document.partial else profile(document)

@@ -18,13 +18,13 @@ class Edit(NamedTuple):
     new: bytes
 
 
-def edited(data: bytes, edits: list[Edit], start: int = 0, end: int | None = None) -> bytes:
-    """The bytes, or a stretch of them, with edits that are in order and do not overlap."""
-    parts = []
+def edited(data: bytes, edits: list[Edit]) -> bytes:
+    """The bytes, with edits that are in order and do not overlap."""
+    parts, start = [], 0
     for edit in edits:
         parts += [data[start : edit.start], edit.new]
         start = edit.end
-    return b"".join([*parts, data[start:end]])
+    return b"".join([*parts, data[start:]])
 
 
 def unified_diff(name: str, data: bytes, edits: list[Edit]) -> bytes:

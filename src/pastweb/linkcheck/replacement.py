@@ -100,7 +100,7 @@ class _NearestSearch:
         with self._locator.rows(self._url, window, backwards=False) as rows:
             while len(bad) < _MAX_LATER_READS and (row := await rows.next()):
                 is_as_before = bad and row.content_digest and row.digest == bad[-1].digest
-                if (row.status or 200) < 400 and not is_as_before:
+                if not row.is_error and not is_as_before:
                     if await self._try(row):
                         return
                     bad.append(row)

@@ -64,6 +64,19 @@ class Capture(Struct, frozen=True, omit_defaults=True, gc=False):
         return is_upgrade or self.time - page.time <= _ONE_CRAWL
 
     @property
+    def presumed_status(self) -> int:
+        """Where an archive gives no status, the capture is taken to be a page."""
+        return self.status or 200
+
+    @property
+    def is_success(self) -> bool:
+        return self.presumed_status < 300
+
+    @property
+    def is_error(self) -> bool:
+        return self.presumed_status >= 400
+
+    @property
     def is_redirect(self) -> bool:
         return self.status is not None and 300 <= self.status < 400
 

@@ -27,7 +27,7 @@ async def plan_last_good(
     unlisted, notes = PullCounts(), list[str]()
 
     def is_in_doubt(capture: Capture) -> bool:
-        copy = destination.copy_of(capture) if (capture.status or 200) < 300 else None
+        copy = destination.copy_of(capture) if capture.is_success else None
         return copy is not None and is_doubtful(copy)
 
     async def choose(latest: Capture) -> Chosen:

@@ -22,7 +22,7 @@ def payload_of(capture: Capture) -> Payload | None:
     """None for a redirect, whose target is not in its digest."""
     if not capture.content_digest or capture.is_redirect:
         return None
-    return Payload(capture.provider, capture.content_digest, capture.status or 200)
+    return Payload(capture.provider, capture.content_digest, capture.presumed_status)
 
 
 def has_digest(document: Document, listed: str | None) -> bool:

@@ -75,7 +75,7 @@ class RowFilter:
             return False
         if self._statuses and capture.status is None:
             self.unjudged.add("status")
-        if self._statuses and not self._statuses.fullmatch(str(capture.status or 200)):
+        if self._statuses and not self._statuses.fullmatch(str(capture.presumed_status)):
             return False
         if self._type and not has_type:
             self.unjudged.add("type")

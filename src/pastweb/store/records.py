@@ -194,7 +194,7 @@ def has_altered_head(head: bytes, block: bytes) -> bool:
 
 def _http_head(record: Record) -> bytes:
     """Headers that no longer describe the bytes are renamed, or they would corrupt a replay."""
-    status = record.sighting.capture.status or 200
+    status = record.sighting.capture.presumed_status
     lines = [f"HTTP/1.1 {status} {_PHRASES.get(status, 'Unknown')}"]
     for name, value in record.headers:
         match name.lower():

@@ -40,7 +40,7 @@ class Members:
         if record.payload and not sighting.is_resource:
             self._originals.setdefault(key, capture.time)
         kind = REVISIT_TYPE if original_time else sighting.media_type
-        fields = {"mime": kind, "status": str(capture.status or 200), "digest": f"sha1:{sighting.digest}"}
+        fields = {"mime": kind, "status": str(capture.presumed_status), "digest": f"sha1:{sighting.digest}"}
         return self._indexed(records.encode(record, original_time), capture.url, capture.time, fields)
 
     def _of_entry(self, entry: Entry) -> bytes:

@@ -121,7 +121,7 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
 
 def _foreign(document: Document, names: tuple[str, ...] = ()) -> FileCapture | str:
     """A reply with no body must not be read as the page's having lost its text."""
-    status, size = document.capture.status or 200, len(document.received)
+    status, size = document.capture.presumed_status, len(document.received)
     if status == 304 and not size:
         return "not modified, with no body"
     if document.partial and status < 300 and not size:

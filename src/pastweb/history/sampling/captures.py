@@ -40,7 +40,7 @@ class KnownCapture(Struct, eq=False):
         """Shared by rows that are listed with the same bytes."""
         capture = self.copies[0]
         return (
-            (capture.digest, capture.status or 200)
+            (capture.digest, capture.presumed_status)
             if capture.content_digest and not capture.is_redirect
             else self
         )

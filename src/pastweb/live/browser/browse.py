@@ -74,7 +74,7 @@ async def browse_page(
     except TimeoutError as error:
         raise TimedOut(f"{driver.doing} did not finish within the timeout of {timeout_s:g} s") from error
     if page := recording.landing.document:
-        reply = Reply(page.capture.url, page.capture.status or 200, page.headers, b"", b"")
+        reply = Reply(page.capture.url, page.capture.presumed_status, page.headers, b"", b"")
         await site.trouble(reply, site.lane(reply.url))  # records a pause that the site asks for
     return recording
 
