@@ -17,9 +17,9 @@ from warcio import ArchiveIterator
 CLIENT = httpx.Client(timeout=60)
 
 
-# html-to-markdown's preprocessing drops menus and footers, which pastweb keeps.
+# html-to-markdown's preprocessing drops menus and footers, which pastweb keeps. Metadata only costs time.
 WHOLE_PAGE = html_to_markdown.ConversionOptions(
-    preprocessing=html_to_markdown.PreprocessingOptions(enabled=False)
+    preprocessing=html_to_markdown.PreprocessingOptions(enabled=False), extract_metadata=False
 )
 CONVERTERS = {
     "html-to-markdown": lambda html: html_to_markdown.convert(html, WHOLE_PAGE).content,
