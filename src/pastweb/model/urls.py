@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
@@ -11,6 +11,8 @@ import ada_url
 from pastweb.errors import InvalidArgument
 
 MAX_URL_CHARS = 2_048
+
+_remembering = lru_cache(maxsize=64)  # one request parses its URL a score of times
 
 # `example.com:8080/a` has a port where `mailto:a` has a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
@@ -64,6 +66,7 @@ def without_credentials(address: str) -> str:
     return _CREDENTIALS.sub(r"\1", start) + "".join(rest)
 
 
+@_remembering
 def clean(url: str, base: str | None = None) -> str | None:
     """The absolute URL without credentials and fragment, or None if it is not a valid http(s) one."""
     try:
@@ -81,6 +84,7 @@ def origin(url: str) -> str:
     return str(ada_url.URL(url).origin)
 
 
+@_remembering
 def host_and_port(url: str) -> tuple[str, int]:
     parsed = ada_url.URL(url)
     host = parsed.hostname.strip("[]").removesuffix(".")
@@ -130,6 +134,7 @@ def _public_suffixes() -> Any:
     return PublicSuffixList()
 
 
+@_remembering
 def surt(url: str) -> str:
     """The key that archives sort by: `https://www.Example.com/A/?b&a` is `com,example)/a?a&b`.
 
@@ -144,6 +149,7 @@ def surt(url: str) -> str:
     return _key(_WWW.sub("", parsed.hostname), parsed.port, path, pairs)
 
 
+@_remembering
 def page_key(url: str) -> str:
     """Equal for the forms of one page's address: either scheme, with `www.` or a final slash or without.
 

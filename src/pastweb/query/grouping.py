@@ -4,7 +4,6 @@ import zlib
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from datetime import datetime
-from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -18,7 +17,6 @@ State = Literal["gone", "error", "redirects", "alive", "unknown"]
 STAMP_DIGITS = {"day": 8, "month": 6, "year": 4}
 GONE = (404, 410, 451)
 _MAX_ORIGINALS = 10_000
-_page_key = lru_cache(maxsize=64)(urls.page_key)
 
 
 class Group(Struct, gc=False):
@@ -69,7 +67,7 @@ def resolve_revisit(capture: Capture, originals: dict[str | None, Capture]) -> C
 
 def page_rank(capture: Capture) -> int:
     """Orders the pages that share a key."""
-    return zlib.crc32(_page_key(capture.url).encode())
+    return zlib.crc32(urls.page_key(capture.url).encode())
 
 
 def group_rows(
@@ -139,7 +137,7 @@ async def _pages(
                 groups += whole()
                 current, originals = {}, {}
             capture = resolve_revisit(capture, originals)
-            if not (group := current.get(page := "" if is_one_url else _page_key(capture.url))):
+            if not (group := current.get(page := "" if is_one_url else urls.page_key(capture.url))):
                 group = current[page] = Group(capture, capture, capture, 0, latest={})
             _add(capture, group, per)
             if capture.provider not in group.chosen_by and (not chooses or chooses(capture)):
