@@ -265,6 +265,25 @@ def test_a_busy_home_page_does_not_hold_up_the_rest_of_its_site(archive, wayback
     assert len(wayback.index_queries) == 3
 
 
+@pytest.mark.parametrize("only", [{}, {"from_": "2021"}])
+def test_a_home_page_too_busy_for_a_filter_is_leapt_over(archive, wayback, only):
+    series = wayback.holds_many(SITE + "/", 600_000)
+    went(wayback, "/a", gone="2025")
+    found = archive.snapshots(ALL, per="url", **only)
+    assert (states(found), found.totals.is_final) == ([("/", "alive"), ("/a", "gone")], True)
+    assert found.spans[0].last_good.time == series[-1].time
+    assert len(wayback.index_queries) <= 9
+
+
+@pytest.mark.parametrize("refused", ["filter", "showNumPages"])
+def test_a_busy_page_is_got_past_whichever_way_fails(archive, wayback, refused):
+    wayback.max_scan_rows = 10**6
+    wayback.holds_many(SITE + "/", 70_000 if refused == "filter" else 130_000)
+    went(wayback, "/a")
+    wayback.handle(lambda seen: Answer(status=400) if seen.parameter(refused) else None)
+    assert states(archive.snapshots(ALL, per="url")) == [("/", "alive"), ("/a", "gone")]
+
+
 @pytest.mark.parametrize("only", [{"from_": "2024"}, {"status": "404"}, {"from_": "2024", "per": "url"}])
 def test_a_wildcard_that_passes_over_many_rows_does_not_time_out(archive, wayback, only):
     wayback.max_scan_rows, wayback.rows_per_page = 50, 40

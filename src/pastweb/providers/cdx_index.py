@@ -37,7 +37,8 @@ class CdxIndex:
         self._is_exact = query.target.scope == "exact"
         is_wayback = settings.server == "wayback"
         is_filtered = bool(query.status or query.type)
-        self._page = IndexRequests(settings, query, visit, replay, collection).page
+        self._requests = IndexRequests(settings, query, visit, replay, collection)
+        self._page = self._requests.page
         self._skips_there = is_wayback and query.ends_only and settings.newest_first == "limit=-N"
         # `collapse` compares neighbouring rows whatever their URL, and knows nothing of our own filters.
         self._thins_there = is_wayback and bool(query.stamp_digits) and self._is_exact and not is_filtered
@@ -87,6 +88,7 @@ class CdxIndex:
         last = ("", "")
         tail: list[Capture] = []  # the last rows of a busy page, while its others are being skipped
         skip: Extra = {}
+        has_leapt = False
         while True:
             start = {"resumeKey" if bookmark[0] == _KEY else "from": bookmark[1:]} if bookmark else {}
             page = await self._page(limit, {**start, **(fixed or {}), **skip})
@@ -98,18 +100,25 @@ class CdxIndex:
             yield captures[bisect_left(captures, last, key=by_key_and_stamp) :]
             if captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
                 last = max(last, by_key_and_stamp(captures[-1]))
-            if self._skips_there and not tail and page.table.resume_key and (head := _busy_page(captures)):
-                tail = await self._tail(head[-1])
-                self._visit.note("the busiest pages are listed by their ends, so their counts may be low")
-                if self._is_exact:
-                    yield tail
-                    return
-                skip = {"filter": _without({row.url for row in head + tail})}
+            key = page.table.resume_key
+            if self._skips_there and key and (head := _busy_page(captures)):
+                was_not_skipped = bool(tail)
+                if not tail:
+                    tail, has_leapt = await self._tail(head[-1]), False
+                    self._visit.note("the busiest pages are listed by their ends, so their counts may be low")
+                    if self._is_exact:
+                        yield tail
+                        return
+                    skip = {"filter": _without({row.url for row in head + tail})}
+                if not has_leapt and (was_not_skipped or _is_too_long_to_scan(head, tail)):
+                    key, has_leapt = await self._requests.resume_key_near_end(head[-1]) or key, True
+                    self._visit.note(f"other spellings of {head[-1].url} may have been passed over with it")
             if page.table.is_cut:
                 raise Unavailable("the listing was cut short")
-            if page.table.resume_key:
-                is_busy = self._query.ends_only and _is_busy(page.captures)
-                bookmark, limit = _KEY + page.table.resume_key, _HUGE_PAGE if is_busy else _LARGE_PAGE
+            if key:
+                is_early = bool(captures) and captures[-1].time < self._query.window.start
+                is_busy = (self._query.ends_only or is_early) and _is_busy(page.captures)
+                bookmark, limit = _KEY + key, _HUGE_PAGE if is_busy else _LARGE_PAGE
             elif not page.is_full or "resumeKey" in start:  # a server that gives keys would have given one
                 return
             elif self._is_exact:
@@ -256,6 +265,12 @@ def _is_busy(captures: list[Capture]) -> bool:
     return len(captures) >= _LARGE_PAGE // 2 and len(captures) >= _BUSY_ROWS_PER_KEY * len(
         {row.key for row in captures}
     )
+
+
+def _is_too_long_to_scan(head: list[Capture], tail: list[Capture]) -> bool:
+    """Whether a filter would run out of time on the rows between, if they lie as close as the first ones."""
+    between, spanned = (tail or head)[-1].time - head[-1].time, head[-1].time - head[0].time
+    return between / _HUGE_PAGE > spanned / len(head)
 
 
 def _busy_page(captures: list[Capture]) -> list[Capture]:

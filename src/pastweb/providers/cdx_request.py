@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Literal
 from urllib.parse import urlencode
 
@@ -23,6 +24,7 @@ from pastweb.providers.visit import Visit
 
 SLOW_S = 35
 _SLOW_LIFETIME_S = 3_600
+_BLOCKS_A_PAGE = "9"
 
 Extra = Mapping[str, str | list[str]]
 """Parameters of one request. An empty one is not sent."""
@@ -82,6 +84,26 @@ class IndexRequests:
             self._narrows_there = False
         is_bare = self._is_wayback and not (self._is_exact or self._narrows_there)
         return await self._request(limit, {**extra, "filter": []} if is_bare else extra)
+
+    async def resume_key_near_end(self, reached: Capture) -> str | None:
+        """Where to go on, to pass over most of the later rows that have this key, without a scan of them.
+
+        The index's numbered pages are only searched for the place, as they may lack recent captures.
+        """
+        found, paged = None, {"pageSize": _BLOCKS_A_PAGE, "to": ""}
+        with suppress(Unavailable):
+            count = self._address(1, paged | {"showNumPages": "true", "limit": "", "fl": ""})
+            low, high = 0, await self._visit.listing(count, _page_count, retry=False)
+            while high - low > 1:
+                middle = (low + high) // 2
+                page = await self._request(1, paged | {"page": str(middle)})
+                if not page.captures or (first := page.captures[0]).key > reached.key:
+                    high = middle
+                    continue
+                low = middle
+                if first.key == reached.key and first.stamp > reached.stamp:
+                    found = page.table.resume_key
+        return found
 
     async def _unless_too_slow(self, limit: int, extra: Extra) -> IndexPage | None:
         """A wildcard that passes over many rows runs out of time, where a bare one passes over none.
@@ -187,3 +209,8 @@ class IndexRequests:
         count = len(table.rows)
         is_round = count > 0 and count % 100 == 0 and not self._is_wayback
         return IndexPage(captures, table, is_full=count >= limit or is_round or reply.is_capped)
+
+
+def _page_count(reply: Reply) -> int:
+    """0 where the index does not say."""
+    return int(reply.body) if reply.status == 200 and re.fullmatch(rb"\d{1,9}\s*", reply.body) else 0
