@@ -132,6 +132,8 @@ class Refused(ProviderError):
     """A bot check, a missing permission, or one of our own limits."""
 
     reason = Reason.REFUSED
+    capture: Any = None
+    """The `Capture` that was refused, if the archive itself had pointed to it."""
 
 
 class Blocked(Refused):

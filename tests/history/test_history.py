@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from itertools import accumulate
 
@@ -363,3 +364,21 @@ def test_repeats_come_to_an_end_though_the_index_never_answers(archive, wayback)
     wayback.answers(Answer(status=503), under="/cdx/")
     *_, last = (archive.history(URL, find=CLAUSE, reads=5) for _ in range(8))
     assert (last.coverage.read, last.next) == (28, None)
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+@pytest.mark.parametrize("refused", [0, 29, 30, 59])
+def test_one_refused_capture_does_not_end_the_reading(archive, wayback, refused, has_index):
+    fill(wayback, "0" * 30 + "1" * 30)
+    stamp = f"/{START + timedelta(refused):%Y%m%d}000000"
+    wayback.handle(lambda seen: Answer(status=403) if stamp in seen.path else None)
+    wayback.handle(lambda seen: Answer(status=403) if "cdx" in seen.path and not has_index else None)
+    assert edges(archive.history(URL, find=CLAUSE)) == [(True, 29 - (refused == 29), 30 + (refused == 30))]
+
+
+def test_an_archive_that_refuses_capture_after_capture_is_left_alone(archive, wayback):
+    fill(wayback, "0" * 30 + "1" * 30)
+    wayback.handle(lambda seen: None if "cdx" in seen.path else Answer(status=403))
+    with suppress(NoAnswer):
+        assert archive.history(URL, find=CLAUSE).failures
+    assert len(wayback.requests) <= 10

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pastweb.errors import Excluded, ProviderError, Refused, Unavailable
+from pastweb.errors import Blocked, Excluded, ProviderError, Refused, Unavailable
 from pastweb.net.http import Reply
 
 T = TypeVar("T")
@@ -86,7 +86,7 @@ def _is_bot_check(reply: Reply) -> bool:
 
 
 def bot_check(address: str) -> Refused:
-    return Refused(f"blocked by a bot check, which pastweb does not evade; by hand: {address}")
+    return Blocked(f"blocked by a bot check, which pastweb does not evade; by hand: {address}")
 
 
 def unexpected(reply: Reply, wanted: str) -> ProviderError:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import replace
 
-from pastweb.errors import NotHeld, StoreError, TimedOut, Unavailable
+from pastweb.errors import NotHeld, Refused, StoreError, TimedOut, Unavailable
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import CUT_IN_TRANSIT, MAX_REDIRECTS, Document
 from pastweb.model.times import Period
@@ -37,6 +37,9 @@ async def follow_pointers(
             served = await read(capture)
         except NotHeld as error:
             error.was_pointed_to = len(visited) > 1
+            raise
+        except Refused as error:
+            error.capture = capture if len(visited) > 1 else None
             raise
         if isinstance(served, Document):
             return served

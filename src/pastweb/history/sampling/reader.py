@@ -9,7 +9,17 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.errors import NoAnswer, NotHeld, NothingToRead, ProviderError, RateLimited, TimedOut, Unavailable
+from pastweb.errors import (
+    Blocked,
+    NoAnswer,
+    NotHeld,
+    NothingToRead,
+    ProviderError,
+    RateLimited,
+    Refused,
+    TimedOut,
+    Unavailable,
+)
 from pastweb.history.observe import OWN_REDIRECT, UNKNOWN, Observation, Question
 from pastweb.history.sampling.captures import KnownCapture
 from pastweb.model import times, urls
@@ -72,7 +82,8 @@ class CaptureReader:
         for capture in self.copies_of(row):
             if capture.provider in self._given_up:
                 continue
-            if document := await self._ask(capture.provider, self._inquiry.read(capture)):
+            document = await self._ask(capture.provider, self._inquiry.read(capture))
+            if isinstance(document, Document):
                 return self._as_row(capture, document.capture, await self.look_at(document))
         return Learned(((row.capture, UNKNOWN),) if self.can_read(row, set()) else ())
 
@@ -91,12 +102,16 @@ class CaptureReader:
 
     async def read_nearest(self, provider: Provider, when: datetime) -> Learned:
         document = await self._ask(provider.name, Locator(self._inquiry, provider).nearest(self._url, when))
-        if document is None:
-            if not self._strikes[provider.name] and provider in self._by_time:  # only its index can tell
+        if isinstance(document, Document):
+            capture, learned = document.capture, await self.look_at(document)
+        elif isinstance(document, Refused) and (capture := document.capture):
+            learned = Learned(((capture, UNKNOWN),) if urls.is_same_page(capture.url, self._url) else ())
+        else:
+            is_passing = isinstance(document, Unavailable | TimedOut)
+            if not is_passing and provider in self._by_time:  # only its index can tell
                 self._by_time.remove(provider)
             return Learned()
-        learned = await self.look_at(document)
-        reach = min(abs(document.capture.time - when), when - times.EARLIEST)
+        reach = min(abs(capture.time - when), when - times.EARLIEST)
         empty = (provider.name, Period(when - reach, when + reach))
         return Learned(learned.seen, learned.captures, (*learned.listed, empty))
 
@@ -127,7 +142,9 @@ class CaptureReader:
             ((capture.provider, listed),),
         )
 
-    async def _ask(self, provider: str, reading: Awaitable[Document | None]) -> Document | None:
+    async def _ask(
+        self, provider: str, reading: Awaitable[Document | None]
+    ) -> Document | ProviderError | None:
         self._asking[reading] = (provider, started := time.monotonic())
         try:
             document = await reading
@@ -135,6 +152,7 @@ class CaptureReader:
             self._note_unplayed(provider)
         except ProviderError as error:
             self._note_failure(provider, error)
+            return error
         else:
             self._strikes[provider] = 0
             self.is_slow |= time.monotonic() - started > 1
@@ -150,8 +168,10 @@ class CaptureReader:
         self.failures[provider] = Failure.of(provider, error)
         self._strikes[provider] += 1
         may_pass = isinstance(error, Unavailable | TimedOut)
-        if not may_pass or self._strikes[provider] >= _FAILURES_BEFORE_GIVING_UP:
-            self._given_up.add(provider)
+        may_be_of_one_capture = may_pass or (isinstance(error, Refused) and not isinstance(error, Blocked))
+        if may_be_of_one_capture and self._strikes[provider] < _FAILURES_BEFORE_GIVING_UP:
+            return
+        self._given_up.add(provider)
         if not may_pass and not isinstance(error, RateLimited):
             self.refusers.add(provider)
 
