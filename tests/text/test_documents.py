@@ -111,3 +111,18 @@ def test_a_long_pdf_is_extracted_once_for_all_its_slices_and_forgotten_whole(
 def test_a_file_name_is_not_a_pdfs_title(shared):
     body = (shared / "corpus/documents/pdf/scotus-transcript-p1.pdf").read_bytes()
     assert not rendered(body, type="application/pdf").title
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "article"}])
+@pytest.mark.parametrize("times", [("2020", "2021"), ("2021", "2020")])
+def test_a_hyphen_lost_at_a_line_end_is_no_edit(archive, wayback, options, times):
+    url = "https://example.org/terms.pdf"
+    bodies = (
+        lines("We set no third-party cookies for 30 days."),
+        lines("We set no third-", "party cookies for 14 days."),
+    )
+    for time, body in zip(times, bodies, strict=True):
+        wayback.holds(url, time, pdf(body), type="application/pdf")
+    text = archive.diff(url, before="2020", after="2021", **options).text()
+    assert "14" in text
+    assert "thirdparty" not in text

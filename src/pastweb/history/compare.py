@@ -10,6 +10,7 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import urls
 from pastweb.model.document import Document
 from pastweb.text import present
+from pastweb.text.converted import speller
 from pastweb.text.diff.align import align
 from pastweb.text.diff.blocks import blocks_of, check_selector
 from pastweb.text.diff.changelog import redlines
@@ -105,8 +106,10 @@ def compare_documents(
         is_different = if_none_seen if is_partial or is_equal or is_filled_from_elsewhere else True
         return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
     around = list[WordingChange]()
+    spell_old, spell_new = speller(old, new), speller(new, old)
     if rules.format == "article" or rules.select or rules.ignore or section or as_passages:
-        was, now = rules.blocks(before), rules.blocks(after)
+        was = [replace(block, text=spell_old(block.text)) for block in rules.blocks(before)]
+        now = [replace(block, text=spell_new(block.text)) for block in rules.blocks(after)]
         if rules.select and not (was and now):
             sides = " or ".join(name for name, found in (("before", was), ("after", now)) if not found)
             notes.append(f"select matches no text {sides}, so nothing can be said about change")
@@ -118,7 +121,8 @@ def compare_documents(
         found = _in_section(found, section, [*was, *now]) if section else found
         around = _around(was, now, rules) if as_passages else []
     else:
-        found = Differences([], Folded(), *_whole_texts(old.text, new.text, before, after, rules.format))
+        texts = _whole_texts(spell_old(old.text), spell_new(new.text), before, after, rules.format)
+        found = Differences([], Folded(), *texts)
     patch = _patch(found, context, words)
     if patch.is_coarse:
         notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")

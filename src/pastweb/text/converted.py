@@ -1,6 +1,7 @@
 """What every converter returns, and the parts of it that they all write alike."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ cache_dir: ContextVar[Path | None] = ContextVar("cache_dir", default=None)
 """Where the running operation may keep text that is costly to extract."""
 
 _MAX_TITLE_CHARS = 300
+_WORD = re.compile(r"\w++(?:-\w++)*+")
 
 
 class Rendering(Struct, frozen=True):
@@ -36,10 +38,26 @@ class Rendering(Struct, frozen=True):
     """Where a `<meta>` refresh soon sends the reader."""
     pages: int = 0
     """Of a PDF, whose text has a line `[page N]` above each."""
+    broken_words: tuple[tuple[str, str], ...] = ()
+    """Of a PDF, the halves of each word that a line end broke. Whether it has a hyphen is a guess."""
 
 
 def unreadable(note: str, *, is_interrupted: bool = False) -> Rendering:
     return Rendering("", notes=(note,), is_readable=False, is_interrupted=is_interrupted)
+
+
+def speller(rendering: Rendering, other: Rendering) -> Callable[[str], str]:
+    """Respells the words that line ends broke as another version has them, which beats a guess."""
+    if not rendering.broken_words:
+        return str
+    theirs, spellings = set(_WORD.findall(other.text)), {}
+    for start, end in set(rendering.broken_words):
+        joined, compound = start + end, f"{start}-{end}"
+        if compound in theirs and joined not in theirs:
+            spellings[joined] = compound
+        elif joined in theirs and compound not in theirs and (start, end) not in other.broken_words:
+            spellings[compound] = joined
+    return lambda text: _WORD.sub(lambda word: spellings.get(word[0], word[0]), text)
 
 
 def as_title(text: str) -> str:

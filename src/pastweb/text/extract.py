@@ -46,6 +46,7 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
         return unreadable(note, is_interrupted=facts.is_interrupted)
     pages = facts.texts
     text = "\n\n".join(f"[page {number}]\n{page}" for number, page in enumerate(pages, 1) if page)
+    broken_words = tuple(dict.fromkeys(_BROKEN_WORD.findall(text))) if _BREAK in text else ()
     text = without_invisible(_mend_words(text))
     unread = facts.pages - len(pages) + pages.count(None)
     notes = []
@@ -64,6 +65,7 @@ def render_pdf(body: bytes, format: Format) -> Rendering:
         is_readable=bool(text) and not unread,
         is_interrupted=facts.is_interrupted,
         pages=facts.pages,
+        broken_words=broken_words,
     )
 
 
