@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from store.pages import MAX_BYTES, capture, day, page
+from text.pages import document
 
 from pastweb.errors import InvalidArgument
 from pastweb.model.entry import Search
 from pastweb.store.search.passages import Highlighter
 from pastweb.store.store import Store
+from pastweb.text.find import look_for
 
 URL = "https://harbour.test/fees"
 
@@ -250,3 +252,27 @@ def test_any_text_is_a_query(store):
 def test_a_highlight_covers_its_word_after_any_text(before, times):
     passage, highlights = Highlighter([[("toll",)]]).passage(before * times + " Töll due")
     assert "Töll" in marked(passage, highlights)
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase", "is_there"),
+    [
+        ("within 3.14 days", "14 days", False),
+        ("within 3.14 days", "within 3", False),
+        ("within 3.14 days", "3.14 days", True),
+        ("rooms 3, 14 days", "3.14 days", False),
+        ("about 1,040 boats", "040 boats", False),
+        ("about 1,040 boats", "1,040 boats", True),
+        ("it costs 40.00 now", "costs 40", True),
+        ("in 2020,2021 and later", "2021 and later", True),
+        ("a<strong>(bold)</strong>word and<em>(this)</em>one", "strong", False),
+        ("a<strong>(bold)</strong>word and<em>(this)</em>one", "em", False),
+    ],
+)
+def test_search_and_find_agree(archive, wayback, text, phrase, is_there):
+    wayback.holds(URL, "2020", f"<p>{text}</p>")
+    archive.content(URL)
+    found = look_for(document(f"<p>{text}</p>"), "markdown", phrase)
+    hits = archive.search(f'"{phrase}"').hits
+    assert (found.state == "present", bool(hits)) == (is_there, is_there)
+    assert [marked(hit.passage, hit.highlights) for hit in hits] == [[phrase]] * is_there

@@ -21,7 +21,7 @@ from pastweb.store.journal import Appended, identity
 from pastweb.store.records import Sighting, to_ticks
 
 # A change to the tables, or to how the full-text index reads words, takes a new number and so a rebuild.
-_VERSION = 5
+_VERSION = 6
 
 NO_TEXT = hash_content("")
 _SKIPPED_SHOWN = 20
@@ -225,9 +225,9 @@ class Catalogue:
     def _note_title(self, sighting: Sighting, text: bytes) -> None:
         earliest = "SELECT state FROM sightings WHERE text = ? AND id != ? ORDER BY time"
         if self.value(earliest, text, sighting.id) not in (None, state := state_of(sighting)):
-            from pastweb.text.fold import fold
+            from pastweb.text.fold import search_words
 
-            words = " ".join(["", *fold(sighting.title).split(), ""])
+            words = " ".join(["", *search_words(sighting.title).split(), ""])
             self.run("INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?)", text, state, sighting.title, words)
 
     def _version(self, sighting: Sighting, text: bytes) -> bytes:

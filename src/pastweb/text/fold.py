@@ -35,6 +35,8 @@ LINK_TARGET = re.compile(r'\]\(((?:[^\s()]++|\([^\s()]*+\))*+(?: "[^"\n]{0,500}+
 EMPHASIS = re.compile(r"\*\*|</?(?:strong|em)>")
 GAP = re.compile(r"<br>|&#160;|\n#{1,6}(?= )")
 _ESCAPE = re.compile(r"\\(?=[\[\]*_`<>#|~.+-])")
+WHOLE_NUMBER = r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++\.\d++|\d++,\d\d?)(?![.,]?\d)"
+_FIGURES = re.compile(r"[0-9][0-9]*+(?:[.,][0-9]++)++")
 _POWER = re.compile(rf"[{SUPERSCRIPTS}](?<=\d.)")
 
 
@@ -72,6 +74,21 @@ def prose(markdown: str) -> str:
     if not text.isascii():
         text = _POWER.sub(r" \g<0>", text)
     return unicodedata.normalize("NFC", "\n".join([_ESCAPE.sub("", text), *asides]))
+
+
+def with_whole_numbers(text: str) -> str:
+    """Letters for the marks in 3.14 and 1,040, so that each folds to one word. 40.00 is still 40."""
+
+    def whole(figures: re.Match[str]) -> str:
+        if not re.fullmatch(WHOLE_NUMBER, figures[0]):
+            return figures[0]
+        return re.sub("[qz](?=00$)", " ", figures[0].replace(".", "q").replace(",", "z"))
+
+    return _FIGURES.sub(whole, text)
+
+
+def search_words(text: str) -> str:
+    return fold(with_whole_numbers(text))
 
 
 @lru_cache(maxsize=10_000)

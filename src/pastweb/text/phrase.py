@@ -25,8 +25,7 @@ _ASIDES = re.compile(
     rf"|\n[ >-]*+(?:\d{{1,4}}|[a-zA-Z]|[ivxlIVXL]{{2,6}})\.(?= )|[{SUPERSCRIPTS}]++|⟨[^⟨⟩\n]*+⟩)"
 )
 _RAISING = re.compile(r"\^(?=[^\W\d])")
-_WHOLE_NUMBER = r"(?<![\d.,])(?:\d{1,3}(?:,\d{3})++(?:\.\d++)?|\d++\.\d++|\d++,\d\d?)(?![.,]?\d)"
-_NUMBER = re.compile(rf"{_WHOLE_NUMBER}|\d++|[{SUPERSCRIPTS}]++|[₀-₉]++")
+_NUMBER = re.compile(rf"{fold.WHOLE_NUMBER}|\d++|[{SUPERSCRIPTS}]++|[₀-₉]++")
 _NOT_WORD = re.compile(r"[\W_]*")
 _NEGATION = re.compile(r"['’]t\b", re.IGNORECASE)
 _MINUS = re.compile(r"(?<![\w-])[-−](?=\d)")

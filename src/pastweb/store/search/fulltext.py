@@ -14,7 +14,7 @@ from isal import isal_zlib
 from tantivy import Occur, Query
 
 from pastweb.store.search.terms import Phrase, Term, Terms
-from pastweb.text.fold import fold, prose
+from pastweb.text.fold import prose, search_words
 
 _TITLE_BOOST = 2.0
 _INFLECTION_BOOST = 0.3
@@ -224,8 +224,8 @@ def _document(text: Text) -> tantivy.Document:
     document.add_boolean("is_later", text.is_later)
     document.add_integer("time", text.ticks)
     document.add_text("type", text.type)
-    document.add_text("title", fold(prose(text.title)))
-    document.add_text("text", fold(prose(text.content)))
+    document.add_text("title", search_words(prose(text.title)))
+    document.add_text("text", search_words(prose(text.content)))
     for address in {text.source, text.url}:
-        document.add_text("title", fold(address))
+        document.add_text("title", search_words(address))
     return document

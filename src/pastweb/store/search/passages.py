@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from pastweb.store.search.terms import Phrase
-from pastweb.text.fold import LINK_TARGET, STRUCK, FoldedText, fold, prose
+from pastweb.text.fold import LINK_TARGET, STRUCK, FoldedText, fold, prose, with_whole_numbers
 from pastweb.text.present import one_line, utf16_length
 
 _LEAD_CHARS = 80
@@ -46,6 +46,7 @@ class Highlighter:
         return passage, self.highlights(passage)
 
     def _best_place(self, text: str) -> int | None:
+        text = with_whole_numbers(text)
         # Most matches are in plain ASCII, which is folded many times faster and keeps its positions.
         plain = self._matches(fold(text.encode("ascii", "replace").replace(b"\0", b" ").decode()))
         whole = [match for match in plain if text[max(match[0] - 1, 0) : match[1] + 1].isascii()]
@@ -63,7 +64,7 @@ class Highlighter:
         )
 
     def highlights(self, passage: str) -> tuple[_Range, ...]:
-        folded = FoldedText(passage)
+        folded = FoldedText(with_whole_numbers(passage))
         ranges: list[_Range] = []
         for first, past, _ in self._matches(folded.text):
             start, end = (

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pastweb.text.fold import fold, prose
+from pastweb.text.fold import prose, search_words
 
 Phrase = tuple[str, ...]
 
@@ -49,10 +49,10 @@ def parse_query(query: str) -> Terms:
 
 def _term(quoted: str, bare: str) -> Term | None:
     typed = quoted or bare
-    if not (phrase := tuple(fold(typed).split())):
+    if not (phrase := tuple(search_words(typed).split())):
         return None
     # A PDF's word is joined where a line broke at its hyphen.
-    phrases = tuple(dict.fromkeys((phrase, tuple(fold(_HYPHEN.sub("", typed)).split()))))
+    phrases = tuple(dict.fromkeys((phrase, tuple(search_words(_HYPHEN.sub("", typed)).split()))))
     return Term(typed, phrases, phrase if bare and len(phrase) == 1 else (), bool(quoted))
 
 
