@@ -408,3 +408,14 @@ def test_a_phrase_may_be_in_a_framed_policy_under_an_introduction(archive, wayba
     introduction = "These pages set out how the harbour treats those who moor in it. " * 8
     wayback.holds(URL, "2019", f"<main><p>{introduction}</p><iframe src='{frame}'></iframe></main>")
     assert ("is not in this page" in archive.content(URL, find="never sell").text()) == is_absent
+
+
+@pytest.mark.parametrize(("old", "new"), [("city", "wayback"), ("wayback", "city"), ("wayback", "wayback")])
+@pytest.mark.parametrize(("year", "is_named"), [("2021", True), ("2025", False)])
+def test_a_far_nearer_capture_after_the_time_is_named(world, wayback, old, new, year, is_named):
+    archives = {"wayback": wayback, "city": world.stand_in("city")}
+    archives[old].holds(URL, "2015")
+    later = archives[new].holds(URL, f"{year}-06-03")
+    served = world.archive().content(URL, timestamp="2021-06-01").served
+    assert served.capture.time.year == 2015
+    assert (later in served.gap) == is_named

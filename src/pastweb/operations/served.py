@@ -48,7 +48,7 @@ class Served(Struct, frozen=True):
             document.capture,
             document.redirects,
             str(flaw) if flaw else None,
-            _gap(document.capture, period),
+            _gap(document.capture, period, choice.later),
             skipped,
             flaw.kind if flaw else None,
             flaw is not None and flaw.may_be_passing,
@@ -82,9 +82,14 @@ def _skip_line(skip: "Skip") -> str:
     return f"{times.iso(skip.capture.time)} {reason} {skip.capture.snapshot}"
 
 
-def _gap(capture: Capture, period: Period | None) -> str | None:
+def _gap(capture: Capture, period: Period | None, later: Capture | None) -> str | None:
     if period is None or period == times.OLDEST or period.holds(capture.time) or period.end == times.LATEST:
         return None
     if capture.time > period.end:
         return f"captured {times.duration(capture.time - period.end)} AFTER the time asked"
-    return f"captured {times.duration(period.start - capture.time)} before the time asked"
+    gap = f"captured {times.duration(period.start - capture.time)} before the time asked"
+    if later:
+        gap += (
+            f"; {later.archive} has one {times.duration(later.time - period.end)} after it: {later.snapshot}"
+        )
+    return gap

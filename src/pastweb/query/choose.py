@@ -47,6 +47,8 @@ class Choice(Struct, frozen=True):
     """Captures that lie among the bad ones, and were passed over without being read."""
     is_unconfirmed: bool = False
     """It could be a notice, and its archive gave no other capture to tell by."""
+    later: Capture | None = None
+    """One from after the time asked, but far nearer to it."""
 
     @property
     def time(self) -> datetime:

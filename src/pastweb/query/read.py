@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import NothingToRead, PastwebError, ProviderError, TimedOut
-from pastweb.model.capture import LOCAL
+from pastweb.model import urls
+from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
@@ -25,6 +26,7 @@ _REST_ARE_SLOW_S = 10
 _GRACE_S = 5
 _LONG_GRACE_S = 15
 _FAIRLY_NEAR = timedelta(days=365)
+_FAR_NEARER = 4
 
 
 class Chosen(Struct, frozen=True):
@@ -210,7 +212,25 @@ class _Reading:
             raise no_answer(f"could not read {present.quoted(self._url)}", failures, inquiry.notes)
         if best.document.partial:
             best = next((other for other in choices if other.stands_for(best, self._period)), best)
+        best = replace(best, later=self._far_nearer(best, choices))
         return Chosen(best if best.flaw else self._with_others_skips(best, choices), failures)
+
+    def _far_nearer(self, best: Choice, choices: list[Choice]) -> Capture | None:
+        """Of the later captures that were read or linked to, so at no cost."""
+        end, period = self._period.end, self._period
+        if best.time > end or best.is_near(period):
+            return None
+        bad = {choice.time for choice in choices if choice.flaw}
+        seen = [
+            one for choice in choices for one in (choice.document.entrance, choice.document.neighbours.next)
+        ]
+        later = [
+            one
+            for one in seen
+            if one and one.time > end and one.time not in bad and urls.is_same_page(one.url, self._url)
+        ]
+        nearest = min(later, key=lambda capture: capture.time, default=None)
+        return nearest if nearest and _FAR_NEARER * (nearest.time - end) < end - best.time else None
 
     def _nothing(self, failures: list[Failure]) -> PastwebError:
         url, notes = present.quoted(self._url), self._inquiry.notes
