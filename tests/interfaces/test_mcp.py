@@ -2,7 +2,6 @@ import asyncio
 import json
 import subprocess
 import sys
-import time
 
 from mcp import Client
 
@@ -115,7 +114,5 @@ def test_a_library_that_prints_cannot_break_the_protocol(site):
         server.stdin.writelines(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in messages)
         server.stdin.flush()
         replies = [json.loads(server.stdout.readline()) for _ in range(2)]
-        started = time.monotonic()
-        assert server.communicate(timeout=60)[0] == ""
-    assert time.monotonic() - started < 30
+        assert server.communicate(timeout=30)[0] == ""
     assert "Quay" in replies[1]["result"]["content"][0]["text"]

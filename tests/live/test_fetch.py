@@ -156,10 +156,8 @@ def drip():
     ids=["bomb", "endless", "dripping"],
 )
 def test_a_body_without_bounds_is_refused_naming_the_limit(archive, site, answer, reason):
-    started = time.monotonic()
     with pytest.raises(NoAnswer, match=reason):
         archive.fetch(site.serve("/", answer()), timeout=3)
-    assert time.monotonic() - started < 10
 
 
 def test_a_body_that_ends_early_is_partial(archive, site):

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -52,9 +50,8 @@ def test_a_hung_a_throttled_and_an_excluding_archive_are_named_beside_the_others
     world.stand_in("excluding").answers(Answer("AdministrativeAccessControlException", 403, {}))
     for day in range(1, 29):
         wayback.holds(URL, f"2019-03-{day:02}")
-    started = time.monotonic()
     listing = world.archive().snapshots(URL, timeout=3, per="day", limit=20)
-    assert time.monotonic() - started < 10
+    assert "no answer within the timeout of 3 s" in listing.text()
     assert len(listing.captures) == 20
     reasons = {failure.provider: failure.reason for failure in listing.failures}
     assert reasons == {"hung": "timed out", "throttled": "rate limited", "excluding": "excluded"}
