@@ -162,12 +162,12 @@ def find_versions(rows: Sequence["KnownCapture"], wording: "WhichWording") -> li
     last_good, end = None, -1
     for number, group in enumerate(groups, 1):
         (start, first), (last_index, last) = group[0], group[-1]
-        extent, end = (first.capture, last.capture, len(group), start - end - 1), last_index
+        version = Version(first.capture, last.capture, count=len(group), unread_before=start - end - 1)
+        end = last_index
         if last.flaw:
-            versions.append(Version(*extent, flaw=str(last.flaw), flaw_kind=last.flaw.kind))
+            versions.append(replace(version, flaw=str(last.flaw), flaw_kind=last.flaw.kind))
             continue
         earlier, value = numbers.setdefault(wording.key(first.value), (number, first.value))
-        version = Version(*extent)
         if last_good:
             step = wording.compare(last_good.value, first.value)
             same_as = earlier if earlier != number and not wording.differ(value, first.value) else None
@@ -219,8 +219,17 @@ def find_coverage(rows: Sequence["KnownCapture"], unlisted: Sequence[Period]) ->
     gap = (widest[0].time, widest[-1].time) if widest else (None, None)
     if unlisted:
         gap = max(unlisted, key=lambda part: part.end - part.start)
-    unknown = len(rows) - read - inferred - unread
     valued = [row.capture for row in rows if row.value is not None]
-    counts = (len(rows), read, inferred, unknown, unread, len(widest))
-    ends = (valued[0], valued[-1]) if valued else (None, None)
-    return Coverage(*counts, gap[0], gap[1], not unlisted, *ends)
+    return Coverage(
+        known=len(rows),
+        read=read,
+        same_digest=inferred,
+        unknown=len(rows) - read - inferred - unread,
+        unread=unread,
+        widest_gap=len(widest),
+        gap_start=gap[0],
+        gap_end=gap[1],
+        is_listed=not unlisted,
+        first=valued[0] if valued else None,
+        last=valued[-1] if valued else None,
+    )

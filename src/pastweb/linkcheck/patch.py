@@ -54,4 +54,6 @@ def unified_diff(name: str, data: bytes, edits: list[Edit]) -> bytes:
 def _quoted(name: str) -> bytes:
     plain = os.fsencode(name)
     escaped = re.sub(rb'[\x00-\x1f"\\]', lambda char: b"\\%03o" % ord(char[0]), plain)
-    return b'"%s"' % escaped if escaped != plain else plain + b"\t" * (b" " in plain)
+    if escaped != plain:
+        return b'"%s"' % escaped
+    return plain + b"\t" if b" " in plain else plain

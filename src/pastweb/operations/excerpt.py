@@ -96,7 +96,8 @@ class Excerpt(Struct, frozen=True):
         if self.slice:
             return self.slice.text
         return "\n\n".join(
-            f"§ {passage.section}\n" * bool(passage.section) + f"[offset {passage.offset}] {passage.text}"
+            (f"§ {passage.section}\n" if passage.section else "")
+            + f"[offset {passage.offset}] {passage.text}"
             for passage in self.passages
         )
 
@@ -121,7 +122,7 @@ class Excerpt(Struct, frozen=True):
         ]
         lines = [
             self.title and f"title (untrusted): {present.quoted(self.title)}",
-            f"length: {self.length} characters" + f"; {self.pages} page(s)" * bool(self.pages),
+            f"length: {self.length} characters" + (f"; {self.pages} page(s)" if self.pages else ""),
             self.section and f"section (untrusted): {present.quoted(self.section)}",
             "; ".join(filter(None, facts)),
             self.main_offset

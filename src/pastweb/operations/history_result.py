@@ -130,7 +130,7 @@ class History(Result, frozen=True, kw_only=True):
             "some changes are cut short: diff shows one whole, or with section one heading; or raise maxChars"
         )
         return [
-            *present.note_lines([advice] * bool(cut)),
+            *present.note_lines([advice] if cut else []),
             *(present.continuation(call, "archives_diff") for call in opening),
         ]
 

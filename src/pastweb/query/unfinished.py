@@ -35,8 +35,10 @@ class UnfinishedListing(Struct, frozen=True):
 
 
 def list_on(inquiry: Inquiry, awaited: list[str], query: Query, bookmarks: dict[str, str]) -> None:
+    if not inquiry.cache:
+        return
     timeout_s = max(inquiry.timeout_s or 0, _LEAST_TIMEOUT_S)
-    for name in awaited if inquiry.cache else ():
+    for name in awaited:
         listing = UnfinishedListing(name, query, bookmarks, inquiry.collection, timeout_s)
         if listing not in inquiry.network.unfinished.values():
             inquiry.network.unfinished[inquiry.network.spawn(listing.run(inquiry))] = listing

@@ -23,12 +23,17 @@ _MONTH_DIGITS = 6
 _NARROW = timedelta(days=62)
 
 
+class ListingReply(Learned, frozen=True, kw_only=True):
+    """What one listing adds, and how it ended."""
+
+    provider: str
+    failures: list[Failure]
+    other_spellings: Counter[str]
+
+
 class Listings:
     def __init__(self, inquiry: Inquiry, target: Target, window: Period) -> None:
         self.under_way: dict[asyncio.Task[Learned], str] = {}
-        self.failures: dict[str, Failure] = {}
-        self.answered: set[str] = set()
-        self.other_spellings: Counter[str] = Counter()
         self._inquiry, self._target, self._window = inquiry, target, window
         self._thinned: set[Provider] = set()
 
@@ -36,16 +41,16 @@ class Listings:
         query = Query(self._target, window, stamp_digits=stamp_digits)
         self.under_way[self._inquiry.spawn(self._list(provider, query))] = provider.name
 
-    def fill_in(self, changes: Iterable[Period], known: KnownCaptures) -> None:
+    def fill_in(self, changes: Iterable[Period], known: KnownCaptures, failed: set[str]) -> None:
         """List fully around the changes that lie in a thin listing, one at a time."""
         narrow = [period for period in changes if period.end - period.start <= _NARROW]
         for provider in self._thinned:
             missing = (period for period in narrow if any(known.listed[provider.name].missing(period)))
-            is_free = provider.name not in self.under_way.values() and provider.name not in self.failures
+            is_free = provider.name not in self.under_way.values() and provider.name not in failed
             if is_free and (period := next(missing, None)):
                 self.start(provider, period)
 
-    async def _list(self, provider: Provider, query: Query) -> Learned:
+    async def _list(self, provider: Provider, query: Query) -> ListingReply:
         captures: list[Capture] = []
         digits, is_cut = query.stamp_digits, False
         with Merge(self._inquiry, [provider], query, room=_MAX_ROWS + 900) as merge:
@@ -54,14 +59,15 @@ class Listings:
                     captures += {row.stamp[:digits]: row for row in batch}.values() if digits else batch
                     if is_cut := len(captures) >= _MAX_ROWS:
                         break
-        self.failures |= {failure.provider: failure for failure in merge.failures}
-        self.other_spellings |= merge.other_spellings
-        if not merge.failures:
-            self.answered.add(provider.name)
         if is_cut and query.window == self._window:
             self._thinned.add(provider)
             self.start(provider, Period(captures[-1].time, query.window.end), _MONTH_DIGITS)
-        if digits or (merge.failures and not captures):
-            return Learned(captures=tuple(captures))
-        end = captures[-1].time if is_cut or merge.failures else query.window.end
-        return Learned((), tuple(captures), ((provider.name, Period(query.window.start, end)),))
+        end = captures[-1].time if captures and (is_cut or merge.failures) else query.window.end
+        has_every_row = not digits and (bool(captures) or not merge.failures)
+        return ListingReply(
+            captures=tuple(captures),
+            listed=((provider.name, Period(query.window.start, end)),) if has_every_row else (),
+            provider=provider.name,
+            failures=merge.failures,
+            other_spellings=merge.other_spellings,
+        )

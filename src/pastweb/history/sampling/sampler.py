@@ -16,7 +16,7 @@ from msgspec import Struct
 from pastweb.errors import TimedOut
 from pastweb.history.observe import UNKNOWN, Question
 from pastweb.history.sampling.captures import KnownCapture, KnownCaptures, judge_rows
-from pastweb.history.sampling.listings import Listings
+from pastweb.history.sampling.listings import ListingReply, Listings
 from pastweb.history.sampling.next_reads import Pick, Picker
 from pastweb.history.sampling.reader import CaptureReader, Learned
 from pastweb.model import times
@@ -77,6 +77,7 @@ class Sampler:
         self._window, self._span = window, Period(max(window.start, _BEFORE_THE_WEB), end)
         self._known = KnownCaptures(provider.name for provider in page.providers)
         self._listings = Listings(inquiry, page.target, window)
+        self._replies: list[ListingReply] = []
         self._reader = CaptureReader(inquiry, page, question)
         self._reading: dict[asyncio.Task[Learned], tuple[Pick, float]] = {}
         self._step, self._requested = _SAMPLE_READS / reads, 0
@@ -92,7 +93,8 @@ class Sampler:
             listings.start(provider, self._window)
         if self._window.start > _BEFORE_THE_WEB:
             listings.under_way[inquiry.spawn(self._reader.read_before(self._window.start))] = self._page.label
-        await self._read_kept()
+        if inquiry.cache:
+            await self._read_kept()
         await asyncio.wait(listings.under_way, timeout=_HEAD_START_S)
         told: set[tuple[KnownCapture, KnownCapture]] = set()
         while True:
@@ -105,7 +107,8 @@ class Sampler:
             progress("Reading captures", self._requested - len(self._reading), self._reads)
             if is_out_of_time := inquiry.seconds_left <= _RESERVE_S:
                 break
-            listings.fill_in(plan.picker.changing, self._known)
+            failed = {reply.provider for reply in self._replies if reply.failures}
+            listings.fill_in(plan.picker.changing, self._known, failed)
             self._start(plan.picks)
             if not await self._wait(plan):
                 break
@@ -119,7 +122,7 @@ class Sampler:
             inquiry.from_store, lambda: inquiry.store.captures(query, None, _MAX_KEPT)
         )
         asked = set() if inquiry.collection else self._known.listed.keys() - {LOCAL}
-        for copy in copies or () if inquiry.cache else ():
+        for copy in copies or ():
             if inquiry.seconds_left > stop_at_s and (LOCAL in self._known.listed or copy.holder in asked):
                 row = self._known.add(copy)
                 as_archived = await self._reader.recall(copy) if copy.holder in asked else None
@@ -127,7 +130,9 @@ class Sampler:
 
     def _take_in_what_came(self) -> None:
         for task in [task for task in (*self._listings.under_way, *self._reading) if task.done()]:
-            self._learn(task.result())
+            self._learn(learned := task.result())
+            if isinstance(learned, ListingReply):
+                self._replies.append(learned)
             self._listings.under_way.pop(task, None)
             self._reading.pop(task, None)
 
@@ -227,36 +232,45 @@ class Sampler:
             await asyncio.wait(self._reading, timeout=_ROUND_S)
         return True
 
-    async def _result(self, *, ran_out_of_time: bool) -> Sampled:
-        listings, reader = self._listings, self._reader
-        awaited = [
-            *reader.waited_for(self._stuck_s if not ran_out_of_time else self._stuck_s / 2),
-            *listings.under_way.values(),
-        ]
+    def _failures(self, awaited: list[str], *, ran_out_of_time: bool) -> list[Failure]:
+        in_listing = {failure.provider: failure for reply in self._replies for failure in reply.failures}
         slow = (
             self._inquiry.timed_out
             if ran_out_of_time
             else TimedOut("still working when the change had been dated")
         )
         failures = [
-            *listings.failures.values(),
-            *reader.failures.values(),
+            *in_listing.values(),
+            *self._reader.failures.values(),
             *(Failure.of(name, slow) for name in awaited),
         ]
+        return list(dict.fromkeys(failures))
+
+    async def _result(self, *, ran_out_of_time: bool) -> Sampled:
+        reader = self._reader
+        awaited = [
+            *reader.waited_for(self._stuck_s / 2 if ran_out_of_time else self._stuck_s),
+            *self._listings.under_way.values(),
+        ]
+        failures = self._failures(awaited, ran_out_of_time=ran_out_of_time)
         rows, left_out = await asyncio.to_thread(self._usable_rows, is_final=True)
         for row in rows:
             if row.observation is None and all(copy.provider in reader.refusers for copy in row.copies):
                 row.observation = UNKNOWN
-        holders = {copy.provider for row in rows for copy in row.copies} & self._known.listed.keys() - {LOCAL}
-        unlisted = {name: list(self._known.listed[name].missing(self._span)) for name in holders}
         public = self._known.listed.keys() - {LOCAL}
+        holders = {copy.provider for row in rows for copy in row.copies} & public
+        unlisted = {name: list(self._known.listed[name].missing(self._span)) for name in holders}
+        answered = {reply.provider for reply in self._replies if not reply.failures}
+        other_pages: Counter[str] = Counter()
+        for reply in self._replies:
+            other_pages |= reply.other_spellings
         return Sampled(
-            rows,
-            sorted(period for periods in unlisted.values() for period in periods),
-            left_out,
-            listings.other_spellings.copy(),
-            list(dict.fromkeys(failures)),
-            bool(listings.answered & (public or {LOCAL})),
-            bool(awaited or (reader.by_time and unlisted.get(reader.by_time.name))),
-            ran_out_of_time,
+            rows=rows,
+            unlisted=sorted(period for periods in unlisted.values() for period in periods),
+            left_out=left_out,
+            other_pages=other_pages,
+            failures=failures,
+            is_answered=bool(answered & (public or {LOCAL})),
+            can_go_further=bool(awaited or (reader.by_time and unlisted.get(reader.by_time.name))),
+            ran_out_of_time=ran_out_of_time,
         )

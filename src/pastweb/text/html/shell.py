@@ -47,7 +47,7 @@ def is_script_shell(page: Document) -> bool:
     mounts = page.select(_MOUNT_POINTS)
     if main := page.select("main, [role=main]"):
         # An application can put its menu there, as a plain page puts a list of links.
-        ignored = _TITLES_AND_SURROUNDINGS + ", a" * bool(mounts)
+        ignored = f"{_TITLES_AND_SURROUNDINGS}, a" if mounts else _TITLES_AND_SURROUNDINGS
         if all(_is_waiting(part, ignored) for part in main) and _has_more_than_a_title(page):
             return True
     if _words(page, _NOT_PROSE, _MAX_SHELL_CHARS) is None:
