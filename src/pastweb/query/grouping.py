@@ -88,7 +88,7 @@ def group_rows(
 
 async def _runs(batches: AsyncIterator[list[Capture]], is_one_url: bool) -> AsyncGenerator[list[Group]]:
     """In the order in which they opened."""
-    page_of: Callable[[str], str] = (lambda url: "") if is_one_url else _page_key
+    page_of: Callable[[str], str] = (lambda url: "") if is_one_url else urls.page_key
     waiting: deque[Group] = deque()
     current: dict[str, Group] = {}
     async for batch in batches:
