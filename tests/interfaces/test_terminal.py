@@ -334,9 +334,11 @@ def test_a_kept_notice_does_not_pass_for_the_page(archive, site, see, capsys):
     assert see("read", id, "--find", "fees").startswith("Whether “fees” was in")
 
 
-def test_an_error_offers_people_a_command_and_programs_a_call(world, site, monkeypatch):
+def test_an_error_offers_people_a_command_and_programs_a_call(world, site, see, monkeypatch):
     url = site.serve("/terms", Answer(status=0))
     assert f'continue with archives_content: {{"target": "{url}"}}' in world.run("fetch", url).stderr
+    shown = see("fetch", url, site.serve("/fees", "<p>Free"))
+    assert (shown.commands, "continue with" in shown) == ([["content", url]], False)
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
     assert main(["fetch", url]) == 1
     assert screen.getvalue().endswith(f"Try:\n  pastweb content {url}\n")

@@ -7,9 +7,9 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
-from pastweb.errors import ConfigError, InvalidArgument, PastwebError
+from pastweb.errors import Call, ConfigError, InvalidArgument, NoAnswer, PastwebError
 from pastweb.model import urls
 from pastweb.operations.declare import Operation, Result, as_list
 from pastweb.progress import no_progress
@@ -37,12 +37,15 @@ class Unanswered(Struct, frozen=True):
     error: str
     kind: str
     """The name of the error that a call for it alone raises, such as `NothingToRead` or `NoAnswer`."""
+    problem: str = ""
+    """`error` without its last line, if that words `next`."""
+    next: Call | None = None
 
     def text(self) -> str:
         return f"no answer for {present.quoted(present.shorten(self.target, 200))}: {self.error}"
 
     def data(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"target": self.target, "error": self.error, "kind": self.kind}
 
 
 class Results(Result, Generic[R], frozen=True, kw_only=True):
@@ -148,7 +151,10 @@ async def _alone(name: str, limit_s: float | None, work: Awaitable[R]) -> R | Un
     except ConfigError:
         raise
     except PastwebError as error:
-        return Unanswered(target, str(error), type(error).__name__)
+        one = Unanswered(target, str(error), type(error).__name__)
+        if isinstance(error, NoAnswer) and error.next:
+            return replace(one, problem=error.problem, next=error.next)
+        return one
     except TimeoutError:
         return Unanswered(target, "its turn did not come within the timeout; ask for it again", "NoAnswer")
 

@@ -39,6 +39,8 @@ class SiteFolder:
         self._root = self.path.resolve()
         if self._root.is_relative_to(archive_dir.resolve()):
             raise InvalidArgument(f"folder: {self.path} is inside the local archive. Give another")
+        if self._root.is_file():
+            raise InvalidArgument(f"folder: {self.path} is a file. Give a folder")
         try:
             self._record = msgspec.json.decode((self.path / RECORD).read_bytes(), type=RestoreRecord)
         except FileNotFoundError:

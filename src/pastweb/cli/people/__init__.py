@@ -67,6 +67,9 @@ def _several(result: Results[Result], command: str, asked: Mapping[str, Any], wh
         screen.gap()
         screen.line(dim(f"── {number} of {len(result.results)} ".ljust(screen.width, "─")))
         if isinstance(one, Unanswered):
-            screen.say(styled(f"No answer for {one.target}: {one.error}", style="yellow"))
+            screen.say(styled(f"No answer for {one.target}: {one.problem or one.error}", style="yellow"))
+            if one.next:
+                screen.offer("Try", one.next.arguments, one.next.command)
         else:
             show(one, command, asked, where)
+    screen.finish()
