@@ -35,6 +35,7 @@ SectionName = Annotated[
 IsPattern = Annotated[bool, described("", "Take --find as a regular expression")]
 
 _OUTLINE_HEADINGS, _ERROR_HEADINGS = 30, 100
+_WITHOUT_SECTIONS = ("links", "raw")
 _OUTLINE_CHARS = 3_000
 """A smaller share of an answer for several targets has no room for an outline."""
 _REASONS: dict[Reason, str] = {
@@ -172,15 +173,12 @@ def take_excerpt(
     """
     if regex and not find:
         raise InvalidArgument("find: is required with regex. Give the pattern there")
-    if section and format in ("links", "raw"):
-        raise InvalidArgument(f"section: format={format} has none. Use text or markdown")
-    fragment = "" if urls.route(url) or format in ("links", "raw") else url.partition("#")[2]
-    asked, part, notes = section or (fragment and f"#{fragment}"), None, list[str]()
-    if asked:
+    part, notes = None, list[str]()
+    if asked := _section_asked(section, url, format):
         # An article may leave the section out, and text that was kept earlier may lie on other lines.
         whole_format: Format = "markdown" if format == "article" else format
         whole = render(document, whole_format)
-        is_required = is_the_page and whole.is_readable and (bool(section) or fragment.startswith("page="))
+        is_required = is_the_page and whole.is_readable and (bool(section) or asked.startswith("#page="))
         part, notes = _section(asked, document, whole_format, whole, is_required=is_required)
         if part:
             format, rendering = whole_format, whole
@@ -213,6 +211,15 @@ def take_excerpt(
         excerpt = replace(excerpt, section="", section_asked="")
         return _with_passages(excerpt, document, rendering, None, offset, max_chars)
     return found
+
+
+def _section_asked(section: str, url: str, format: Format) -> str:
+    if format in _WITHOUT_SECTIONS:
+        if section:
+            raise InvalidArgument(f"section: format={format} has none. Use text or markdown")
+        return ""
+    fragment = "" if urls.route(url) else url.partition("#")[2]
+    return section or (fragment and f"#{fragment}")
 
 
 def _section(
@@ -283,7 +290,7 @@ def _with_slice(
     start = present.utf16_length(text[: part.start]) if part else 0
     piece = present.take_slice(text, max(offset, start), max_chars)
     excerpt = replace(excerpt, slice=piece, next_offset=piece.end if piece.has_more else None)
-    if offset or not piece.has_more or rendering.pages or excerpt.format in ("links", "raw"):
+    if offset or not piece.has_more or rendering.pages or excerpt.format in _WITHOUT_SECTIONS:
         return excerpt
     if is_one_of_several.get() and max_chars < _OUTLINE_CHARS:
         return excerpt

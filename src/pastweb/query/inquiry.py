@@ -103,7 +103,15 @@ class Inquiry:
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"{visit.provider.name}: {note}" for visit in self._visits for note in visit.notes]
+        return self.notes_under(None)
+
+    def notes_under(self, heading: Provider | None) -> list[str]:
+        """Each says whom it is about, unless that is the provider under whose name they are shown."""
+        notes = [
+            note if visit.provider is heading else f"{visit.provider.name}: {note}"
+            for visit in self._visits
+            for note in visit.notes
+        ]
         return [*dict.fromkeys(notes), *self._store_trouble]
 
     def apart(self) -> "Inquiry":

@@ -11,7 +11,7 @@ from pastweb.model.document import Document
 from pastweb.text import present
 from pastweb.text.render import Rendering, remembered, render, source_of
 
-THIN_CHARS = 1_000
+_THIN_CHARS = 1_000
 SUBSTANCE_CHARS = 200
 PROSE_LINE_CHARS = 60
 _PARAGRAPH_CHARS = 500
@@ -40,7 +40,7 @@ class Profile(Struct, frozen=True, gc=False):
     @property
     def is_thin(self) -> bool:
         """Only such a capture is worth a request for another to compare it with."""
-        return self.may_be_notice and self.own_chars <= THIN_CHARS
+        return self.may_be_notice and self.own_chars <= _THIN_CHARS
 
 
 def profile(document: Document) -> Profile:
@@ -124,7 +124,7 @@ def stands_in_for(capture: Profile, page: Profile) -> bool:
 def _is_rewrite(capture: Profile, page: Profile, new: int, lost: int) -> bool:
     """It has more to say than a notice does, or a few paragraphs and other signs of being a page."""
     anywhere = set(capture.whole).difference(page.whole)
-    if new > THIN_CHARS or _size(anywhere, PROSE_LINE_CHARS) > _REWRITE_CHARS:
+    if new > _THIN_CHARS or _size(anywhere, PROSE_LINE_CHARS) > _REWRITE_CHARS:
         return True
     has_its_name = bool(page.heading) and (capture.title, capture.heading) == (page.title, page.heading)
     is_in_proportion = lost < 10 * new and (has_its_name or not capture.is_thin)

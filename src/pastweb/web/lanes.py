@@ -92,7 +92,7 @@ class Lanes(Struct, frozen=True):
                         await emit({"lane": provider.name, "captures": rows})
         except PastwebError as error:
             failures = [Failure.of(provider.name, Unavailable(str(error)))]
-        notes += [note.removeprefix(f"{provider.name}: ") for note in inquiry.notes]
+        notes += inquiry.notes_under(provider)
         state = ("partial" if count else "failed") if failures else ("complete" if count else "none")
         await emit(
             {

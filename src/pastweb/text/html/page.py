@@ -89,7 +89,7 @@ def visible_page(source: str, url: str = "") -> Document:
     """The tree whose `plain_text` is format=text. Selectors work on it as on the page."""
     page = _parse(source)
     page, _ = _reveal(page, _base(page, url), "text")
-    set_out_blocks(page)
+    _set_out_blocks(page)
     return page
 
 
@@ -208,7 +208,7 @@ def _refresh_target(page: Document, base: str) -> str | None:
 
 def _whole_page(page: Document, base: str, format: Format) -> tuple[str, int]:
     """The text, and how many links are missing from it."""
-    set_out_blocks(page)
+    _set_out_blocks(page)
     if format == "text":
         return plain_text(page), 0
     links, unlinked = _resolve_links(page, base)
@@ -234,7 +234,7 @@ def _frame_list(frames: list[Element], base: str) -> str:
     return "".join(f'<p>frame: <a href="{url}">{url}</a></p>' for url in map(turbohtml.escape, urls))
 
 
-def set_out_blocks(page: Document) -> None:
+def _set_out_blocks(page: Document) -> None:
     # One name is looked up in an index, while a list of names walks the tree.
     for element in [element for tag in _RETAGGED for element in page.select(tag)]:
         if element.tag in _BOXES:
