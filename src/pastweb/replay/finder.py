@@ -116,7 +116,7 @@ class Finder:
                     if not (row := await rows.next()):
                         break
                     listed[row] = None
-        best = sorted(listed, key=lambda row: ((row.status or 200) >= 400, abs(row.time - time)))
+        best = sorted(listed, key=lambda row: (row.is_error, abs(row.time - time)))
         for row in best[:_MAX_TRIES]:
             yield await self._inquiry.read(row)
 

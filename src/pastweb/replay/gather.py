@@ -43,7 +43,7 @@ class Gathered(Struct, frozen=True):
 
 def fault_of(document: Document, role: Role) -> str | None:
     """Blocking. Why it cannot be that part, in words."""
-    if (document.capture.status or 200) >= 300:
+    if not document.capture.is_success:
         return f"HTTP {document.capture.status}"
     kind = type_of(document, role)
     if not can_play(kind, role):

@@ -132,7 +132,7 @@ def _kept_addresses(ctx: Context, query: Query, admits: Callable[[Capture], bool
     admitted, others, batch = dict[str, str](), dict[str, str](), list[Capture]()
     while batch := ctx.store.captures(query, batch[-1] if batch else None, _BATCH):
         for row in batch:
-            if (row.status or 200) < 400:  # crawlers follow many broken links
+            if not row.is_error:  # crawlers follow many broken links
                 (admitted if admits(row) else others)[urls.page_key(row.url)] = row.url
     return list(admitted.values()), len(others.keys() - admitted.keys())
 
