@@ -278,3 +278,18 @@ def test_a_busy_year_fits_in_one_short_answer(shared, archive, wayback, name, ye
     text = archive.history(URL, from_=year, to=year).text()
     assert len(text) <= 6_000
     assert "§ " in fenced(text)
+
+
+@pytest.mark.parametrize("hiding", ["hidden", 'style="color: red; DISPLAY: none"'])
+def test_a_clause_taken_out_of_sight_is_named_and_stays_findable(changelog, archive, hiding):
+    history = changelog(terms(), edited("<p>We never", f"<p {hiding}>We never"), terms())
+    assert "{+[hidden]" in fenced(history.text())
+    assert "[-[hidden]" in fenced(history.text())
+    assert "1 passage(s) became hidden or shown" in archive.diff(URL, before="2015", after="2016").text()
+    assert "+[hidden] We never" in archive.diff(URL, before="2015", after="2016", format="article").text()
+    assert not archive.history(URL, find="never sell").edges
+
+
+def test_a_page_that_is_hidden_until_it_has_loaded_has_not_changed(changelog, archive):
+    changelog(terms(), edited("<main>", "<main hidden>"))
+    assert archive.diff(URL, before="2015", after="2016", format="article").is_different is False

@@ -124,6 +124,13 @@ def compare_documents(
         texts = _whole_texts(spell_old(old.text), spell_new(new.text), before, after, rules.format)
         found = Differences([], Folded(), *texts)
     patch = _patch(found, context, words)
+    if rules.format == "text" and not patch.text and before.body != after.body:
+        hidden = [
+            {one.text for one in blocks_of(side) if one.is_hidden and not one.is_around}
+            for side in (before, after)
+        ]
+        if count := len(hidden[0] ^ hidden[1]):
+            notes.append(f"{count} passage(s) became hidden or shown; format=article names them")
     if patch.is_coarse:
         notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2

@@ -42,6 +42,7 @@ _NAMES = re.compile(
     r"(?<![a-z])(nav|navbar|navigation|menu|footer|sidebar|breadcrumb|banner|cookie|consent|modal|popup"
     r"|newsletter|subscribe|share|social|related|recommended|trending|promo|advertisement|ad|toc|cta)s?(?![a-z])"
 )
+_NO_DISPLAY = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode sets these aside for a program's own use
 _MARK = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
 
@@ -96,15 +97,24 @@ def _page_blocks(source: str, url: str, select: str) -> tuple[list[Block], list[
     selected = set(page.select(select)) if select else set()
     layout = None if select else _Layout(page)
     lines = _lines(page, selected if select else None)
+    hidden = _hidden(page, lines)
     around = list(layout.surroundings(lines)) if layout else [False] * len(lines)
     headings = sum(line.is_heading and not is_around for line, is_around in zip(lines, around, strict=True))
     blocks, section = [], ""
     for line, is_around in zip(lines, around, strict=True):
         if not is_around and (line.is_heading or (line.is_bold and headings < _MIN_HEADINGS)):
             section = line.text
-        blocks.append(Block(line.text, section, is_around))
+        blocks.append(Block(line.text, section, is_around, is_hidden=line.prose > 0 and line.is_in(hidden)))
     doubts = layout.doubts(lines) if layout else around
     return blocks, [one for one, doubt in zip(blocks, doubts, strict=True) if not (doubt or one.is_around)]
+
+
+def _hidden(page: Tree, lines: list[_Line]) -> set[Element]:
+    """Not what holds most of the prose: a script shows that once the page has loaded."""
+    styled = (one for one in page.select("[style*=none i]") if _NO_DISPLAY.search(str(one.attr("style"))))
+    found = {*page.select("[hidden]"), *styled}
+    prose, total = _prose_by_element(lines if found else ()), sum(line.prose for line in lines)
+    return {element for element in found if 0 < prose[element] <= total / 2}
 
 
 class _Layout:

@@ -53,6 +53,8 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
     """It belongs to the page's surroundings: a menu, footer, banner, notice or teaser."""
     is_printed: bool = False
     """A line of a PDF, where a hyphen comes and goes with the place at which the line breaks."""
+    is_hidden: bool = False
+    """Prose that the markup takes out of sight, perhaps only until a tab is opened."""
 
 
 class WordingChange(Struct, frozen=True):
@@ -171,7 +173,10 @@ class _Sorter:
         i = j = 0
         for gap in (*gaps, Change(len(old), len(old), len(new), len(new))):
             for was, now in zip(old[i : gap.start], new[j : gap.new_start], strict=True):
-                yield _Step("same", (was,), (now,)) if was.text == now.text else self._sort([was], [now])
+                if was.is_hidden != now.is_hidden and not (was.is_around or now.is_around):
+                    yield _Step("reworded", [_labelled(was)], [_labelled(now)])
+                else:
+                    yield _Step("same", (was,), (now,)) if was.text == now.text else self._sort([was], [now])
             i, j = gap.end, gap.new_end
             yield from (
                 _Step("left", [old[n]], ())
@@ -249,6 +254,10 @@ class _Sorter:
         if is_short and _TICKING.sub("", before) == _TICKING.sub("", after):
             return "surroundings"
         return "reworded" if old and new else "added" if new else "removed"
+
+
+def _labelled(block: Block) -> Block:
+    return Block(f"[hidden] {block.text}", block.section) if block.is_hidden else block
 
 
 def _without_form(text: str) -> str:
