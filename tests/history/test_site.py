@@ -379,3 +379,16 @@ def test_real_pages_under_a_changed_menu_give_exact_totals(shared, wayback, arch
         holds(wayback, f"/{number}", under(b"Climate"), under(b"Energy", edited) if number % 2 else 404)
     totals = archive.diff(f"{SITE}/*", **TIMES).totals
     assert (totals.gone, totals.changed, totals.unchanged) == (8, 4, 4)
+
+
+def test_what_was_believed_unread_is_said_and_a_shared_soft_404_is_not_added(wayback, archive):
+    frames = '<frameset><frame src="/inner"></frameset>'
+    holds(wayback, "/frames", frames, frames)
+    holds(wayback, "/new", None, page("new"))
+    for number in range(6):
+        holds(wayback, f"/{number}", None, "<title>Page not found</title><h1>Page not found</h1>")
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert [one.url for one in result.pages if one.state == "added"] == [f"{SITE}/new"]
+    assert "1 unchanged page(s) were not read" in result.text()
+    assert "1 added page(s) were not read" in result.text()
+    assert len(wayback.bodies_served) == 1

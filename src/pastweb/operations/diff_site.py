@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
-from pastweb.history.site.result import Phrase, Recurring, SitePage, WordCount
+from pastweb.history.site.result import Phrase, Recurring, SitePage, State, WordCount
 from pastweb.model import times, urls
 from pastweb.model.failure import Failure
 from pastweb.operations.declare import Result
@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 SITE_CHARS = 6_000
 _SHARES = {"gone": 4, "changed": 2, "moved": 1, "added": 1, "unknown": 0.3, "unchanged": 1}
 """Of the answer's room. What one state does not need goes to the others."""
+_UNREAD: dict[State, str] = {
+    "unchanged": "unchanged page(s) were not read: their bytes are equal, but frames or scripts may differ",
+    "added": "added page(s) were not read, so one may be a notice that the page is missing",
+}
 _REDLINE_CHARS = 300
 _PAGES_A_LINE = 16
 _RECURRING_SHOWN = 5
@@ -196,7 +200,8 @@ async def diff_site(
         Demand(name, count, Requester(ctx.registry[name], ctx.network).per_minute)
         for name, count in found.counts.requests.items()
     ]
-    notes = [*site.notes, *inquiry.notes]
+    notes = [f"{count} {words}" for name, words in _UNREAD.items() if (count := summary.unread[name])]
+    notes += [*site.notes, *inquiry.notes]
     if count := summary.first_captured:
         notes.insert(0, f"{count} added page(s) were first captured between the two times, and may be older")
     result = SiteDiff(

@@ -29,7 +29,7 @@ from pastweb.version import VERSION
 
 _PAGES_AT_ONCE = 4
 _SAMPLE_AT = 4
-"""So many unchanged addresses with the same bytes may be an app's shell or an error page: one is read."""
+"""So many unchanged or new addresses with the same bytes may be a shell or an error page: one is read."""
 _DIGESTS_COUNTED = 10_000
 _LONGEST_WAIT_S = 300
 _WAITS_WITHOUT_ANSWER = 2 * _PAGES_AT_ONCE
@@ -66,7 +66,7 @@ class SiteComparison:
         self._read_failures: dict[str, Failure] = {}
         self._done = self._waits = 0
         self._was_captured = False
-        self._digests = LRUCache[str | None, int](_DIGESTS_COUNTED)
+        self._digests = LRUCache[tuple[str, bool], int](_DIGESTS_COUNTED)
 
     async def run(self, *, is_dry_run: bool) -> SiteFindings:
         """At the deadline, the pages that are left are unknown. Raises NoAnswer if nothing was listed."""
@@ -116,13 +116,14 @@ class SiteComparison:
             if page.is_asset or not page.url:
                 counts.assets += page.is_asset
                 continue
-            if page.before and page.after and are_equal(page.before[0], page.after[0]):
-                alike = self._digests[page.after[0].digest] = self._digests.get(page.after[0].digest, 0) + 1
+            if page.after and (are_equal(page.before[0], page.after[0]) if page.before else page.new_at):
+                key = (page.after[0].content_digest or page.url, not page.before)
+                alike = self._digests[key] = self._digests.get(key, 0) + 1
                 page = replace(page, is_sample=alike == _SAMPLE_AT)
             wanted = self._judge.to_read(page)
             if verdict := self._recall(page) if wanted else self._judge.from_rows(page):
                 counts.never_pages += not verdict.page
-                yield page.url, verdict, None
+                yield page.url, replace(verdict, is_from_rows=not wanted), None
                 continue
             counts.to_read += 1
             for capture in wanted if is_dry_run else ():

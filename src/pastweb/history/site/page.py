@@ -27,7 +27,8 @@ class Verdict(Struct, frozen=True, array_like=True):
     around: list[WordingChange] = []
     """What came and went in its surroundings."""
     blank: str | None = None
-    """The digest of its two equal captures, if they were read and do not show a page's words."""
+    """The digest of its first capture or its two equal ones, if read and without a page's words."""
+    is_from_rows: bool = False
 
 
 class UnreadCapture(Exception):
@@ -62,7 +63,7 @@ class PageJudge:
     def to_read(self, page: Candidates) -> list[Capture]:
         """The captures without which nothing can be said. With none, `from_rows` has the verdict."""
         if page.is_cut or not (page.before and page.after):
-            return page.after[:1] if self.find and page.new_at and not page.is_cut else []
+            return page.after[:1] if (self.find or page.is_sample) and page.new_at and not page.is_cut else []
         before, after = page.before[0], page.after[0]
         is_error = [(capture.status or 200) >= 400 for capture in (before, after)]
         if are_equal(before, after):
@@ -114,7 +115,8 @@ class PageJudge:
     def _first_seen(self, rows: Candidates, after: _Seen) -> Verdict:
         after = _judged(after, _Seen(after.capture))
         if after.flaw:
-            return Verdict(None if after.is_absent else unknown(rows, "not the page", f"after: {after.flaw}"))
+            page = None if after.is_absent else unknown(rows, "not the page", f"after: {after.flaw}")
+            return Verdict(page, blank=after.capture.content_digest)
         return Verdict(replace(unknown(rows, "no capture near before"), found_after=self._count(after)))
 
     def _verdict(self, rows: Candidates, before: _Seen, after: _Seen) -> Verdict:

@@ -53,6 +53,8 @@ class SiteSummary(Struct, kw_only=True):
     phrase: Phrase = msgspec.field(default_factory=Phrase)
     first_captured: int = 0
     """The added pages that have only that to show for it."""
+    unread: Counter[State] = msgspec.field(default_factory=Counter)
+    """The pages that have their state from the index alone."""
     folded: Folded = Folded()
     recurring: list[Recurring] = []
     words_added: list[WordCount] = []
@@ -129,6 +131,7 @@ class SiteTable(Scratch):
                 page = _with_words(database, _with_doubts(page, moments, self._newest))
                 tally.add(page.url, page.state)
                 summary.states[page.state] += 1
+                summary.unread[page.state] += verdict.is_from_rows
                 summary.doubts.update([page.doubt] if page.doubt else [])
                 summary.folded += page.folded
                 summary.phrase.add(page)
@@ -219,13 +222,14 @@ def _with_moves(database: Connection, page: SitePage) -> SitePage:
 def _unless_blank(database: Connection, page: SitePage) -> SitePage:
     query = "SELECT 1 FROM blanks WHERE digest = ?"
     if (
-        page.state != "unchanged"
+        not (page.state == "unchanged" or (page.first_captured and not page.before))
         or not page.after
         or not database.execute(query, (page.after.digest,)).fetchone()
     ):
         return page
     detail = "other addresses have the same bytes, which do not show a page's words"
-    return replace(page, state="unknown", doubt="cannot be compared", detail=detail)
+    doubt: Doubt = "not the page" if page.first_captured else "cannot be compared"
+    return replace(page, state="unknown", doubt=doubt, detail=detail)
 
 
 def _is_new(page: SitePage) -> bool:
