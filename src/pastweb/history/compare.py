@@ -23,7 +23,11 @@ from pastweb.text.render import Format, render
 _MAX_CELLS = 100_000_000
 _LINES_THAT_ANCHOR = 3
 _IGNORE_TIMEOUT_S = 1
-_PLAIN_TEXT = (("Content-Type", "text/plain; charset=utf-8"),)
+
+
+def with_text(document: Document, text: str) -> Document:
+    """The same capture, as if it were this plain text."""
+    return replace(document, headers=(("Content-Type", "text/plain; charset=utf-8"),), body=text.encode())
 
 
 class Rules:
@@ -47,7 +51,7 @@ class Rules:
         if not (self.select or self.ignore):
             return document
         text = "\n".join(self.without_ignored(block.text) for block in self.blocks(document))
-        return replace(document, headers=_PLAIN_TEXT, body=text.encode()) if text else None
+        return with_text(document, text) if text else None
 
     def without_ignored(self, text: str) -> str:
         try:
@@ -100,11 +104,7 @@ def compare_documents(
     is_filled_from_elsewhere = any(one.text or one.is_script_shell for one in out_of_reach)
     if_none_seen = None if is_flawed or is_partial or is_filled_from_elsewhere else False
     if any(not one.text or one.is_script_shell for one in out_of_reach):
-        is_equal = before.body == after.body
-        verdict = "cannot be compared" if is_partial else "are identical" if is_equal else "differ"
-        notes.append(f"no text to compare; the bytes {verdict}")
-        is_different = if_none_seen if is_partial or is_equal or is_filled_from_elsewhere else True
-        return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
+        return _by_bytes(before, after, notes, if_none_seen, is_filled_from_elsewhere)
     around = list[WordingChange]()
     spell_old, spell_new = speller(old, new), speller(new, old)
     if rules.format == "article" or rules.select or rules.ignore or section or as_passages:
@@ -125,12 +125,7 @@ def compare_documents(
         found = Differences([], Folded(), *texts)
     patch = _patch(found, context, words)
     if rules.format == "text" and not patch.text and before.body != after.body:
-        hidden = [
-            {one.text for one in blocks_of(side) if one.is_hidden and not one.is_around}
-            for side in (before, after)
-        ]
-        if count := len(hidden[0] ^ hidden[1]):
-            notes.append(f"{count} passage(s) became hidden or shown; format=article names them")
+        notes += _hiding_notes(before, after)
     if patch.is_coarse:
         notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
@@ -145,6 +140,36 @@ def compare_documents(
         is_partial=is_partial,
         notes=notes,
     )
+
+
+def _by_bytes(
+    before: Document,
+    after: Document,
+    notes: list[str],
+    if_none_seen: bool | None,
+    is_filled_from_elsewhere: bool,
+) -> Comparison:
+    """For documents of which one has no text to compare."""
+    if before.partial or after.partial:
+        verdict, is_different = "cannot be compared", None
+    elif before.body == after.body:
+        verdict, is_different = "are identical", if_none_seen
+    else:
+        verdict, is_different = "differ", None if is_filled_from_elsewhere else True
+    return Comparison(
+        is_different=is_different,
+        is_partial=bool(before.partial or after.partial),
+        notes=[*notes, f"no text to compare; the bytes {verdict}"],
+    )
+
+
+def _hiding_notes(before: Document, after: Document) -> list[str]:
+    was, now = (
+        {one.text for one in blocks_of(side) if one.is_hidden and not one.is_around}
+        for side in (before, after)
+    )
+    count = len(was ^ now)
+    return [f"{count} passage(s) became hidden or shown; format=article names them"] if count else []
 
 
 def _whole_texts(old: str, new: str, before: Document, after: Document, format: Format) -> tuple[str, str]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.history.compare import Rules
+from pastweb.history.compare import Rules, with_text
 from pastweb.model.document import Document
 from pastweb.query.judge import Flaw, Profile, judge, profile
 from pastweb.text.diff.patch import count_changes
@@ -16,8 +16,6 @@ from pastweb.text.diff.redline import words_of
 from pastweb.text.diff.wording import Block, Folded, WordingChange
 from pastweb.text.find import Passage, compile_pattern, distinct_matches, look_for
 from pastweb.text.render import render
-
-_PLAIN_TEXT = (("Content-Type", "text/plain; charset=utf-8"),)
 
 
 class Observation(Struct, frozen=True, eq=False):
@@ -81,7 +79,7 @@ class HasPhrase(Question):
         if self.rules.select or self.rules.ignore:
             if (text := self._whole_text(document)) is None:
                 return UNKNOWN
-            document = replace(document, headers=_PLAIN_TEXT, body=text.encode())
+            document = with_text(document, text)
         found = look_for(document, self.rules.whole_format, self._phrase)
         if found.state == "present":
             return Observation(True, passage=found.passages[0])

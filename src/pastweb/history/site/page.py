@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pastweb.errors import ProviderError
 from pastweb.history.compare import Rules, compare_documents
 from pastweb.history.site.result import Doubt, SitePage
-from pastweb.history.site.rows import Candidates, Moments, may_be_good
+from pastweb.history.site.rows import Candidates, Moments
 from pastweb.model import urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
@@ -65,7 +65,7 @@ class PageJudge:
         if page.is_cut or not (page.before and page.after):
             return page.after[:1] if (self.find or page.is_sample) and page.new_at and not page.is_cut else []
         before, after = page.before[0], page.after[0]
-        is_error = [(capture.status or 200) >= 400 for capture in (before, after)]
+        is_error = [capture.is_error for capture in (before, after)]
         if are_equal(before, after):
             return [before] if self.find or page.is_sample or not (before.status or after.status) else []
         if is_error[1] and before.status and not (self.find and before.status < 300) and not page.before[1:]:
@@ -88,7 +88,7 @@ class PageJudge:
 
         async def see(side: int, captures: list[Capture]) -> _Seen | None:
             for capture in captures:
-                if captures[0] not in wanted or (capture.status or 200) >= 400:
+                if captures[0] not in wanted or capture.is_error:
                     return _Seen(capture)
                 try:
                     document = await inquiry.read(capture)
@@ -172,7 +172,7 @@ class PageJudge:
 
 
 def are_equal(before: Capture, after: Capture) -> bool:
-    are_pages = may_be_good(before) and may_be_good(after)
+    are_pages = before.is_success and after.is_success
     return are_pages and before.content_digest is not None and before.digest == after.digest
 
 

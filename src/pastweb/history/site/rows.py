@@ -117,7 +117,7 @@ class _Page:
 
     def add(self, capture: Capture) -> None:
         capture = resolve_revisit(capture, self._originals)
-        self._was_good |= may_be_good(capture)
+        self._was_good |= capture.is_success
         if capture.status == 200 and capture.type and capture.type != REVISIT_TYPE:
             self._url, self._has_type = capture.url, True
             self._is_asset &= any(word in capture.type for word in _ASSETS)
@@ -140,7 +140,9 @@ class _Page:
         if before and after:
             after = [capture for capture in after if capture.time > before[0].time]
         before, after, moments = _worth_trying(before), _worth_trying(after), self._moments
-        is_new = not was_captured and self._first <= moments.end and may_be_good([*after, self._last][0])
+        is_new = (
+            not was_captured and self._first <= moments.end and (after[0] if after else self._last).is_success
+        )
         if before:
             is_unseen = not after and before[0].status in GONE and self._last.status in GONE
         else:
@@ -150,10 +152,6 @@ class _Page:
         is_asset = self._is_asset and self._has_type
         new_at = self._first if is_new else None
         return Candidates(self._url, before, after, is_asset, is_cut, was_captured, new_at, is_unseen)
-
-
-def may_be_good(capture: Capture) -> bool:
-    return (capture.status or 200) < 300
 
 
 def _worth_trying(ranked: list[Capture]) -> list[Capture]:
