@@ -105,6 +105,13 @@ def test_only_the_backgrounds_and_fonts_that_the_page_can_show_are_requested(way
     assert (names(viewed.assets), viewed.missing) == (["a.png", "s.css", "t.woff", "old.css"], [])
 
 
+def test_a_frame_left_open_in_noscript_does_not_swallow_the_page(wayback, archive, out):
+    page = '<head><noscript><iframe src="/count" /></noscript></head><body><h1>Privacy</h1></body>'
+    wayback.holds("http://example.com/", "2020-03", page)
+    archive.view("example.com", out=out)
+    assert "<h1>Privacy</h1>" in out.read_text(encoding="utf-8")
+
+
 def test_pictures_show_however_the_page_names_them(wayback, archive, chromium, out):
     page = """<base href="/news/"><img srcset="gone.png 1x, w_1,h_1.png 2x">
     <img src="data:image/gif;base64,R0lGODlhAQABAAAAACw=" data-src=b.png>

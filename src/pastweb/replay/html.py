@@ -45,7 +45,10 @@ LocateFrom = Callable[[Reference, str], str]
 
 
 def rewrite_html(source: str, url: str, locate: LocateFrom, addresses: Addresses) -> str:
-    page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
+    page = _parse(source)
+    # `<iframe/>` does not close itself, but where scripts ran it could not outlast its `noscript`.
+    if any("</noscript" in frame.text.lower() for frame in page.select("iframe")):
+        page = _parse(re.sub("(?i)(?=</noscript)", "</iframe>", source))
     declared = page.select_one("base[href]")
     base = (declared and urls.clean(attribute(declared, "href"), url)) or url
     targeted = page.select_one("base[target]")
@@ -68,7 +71,7 @@ def rewrite_svg(source: str, url: str, locate: LocateFrom, addresses: Addresses)
     # Illustrator names its namespaces by entities, which an HTML parser does not read.
     for name, value in re.findall(r'<!ENTITY\s+(\w+)\s+"([^"<&]{0,200})"', source)[:50]:
         source = source.replace(f"&{name};", value)
-    page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
+    page = _parse(source)
     _Cleaner(url, url, locate, addresses).clean(page)
     if not (picture := page.select_one("svg")):
         return ""
@@ -78,6 +81,10 @@ def rewrite_svg(source: str, url: str, locate: LocateFrom, addresses: Addresses)
         if ":" in element.tag:
             element.extract()
     return picture.serialize(turbohtml.Html(xml=True))
+
+
+def _parse(source: str) -> turbohtml.Document:
+    return turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
 
 
 def _doctype(page: turbohtml.Document) -> str:
