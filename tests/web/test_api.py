@@ -208,3 +208,17 @@ def test_lines_are_sent_to_whoever_accepts_them_and_end_with_the_reply(fees, ser
 def test_a_diff_against_live_needs_a_post_under_any_name(site, serve, name):
     assert serve().ask("/api/diff", url=site.serve("/", "Open"), since=2019, **{name: "live"}).status == 405
     assert not site.requests
+
+
+@pytest.mark.parametrize("is_own", [False, True], ids=["an archive's", "your own"])
+def test_a_page_that_was_opened_is_not_served_once_it_is_forgotten(world, wayback, site, serve, is_own):
+    url = site.serve("/fees", "<p>A secret.</p>") if is_own else "https://harbour.example/fees"
+    server = serve()
+    if is_own:
+        at = server.ask("/api/fetch", "POST", url=url).json()["data"]["id"]
+    else:
+        at = wayback.holds(url, "2019", "<p>A secret.</p>")
+    frame = [line for line in server.ask("/api/page", target=url, at=at).lines() if "frame" in line][-1]
+    assert b"A secret" in server.ask(frame["frame"]).body
+    assert world.run("forget", url, "--yes").returncode == 0
+    assert server.ask(frame["frame"]).status == 404

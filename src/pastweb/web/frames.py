@@ -14,7 +14,7 @@ from starlette.responses import Response
 
 from pastweb.context import Context
 from pastweb.model import times
-from pastweb.model.capture import LOCAL
+from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document
 from pastweb.operations.content import content
 from pastweb.operations.fetch import fetch
@@ -72,7 +72,8 @@ class Frames:
             if page.capture.provider == LOCAL and not page.capture.holder:
                 providers = []  # what your own copy loads is no archive's business
             onward = whom | {"near": near or times.iso(page.capture.time)}
-            shown = _Shown(page, Finder(inquiry, page.capture, providers), onward)
+            was_kept = await self._is_kept(page.capture)
+            shown = _Shown(page, Finder(inquiry, page.capture, providers), onward, was_kept)
             self._shown[shown.key] = shown
             try:
                 return await shown.tell(emit, self._ctx)
@@ -81,16 +82,23 @@ class Frames:
 
     async def serve(self, request: Request) -> Response:
         shown = self._shown.get(request.path_params["key"])
+        if shown and shown.was_kept and not await self._is_kept(shown.capture):
+            self._shown.clear()  # it has been forgotten, perhaps along with the others
+            shown = None
         if not (inert := shown and await shown.file(request.path_params["name"])):
             return Response(None, 404, _HEADERS)
         return Response(inert.body, 200, _HEADERS | {"Content-Type": inert.content_type})
+
+    async def _is_kept(self, capture: Capture) -> bool:
+        look_up = self._ctx.store.holds if capture.provider == LOCAL else self._ctx.store.kept_snapshot
+        return bool(await asyncio.to_thread(look_up, capture.snapshot))
 
 
 class _Shown:
     """The browser and `gather` ask for the same parts, so each is looked for once."""
 
-    def __init__(self, page: Document, find: Find, onward: dict[str, str]) -> None:
-        self.key = secrets.token_urlsafe(24)
+    def __init__(self, page: Document, find: Find, onward: dict[str, str], was_kept: bool) -> None:
+        self.key, self.capture, self.was_kept = secrets.token_urlsafe(24), page.capture, was_kept
         self._page, self._finder, self._onward = page, find, onward
         self._finding: dict[tuple[str, Role], asyncio.Future[Document | None]] = {}
         self._is_stopped = False
