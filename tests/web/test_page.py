@@ -152,8 +152,10 @@ def test_a_page_built_to_call_home_does_so_only_outside_the_app(
             framed(tab).get_by_text("Away").press("Enter")
             expect(tab.locator(".state.none")).to_be_visible()
         else:
+            tries = 300
             tab.goto(world.server().serve("/", source))
-            tab.wait_for_timeout(500)
+            while not home.connections_opened and (tries := tries - 1):
+                tab.wait_for_timeout(100)
     is_named = bool(
         re.search(r"//calling-home|\"calling-home", log.read_text(encoding="utf-8").partition('"events"')[2])
     )
@@ -171,7 +173,8 @@ def test_an_archive_with_real_delays_and_habits_gives_a_changelog_and_a_page(way
     page.goto(serve().address("/timeline", url=URL))
     expect(page.locator(".headline")).to_contain_text("5 captures")
     expect(page.locator(".changelog .redline")).to_have_text(["A berth costs 46 pounds."], timeout=90_000)
-    page.locator(".changelog .when").get_by_role("link", name="1 Jan 2015").first.click()
+    expect(page.locator(".changelog .when").first).to_contain_text("between 1 Jan 2016 and 1 Jan 2019")
+    page.locator(".changelog h3").get_by_role("link", name="1 Jan 2015").click()
     page.keyboard.press("]")
     expect(page.locator(".capture time")).to_have_text("1 Jan 2016")
     expect(framed(page).locator("p")).to_have_text("A berth costs 4 pounds.")

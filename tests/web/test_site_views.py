@@ -102,6 +102,8 @@ def test_an_archive_that_fails_on_one_batch_leaves_one_verdict_a_page(
     page.goto(serve().address("/site", url="harbour.example", state=state))
     assert len(list_to_the_end(page)) == rows
     expect(page.locator(".pages .badge")).to_have_count(149)
+    expect(page.locator(".totals nav a")).to_have_text(["150 pages", "149 gone", "1 alive"])
+    expect(page.locator(".partial")).to_have_count(0)
 
 
 def test_an_archive_that_fails_half_way_can_be_tried_again(wayback, serve, page):
@@ -180,13 +182,26 @@ def test_a_sites_changes_come_with_totals_and_redlines_and_lead_to_each_page(rew
     expect(page.locator(".capture time").first).to_contain_text("2018")
 
 
-def test_a_comparison_that_meets_its_deadline_says_so_and_goes_further(reworded, wayback, serve, page):
+def test_a_phrase_is_counted_across_a_site_and_marked_in_a_page(reworded, serve, page):
+    page.goto(serve().address("/site", **CHANGES))
+    page.get_by_label("Phrase").fill("are welcome")
+    page.keyboard.press("Enter")
+    found = page.locator(".group", has_text="“are welcome”")
+    expect(found.locator("h2")).to_contain_text("1 time on 1 page before · 0 times on 0 pages after")
+    expect(found.locator("li")).to_contain_text(["phrase 1 → 0"])
+    found.get_by_role("link", name="rules").click()
+    expect(page.locator(".comparison mark").last).to_contain_text("welcome")
+
+
+def test_a_comparison_that_meets_its_deadline_says_so_and_goes_further(world, reworded, wayback, serve, page):
     is_slow = True
     hang = Answer(status=0, delay_s=3_600)
     wayback.handle(lambda seen: hang if is_slow and seen.path.endswith("/rules") else None)
     page.route(
         "**/api/comparison?*", lambda route: route.continue_(url=f"{route.request.url}&timeout=5"), times=1
     )
+    # Listed beforehand, so that the deadline can fall only on the page that hangs.
+    world.archive().diff("harbour.example/*", before="2018", after="2021", dry_run=True)
     page.goto(serve().address("/site", **CHANGES))
     expect(page.locator(".partial").first).to_contain_text("still to be read")
     expect(page.locator(".totals nav a").first).to_have_text("4 pages so far")

@@ -116,6 +116,26 @@ def test_unchanged_is_said_only_of_two_different_captures(held, serve, page):
     expect(page.locator(".panel .partial")).to_contain_text("Both sides are the same capture")
 
 
+@pytest.mark.parametrize("format", ["article", "text"])
+def test_each_side_of_a_comparison_has_its_own_quotes(wayback, serve, page, format):
+    sides = ['The "night rate" for a berth is 4 pounds.', "The “night rate” for a berth is 6 pounds."]
+    before, after = (wayback.holds(URL, f"{2019 + n}", f"<p>{side}</p>") for n, side in enumerate(sides))
+    page.goto(serve().address("/timeline", url=URL, before=before, after=after, format=format))
+    expect(page.locator(".change .row p")).to_have_text(sides)
+
+
+def test_dates_without_captures_lead_to_all_dates(held, serve, page):
+    page.goto(serve().address("/timeline", url=URL, to="2001"))
+    page.get_by_role("link", name="Ask about all dates").click()
+    expect(page.locator(".headline")).to_contain_text("9 captures")
+
+
+def test_an_edit_is_not_called_adjacent_outright_while_an_archive_has_failed(world, held, serve, page):
+    world.stand_in("broken").answers(Answer(status=503))
+    opened(page, serve(), find="We sell your data")
+    expect(page.locator(".appeared")).to_contain_text("adjacent in the archives that answered")
+
+
 def test_a_phrase_is_dated_and_its_edit_shown(held, serve, page):
     opened(page, serve())
     page.keyboard.press("f")
@@ -291,6 +311,8 @@ def test_a_pattern_dates_each_distinct_match(held, serve, page):
     expect(page.locator(".matches li")).to_have_text(
         ["costs 4 poundsfrom 1 Jun 2014 to 1 Jun 2017", "costs 6 poundsfrom 1 Jun 2018 to 1 Jun 2022"]
     )
+    page.locator(".matches a").last.click()
+    expect(page.locator(".words mark")).to_have_text(["costs 6 pounds"])
     page.get_by_label("Pattern").uncheck()
     expect(page.locator(".phrase .none")).to_contain_text("In no capture")
 
@@ -398,6 +420,7 @@ def test_on_a_phone_a_shared_link_opens_at_its_start(held, serve, page, opens):
     page.set_viewport_size({"width": 390, "height": 700})
     opened(page, serve(), **{opens: held[2015]})
     expect(page.locator(".capture h2, .sides")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_label("Go to date")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

@@ -142,7 +142,7 @@ class Merge:
         glance_s = _GLANCE_S if self._grace_s < math.inf else math.inf
         while not await source.fill(min(ends - time.monotonic(), glance_s)) and time.monotonic() < ends:
             if self._is_late(source):
-                repeat = "repeat the call shortly, or " if self._inquiry.cache else ""
+                repeat = "ask again shortly, or " if self._inquiry.cache else ""
                 source.stop(Awaited(f"still awaited; for its rows {repeat}name it alone"))
         if left_s <= 0 or not (source.rows or source.is_done):
             source.stop(self._inquiry.timed_out)

@@ -120,7 +120,7 @@ def _redline(found: list[Run]) -> object:
         return tag("blockquote", (_marked(run, n == 0, n == len(found) - 1) for n, run in enumerate(found)))
     # A label says it for a whole passage, which a line through every word would make hard to read.
     quotes = []
-    for kind, text in found:
+    for kind, text, _ in found:
         paragraphs = (tag("p", tag(_MARKS[kind], line)) for line in text.split("\n"))
         quotes.append(tag(f"blockquote.{kind}", tag("b", kind), paragraphs))
     return quotes

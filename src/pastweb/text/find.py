@@ -159,9 +159,14 @@ def _in_source(
     return Finding("unknown", "embedded", found.passages[:1], found_in="source")
 
 
-def highlights(text: str, phrase: str) -> tuple[_Span, ...]:
-    """The first matches, in UTF-16 units."""
-    return in_units(text, islice(spans(text, phrase), _MAX_HIGHLIGHTS))
+def highlights(text: str, phrase: str, is_pattern: bool = False) -> tuple[_Span, ...]:
+    """The first matches, in UTF-16 units. A pattern that is wrong or too costly has none."""
+    try:
+        return in_units(
+            text, islice((_pattern_spans if is_pattern else spans)(text, phrase), _MAX_HIGHLIGHTS)
+        )
+    except (InvalidArgument, TimeoutError, MemoryError):
+        return ()
 
 
 def _gather(

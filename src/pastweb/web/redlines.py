@@ -61,7 +61,7 @@ async def comparison(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
 
 def _of_site(site: Diff | SiteDiff) -> dict[str, Any]:
     assert isinstance(site, SiteDiff)
-    data = site.data()
+    data: dict[str, Any] = site.data() | {"folded": describe_folded(site.folded)}
     for row, page in zip(data["pages"], site.pages, strict=True):
         row |= _opening(page.changes)
     for row, recurring in zip(data["recurring"], site.recurring, strict=True):

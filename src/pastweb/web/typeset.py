@@ -74,16 +74,18 @@ def _element(node: SyntaxTreeNode, inner: list[Node]) -> list[Node]:
 
 
 class _Wanted(Struct, forbid_unknown_fields=True):
-    text: str
+    text: str = ""
     find: str = ""
+    regex: bool = False
     query: str = ""
 
 
 async def highlights(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
-    """Where a phrase, or the words of a search, stand in a text: in UTF-16 units."""
+    """Where a phrase, a pattern or the words of a search stand in a text: in UTF-16 units."""
     try:
         wanted = msgspec.convert(given, _Wanted)
     except msgspec.ValidationError as error:
         raise InvalidArgument(f"body: {error}") from error
-    where, words = (ctx.store.highlights, wanted.query) if wanted.query else (find.highlights, wanted.find)
-    return {"highlights": await asyncio.to_thread(where, wanted.text, words)}
+    if wanted.query:
+        return {"highlights": await asyncio.to_thread(ctx.store.highlights, wanted.text, wanted.query)}
+    return {"highlights": await asyncio.to_thread(find.highlights, wanted.text, wanted.find, wanted.regex)}

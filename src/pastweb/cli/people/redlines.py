@@ -63,12 +63,12 @@ def _lines(before: str, after: str) -> Iterator[tuple[Text, Text]]:
     if any(run.kind == "same" for run in found):
         last = len(found) - 1
         parts = (
-            _nearby(run.text, at > 0, at < last) if run.kind == "same" else marked(*run)
+            _nearby(run.text, at > 0, at < last) if run.kind == "same" else marked(run.kind, run.text)
             for at, run in enumerate(found)
         )
         yield styled("~", style="cyan"), styled(*parts)
         return
-    for kind, words in found:
+    for kind, words, _ in found:
         sign, colour = ("-", "red") if kind == "removed" else ("+", "green")
         yield styled(sign, style=colour), styled(words.strip("\n"), style=colour)
 

@@ -25,6 +25,8 @@ _QUOTES = str.maketrans("‘’‚“”„«»", '\'\'\'"""""')
 class Run(NamedTuple):
     kind: Literal["same", "removed", "added"]
     text: str
+    later: str | None = None
+    """The same words as the later passage writes them, where its spacing or quotes differ."""
 
 
 def words_of(text: str) -> list[str]:
@@ -66,15 +68,17 @@ def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
 
 def runs(before: str, after: str) -> list[Run]:
     """Both passages whole, as one. Unlike marks in a text, these cannot be faked by a page's own words."""
-    found, position = list[Run](), 0
-    for edit in _followable_edits(before, after) or [Change(0, len(before), 0, len(after))]:
+    found, position, new_position = list[Run](), 0, 0
+    edits = _followable_edits(before, after) or [Change(0, len(before), 0, len(after))]
+    for edit in (*edits, Change(len(before), len(before), len(after), len(after))):
+        same, later = before[position : edit.start], after[new_position : edit.new_start]
         found += (
-            Run("same", before[position : edit.start]),
+            Run("same", same, None if later == same else later),
             Run("removed", before[edit.start : edit.end]),
             Run("added", after[edit.new_start : edit.new_end]),
         )
-        position = edit.end
-    return [run for run in (*found, Run("same", before[position:])) if run.text]
+        position, new_position = edit.end, edit.new_end
+    return [run for run in found if run.text or run.later]
 
 
 def redline(before: str, after: str) -> str:

@@ -12,9 +12,8 @@ export class CallError extends Error {
 
 const UNREACHABLE = "The connection to pastweb was lost. Is `pastweb serve` still running?";
 
-export function query(values) {
-  return new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
-}
+const given = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value));
+export const query = (values) => new URLSearchParams(given(values)).toString();
 
 /** The address that names this capture and no other. */
 export const addressOf = (capture) => (capture.provider === "local" && capture.locator) || capture.snapshot;
@@ -29,16 +28,12 @@ async function connected(work, signal) {
   }
 }
 
-async function send(
-  command,
-  values,
-  signal,
-  { method = "GET", accepted = "application/json", body = null } = {},
-) {
+async function send(command, values, signal, method, accepted = "application/json") {
   const headers = new Headers({ Accept: accepted });
   if (sessionStorage.token) headers.set("Authorization", `Bearer ${sessionStorage.token}`);
+  const [asked, body] = method === "GET" ? [query(values), null] : ["", JSON.stringify(given(values))];
   const response = await connected(
-    fetch(`/api/${command}?${query(values)}`, { method, headers, body, signal }),
+    fetch(`/api/${command}?${asked}`, { method, headers, body, signal }),
     signal,
   );
   if (response.ok) return response;
@@ -50,20 +45,14 @@ async function send(
 }
 
 /** An operation's `data`. */
-export async function call(command, values, signal, method) {
-  const response = await send(command, values, signal, { method });
-  return (await connected(response.json(), signal)).data;
-}
-
-/** As `call`, for arguments that are too long for an address. */
-export async function post(command, values, signal) {
-  const response = await send(command, {}, signal, { method: "POST", body: JSON.stringify(values) });
+export async function call(command, values, signal, method = "GET") {
+  const response = await send(command, values, signal, method);
   return (await connected(response.json(), signal)).data;
 }
 
 /** Saves the reply as the file that the server names. */
 export async function download(command, values, signal) {
-  const response = await send(command, values, signal, { method: "POST" });
+  const response = await send(command, values, signal, "POST");
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await connected(response.blob(), signal));
   link.download = response.headers.get("Content-Disposition").split('"')[1];
@@ -72,7 +61,7 @@ export async function download(command, values, signal) {
 }
 
 export async function* stream(command, values, signal) {
-  const response = await send(command, values, signal, { accepted: "application/x-ndjson" });
+  const response = await send(command, values, signal, "GET", "application/x-ndjson");
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (;;) {

@@ -21,7 +21,8 @@ export function duration(ms) {
   if (inDays >= 730) return `${(inDays / 365.25).toFixed(1)} years`;
   if (inDays >= 90) return count(Math.round(inDays / 30.44), "month");
   if (inDays >= 2) return count(Math.round(inDays), "day");
-  return inDays >= 1 / 12 ? count(Math.round(inDays * 24), "hour") : count(Math.round(ms / 60_000), "minute");
+  if (inDays >= 1 / 12) return count(Math.round(inDays * 24), "hour");
+  return ms >= 60_000 ? count(Math.round(ms / 60_000), "minute") : count(Math.round(ms / 1000), "second");
 }
 
 export function size(bytes) {

@@ -5,7 +5,7 @@
 // listed any results it is set aside when another opens, so that Back finds it as it was left.
 
 import { query } from "./api.js";
-import { fill } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { consentView, tokenView } from "./views/prompts.js";
 
 // Marks the history entries that the user made or agreed to. A reload says nothing of the other entries.
@@ -56,6 +56,9 @@ function followLink(event) {
 
 /** The attributes of a link that changes some of this view's parameters. */
 export const changing = (changes) => ({ href: hrefWith(changes), "data-changes": JSON.stringify(changes) });
+
+export const tabLink = (label, changes, isCurrent, title = null) =>
+  h("a", { ...changing(changes), "aria-current": isCurrent && "true", title }, label);
 
 function render({ isFresh = false, isNavigation = false } = {}) {
   const view = viewFor(new URL(location.href));

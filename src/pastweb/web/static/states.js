@@ -9,7 +9,15 @@ const ERROR_TITLES = {
   400: "That cannot be asked",
   502: "No answer, so nothing can be concluded",
 };
-const FIELDS = { target: "Address", url: "Address", date_from: "From", date_to: "To", query: "Search" };
+const FIELDS = {
+  target: "Address",
+  url: "Address",
+  date_from: "From",
+  date_to: "To",
+  query: "Search",
+  find: "Phrase",
+  provider: "Providers",
+};
 
 export function loading(label) {
   return h(".loading", { role: "status" }, h("p", label), h("i"), h("i"), h("i"));

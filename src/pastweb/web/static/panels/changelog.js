@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { count, day, duration, facts, sentence } from "../format.js";
-import { changing } from "../router.js";
+import { changing, tabLink } from "../router.js";
 import { partial } from "../states.js";
 import { changeList, stepper } from "./changes.js";
 import { captureLink, changeLink } from "./links.js";
@@ -14,8 +14,6 @@ export function changelog({ versions, loss, coverage, folded, format }, caveats,
   const entries = numbered(versions)
     .map((version) => entry(version, format))
     .reverse();
-  const tab = (name, title, isCurrent, value) =>
-    h("a", { ...changing({ versions: value }), title, "aria-current": isCurrent && "true" }, name);
   const why = coverage.known
     ? "The captures that were read are cut short, or are built by scripts, so their text is unknown."
     : "None of the captures can be used for a history.";
@@ -25,8 +23,8 @@ export function changelog({ versions, loss, coverage, folded, format }, caveats,
       h(
         "nav.segments",
         { "aria-label": "What counts" },
-        tab("Wording", "The page's own words", !isAll, null),
-        tab("All text", "Menus, footers and counters too", isAll, "text"),
+        tabLink("Wording", { versions: null }, !isAll, "The page's own words"),
+        tabLink("All text", { versions: "text" }, isAll, "Menus, footers and counters too"),
       ),
       h(".actions", stepper(entries, "version"), download),
     ),

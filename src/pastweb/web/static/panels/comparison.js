@@ -27,7 +27,7 @@ export function offerLive(panel, target, fetchLive) {
 }
 
 /** `onServed([before, after])` is told the captures that were compared, and gives a link for each. */
-export function showComparison(panel, { asked, before, after, format, find }, signal, onServed) {
+export function showComparison(panel, { asked, before, after, format, wanted }, signal, onServed) {
   const isLive = after === LIVE;
   const tab = format in TABS ? format : "article";
   return load(panel, isLive ? "Fetching the live page…" : "Comparing the two captures…", signal, async () => {
@@ -36,7 +36,7 @@ export function showComparison(panel, { asked, before, after, format, find }, si
     const captures = [diff.before.capture, diff.after.capture];
     const links = onServed(captures);
     const [first, second] = captures.map(addressOf);
-    const body = await (tab === "page" ? pages(asked, [first, second], signal) : table(diff, find, signal));
+    const body = await (tab === "page" ? pages(asked, [first, second], signal) : table(diff, wanted, signal));
     return [
       h(
         ".comparison-head",
@@ -73,7 +73,7 @@ async function pages(asked, addresses, signal) {
   );
 }
 
-async function table(diff, find, signal) {
+async function table(diff, wanted, signal) {
   const { passages, folded, is_cut: isCut } = diff;
   const element = h(
     `.comparison.${diff.format}`,
@@ -86,7 +86,7 @@ async function table(diff, find, signal) {
     passages.length || isCut ? underHeadings(passages, row) : verdict(diff),
   );
   const column = (place) => [...element.querySelectorAll(`.row > :nth-child(${place})`)];
-  await markWords([...column(1), ...column(2)], { find }, signal);
+  await markWords([...column(1), ...column(2)], wanted, signal);
   reveal(element.querySelector(".change mark"));
   return element;
 }
@@ -127,15 +127,14 @@ function sideHeading(capture, index, link) {
 function row(passage) {
   const { runs, skipped, move } = passage;
   if (skipped) return h("p.skipped", count(skipped, "unchanged line"));
-  const cell = (selector, lacked) => {
-    const own = runs.filter(([kind]) => kind !== lacked);
-    return own.length ? h(selector, { dir: "auto" }, runsOf(own)) : h("p.blank");
-  };
+  const earlier = runs.filter(([kind]) => kind !== "added");
+  const later = runs.filter(([kind]) => kind !== "removed").map(([kind, text, own]) => [kind, own ?? text]);
+  const cell = (selector, own) => (own.length ? h(selector, { dir: "auto" }, runsOf(own)) : h("p.blank"));
   if (!move && runs.every(([kind]) => kind === "same"))
-    return runs.length > 0 && h(".row.same", cell("p"), cell("p"));
+    return runs.length > 0 && h(".row.same", cell("p", earlier), cell("p", later));
   return h(
     ".change",
     moveOf(passage),
-    runs.length > 0 && h(".row", cell("p.old", "added"), cell("p.new", "removed")),
+    runs.length > 0 && h(".row", cell("p.old", earlier), cell("p.new", later)),
   );
 }

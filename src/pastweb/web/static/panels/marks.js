@@ -1,13 +1,13 @@
 // Mark words in what is on the page. Where they stand is for the server to say.
 
-import { post } from "../api.js";
+import { call } from "../api.js";
 import { marked } from "../dom.js";
 
-/** `wanted` is `{find}` for a phrase or `{query}` for a search. A match may run from one element into the next. */
+/** `wanted` is `{find, regex}` for a phrase or `{query}` for a search. A match may run from one element into the next. */
 export async function markWords(elements, wanted, signal) {
   if (!wanted.find && !wanted.query) return;
   const text = elements.map((element) => element.textContent).join("\n");
-  const { highlights } = await post("highlights", { text: text.toWellFormed(), ...wanted }, signal);
+  const { highlights } = await call("highlights", { text: text.toWellFormed(), ...wanted }, signal, "POST");
   let offset = 0;
   for (const element of elements) {
     for (const node of textNodes(element)) {

@@ -31,13 +31,13 @@ function matchItem({ text, first, last, is_continuous: isContinuous }) {
   );
 }
 
-function changes({ edges, first_seen: first, last_seen: last, passage, highlights, loss }) {
+function changes({ edges, first_seen: first, last_seen: last, passage, highlights, loss, failures }) {
   return [
     h(
       "ol.edges",
       !edges[0]?.appeared &&
         h("li", h("h3", "Already there"), h("p", "in the earliest capture checked, ", captureLink(first))),
-      edges.map(edgeItem),
+      edges.map((edge) => edgeItem(edge, failures)),
       edges.at(-1)?.appeared !== false && lastSeenItem(last, loss),
     ),
     passage && h("blockquote", { dir: "auto" }, marked(passage, highlights)),
@@ -51,9 +51,10 @@ function lastSeenItem(last, loss) {
   return h("li", h("h3", "Last seen"), h("p", "on ", captureLink(last), `; ${after}`));
 }
 
-function edgeItem({ appeared, before, after, unread, unknown, is_listed: isListed }) {
+function edgeItem({ appeared, before, after, unread, unknown, is_listed: isListed }, failures) {
   const unchecked = unread + unknown;
-  const known = unchecked ? `${count(unchecked, "capture")} between not checked` : "adjacent captures";
+  const adjacent = failures.length ? "adjacent in the archives that answered" : "adjacent captures";
+  const known = unchecked ? `${count(unchecked, "capture")} between not checked` : adjacent;
   const closeness = isListed ? known : "captures that are not listed may lie between";
   return h(
     `li.${appeared ? "appeared" : "vanished"}`,

@@ -3,7 +3,7 @@
 import { addressOf, call } from "../api.js";
 import { h } from "../dom.js";
 import { bare, clock, day, facts, sentence } from "../format.js";
-import { changing } from "../router.js";
+import { tabLink } from "../router.js";
 import { failuresState, load, more, none, notesList, partial } from "../states.js";
 import { markWords, reveal } from "./marks.js";
 import { pageOf } from "./page.js";
@@ -13,26 +13,21 @@ const TABS = { page: "Page", text: "Text", article: "Article", raw: "Source" };
 const SLICE_CHARS = 200_000;
 
 export function formatTabs(tabs, current) {
-  const tab = ([format, name]) =>
-    h("a", { ...changing({ format }), "aria-current": format === current && "true" }, name);
+  const tab = ([format, name]) => tabLink(name, { format }, format === current);
   return h("nav.segments", { "aria-label": "Format" }, Object.entries(tabs).map(tab));
 }
 
 /**
- * `command` is `content` or `read`. The phrase `find`, or the words of the search `query`, are marked.
+ * `command` is `content` or `read`. `wanted` says which words to mark.
  * `asked` says whom to ask for a page's parts.
  * `actions(capture)` gives the buttons for the capture that was served.
  */
-export function showReader(
-  panel,
-  { command, address, format, find = "", query = "", asked = {}, actions },
-  signal,
-) {
+export function showReader(panel, { command, address, format, wanted, asked = {}, actions }, signal) {
   return load(panel, "Reading the capture…", signal, async () => {
     const named = command === "read" ? { id: address } : { target: address };
     const read = (values) => call("reading", { ...values, maxChars: SLICE_CHARS }, signal);
     // Words cannot be marked inside the sandboxed page.
-    const tab = format in TABS ? format : find || query ? "text" : "page";
+    const tab = format in TABS ? format : wanted.find || wanted.query ? "text" : "page";
     const result = await read({ ...named, format: ["article", "raw"].includes(tab) ? tab : "markdown" });
     const { excerpt, failures = [], notes = [] } = result;
     const served = result.served ?? { capture: result.capture };
@@ -45,7 +40,7 @@ export function showReader(
     const looks = tab === "page" && at ? await pageOf({ target: at, ...asked, at }, signal) : null;
     const slices = async ({ nodes, excerpt: { slice }, next, continuation = next }) => {
       const words = h(`article.words.${excerpt.format}`, { dir: "auto" }, nodes.map(fromNode));
-      await markWords([words], { find, query }, signal);
+      await markWords([words], wanted, signal);
       reveal(words.querySelector("mark"));
       const label = `Read on (${Math.floor((100 * slice.end) / slice.total)}% shown)`;
       return [words, continuation && more(label, signal, async () => slices(await read(continuation)))];

@@ -3,7 +3,7 @@
 import { addressOf, latestOf } from "../api.js";
 import { button, fill, form, h, input } from "../dom.js";
 import { day } from "../format.js";
-import { changing, go, hrefWith, note, restart } from "../router.js";
+import { go, hrefWith, note, restart, tabLink } from "../router.js";
 import { loading } from "../states.js";
 import { LIVE, offerLive, showComparison } from "./comparison.js";
 import { captureLink, TO_CHANGELOG, toCompare, toRead } from "./links.js";
@@ -66,13 +66,12 @@ export class Viewer {
   }
 
   show({ at, near, before, after, format, find, regex }, isNavigation) {
-    if (regex) find = "";
     const isChosen = Boolean(before || at || near);
     const isOpen = Boolean(isChosen || (this.fallback && format !== CHANGELOG));
     const time = Date.parse(near) || Infinity;
     if (isOpen) at ??= near ? this.isListed && this.listed.nearest(time)?.address : this.fallback;
     this.#setPicking(false);
-    const opened = JSON.stringify(isOpen && [before ? [before, after] : at, format, find]);
+    const opened = JSON.stringify(isOpen && [before ? [before, after] : at, format, find, regex]);
     if (opened === this.#opened && !this.#mayFetchLive) return;
     this.#opened = opened;
     this.#address = before ? after : at;
@@ -83,7 +82,11 @@ export class Viewer {
     const sheet = isOpen ? this.#panel : this.changelog;
     if (!sheet.isConnected) fill(this.#sheet, sheet);
     const { target, provider, collection } = this.asked;
-    const shown = { asked: { target, provider, collection }, format, find };
+    const shown = {
+      asked: { target, provider, collection },
+      format,
+      wanted: { find, regex: Boolean(regex) },
+    };
     let loaded;
     if (before) loaded = this.#compare({ ...shown, before, after }, signal);
     else if (at) loaded = this.#read({ ...shown, address: at }, time < Infinity && near, signal);
@@ -130,8 +133,7 @@ export class Viewer {
   #showTabs(current) {
     if (this.element.dataset.shown === current) return;
     this.element.dataset.shown = current;
-    const tab = (name, changes, label) =>
-      h("a", { ...changing(changes), "aria-current": name === current && "true", "data-tab": name }, label);
+    const tab = (name, changes, label) => tabLink(label, changes, name === current);
     const hadFocus = this.#tabs.contains(document.activeElement);
     fill(
       this.#tabs,

@@ -54,7 +54,7 @@ export function archiveView(values, signal) {
     columns.append(reader);
     results.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
     reader.focus({ preventScroll: true });
-    showReader(panel, { command: "read", address: id, format, query: q, actions }, reading);
+    showReader(panel, { command: "read", address: id, format, wanted: { query: q }, actions }, reading);
   };
   const filters = { site, date_from: from, date_to: to };
   const produce = () => (q ? hits({ query: q, ...filters }, signal) : entries(filters, signal));

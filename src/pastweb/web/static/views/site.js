@@ -18,11 +18,12 @@ const TABS = {
     name: "What changed",
     intro: "What a site took down, added and reworded between two times.",
     action: "Compare",
-    fields: ({ before, after }) => [
+    fields: ({ before, after, find }) => [
       field("before", before, "Before", "2016"),
       field("after", after, "After (optional)", "2020-06"),
+      field("find", find, "Phrase (optional)", "climate"),
     ],
-    keys: ["url", "tab", "provider", "before", "after"],
+    keys: ["url", "tab", "provider", "before", "after", "find"],
     show: showSiteChanges,
   },
 };

@@ -5,7 +5,8 @@ import { button, fill, h } from "../dom.js";
 import { bare, count, day, facts, sentence } from "../format.js";
 import { changeList } from "../panels/changes.js";
 import { reportButton } from "../panels/report.js";
-import { href } from "../router.js";
+import { wordCounts } from "../panels/versions.js";
+import { href, params } from "../router.js";
 import { demoHint, errorState, failuresState, loading, moreOf, none, notesList, partial } from "../states.js";
 import { onlyLocal, pageAddress, stateBadge, totalsCard } from "./site_parts.js";
 
@@ -15,8 +16,8 @@ const PAGES_AT_FIRST = 10;
 const PAGES_AT_ONCE = 50;
 
 /** Gives the function that shows another `state` of the same answer. */
-export function showSiteChanges(element, { target, provider, before, after, state }, signal) {
-  const asked = { target, provider, before, after };
+export function showSiteChanges(element, { target, provider, before, after, find, state }, signal) {
+  const asked = { target, provider, before, after, find };
   const [summary, status, lists] = [h("div"), h("div"), h("div")];
   const nextSignal = latestOf(signal);
   const report = reportButton("diff", asked, signal);
@@ -96,14 +97,39 @@ function findings(diff, asked, onlyState, signal) {
   };
   return [
     diff.is_different === false && none("No change in the wording", "Every page has the same words."),
+    diff.phrase && !onlyState && phraseSection(diff, signal),
     shown.map(section),
     !onlyState && recurring(diff.recurring),
-    notesList([
-      `only pages ${near}, are counted`,
-      ...(diff.assets ? [`${count(diff.assets, "image, style or script file")} left out`] : []),
-      ...diff.notes,
-    ]),
+    notesList(
+      [
+        `only pages ${near}, are counted`,
+        diff.assets && `${count(diff.assets, "image, style or script file")} left out`,
+        diff.never_pages &&
+          `${count(diff.never_pages, "address", "addresses")} left out: no page at either time`,
+        diff.folded && `differences not counted: ${diff.folded}`,
+        ...diff.notes,
+      ].filter(Boolean),
+    ),
   ];
+}
+
+function phraseSection({ find, phrase, pages }, signal) {
+  const side = (name) =>
+    `${count(phrase[name], "time")} on ${count(phrase[`pages_${name}`], "page")} ${name}`;
+  const unsearched = phrase.unknown && `${count(phrase.unknown, "page")} could not be searched at both times`;
+  const differs = ({ found_before: before, found_after: after }) =>
+    before !== null && after !== null && before !== after;
+  return h(
+    "section.group",
+    h(
+      "h2",
+      { dir: "auto" },
+      `“${find}”`,
+      phrase.searched > 0 && h("span.meta", facts(side("before"), side("after"))),
+    ),
+    h("p.meta", facts(`${count(phrase.searched, "page")} searched`, unsearched)),
+    pageList(pages.filter(differs), PAGES_AT_FIRST, signal),
+  );
 }
 
 function recurring(changes) {
@@ -135,17 +161,20 @@ function pageItem(page) {
   const only = { gone: sides.before, moved: sides.before, added: sides.after }[state];
   const opened = only || !(before && after) ? { at: only } : sides;
   const address =
-    before || after ? pageAddress(before ?? after, opened) : href("/timeline", { url: page.url });
+    before || after
+      ? pageAddress(before ?? after, { ...opened, find: params().find })
+      : href("/timeline", { url: page.url });
   const status = state === "gone" && after?.status >= 400 && after.status;
   const remark = facts(
     [before, after].map((capture) => (capture ? day(capture.time) : "no capture")).join(" → "),
     page.moved_to && `now at ${bare(page.moved_to)}`,
+    (page.found_before || page.found_after) &&
+      `phrase ${page.found_before ?? "?"} → ${page.found_after ?? "?"}`,
     page.doubt,
     !status && page.detail,
   );
   const size =
-    changes > 0 &&
-    h("p.meta", h("ins", `+${page.words_added}`), " ", h("del", `−${page.words_removed}`), " words");
+    changes > 0 && h("p.meta", wordCounts({ words: [page.words_added, page.words_removed] }), " words");
   const hidden = changes - passages.length;
   return h(
     "li",

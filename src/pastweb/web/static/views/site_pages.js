@@ -1,7 +1,7 @@
 // A site's archived URLs: when each was seen, and which have gone.
 
 import { addressOf, call } from "../api.js";
-import { button, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { bare, count, DAY_MS, day, days, facts } from "../format.js";
 import { changing, href, restart } from "../router.js";
 import { demoHint, failuresState, load, moreOf, none, notesList, partial } from "../states.js";
@@ -12,7 +12,18 @@ const FIRST_YEAR = 1996;
 
 export function showSitePages(element, values, signal) {
   const { target, provider, type, from, to, state } = values;
-  const rows = new Rows(state);
+  const first = { target, provider, type, from, to, state, per: "url", limit: 100 };
+  const [rows, summary] = [new Rows(state), h("div")];
+  let isFinal;
+
+  const summarise = (listing) => {
+    isFinal = listing.totals?.is_final;
+    return fill(
+      summary,
+      listing.totals && totalsCard(listing, STATES, state, { unlisted: "unknown" }),
+      failuresState(listing.failures, !isFinal && button("Try again", restart)),
+    );
+  };
 
   /** What stands under the rows: the way on to the next batch. */
   const ending = ({ next, is_incomplete: isCut }) =>
@@ -23,21 +34,21 @@ export function showSitePages(element, values, signal) {
     const listing = await call("snapshots", asked, signal);
     for (const row of earlier) row.remove();
     const added = rows.add(listing);
+    // Only the first batch has totals, which an archive that has answered since may have changed.
+    if (!(isFinal || listing.next || listing.failures.length))
+      call("snapshots", first, signal).then(summarise, () => {});
     // The next batch makes up for an archive that failed on this one, but the last has no next.
     const again = () => moreOf(rows.list, "Try again", signal, () => batch(asked, added));
     return [failuresState(listing.failures), ending(listing) || (listing.failures.length > 0 && again())];
   }
 
   load(element, `Asking the archives for ${target}…`, signal, async () => {
-    const asked = { target, provider, type, from, to, state, per: "url", limit: 100 };
-    const listing = await call("snapshots", asked, signal);
-    const { totals, failures, notes } = listing;
+    const listing = await call("snapshots", first, signal);
     const hasRows = rows.add(listing).length > 0;
     return [
-      totals && totalsCard(listing, STATES, state, { unlisted: "unknown" }),
+      summarise(listing),
       !hasRows && (onlyLocal(listing, values) || nothing(listing, values)),
-      failuresState(failures, !totals?.is_final && button("Try again", restart)),
-      notesList(notes),
+      notesList(listing.notes),
       hasRows && [rows.heading, rows.list, ending(listing)],
     ];
   });

@@ -8,7 +8,7 @@ import { bare, count, day } from "../format.js";
 import { Findings } from "../panels/findings.js";
 import { toRead } from "../panels/links.js";
 import { Viewer } from "../panels/viewer.js";
-import { href, note, params, restart } from "../router.js";
+import { changing, href, note, params, restart } from "../router.js";
 import { demoHint, errorState, failed, loading, none, notesList, partial } from "../states.js";
 import { lookUp } from "./home.js";
 
@@ -218,11 +218,13 @@ class Page {
         "No public archive was asked. Keep the live page, or name a provider under “Dates and archives”.",
       );
     }
-    const advice = demoHint() ?? [
-      "Check the spelling, or ",
-      this.siteLink("look through the site's other pages"),
-      ".",
-    ];
+    const advice = dates
+      ? h("a", changing({ from: null, to: null }), "Ask about all dates")
+      : (demoHint() ?? [
+          "Check the spelling, or ",
+          this.siteLink("look through the site's other pages"),
+          ".",
+        ]);
     return none(`Nothing${dates} at this address`, `Asked: ${names(lanes)}. `, advice);
   }
 }
