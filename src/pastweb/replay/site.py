@@ -21,7 +21,7 @@ from pastweb.replay.references import Addresses, Missing, Reason, Reference, Rol
 from pastweb.text.render import render
 
 
-class File(NamedTuple):
+class SiteFile(NamedTuple):
     """Its bytes stay in the local archive, so memory does not grow with the size of the site."""
 
     capture: Capture
@@ -37,25 +37,25 @@ class Site:
 
     def __init__(self, inquiry: Inquiry, target: Target) -> None:
         self._inquiry, self._target = inquiry, target
-        self.own: dict[str, File] = {}
+        self.own: dict[str, SiteFile] = {}
         """By page key. An address that redirected has the file that it led to."""
         self.passed_over: dict[str, str] = {}
         self._redirects: dict[str, str] = {}
-        self._parts: dict[tuple[str, Role], File] = {}
+        self._parts: dict[tuple[str, Role], SiteFile] = {}
         self._searches: dict[tuple[str, Role], asyncio.Task[Capture | None]] = {}
         self._symbols: dict[str, Document] = {}
         self._missing: dict[str, Missing] = {}
 
     @property
-    def pages(self) -> dict[Key, File]:
+    def pages(self) -> dict[Key, SiteFile]:
         return {file.key: file for file in self.own.values() if file.type == HTML}
 
     @property
-    def files(self) -> dict[Key, File]:
+    def files(self) -> dict[Key, SiteFile]:
         return {file.key: file for file in (*self._parts.values(), *self.own.values())}
 
     @property
-    def copies(self) -> dict[Key, File]:
+    def copies(self) -> dict[Key, SiteFile]:
         """Nothing may forward, so an address that did shows the page that it led to."""
         led_to = {url: self.own.get(urls.page_key(url)) for url in self._redirects if "?" not in url}
         return {(url, HTML): file for url, file in led_to.items() if file and file.type == HTML}
@@ -78,7 +78,7 @@ class Site:
                 target = (await asyncio.to_thread(render, document, "text")).forwards_to
                 self._redirects[url] = urls.clean(target or "") or url
             return
-        self.own[urls.page_key(url)] = File(document.capture, await asyncio.to_thread(type_of, document))
+        self.own[urls.page_key(url)] = SiteFile(document.capture, await asyncio.to_thread(type_of, document))
         if not urls.is_same_page(url, document.capture.url):
             self._redirects[url] = document.capture.url
         if flaw:
@@ -94,13 +94,13 @@ class Site:
                 self.own[key] = self.own[end] = file
                 self._missing.pop(key, None)
 
-    async def gather_parts(self, providers: list[Provider], page: File) -> None:
+    async def gather_parts(self, providers: list[Provider], page: SiteFile) -> None:
         document = await self._inquiry.read(page.capture)
         finder = Finder(self._inquiry, page.capture, providers)
         gathered = await gather(document, lambda url, role: self._find(finder, url, role))
         for (url, role), part in gathered.parts.items():
             if (known := (urls.page_key(url), role)) not in self._parts:
-                self._parts[known] = File(part.capture, type_of(part, role))
+                self._parts[known] = SiteFile(part.capture, type_of(part, role))
             if role == "symbols":
                 self._symbols[url] = part
         for missing in gathered.missing:
@@ -124,7 +124,7 @@ class Site:
     def rewritten(self, document: Document, key: Key, paths: dict[Key, str], unlinked: Reason) -> bytes:
         """Blocking. `unlinked` is why a link within the site would have no file to lead to."""
 
-        def address(of: File | None) -> str | None:
+        def address(of: SiteFile | None) -> str | None:
             return relative_address(paths[of.key], paths[key]) if of else None
 
         def part(reference: Reference) -> str | None:
