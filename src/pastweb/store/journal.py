@@ -174,7 +174,7 @@ class PendingAppends:
 
     def add_line(self, file: str, line: bytes) -> Appended:
         if file not in self and not _ends_a_line(self._folder / file):
-            # Another program left half a line; appending to it would ruin this entry too.
+            # Without a line break first, this entry would join another program's unfinished one.
             self._add(file, b"\n")
         return self._add(file, line)
 

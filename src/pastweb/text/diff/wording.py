@@ -1,6 +1,6 @@
 """The one comparison: align all the blocks of two captures, and only then sort each difference.
 
-When in doubt a difference is wording, since a missed edit is worse than a false alarm.
+Whatever no rule folds away counts as wording: a reader can skip a needless line, but cannot see a hidden one.
 """
 
 import re
