@@ -115,7 +115,7 @@ def watch(rig):
     theirs, (their_cpu_s, converting_s, comparing_s) = _replay_to_peer(rig, histories)
     service_of = {name: re.sub(DOCUMENT_TYPE, "", name) for name in histories}
     held_out = sorted(set(service_of.values()))[2::3]
-    for label, is_held_out in (("used in tuning", False), ("held out", True)):
+    for label, is_held_out in (("on which the rules were written", False), ("of other services", True)):
         names = [name for name in histories if (service_of[name] in held_out) == is_held_out]
         figures = (_scores(_steps(histories, told, names)) for told in (ours, theirs))
         for score, our_figure, their_figure in zip(SCORES, *figures, strict=True):
