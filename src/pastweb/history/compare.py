@@ -50,8 +50,11 @@ class Rules:
         """As a text of what `select` and `ignore` leave, if there is any."""
         if not (self.select or self.ignore):
             return document
-        text = "\n".join(self.without_ignored(block.text) for block in self.blocks(document))
+        text = "\n".join(self.picked_lines(document))
         return with_text(document, text) if text else None
+
+    def picked_lines(self, document: Document) -> list[str]:
+        return [self.without_ignored(block.text) for block in self.blocks(document)]
 
     def without_ignored(self, text: str) -> str:
         try:

@@ -66,7 +66,7 @@ class Question:
             return None
         if not (self.rules.select or self.rules.ignore):
             return rendering.text
-        lines = [self.rules.without_ignored(block.text) for block in self.rules.blocks(document)]
+        lines = self.rules.picked_lines(document)
         return "\n".join(lines) if lines else None
 
 

@@ -57,6 +57,11 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def end_of_today() -> datetime:
+    """What an archive is asked for in place of now, so that the question is the same one all day."""
+    return now().replace(hour=23, minute=59, second=59, microsecond=0)
+
+
 def as_utc(time: datetime) -> datetime:
     """A time without a zone is taken to be UTC."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

@@ -64,11 +64,10 @@ class Locator:
         if period.is_exact and (document := await self._kept_at(url, period.start)):
             yield document
             return
-        # Today's end stands for "now", so that the question is the same one all day.
-        today_ends = times.now().replace(hour=23, minute=59, second=59)
+        today_ends = times.end_of_today()
         is_known, document = await self._by_replay(url, min(period.end, today_ends).replace(microsecond=0))
         if is_known and not document and period.is_exact:  # the 404 may be about that capture alone
-            is_known = await self._by_replay(url, today_ends.replace(microsecond=0)) == (True, None)
+            is_known = await self._by_replay(url, today_ends) == (True, None)
         is_settled = is_known and not document
         if document:
             try:

@@ -71,9 +71,7 @@ class Sampler:
         self, inquiry: Inquiry, page: Resolved, window: Period, question: Question, reads: int
     ) -> None:
         self._inquiry, self._page, self._question, self._reads = inquiry, page, question, reads
-        # Today's end stands for now, so that a repeat asks the same.
-        today_ends = times.now().replace(hour=23, minute=59, second=59)
-        end = min(window.end, today_ends).replace(microsecond=0)
+        end = min(window.end, times.end_of_today()).replace(microsecond=0)
         self._window, self._span = window, Period(max(window.start, _BEFORE_THE_WEB), end)
         self._known = KnownCaptures(provider.name for provider in page.providers)
         self._listings = Listings(inquiry, page.target, window)
