@@ -21,32 +21,29 @@ class PastwebError(Exception):
     """The message says what happened and, where there is one, what to do next."""
 
     exit_code: ClassVar[int] = 1
-
-    @property
-    def argument(self) -> str | None:
-        """The one that is at fault."""
-        return None
+    argument: str | None = None
+    """The one that is at fault."""
+    _problem = ""
 
     @property
     def problem(self) -> str:
         """The message without its argument, its failures and its lines for programs."""
-        return str(self).removeprefix(f"{self.argument}: " if self.argument else "")
+        return self._problem or str(self)
 
 
 class InvalidArgument(PastwebError, ValueError):
-    """Its message is `ARGUMENT: what is wrong`, where one argument is."""
-
     exit_code = 2
 
-    @property
-    def argument(self) -> str | None:
-        name, colon, _ = str(self).partition(": ")
-        return name if colon and name.isidentifier() else None
+    @classmethod
+    def of(cls, argument: str, problem: str) -> Self:
+        error = cls(f"{argument}: {problem}")
+        error.argument, error._problem = argument, problem
+        return error
 
     @classmethod
-    def expected(cls, argument: str, accepted: str, got: object) -> "InvalidArgument":
+    def expected(cls, argument: str, accepted: str, got: object) -> Self:
         shown = repr(got)
-        return cls(f"{argument}: expected {accepted}; got {shown if len(shown) <= 80 else shown[:79] + '…'}")
+        return cls.of(argument, f"expected {accepted}; got {shown if len(shown) <= 80 else shown[:79] + '…'}")
 
 
 class ConfigError(PastwebError):
@@ -68,15 +65,11 @@ class NoAnswer(PastwebError):
         self, message: str, failures: Sequence[Any] = (), *, problem: str = "", next: Call | None = None
     ) -> None:
         super().__init__(message)
-        self._problem = problem or message
+        self._problem = problem
         self.next = next
         """The call that may give an answer instead."""
         self.failures = failures
         """A `Failure` for each provider that could not answer."""
-
-    @property
-    def problem(self) -> str:
-        return self._problem
 
 
 class StoreError(PastwebError):

@@ -21,14 +21,14 @@ def shown_name(file: object) -> str:
 
 def check_is_new(path: Path, argument: str) -> None:
     if os.path.lexists(path):
-        raise InvalidArgument(f"{argument}: {path} exists, and is never overwritten. Give a new name")
+        raise InvalidArgument.of(argument, f"{path} exists, and is never overwritten. Give a new name")
 
 
 def new_file(text: str, argument: str) -> Path:
     """Call it before the work, so that a name that cannot be used costs none."""
     check_is_new(path := path_of(text, argument), argument)
     if not path.parent.is_dir():
-        raise InvalidArgument(f"{argument}: there is no folder {path.parent}")
+        raise InvalidArgument.of(argument, f"there is no folder {path.parent}")
     return path
 
 

@@ -32,7 +32,7 @@ def set_up(parser: argparse.ArgumentParser) -> None:
 
 def _run(options: argparse.Namespace) -> int:
     if options.csv and (options.json or not (isinstance(options.target, str) and is_site(options.target))):
-        raise InvalidArgument("csv: is for one site, such as 'example.com/*', and without --json")
+        raise InvalidArgument.of("csv", "is for one site, such as 'example.com/*', and without --json")
     result = call_operation(options)
     if isinstance(result, SiteDiff) and options.csv:
         spreadsheet.write_rows(sys.stdout, [(*_FIELDS, *_COUNTS, *_CITED, "changes")])

@@ -19,7 +19,7 @@ def _run(options: argparse.Namespace) -> int:
     if not options.patch:
         return run_operation(options)
     if options.json:
-        raise InvalidArgument("patch: cannot be combined with --json")
+        raise InvalidArgument.of("patch", "cannot be combined with --json")
     report = cast(LinkReport, call_operation(options))
     terminal.show_result(report, options, sys.stderr)
     sys.stdout.buffer.write(report.patch or b"")

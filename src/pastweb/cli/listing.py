@@ -31,7 +31,7 @@ def set_up(parser: argparse.ArgumentParser) -> None:
 
 def _run(options: argparse.Namespace) -> int:
     if options.csv and options.json:
-        raise InvalidArgument("csv: cannot be combined with --json")
+        raise InvalidArgument.of("csv", "cannot be combined with --json")
     is_stream = (options.limit or "").strip() == "0"
     if not is_stream and not options.csv:
         return run_operation(options)

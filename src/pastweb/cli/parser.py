@@ -82,7 +82,7 @@ def _settle_targets(options: argparse.Namespace, targets: list[str]) -> None:
         for note in listed.notes:
             print(f"pastweb: {note}", file=sys.stderr)
     if targets[1:] and (vars(options).get("body") or vars(options).get("out")):
-        raise InvalidArgument(f"{name}: --out and --body are for one, and not for several")
+        raise InvalidArgument.of(name, "--out and --body are for one, and not for several")
     setattr(options, name, targets if options.file or targets[1:] else next(iter(targets), None))
     options.operation = options.operation.suited_to({name: getattr(options, name)})
 

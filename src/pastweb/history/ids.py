@@ -19,7 +19,7 @@ from pastweb.text.tracking_ids import ids_of
 class WhichIds(WhichMatches):
     def __init__(self, rules: Rules, find: str) -> None:
         if find or rules.select or rules.ignore:
-            raise InvalidArgument("ids: reads the whole source, so it takes no find, select or ignore")
+            raise InvalidArgument.of("ids", "reads the whole source, so it takes no find, select or ignore")
         Question.__init__(self, rules)
 
     def _ask(self, document: Document) -> Observation:

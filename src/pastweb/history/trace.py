@@ -29,7 +29,7 @@ def question_for(find: str, regex: bool, rules: Rules) -> Question:
     if not regex:
         return HasPhrase(rules, find) if find else WhichWording(rules)
     if not find:
-        raise InvalidArgument("find: is required with regex. Give the pattern there")
+        raise InvalidArgument.of("find", "is required with regex. Give the pattern there")
     return WhichMatches(rules, find)
 
 

@@ -82,7 +82,7 @@ def parse_period(text: str, argument: str) -> Period:
     except (ValueError, OverflowError) as error:
         raise InvalidArgument.expected(argument, f"{ACCEPTED} that is on the calendar", text) from error
     if len(periods) > 1:
-        raise InvalidArgument(f"{argument}: {text!r} may be {' or '.join(_readings(text))}; write it so")
+        raise InvalidArgument.of(argument, f"{text!r} may be {' or '.join(_readings(text))}; write it so")
     if not (period := next(iter(periods), None)):
         raise InvalidArgument.expected(argument, ACCEPTED, text)
     return period

@@ -41,7 +41,7 @@ _UNESCAPED_IN_KEYS = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"
 def parse_url(text: str, argument: str, default_scheme: str = "http") -> str:
     """What someone typed as an http(s) URL, without its credentials and fragment."""
     if len(text) > MAX_URL_CHARS:
-        raise InvalidArgument(f"{argument}: {len(text):,} characters is past the limit of {MAX_URL_CHARS:,}")
+        raise InvalidArgument.of(argument, f"{len(text):,} characters is past the limit of {MAX_URL_CHARS:,}")
     url = clean(text if has_scheme(text) else f"{default_scheme}://{text.removeprefix('//')}")
     if url is None or text.startswith("/") != text.startswith("//"):
         raise InvalidArgument.expected(

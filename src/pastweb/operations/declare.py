@@ -228,7 +228,7 @@ class Operation(Generic[P, R]):
                 raise InvalidArgument(f"unknown argument {word[:80]!r}; accepted: {accepted}")
             first = words.setdefault(offered[name], word)
             if first != word and given[first] != value:
-                raise InvalidArgument(f"{offered[name].wire_name}: is given twice, as {first} and {word}")
+                raise InvalidArgument.of(offered[name].wire_name, f"is given twice, as {first} and {word}")
         return {argument: given[word] for argument, word in words.items()}
 
     def check(self, given: Mapping[str, object]) -> dict[str, Any]:
@@ -237,7 +237,7 @@ class Operation(Generic[P, R]):
         checked = {argument.name: argument.check(value) for argument, value in values.items()}
         for argument in self.arguments:
             if argument.is_required and argument.name not in checked:
-                raise InvalidArgument(f"{argument.wire_name}: is required. {argument.meta.description}")
+                raise InvalidArgument.of(argument.wire_name, f"is required. {argument.meta.description}")
         return checked
 
     def bind(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> dict[str, object]:

@@ -232,14 +232,14 @@ async def diff(
     if not before and is_entry_id(target):
         before, after = target, after or "live"
     if not before:
-        raise InvalidArgument("before: is required. Time, snapshot URL or entry id")
+        raise InvalidArgument.of("before", "is required. Time, snapshot URL or entry id")
     is_whole_site = is_site(target)
     if is_whole_site:
         _refuse("one page", section=section, digest=digest)
     else:
         _refuse("a site, as example.com/*", find=find, state=state, near=near, dry_run=dry_run)
     if report and dry_run:
-        raise InvalidArgument("report: a dry run finds nothing to report")
+        raise InvalidArgument.of("report", "a dry run finds nothing to report")
     folder = reports.folder_for(ctx, report, stamp)
     if is_whole_site:
         call = calls.given(
@@ -299,7 +299,7 @@ async def diff(
 def _refuse(meant_for: str, **given: object) -> None:
     for name, value in given.items():
         if value:
-            raise InvalidArgument(f"{name}: is for {meant_for}")
+            raise InvalidArgument.of(name, f"is for {meant_for}")
 
 
 async def _read_pair(
@@ -340,8 +340,8 @@ def _compared(
     )
     patch_digest = f"sha256:{hashlib.sha256(changes.patch.encode()).hexdigest()}"
     if digest and digest.removeprefix("sha256:") != patch_digest.removeprefix("sha256:"):
-        raise InvalidArgument(
-            "digest: this is not the patch that was being read; start again without digest and offset"
+        raise InvalidArgument.of(
+            "digest", "this is not the patch that was being read; start again without digest and offset"
         )
     piece = present.take_slice(changes.patch, offset, max_chars)
     rest = calls.given(context=context, words=words or None, offset=piece.end, digest=patch_digest)

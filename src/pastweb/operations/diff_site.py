@@ -186,7 +186,7 @@ async def diff_site(
     if state not in ("", *_SHARES):
         raise InvalidArgument.expected("state", f"one of {', '.join(_SHARES)}", state)
     if offset and not state:
-        raise InvalidArgument("offset: for a site it counts the pages of one state, so give that too")
+        raise InvalidArgument.of("offset", "for a site it counts the pages of one state, so give that too")
     between = call["before"], call.get("after", "")
     moments = Moments(*between, call.get("near", 0))
     async with ctx.inquire(

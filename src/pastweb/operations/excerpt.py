@@ -172,7 +172,7 @@ def take_excerpt(
     The fragment of `url`, the address as it was typed, stands in for a `section` that is not given.
     """
     if regex and not find:
-        raise InvalidArgument("find: is required with regex. Give the pattern there")
+        raise InvalidArgument.of("find", "is required with regex. Give the pattern there")
     part, notes = None, list[str]()
     if asked := _section_asked(section, url, format):
         # An article may leave the section out, and text that was kept earlier may lie on other lines.
@@ -216,7 +216,7 @@ def take_excerpt(
 def _section_asked(section: str, url: str, format: Format) -> str:
     if format in _WITHOUT_SECTIONS:
         if section:
-            raise InvalidArgument(f"section: format={format} has none. Use text or markdown")
+            raise InvalidArgument.of("section", f"format={format} has none. Use text or markdown")
         return ""
     fragment = "" if urls.route(url) else url.partition("#")[2]
     return section or (fragment and f"#{fragment}")

@@ -80,7 +80,7 @@ async def forget(
     from pastweb.store.forget_plan import ForgetScope
 
     if not target and not damaged:
-        raise InvalidArgument("target: is required. URL, example.com/docs/*, *.example.com or entry id")
+        raise InvalidArgument.of("target", "is required. URL, example.com/docs/*, *.example.com or entry id")
     if is_entry_id(target):
         scope = ForgetScope(id=target, damage=damaged)
     else:

@@ -108,7 +108,7 @@ async def history(
     window, rules = times.parse_window(from_, to), Rules(format, select, ignore)
     question = WhichIds(rules, find) if ids else question_for(find, regex, rules)
     if ids and report:
-        raise InvalidArgument("report: is not written for ids")
+        raise InvalidArgument.of("report", "is not written for ids")
     folder = reports.folder_for(ctx, report, stamp)
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         page = await resolve(inquiry, target, provider)

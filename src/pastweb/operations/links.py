@@ -39,7 +39,7 @@ async def links(
     from pastweb.linkcheck.review import Reviewer
 
     if fix and patch:
-        raise InvalidArgument("patch: cannot be combined with fix")
+        raise InvalidArgument.of("patch", "cannot be combined with fix")
     period = times.parse_period(at, "at") if at else None
     sources = await asyncio.to_thread(read_sources, files, ctx.config.max_bytes, is_for_patch=patch)
     async with ctx.inquire(collection=collection, cache=cache) as inquiry:

@@ -42,9 +42,10 @@ async def save(ctx: "Context", url: LiveUrl) -> Saved:
 
     url = urls.parse_url(url, "url", default_scheme="https")
     if is_private(ctx.config.fetch, Target(url)):
-        raise InvalidArgument(
-            f"url: {urls.host_and_port(url)[0]} is private, or is named under [fetch], and saving would "
-            "publish the URL. Nothing was sent; `fetch` keeps a copy of your own."
+        raise InvalidArgument.of(
+            "url",
+            f"{urls.host_and_port(url)[0]} is private, or is named under [fetch], and saving would "
+            "publish the URL. Nothing was sent; `fetch` keeps a copy of your own.",
         )
     visit = Visit(ctx.registry["wayback"], ctx.network, patience_s=PATIENCE_S)
     look = Call("snapshots", {"target": url, "provider": "wayback", "cache": False})

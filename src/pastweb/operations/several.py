@@ -93,7 +93,7 @@ class ForSeveral(Operation[..., Result]):
         names = [first.check(target) for target in as_list(values.pop(first)) or ()]
         checked = {argument.name: argument.check(value) for argument, value in values.items()}
         if name := next((name for name in _OF_ONE_TARGET if checked.get(name)), None):
-            raise InvalidArgument(f"{name}: is for one {first.wire_name}, and not for several")
+            raise InvalidArgument.of(name, f"is for one {first.wire_name}, and not for several")
         return checked | {first.name: names}
 
     async def run(self, ctx: "Context", given: Mapping[str, object], *, as_tool: bool = False) -> Result:
@@ -103,32 +103,29 @@ class ForSeveral(Operation[..., Result]):
             raise InvalidArgument.expected(
                 first.wire_name, f"at most {MAX_FOR_TOOLS} in one call", len(names)
             )
-        results = await self._answers(ctx, [*dict.fromkeys(names)], checked, as_tool)
+        answers = await self._answers(ctx, [*dict.fromkeys(names)], checked, as_tool)
         # What is wrong with the call, and not with a target, is said once.
-        errors = {(one.kind, one.error) if isinstance(one, Unanswered) else None for one in results.values()}
-        if len(errors) == 1 and (error := errors.pop()) and error[0] == InvalidArgument.__name__:
-            raise InvalidArgument(error[1])
-        whole = Results(
-            targets=[*map(urls.without_credentials, names)], results=[results[name] for name in names]
-        )
-        answer: Result = self.traits.combine(whole, checked)
+        wrong = [one for one in answers.values() if isinstance(one, InvalidArgument)]
+        if len(wrong) == len(answers) and len({*map(str, wrong)}) == 1:
+            raise wrong[0]
+        targets = [*map(urls.without_credentials, names)]
+        results = [_as_result(target, answers[name]) for target, name in zip(targets, names, strict=True)]
+        answer: Result = self.traits.combine(Results(targets=targets, results=results), checked)
         return answer
 
     async def _answers(
         self, ctx: "Context", names: list[str], checked: dict[str, Any], as_tool: bool
-    ) -> dict[str, Result | Unanswered]:
+    ) -> dict[str, Result | PastwebError]:
         defaults: dict[str, Any] = {argument.name: argument.default for argument in self.arguments}
         shared = checked | _shares(defaults, checked, len(names), as_tool=as_tool)
         limit_s = (defaults | checked)["timeout"] + _LATE_S if as_tool else None
-        waiting, results = iter(names), dict[str, Result | Unanswered]()
+        waiting, results = iter(names), dict[str, Result | PastwebError]()
 
         async def work() -> None:
             is_one_of_several.set(True)
             for name in waiting:
                 given = shared | {self.arguments[0].name: name}
-                results[name] = await _alone(
-                    name, limit_s, self._one.run(_own(ctx, name), given, as_tool=as_tool)
-                )
+                results[name] = await _alone(limit_s, self._one.run(_own(ctx, name), given, as_tool=as_tool))
                 ctx.progress("Targets", len(results), len(names))
 
         await together(work() for _ in range(MAX_FOR_TOOLS if as_tool else _AT_ONCE))
@@ -143,20 +140,25 @@ def _own(ctx: "Context", name: str) -> "Context":
     return own
 
 
-async def _alone(name: str, limit_s: float | None, work: Awaitable[R]) -> R | Unanswered:
-    target = urls.without_credentials(name)
+async def _alone(limit_s: float | None, work: Awaitable[R]) -> R | PastwebError:
     try:
         async with asyncio.timeout(limit_s):
             return await work
     except ConfigError:
         raise
     except PastwebError as error:
-        one = Unanswered(target, str(error), type(error).__name__)
-        if isinstance(error, NoAnswer) and error.next:
-            return replace(one, problem=error.problem, next=error.next)
-        return one
+        return error
     except TimeoutError:
-        return Unanswered(target, "its turn did not come within the timeout; ask for it again", "NoAnswer")
+        return NoAnswer("its turn did not come within the timeout; ask for it again")
+
+
+def _as_result(target: str, answer: Result | PastwebError) -> Result | Unanswered:
+    if not isinstance(answer, PastwebError):
+        return answer
+    one = Unanswered(target, str(answer), type(answer).__name__)
+    if isinstance(answer, NoAnswer) and answer.next:
+        return replace(one, problem=answer.problem, next=answer.next)
+    return one
 
 
 def _shares(

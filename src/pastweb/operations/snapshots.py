@@ -262,7 +262,7 @@ async def stream_snapshots(ctx: "Context", given: dict[str, object]) -> AsyncGen
     checked: dict[str, Any] = {argument.name: argument.default for argument in snapshots.arguments}
     checked |= snapshots.check(given)
     if checked["cursor"]:
-        raise InvalidArgument("cursor: a stream of every row takes no cursor")
+        raise InvalidArgument.of("cursor", "a stream of every row takes no cursor")
     from_, to, status, type = (checked[name] for name in ("from_", "to", "status", "type"))
     async with ctx.inquire(collection=checked["collection"], cache=checked["cache"]) as inquiry:
         resolved = await resolve(inquiry, checked["target"], checked["provider"])

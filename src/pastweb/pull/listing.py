@@ -89,11 +89,13 @@ class Planner:
         if wanted.index:
             await self._from_index(targets, self._crawl_provider())
         elif wanted.language or wanted.warcs:
-            raise InvalidArgument(f"{'language' if wanted.language else 'warcs'}: is only for use with index")
+            raise InvalidArgument.of("language" if wanted.language else "warcs", "is only for use with index")
         elif targets:
             await self._from_archives(targets)
         else:
-            raise InvalidArgument("targets: is required. Give URLs or wildcards, or a list of them with file")
+            raise InvalidArgument.of(
+                "targets", "is required. Give URLs or wildcards, or a list of them with file"
+            )
         named = ", ".join(self._empty[:_EMPTY_NAMED]) + (", …" if len(self._empty) > _EMPTY_NAMED else "")
         notes = [*([f"no captures for {len(self._empty)} target(s): {named}"] if named else []), *self._notes]
         return Planned(self._label, len(targets), self._providers, self._counts, notes)

@@ -49,8 +49,8 @@ def parse_cursor(text: str, listing: int) -> Cursor:
     except (ValueError, msgspec.MsgspecError) as error:
         raise InvalidArgument.expected("cursor", "the cursor of a `continue:` line", text) from error
     if cursor.listing != listing:
-        raise InvalidArgument(
-            "cursor: belongs to another listing; send the arguments of its `continue:` line"
+        raise InvalidArgument.of(
+            "cursor", "belongs to another listing; send the arguments of its `continue:` line"
         )
     return cursor
 

@@ -60,7 +60,7 @@ async def resolve(
     providers, notes = (named, ()) if named else _unnamed_providers(inquiry, parsed, pin, has_entry)
     if inquiry.collection and not any(provider.takes_collection for provider in providers):
         takers = ", ".join(provider.name for provider in registry if provider.takes_collection)
-        raise InvalidArgument(f"collection: no provider asked takes one; those that do: {takers}")
+        raise InvalidArgument.of("collection", f"no provider asked takes one; those that do: {takers}")
     if pin and pin.collection and not inquiry.collection:
         inquiry.collection = pin.collection
     label = "all" if providers is registry.default else ",".join(provider.name for provider in providers)
@@ -111,7 +111,7 @@ async def _pinned(inquiry: Inquiry, target: str, argument: str) -> tuple[Capture
         if document is None:
             raise NothingToRead(f"{argument}: the local archive has no entry {target}")
         if not urls.clean(document.capture.url):
-            raise InvalidArgument(f"{argument}: entry {target} is not a page; open it with read")
+            raise InvalidArgument.of(argument, f"entry {target} is not a page; open it with read")
         return document.capture, document
     pin = inquiry.registry.recognise(target) if len(target) <= urls.MAX_URL_CHARS else None
     if pin is None or (pin.url and not (pin.estimated and len(pin.stamp) >= 12)):

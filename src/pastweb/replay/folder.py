@@ -38,20 +38,22 @@ class SiteFolder:
         self.path = path_of(name, "folder")
         self._root = self.path.resolve()
         if self._root.is_relative_to(archive_dir.resolve()):
-            raise InvalidArgument(f"folder: {self.path} is inside the local archive. Give another")
+            raise InvalidArgument.of("folder", f"{self.path} is inside the local archive. Give another")
         if self._root.is_file():
-            raise InvalidArgument(f"folder: {self.path} is a file. Give a folder")
+            raise InvalidArgument.of("folder", f"{self.path} is a file. Give a folder")
         try:
             self._record = msgspec.json.decode((self.path / RECORD).read_bytes(), type=RestoreRecord)
         except FileNotFoundError:
             self._record = RestoreRecord(site, at)
         except (OSError, msgspec.DecodeError) as error:
-            raise InvalidArgument(
-                f"folder: cannot use {self.path / RECORD}: {error}. Give another"
+            raise InvalidArgument.of(
+                "folder", f"cannot use {self.path / RECORD}: {error}. Give another"
             ) from error
         if (self._record.site, self._record.at) != (site, at):
             held = f"{self._record.site} at {self._record.at or 'its latest'}"
-            raise InvalidArgument(f"folder: {self.path} holds {held}, and is never overwritten. Give another")
+            raise InvalidArgument.of(
+                "folder", f"{self.path} holds {held}, and is never overwritten. Give another"
+            )
 
     def write(self, name: str, content: bytes, capture: Capture) -> bool:
         """False if something else has the place.

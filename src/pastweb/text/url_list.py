@@ -35,16 +35,16 @@ def read_url_list(name: str, max_bytes: int) -> UrlList:
         with (path := Path(name).expanduser()).open("rb") as file:
             data = file.read(max_bytes + 1)
         if len(data) > max_bytes:
-            raise InvalidArgument(f"file: {name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
+            raise InvalidArgument.of("file", f"{name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
         found = parse_url_list(data, is_table=path.suffix.lower() in (".csv", ".tsv"))
     except InvalidArgument:
         raise
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InvalidArgument(f"file: {name!r} cannot be read: {cause}") from error
+        raise InvalidArgument.of("file", f"{name!r} cannot be read: {cause}") from error
     if not found.rows:
-        raise InvalidArgument(
-            f"file: {name!r} holds no URL; give one on each line, or a column of a CSV file"
+        raise InvalidArgument.of(
+            "file", f"{name!r} holds no URL; give one on each line, or a column of a CSV file"
         )
     for row in found.rows:
         parse_target(row.address, f"file: line {row.line}")

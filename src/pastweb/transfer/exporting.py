@@ -144,8 +144,8 @@ def _form_of(out: Path) -> Form:
 def check_place(out: Path, archive: Path, argument: str) -> None:
     check_is_new(out, argument)
     if out.resolve().is_relative_to(archive.resolve()):
-        raise InvalidArgument(
-            f"{argument}: {out} is inside the local archive. Give a place outside {archive}"
+        raise InvalidArgument.of(
+            argument, f"{out} is inside the local archive. Give a place outside {archive}"
         )
 
 

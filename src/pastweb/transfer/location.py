@@ -32,7 +32,7 @@ class Location:
         except ImportError as error:
             raise NeedsSetup(f"{argument}: {error}") from error
         except (ValueError, OSError) as error:
-            raise InvalidArgument(f"{argument}: {self.shown!r} cannot be used: {error}") from error
+            raise InvalidArgument.of(argument, f"{self.shown!r} cannot be used: {error}") from error
         self.is_local = isinstance(self.files, LocalFileSystem)
         self._location = self.path if self.is_local else re.sub(_PASSWORD, r"\1@", location)
 

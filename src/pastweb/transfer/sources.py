@@ -68,7 +68,7 @@ def files_named(paths: list[str], *, is_for_workers: bool) -> list[File]:
             path = existing(text, "paths")
             found, shown = _files_under(path.absolute() if is_for_workers else path), str(path)
         if not found:
-            raise InvalidArgument(f"paths: the folder {shown} holds no {ACCEPTED} file")
+            raise InvalidArgument.of("paths", f"the folder {shown} holds no {ACCEPTED} file")
         files += found
     return list(dict.fromkeys(files))
 

@@ -118,7 +118,7 @@ class Stamper:
 
     def __init__(self, http: "Http", settings: StampSettings) -> None:
         if not settings.authorities:
-            raise InvalidArgument("stamp: no authority is set. Name one in [stamp] authorities")
+            raise InvalidArgument.of("stamp", "no authority is set. Name one in [stamp] authorities")
         self._http, self._authorities, self._roots = http, settings.authorities, Roots(settings)
 
     async def stamp(self, file: Path) -> Stamping:

@@ -60,7 +60,9 @@ def verify(store: Store, name: str, config: Config, progress: Progress) -> Check
             checked = Verifier(max_bytes, progress).check(path)
             _check_stamps(hashed_file(path), config.stamp, checked)
         except OSError as error:
-            raise InvalidArgument(f"path: cannot read {error.filename or path}: {error.strerror}") from error
+            raise InvalidArgument.of(
+                "path", f"cannot read {error.filename or path}: {error.strerror}"
+            ) from error
         has_hashes = checked.unhashed < checked.records + checked.entries or checked.files > 1
         if not (has_hashes or checked.flaws.count or checked.stamps or checked.unconfirmed):
             raise NothingToRead(f"{path} holds no hashes, so it cannot be verified")
@@ -107,8 +109,8 @@ class Verifier:
         elif regular_files(path):
             self.check_archive(path)
         else:
-            raise InvalidArgument(
-                f"path: {path} is neither an archive nor an export: it has no {SUMS} or entries"
+            raise InvalidArgument.of(
+                "path", f"{path} is neither an archive nor an export: it has no {SUMS} or entries"
             )
         return self._checked
 
@@ -140,7 +142,7 @@ class Verifier:
                     self._check_file(file, folder / name, name)
             except InvalidArgument as error:
                 if not name.lower().endswith(sources.SUFFIXES):
-                    raise InvalidArgument(f"path: cannot verify {folder / name}: {error}") from error
+                    raise InvalidArgument.of("path", f"cannot verify {folder / name}: {error}") from error
                 if size or not self._is_archive:
                     self._flag(name, "", str(error))
             except OSError as error:

@@ -71,7 +71,7 @@ class Feed:
             if not (entries := self._read()):
                 self._write(entries)
         except Undelivered as error:
-            raise InvalidArgument(f"feed: {error}") from error
+            raise InvalidArgument.of("feed", f"{error}") from error
 
     def send(self, check: PageCheck) -> None:
         id = _id(f"{check.url} {check.before} {check.after} {check.time}")

@@ -20,7 +20,7 @@ def pages_to_watch(
 ) -> tuple[list[WatchedPage], list[str]]:
     """Blocking. The pages, each once, and notes on the list. A row's own rule overrides the call's."""
     if not addresses and not file:
-        raise InvalidArgument("urls: is required. Give the pages to watch, or a list of them as file")
+        raise InvalidArgument.of("urls", "is required. Give the pages to watch, or a list of them as file")
     rules = Rules("article", select, ignore)
     pages = [WatchedPage(_one_page(address, "urls"), rules) for address in addresses]
     rows, notes = read_url_list(file, max_bytes) if file else ([], [])
@@ -28,7 +28,7 @@ def pages_to_watch(
         try:
             own = Rules("article", columns.get("select") or select, columns.get("ignore") or ignore)
         except InvalidArgument as error:
-            raise InvalidArgument(f"file: line {line}: {error}") from error
+            raise InvalidArgument.of("file", f"line {line}: {error}") from error
         pages.append(WatchedPage(_one_page(address, f"file: line {line}"), own))
     return list({(one.url, one.rules.select, one.rules.ignore): one for one in pages}.values()), notes
 

@@ -117,11 +117,11 @@ async def _arguments(request: Request) -> dict[str, object]:
     async for part in request.stream():
         body += part
         if len(body) > _MAX_BODY_BYTES:
-            raise InvalidArgument(f"body: past the limit of {_MAX_BODY_BYTES:,} bytes")
+            raise InvalidArgument.of("body", f"past the limit of {_MAX_BODY_BYTES:,} bytes")
     try:
         posted = msgspec.json.decode(body or b"{}", type=dict[str, object])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InvalidArgument(f"body: expected a JSON object of arguments; {error}") from error
+        raise InvalidArgument.of("body", f"expected a JSON object of arguments; {error}") from error
     return {name: values[0] if len(values) == 1 else values for name, values in query.items()} | posted
 
 

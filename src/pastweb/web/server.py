@@ -56,9 +56,10 @@ class _Server(uvicorn.Server):
 def _token_for(host: str) -> str | None:
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not token and not is_loopback(host):
-        raise InvalidArgument(
-            f"host: {host[:80]!r} is not loopback, so others could read your archive. "
-            f"Set {TOKEN_VARIABLE} to a secret of {_MIN_TOKEN_CHARS} or more characters"
+        raise InvalidArgument.of(
+            "host",
+            f"{host[:80]!r} is not loopback, so others could read your archive. "
+            f"Set {TOKEN_VARIABLE} to a secret of {_MIN_TOKEN_CHARS} or more characters",
         )
     if token and not re.fullmatch(rf"[!-~]{{{_MIN_TOKEN_CHARS},}}", token):
         raise ConfigError(

@@ -85,7 +85,7 @@ async def highlights(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
     try:
         wanted = msgspec.convert(given, _Wanted)
     except msgspec.ValidationError as error:
-        raise InvalidArgument(f"body: {error}") from error
+        raise InvalidArgument.of("body", f"{error}") from error
     if wanted.query:
         return {"highlights": await asyncio.to_thread(ctx.store.highlights, wanted.text, wanted.query)}
     return {"highlights": await asyncio.to_thread(find.highlights, wanted.text, wanted.find, wanted.regex)}

@@ -87,7 +87,9 @@ def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> lis
     for name in names:
         source = read_source(name, max_bytes)
         if is_for_patch and not source.path.is_relative_to(Path.cwd().resolve()):
-            raise InvalidArgument(f"patch: {name!r} is outside this folder, where git apply would not reach")
+            raise InvalidArgument.of(
+                "patch", f"{name!r} is outside this folder, where git apply would not reach"
+            )
         sources.setdefault(source.path, source)
     return list(sources.values())
 
@@ -96,22 +98,24 @@ def read_source(name: str, max_bytes: int) -> SourceFile:
     try:
         path = Path(name).resolve()
         if path.exists() and not path.is_file():
-            raise InvalidArgument(f"files: {name!r} is not a file; name the files themselves")
+            raise InvalidArgument.of("files", f"{name!r} is not a file; name the files themselves")
         if path.stat().st_size > max_bytes:
-            raise InvalidArgument(f"files: {name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
+            raise InvalidArgument.of(
+                "files", f"{name!r} is past the limit of {max_bytes:,} bytes (max_bytes)"
+            )
         data = path.read_bytes()
     except (OSError, RuntimeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InvalidArgument(f"files: {name!r} cannot be read: {cause}") from error
+        raise InvalidArgument.of("files", f"{name!r} cannot be read: {cause}") from error
     named = formats.by_ending(name)
     # Outside HTML, a `<meta charset>` is only being quoted.
     encoding, _ = html_to_unicode(None, data if named is formats.HTML else data.replace(b"<", b" "))
     try:
         text = data.decode(encoding, _keeping_bytes(encoding))
     except (UnicodeError, LookupError) as error:
-        raise InvalidArgument(f"files: {name!r} is not valid {encoding}; save it as UTF-8") from error
+        raise InvalidArgument.of("files", f"{name!r} is not valid {encoding}; save it as UTF-8") from error
     if "\0" in text or data.startswith(b"%PDF-"):
-        raise InvalidArgument(f"files: {name!r} is not text: it holds NUL bytes, or is a PDF")
+        raise InvalidArgument.of("files", f"{name!r} is not text: it holds NUL bytes, or is a PDF")
     format = named or formats.by_content(name, text)
     with_dates = dates.with_dates_of_rows if format is formats.TABLE else dates.with_dates
     links = with_dates(text, list(_in_context(text, list(format.find(text)))))

@@ -40,7 +40,9 @@ def _step(number: int, sentence: str) -> BrowserStep:
     if verb == "fill" and separator:
         return BrowserStep(number, verb, target.strip(), text.strip())
     if verb == "press" and not _NAMED_KEY.fullmatch(rest):
-        raise InvalidArgument(f"steps: step {number} must press a named key, such as Enter; fill types text")
+        raise InvalidArgument.of(
+            "steps", f"step {number} must press a named key, such as Enter; fill types text"
+        )
     if verb == "scroll" or (verb in ("click", "press", "wait") and rest):
         return BrowserStep(number, verb, rest.removeprefix("for ") if verb == "wait" else rest)
-    raise InvalidArgument(f"steps: step {number} is none of: {FORMS}")
+    raise InvalidArgument.of("steps", f"step {number} is none of: {FORMS}")

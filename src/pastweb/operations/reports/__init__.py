@@ -20,7 +20,7 @@ Stamp = Annotated[bool, Meta(description="Get an RFC 3161 timestamp. Only a hash
 def folder_for(ctx: "Context", report: str, stamp: bool) -> "ReportFolder | None":
     if not report:
         if stamp:
-            raise InvalidArgument("stamp: needs report, the folder whose hashes are to be stamped")
+            raise InvalidArgument.of("stamp", "needs report, the folder whose hashes are to be stamped")
         return None
     from pastweb.report.write import ReportFolder
 

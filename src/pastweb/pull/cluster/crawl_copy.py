@@ -49,9 +49,9 @@ async def find_files(location: str, crawls: list[str], subsets: list[str], visit
     files = [file for file in files if is_wanted(file.name)]
     for crawl in crawls:
         if all("crawl=" in file.name and f"crawl={crawl}/" not in file.name for file in files):
-            raise InvalidArgument(f"index: holds no Parquet file of {crawl}")
+            raise InvalidArgument.of("index", f"holds no Parquet file of {crawl}")
     if not files:
-        raise InvalidArgument("index: holds no Parquet file")
+        raise InvalidArgument.of("index", "holds no Parquet file")
     return files
 
 
@@ -97,8 +97,8 @@ async def _on_the_web(root: str, crawls: list[str], visit: Visit) -> list[IndexF
     elif crawls:
         addresses = [f"{root}/{path}" for crawl in crawls for path in await _paths(root, crawl, visit)]
     else:
-        raise InvalidArgument(
-            "collection: is required with an index on the web: a crawl such as CC-MAIN-2025-33"
+        raise InvalidArgument.of(
+            "collection", "is required with an index on the web: a crawl such as CC-MAIN-2025-33"
         )
     return [IndexFile(address, partial(size, address), partial(read, address)) for address in addresses]
 

@@ -41,7 +41,9 @@ def check_cluster(cluster: str, out: str) -> None:
     if cluster and not re.fullmatch(r"local|(tcp|tls)://[^/@\s]+:\d{1,5}/?", cluster):
         raise InvalidArgument.expected("cluster", "local, or a Dask scheduler as tcp://host:8786", cluster)
     if cluster and not out:
-        raise InvalidArgument("out: is required with cluster: the folder or URL that workers write shards to")
+        raise InvalidArgument.of(
+            "out", "is required with cluster: the folder or URL that workers write shards to"
+        )
     if out:
         require("duckdb", "fsspec", *(["distributed"] if cluster else []))
 
