@@ -1,12 +1,12 @@
 """Write the operation table out: reference.md for people, and signatures.pyi for type checkers."""
 
-import argparse
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pastweb.cli.parser import SURFACES, command_parser
+from pastweb.cli.parser import SURFACES, Parser, command_parser
 from pastweb.operations import signatures, table
+from pastweb.operations.declare import Argument
 
 PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Reference
@@ -39,21 +39,28 @@ def _operation(function: Callable[_P, _R]) -> Operation[_P, _R]: ...
 """
 
 
-def arguments(parser: argparse.ArgumentParser) -> Iterator[tuple[str, str]]:
+def limits(argument: Argument) -> str:
+    """What it accepts, where its kind does not say it all."""
+    meta = argument.meta
+    if meta.max_length:
+        return f"length ≤ {meta.max_length:,}"
+    if meta.le is not None:
+        return f"{meta.ge} to {meta.le:,}"
+    return argument.accepted if argument.kind in (int, float) else ", ".join(argument.choices)
+
+
+def arguments(parser: Parser) -> Iterator[tuple[str, str]]:
     """Each argument's name, and what there is to say of it."""
     operation = parser.get_default("operation")
     declared = {argument.name: argument for argument in operation.arguments} if operation else {}
-    for action in parser._actions:
+    for action in parser.actions:
         name = action.option_strings[0] if action.option_strings else action.metavar
         if argument := declared.get(action.dest):
-            accepted = re.sub(
-                r"^(.*number from|one of|true or false|(a list of )?text) ?", "", argument.accepted
-            )
             default = argument.default and f"default {argument.default}".lower()
-            facts = "; ".join(filter(None, (accepted.replace("no longer than", "length ≤"), default)))
+            facts = "; ".join(filter(None, (limits(argument), default)))
             optional = argument.is_positional and not argument.is_required
             yield f"`[{name}]`" if optional else f"`{name}`", argument.help + (f" ({facts})" if facts else "")
-        elif action.dest not in ("help", "json") and action.help != argparse.SUPPRESS:
+        elif action.dest not in ("help", "json"):
             yield f"`{name}`" + ("\\*" if operation else ""), (action.help or "") % vars(action)
 
 

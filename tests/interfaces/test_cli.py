@@ -187,3 +187,27 @@ def test_several_targets_share_one_csv_table_and_each_fails_alone(wayback, capsy
     printed = capsys.readouterr()
     assert [row["url"] for row in csv.DictReader(io.StringIO(printed.out))] == [URL, "https://example.com/"]
     assert 'pastweb: "ftp://a.example"' in printed.err
+
+
+@pytest.mark.parametrize(
+    ("words", "start"),
+    [
+        (["snapshots", URL, "--file", "missing.txt"], "--file: 'missing.txt' cannot be read"),
+        (["snapshots", URL, "--csv", "--json"], "--csv: cannot be combined"),
+        (["snapshots", URL, "a.example", "--csv", "--to", "x"], f'"{URL}": --to: expected a time'),
+        (["content", URL, "a.example", "--body"], "--body: is for one page"),
+    ],
+)
+def test_an_option_that_only_the_command_has_is_named_by_its_flag(world, capsys, words, start):
+    assert main(words)
+    assert capsys.readouterr().err.startswith(f"pastweb: {start}")
+
+
+def test_out_and_body_are_among_the_flags_that_are_accepted(world, capsys):
+    assert main(["content", URL, "--colour"]) == 2
+    assert capsys.readouterr().err.endswith("--json, --out, --body\n")
+
+
+def test_the_overview_loads_no_library():
+    script = "import sys, pastweb.cli.parser as p; p.summaries(); print('msgspec' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -341,4 +341,19 @@ def test_an_error_offers_people_a_command_and_programs_a_call(world, site, see, 
     assert (shown.commands, "continue with" in shown) == ([["content", url]], False)
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
     assert main(["fetch", url]) == 1
-    assert screen.getvalue().endswith(f"Try:\n  pastweb content {url}\n")
+    assert Shown(screen.getvalue()).lines[-2:] == ["Try:", f"  pastweb content {url}"]
+
+
+def test_archives_that_all_failed_are_listed_as_in_an_answer(wayback, see, monkeypatch):
+    wayback.answers(Answer(status=503))
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    several = see("snapshots", URL, f"{URL}/old")
+    see("snapshots", URL)
+    for shown in (several, Shown(screen.getvalue())):
+        assert "This does not mean that nothing is archived. ! wayback: unavailable" in shown
+
+
+def test_a_sites_totals_beside_its_csv_are_for_people(harbour, see, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    assert see("diff", "example.org/*", "--before", "2019", "--after", "2020", "--csv").startswith("url,")
+    assert "Of 1 page of example.org/* between 2019 and 2020: 1 changed." in Shown(screen.getvalue())

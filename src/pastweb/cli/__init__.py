@@ -1,27 +1,32 @@
 """The `pastweb` command."""
 
-import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 
-from pastweb.errors import NoAnswer, PastwebError
+from pastweb.errors import PastwebError
 
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_OBJECTS_A_COLLECTION = 10_000
 _CANNOT_WRITE = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit 0 is an answer, 1 a failure, 2 a wrong call."""
+    if arguments is None:  # the process is ours
+        arguments = sys.argv[1:]
+        _collect_less()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         try:
-            return _run(list(sys.argv[1:] if arguments is None else arguments))
+            return _run(list(arguments))
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
@@ -37,26 +42,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return PastwebError.exit_code
 
 
+def _collect_less() -> None:
+    """Imports and rows make many objects and few cycles, and the end of the process frees everything."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
+
+
 def _run(words: list[str]) -> int:
     from pastweb.cli.parser import parse
 
-    options = argparse.Namespace()
     try:
         options = parse(words)
         exit_code: int = options.run(options)
     except PastwebError as error:
-        print(f"pastweb: {_worded(error, options)}", file=sys.stderr)
+        from pastweb.cli.errors import show_error
+
+        show_error(error, words[0])
         return error.exit_code
     return exit_code
-
-
-def _worded(error: PastwebError, options: argparse.Namespace) -> str:
-    """With the command's flags, and for people with the next call as a command."""
-    if isinstance(error, NoAnswer) and error.next and sys.stderr.isatty():
-        from pastweb.cli.people.screen import command_line
-
-        return f"{error.problem}\nTry:\n  {command_line(*error.next)}"
-    for argument in options.operation.arguments if "operation" in options else ():
-        if argument.wire_name == error.argument and not argument.is_positional:
-            return f"--{argument.flag}: {error.problem}"
-    return str(error)

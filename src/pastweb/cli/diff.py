@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from pastweb.cli import terminal
 from pastweb.cli.run import call_operation, print_result
@@ -37,7 +38,7 @@ def _run(options: argparse.Namespace) -> int:
     if isinstance(result, SiteDiff) and options.csv:
         spreadsheet.write_rows(sys.stdout, [(*_FIELDS, *_COUNTS, *_CITED, "changes")])
         spreadsheet.write_rows(sys.stdout, map(_cells, result.pages))
-        print(msgspec.structs.replace(result, shown="", next=None).text(), file=sys.stderr)
+        terminal.show_result(replace(result, pages=[], shown="", next=None), options, sys.stderr)
     elif isinstance(result, SiteDiff) and options.json:
         _print_json(result)
     else:
@@ -55,7 +56,7 @@ def _cells(page: SitePage) -> Iterator[object]:
 
 
 def _print_json(result: SiteDiff) -> None:
-    fields = msgspec.structs.replace(result, pages=[]).data()
+    fields = replace(result, pages=[]).data()
     del fields["pages"]
     terminal.show(msgspec.json.encode(fields).decode().removesuffix("}") + ',"pages":[')
     for number, page in enumerate(result.pages):

@@ -1,6 +1,7 @@
 """`snapshots --limit 0` and `--csv`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing
@@ -8,16 +9,18 @@ from contextlib import aclosing
 import msgspec
 
 from pastweb.cli import terminal
+from pastweb.cli.errors import show_error
 from pastweb.cli.run import given_arguments, in_context, run_operation
 from pastweb.context import Context
 from pastweb.errors import InvalidArgument, PastwebError
-from pastweb.model import times, urls
+from pastweb.model import times
 from pastweb.operations.snapshots import Listing, snapshots, stream_snapshots
 from pastweb.text import present, spreadsheet
 
 _COLUMNS = ("time", "provider", "status", "type", "digest", "url", "snapshot", "stamp", "estimated", "holder")
 _SPAN_COLUMNS = ("first_seen", "last_seen", "captures", "last_good")
 _PAGE_COLUMNS = ("state", "last_good_time", "since")
+_ROWS_A_COLLECTION = 100_000
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +46,7 @@ def _run(options: argparse.Namespace) -> int:
         try:
             exit_code |= _list(given | {"target": target}, options, printer, is_stream)
         except PastwebError as error:
-            print(f"pastweb: {present.quoted(urls.without_credentials(target))}: {error}", file=sys.stderr)
+            show_error(error, "snapshots", target)
             exit_code = 1
     return exit_code
 
@@ -57,6 +60,7 @@ def _list(given: dict[str, object], options: argparse.Namespace, printer: "_Prin
         return part
 
     if is_stream:
+        gc.set_threshold(_ROWS_A_COLLECTION)  # rows hold no cycles, and each search for some goes through all
         last = in_context(stream, shows_progress=not sys.stdout.isatty())
     else:
         last = in_context(lambda ctx: snapshots.run(ctx, given))

@@ -7,7 +7,6 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pastweb.errors import InvalidArgument
-from pastweb.model.entry import is_entry_id
 from pastweb.operations import synonyms, table
 from pastweb.version import VERSION
 
@@ -41,6 +40,10 @@ class Parser(argparse.ArgumentParser):
         self.actions.append(super().add_argument(*names, **options))
         return self.actions[-1]
 
+    def flags(self) -> dict[str, str]:
+        """By the names of their arguments."""
+        return {action.dest: action.option_strings[0] for action in self.actions if action.option_strings}
+
     def error(self, message: str) -> NoReturn:
         raise InvalidArgument(f"{' '.join(message.split())}. See `{self.prog} --help`")
 
@@ -60,14 +63,21 @@ def parse(words: list[str]) -> argparse.Namespace:
     options, unknown = parse_known(_as_declared(parser, rest))
     takes_several = command in table.TAKE_SEVERAL
     targets = getattr(options, options.operation.arguments[0].name) if takes_several else []
-    unknown += [word for word in targets[1:] if not (re.search(r"[./:]\S", word) or is_entry_id(word))]
+    unknown += [word for word in targets[1:] if not _is_target(word)]
     if unknown:
-        flags = ", ".join(action.option_strings[0] for action in parser.actions if action.option_strings)
+        flags = ", ".join(parser.flags().values())
         hint = "" if unknown[0].startswith("-") else "put a value of several words in quotes; "
         raise InvalidArgument(f"unknown argument {unknown[0][:80]!r}; {hint}{command} accepts: {flags}")
     if takes_several:
         _settle_targets(options, targets)
     return options
+
+
+def _is_target(word: str) -> bool:
+    """And not the second word of a value that lacks its quotes."""
+    from pastweb.model.entry import is_entry_id
+
+    return bool(re.search(r"[./:]\S", word) or is_entry_id(word))
 
 
 def _settle_targets(options: argparse.Namespace, targets: list[str]) -> None:
@@ -81,10 +91,14 @@ def _settle_targets(options: argparse.Namespace, targets: list[str]) -> None:
         targets = [*dict.fromkeys([*targets, *(row.address for row in listed.rows)])]
         for note in listed.notes:
             print(f"pastweb: {note}", file=sys.stderr)
-    if targets[1:] and (vars(options).get("body") or vars(options).get("out")):
-        raise InvalidArgument.of(name, "--out and --body are for one, and not for several")
     setattr(options, name, targets if options.file or targets[1:] else next(iter(targets), None))
     options.operation = options.operation.suited_to({name: getattr(options, name)})
+
+
+def flag_for(argument: str, command: str) -> str | None:
+    """`--max-chars` for `maxChars`, if the command has that flag."""
+    flags = command_parser(command).flags() if command in (*table.COMMANDS, *SURFACES) else {}
+    return flags.get(synonyms.spelled(argument, flags) or "")
 
 
 def command_parser(command: str) -> Parser:

@@ -7,23 +7,25 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, TextIO
 
-from pastweb.operations.declare import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:
     import rich.progress
+
+    from pastweb.operations.declare import Result
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _QUIET_S = 0.4
 _FINDINGS_SHOWN = 8
 
 
-def show(text: str) -> None:
+def show(text: str, stream: TextIO | None = None) -> None:
     """A page must not be able to drive the terminal."""
-    print(re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
+    stream = stream or sys.stdout
+    print(re.sub(_CONTROLS, "\ufffd", text.replace("\r\n", "\n")) if stream.isatty() else text, file=stream)
 
 
-def show_result(result: Result, options: argparse.Namespace, stream: TextIO) -> None:
+def show_result(result: "Result", options: argparse.Namespace, stream: TextIO) -> None:
     if stream.isatty():
         from pastweb.cli import people
 

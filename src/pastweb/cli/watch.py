@@ -7,6 +7,7 @@ import sys
 import time
 from functools import partial
 
+from pastweb.cli.errors import show_error
 from pastweb.cli.run import call_operation, print_result
 from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.operations.watch import Watched, show
@@ -33,7 +34,7 @@ def _run(options: argparse.Namespace) -> int:
         try:
             call_operation(options)
         except PastwebError as error:  # a list that is being edited, or a full disk, may be well next time
-            print(f"pastweb: {error}", file=sys.stderr)
+            show_error(error, "watch")
     return exit_code
 
 
@@ -50,7 +51,7 @@ def _seconds(text: str) -> float:
         r"(\d{1,6}(?:\.\d+)?) ?(s|m|h|d|w|(?:sec|second|min|minute|hour|day|week)s?)", text.strip().lower()
     )
     if not match or (seconds := float(match[1]) * _UNIT_S[match[2][0]]) < 1:
-        raise InvalidArgument.expected("--every", "a time with its unit, such as 30m, 6h or 1d", text)
+        raise InvalidArgument.expected("every", "a time with its unit, such as 30m, 6h or 1d", text)
     return seconds
 
 

@@ -213,6 +213,10 @@ class Operation(Generic[P, R]):
         return [Argument(parameter) for parameter in self.signature.parameters.values()]
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        return {argument.name: argument.default for argument in self.arguments}
+
+    @property
     def tool_arguments(self) -> list[Argument]:
         return [argument for argument in self.arguments if argument.name not in self.traits.command_only]
 

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pastweb.errors import Call, ConfigError, InvalidArgument, NoAnswer, PastwebError
 from pastweb.model import urls
+from pastweb.model.failure import Failure
 from pastweb.operations.declare import Operation, Result, as_list
 from pastweb.progress import no_progress
 from pastweb.tasks import together
@@ -38,8 +38,9 @@ class Unanswered(Struct, frozen=True):
     kind: str
     """The name of the error that a call for it alone raises, such as `NothingToRead` or `NoAnswer`."""
     problem: str = ""
-    """`error` without its last line, if that words `next`."""
+    """Of a `NoAnswer`, as are the next two."""
     next: Call | None = None
+    failures: Sequence[Failure] = ()
 
     def text(self) -> str:
         return f"no answer for {present.quoted(present.shorten(self.target, 200))}: {self.error}"
@@ -116,9 +117,8 @@ class ForSeveral(Operation[..., Result]):
     async def _answers(
         self, ctx: "Context", names: list[str], checked: dict[str, Any], as_tool: bool
     ) -> dict[str, Result | PastwebError]:
-        defaults: dict[str, Any] = {argument.name: argument.default for argument in self.arguments}
-        shared = checked | _shares(defaults, checked, len(names), as_tool=as_tool)
-        limit_s = (defaults | checked)["timeout"] + _LATE_S if as_tool else None
+        shared = checked | _shares(self.defaults, checked, len(names), as_tool=as_tool)
+        limit_s = (self.defaults | checked)["timeout"] + _LATE_S if as_tool else None
         waiting, results = iter(names), dict[str, Result | PastwebError]()
 
         async def work() -> None:
@@ -155,10 +155,8 @@ async def _alone(limit_s: float | None, work: Awaitable[R]) -> R | PastwebError:
 def _as_result(target: str, answer: Result | PastwebError) -> Result | Unanswered:
     if not isinstance(answer, PastwebError):
         return answer
-    one = Unanswered(target, str(answer), type(answer).__name__)
-    if isinstance(answer, NoAnswer) and answer.next:
-        return replace(one, problem=answer.problem, next=answer.next)
-    return one
+    parts = (answer.problem, answer.next, answer.failures) if isinstance(answer, NoAnswer) else ()
+    return Unanswered(target, str(answer), type(answer).__name__, *parts)
 
 
 def _shares(

@@ -1,6 +1,5 @@
 """The other words that callers use for our arguments and their values. No schema lists them."""
 
-import re
 from collections.abc import Collection
 from itertools import chain
 
@@ -44,13 +43,15 @@ _VALUES = {
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
+def spelled(word: str, names: Collection[str]) -> str | None:
+    """The name that is this very word, in another surface's spelling."""
+    return word if word in names else next((name for name in names if _letters(name) == _letters(word)), None)
+
+
 def argument_meant(word: str, names: Collection[str]) -> str | None:
-    if word in names:
-        return word
-    by_letters = {_letters(name): name for name in names}
-    word = _letters(word)
-    rows = (_letters(row).split() for row in _ARGUMENTS if word in _letters(row).partition(">")[0].split())
-    return next((by_letters[other] for other in (word, *chain(*rows)) if other in by_letters), None)
+    rows = (row for row in _ARGUMENTS if spelled(word, row.partition(">")[0].split()))
+    words = chain([word], chain.from_iterable(map(str.split, rows)))
+    return next(filter(None, (spelled(other, names) for other in words)), None)
 
 
 def choice_meant(word: str, choices: Collection[str]) -> str:
@@ -60,4 +61,4 @@ def choice_meant(word: str, choices: Collection[str]) -> str:
 
 def _letters(name: str) -> str:
     """`maxChars`, `max_chars` and `--max-chars` are one name."""
-    return re.sub("[_-]", "", name.lower())
+    return name.lower().replace("_", "").replace("-", "")
