@@ -293,3 +293,11 @@ def test_a_clause_taken_out_of_sight_is_named_and_stays_findable(changelog, arch
 def test_a_page_that_is_hidden_until_it_has_loaded_has_not_changed(changelog, archive):
     changelog(terms(), edited("<main>", "<main hidden>"))
     assert archive.diff(URL, before="2015", after="2016", format="article").is_different is False
+
+
+def test_captures_that_differ_only_in_an_attribute_are_not_taken_for_each_other(wayback, archive):
+    """Their blocks are remembered, under a key that leaves out scripts and comments but nothing else."""
+    for year, hidden in enumerate(["", "", "hidden", "hidden"], 2015):
+        body = edited("<p>We never", f"<p title='<!--' {hidden}>We never")
+        wayback.holds(URL, str(year), f"<script>{year}</script>{body}<!-- {year} -->")
+    assert [version.count for version in archive.history(URL).versions] == [2, 2]

@@ -16,7 +16,7 @@ from pastweb.text.diff.blocks import blocks_of, check_selector
 from pastweb.text.diff.changelog import redlines
 from pastweb.text.diff.patch import Patch, count_changes, make_patch
 from pastweb.text.diff.redline import words_of
-from pastweb.text.diff.wording import Block, Differences, Folded, WordingChange, compare_blocks
+from pastweb.text.diff.wording import Block, Differences, Folded, Sorter, WordingChange, compare_blocks
 from pastweb.text.find import compile_pattern
 from pastweb.text.render import Format, render
 
@@ -37,6 +37,7 @@ class Rules:
         self.format, self.select, self.ignore = format, select, ignore
         self.whole_format: Format = "text" if format == "article" else format
         self._ignored = compile_pattern(ignore, "ignore") if ignore else None
+        self._sorter = Sorter(folds=format == "article", without_ignored=self.without_ignored)
         if select and self.whole_format != "text":
             raise InvalidArgument.expected("format", "text or article, with select", format)
         if select:
@@ -65,7 +66,7 @@ class Rules:
             ) from error
 
     def compare(self, old: Sequence[Block], new: Sequence[Block]) -> Differences:
-        return compare_blocks(old, new, folds=self.format == "article", without_ignored=self.without_ignored)
+        return compare_blocks(old, new, self._sorter)
 
 
 class Comparison(Struct, frozen=True, kw_only=True):

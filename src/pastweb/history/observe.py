@@ -1,10 +1,10 @@
 """What one capture shows, for each question that a history can ask."""
 
 import hashlib
-import zlib
 from collections.abc import Hashable
 
 import msgspec
+from isal import isal_zlib
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -125,7 +125,7 @@ class WhichWording(Question):
             ]
         elif not rendering.is_readable or (self.rules.select and not blocks):
             return UNKNOWN
-        return Observation(zlib.compress(msgspec.msgpack.encode(blocks), 1))
+        return Observation(isal_zlib.compress(msgspec.msgpack.encode(blocks), 1))
 
     def differ(self, one: Hashable, other: Hashable) -> bool:
         return one != other and bool(self.compare(one, other).changes)
@@ -145,4 +145,4 @@ class WhichWording(Question):
 
 def _unpacked(value: Hashable) -> list[Block]:
     assert isinstance(value, bytes)
-    return msgspec.msgpack.decode(zlib.decompress(value), type=list[Block])
+    return msgspec.msgpack.decode(isal_zlib.decompress(value), type=list[Block])

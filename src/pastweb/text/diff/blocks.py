@@ -1,13 +1,17 @@
 """All of a page's text as blocks, each of which remembers its heading and its place in the page."""
 
+import hashlib
 import re
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import cast
 
+from cachetools import LRUCache, cached
 from msgspec import Struct
+from turbohtml import Comment, Element, Text
 from turbohtml import Document as Tree
-from turbohtml import Element, Text
 
 from pastweb.errors import InvalidArgument
 from pastweb.model.document import Document
@@ -47,7 +51,24 @@ _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode sets these aside for a program's o
 _MARK = re.compile(f"{_OPEN}(\\d+){_CLOSE}")
 
 
-class _Line(Struct):
+class _Place(Struct, gc=False):
+    """Where an element stands: in which others, and whether it or one of them is a link, and so on."""
+
+    path: tuple[Element, ...]
+    is_link: bool
+    is_bold: bool
+    is_heading: bool
+
+
+class _Run(Struct, gc=False):
+    """The text between two tags."""
+
+    size: int
+    """In bytes, as a Chinese character says more than a letter."""
+    place: _Place
+
+
+class _Line(Struct, gc=False):
     text: str
     path: tuple[Element, ...]
     """The elements that hold it, outermost first."""
@@ -93,10 +114,22 @@ def check_selector(select: str) -> None:
 @lru_cache(maxsize=4)  # judging a capture and comparing it parse it once
 def _page_blocks(source: str, url: str, select: str) -> tuple[list[Block], list[Block]]:
     """All of them, and those that are surely the page's own."""
-    page = visible_page(source, url)
-    selected = set(page.select(select)) if select else set()
+    return _blocks_in(visible_page(source, url), select)
+
+
+def _markup_key(page: Tree, select: str) -> tuple[bytes, str]:
+    """Equal for captures that differ only in scripts, styles, comments and metadata, as close ones do."""
+    for comment in cast(list[Comment], page.xpath("//comment()")):
+        comment.data = ""
+    if not select:
+        page.remove("meta, link")
+    return hashlib.sha256(page.html.encode(errors="surrogatepass")).digest(), select
+
+
+@cached(LRUCache(4), key=_markup_key, condition=threading.Condition())
+def _blocks_in(page: Tree, select: str) -> tuple[list[Block], list[Block]]:
     layout = None if select else _Layout(page)
-    lines = _lines(page, selected if select else None)
+    lines = list(_lines(page, select))
     hidden = _hidden(page, lines)
     around = list(layout.surroundings(lines)) if layout else [False] * len(lines)
     headings = sum(line.is_heading and not is_around for line, is_around in zip(lines, around, strict=True))
@@ -264,37 +297,53 @@ def _regions_of_links(lines: list[_Line], above_body: tuple[Element, ...]) -> se
     return set(+votes)
 
 
-def _lines(page: Tree, only: set[Element] | None) -> list[_Line]:
-    """Each run of text is numbered where it stands, so that a line of the plain text tells its elements."""
-    paths: dict[object, tuple[Element, ...]] = {}
+def _number_runs(page: Tree, select: str) -> list[_Run]:
+    """Writes a number into each run of text, so that a line of the plain text tells its elements."""
+    selected = set(page.select(select)) if select else set()
+    links, bold, headings = (set(page.select(selector)) for selector in (_LINKS, "b, strong", _HEADINGS))
+    places: dict[object, _Place] = {page: _Place((), False, False, False)}
+    runs: list[_Run] = []
     for node in page.descendants:
-        if not isinstance(node, Text):  # a shadow root holds text too, and is no element
-            paths[node] = above = paths.get(node.parent, ())
-            if isinstance(node, Element) and (len(above) < _MAX_DEPTH or node in (only or ())):
-                paths[node] = (*above, node)
-    links, bold, headings = (
-        set(page.select(f":is({selector}), :is({selector}) *"))
-        for selector in (_LINKS, "b, strong", _HEADINGS)
-    )
-    runs: list[tuple[int, int, int, object]] = []
-    for node in [node for node in page.descendants if isinstance(node, Text)]:
-        if only is not None and only.isdisjoint(paths[node.parent]):
+        place = places[node.parent]
+        if isinstance(node, Element):
+            places[node] = _Place(
+                (*place.path, node) if len(place.path) < _MAX_DEPTH or node in selected else place.path,
+                place.is_link or node in links,
+                place.is_bold or node in bold,
+                place.is_heading or node in headings,
+            )
+        elif not isinstance(node, Text):  # a shadow root holds text too, and is no element
+            places[node] = place
+        elif select and selected.isdisjoint(place.path):
             node.data = " "
-        elif words := (text := node.data).split():
-            first, parent = words[0][0], node.parent
+        elif letters := "".join((text := node.data).split()):
+            first = letters[0]
             node.data = text.replace(_OPEN, "").replace(first, f"{_OPEN}{len(runs)}{_CLOSE}{first}", 1)
-            size = len("".join(words).encode())  # a Chinese character says more
-            runs.append((size, size * (parent not in links), size * (parent not in bold), parent))
-    lines: list[_Line] = []
-    found = runs[:0]
+            runs.append(_Run(len(letters.encode()), place))
+    return runs
+
+
+def _lines(page: Tree, select: str) -> Iterator[_Line]:
+    runs, found = _number_runs(page, select), list[_Run]()
     for pieces in map(_MARK.split, plain_text(page).split("\n")):
         found = [runs[int(number)] for number in pieces[1::2]] or found[-1:]
         if found and (text := "".join(pieces[::2])).strip():
-            sizes, outside_links, outside_bold, parents = zip(*found, strict=True)
-            size, unlinked, unbold = sum(sizes), sum(outside_links), sum(outside_bold)
-            longest = parents[sizes.index(max(sizes))]
-            is_short = len(text) <= _MAX_HEADING_CHARS and " | " not in text
-            prose = unlinked if unlinked >= _PROSE_BYTES else 0
-            kinds = 5 * unlinked <= size, is_short and longest in headings, is_short and unbold <= 6 < size
-            lines.append(_Line(text, paths[longest], prose, *kinds))
-    return lines
+            yield _line_of(text, found)
+
+
+def _line_of(text: str, runs: list[_Run]) -> _Line:
+    longest, size, unlinked, unbold = runs[0], 0, 0, 0
+    for run in runs:
+        size += run.size
+        unlinked += 0 if run.place.is_link else run.size
+        unbold += 0 if run.place.is_bold else run.size
+        longest = run if run.size > longest.size else longest
+    is_short = len(text) <= _MAX_HEADING_CHARS and " | " not in text
+    return _Line(
+        text,
+        longest.place.path,
+        prose=unlinked if unlinked >= _PROSE_BYTES else 0,
+        is_link=5 * unlinked <= size,
+        is_heading=is_short and longest.place.is_heading,
+        is_bold=is_short and unbold <= 6 < size,
+    )

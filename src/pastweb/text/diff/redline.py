@@ -35,6 +35,20 @@ def words_of(text: str) -> list[str]:
 
 def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
     """A changed stretch, cut into passages that were reworded, split or joined, and those between them."""
+    pairs = _pairs_sharing_words(old, new) if old and new and len(old) + len(new) > 2 else []
+    i = j = 0
+    for pair in (*pairs, Change(len(old), len(old), len(new), len(new))):
+        if pair.start - i == pair.new_start - j == 1:
+            yield Change(i, i + 1, j, j + 1)
+        else:
+            yield from (Change(n, n + 1, j, j) for n in range(i, pair.start))
+            yield from (Change(pair.start, pair.start, n, n + 1) for n in range(j, pair.new_start))
+        if pair.start < pair.end:
+            yield pair
+        i, j = pair.end, pair.new_end
+
+
+def _pairs_sharing_words(old: Sequence[str], new: Sequence[str]) -> list[Change]:
     old_words, new_words = [list(map(words_of, side)) for side in (old, new)]
     old_at, new_at = ([n for n, words in enumerate(side) for _ in words] for side in (old_words, new_words))
     flat = [[word for words in side for word in words] for side in (old_words, new_words)]
@@ -54,16 +68,7 @@ def pair_passages(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
         is_joined = pairs and (a < pairs[-1].end or b < pairs[-1].new_end)
         start, _, new_start, _ = pairs.pop() if is_joined else (a, 0, b, 0)
         pairs.append(Change(start, a + 1, new_start, b + 1))
-    i = j = 0
-    for pair in (*pairs, Change(len(old), len(old), len(new), len(new))):
-        if pair.start - i == pair.new_start - j == 1:
-            yield Change(i, i + 1, j, j + 1)
-        else:
-            yield from (Change(n, n + 1, j, j) for n in range(i, pair.start))
-            yield from (Change(pair.start, pair.start, n, n + 1) for n in range(j, pair.new_start))
-        if pair.start < pair.end:
-            yield pair
-        i, j = pair.end, pair.new_end
+    return pairs
 
 
 def runs(before: str, after: str) -> list[Run]:

@@ -6,6 +6,7 @@ Whatever no rule folds away counts as wording: a reader can skip a needless line
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -19,16 +20,18 @@ _MAX_EDITED_MOVES = 200
 _MIN_MOVE_SIMILARITY = 0.6
 _SHORT_CHARS = 80
 _VALUE_CHARS = 16
+_KEYS_REMEMBERED = 30_000
 
 # `4.2 Fees` is numbered, and `4.2 million` and `4.2 GB` are not.
 _NUMBERING = re.compile(
     r"(?:(?:\(?(?:\d{1,3}(?:\.\d{1,3})*|[a-zA-Z]|[ivx]{2,5})[.)]|[•·▪◦*])(?:\s+|$)"
     r"|\d{1,2}(?:\.[12]?\d)+\s+(?=[“\"]?[A-Z][a-z]))*"
 )
-_STYLES = str.maketrans("‐‑–—’", "----'", '"‘‚“”„«»')
+_STYLES = dict.fromkeys("‐‑–—", "-") | {"’": "'"} | dict.fromkeys('"‘‚“”„«»', "")
+# These are slow to compile, so that waits for their first use.
 _LETTER = rf"[^\W{UNSPACED}]"
-_OUTSIDE_WORDS = re.compile(rf"(?<!{_LETTER})'|'(?!{_LETTER})")
-_PARTING_NO_WORDS = re.compile(rf" (?:(?<!{_LETTER} )|(?!{_LETTER}))")
+_OUTSIDE_WORDS = rf"'(?:(?<!{_LETTER}')|(?!{_LETTER}))"
+_PARTING_NO_WORDS = rf" (?:(?<!{_LETTER} )|(?!{_LETTER}))"
 _HYPHEN = re.compile(r"(?<=[^\W\d])-\s*(?=[^\W\d])")
 _UNIT = re.compile(r"\d ?([kKmMGT](?:[bB]|[WVA]h?))\b")
 _TICKING = re.compile(
@@ -105,19 +108,53 @@ class _Step(NamedTuple):
     """How many places a block has moved."""
 
 
-def compare_blocks(
-    old: Sequence[Block],
-    new: Sequence[Block],
-    *,
-    folds: bool = True,
-    without_ignored: Callable[[str], str] = str,
-) -> Differences:
-    """Unless it `folds`, every difference but one of spacing is a change."""
-    steps = _with_edited_numbers(list(_Sorter(old, new, folds, without_ignored).steps()))
+class Sorter:
+    """Says of what kind a difference is. Unless it `folds`, every one but of spacing is a change."""
+
+    def __init__(self, *, folds: bool = True, without_ignored: Callable[[str], str] = str) -> None:
+        self.folds, self._without_ignored = folds, without_ignored
+        self.key = lru_cache(_KEYS_REMEMBERED)(self._key)  # a page's captures share most of their blocks
+
+    def _key(self, text: str) -> str:
+        """Equal for blocks that differ in form at most."""
+        text = self._without_ignored(text)
+        if not self.folds:
+            return "".join(text.split())
+        return _without_form(text[len(_numbering(text)) :]).rstrip(".:;")
+
+    def step(self, old: Sequence[Block], new: Sequence[Block]) -> _Step:
+        edit = "reworded" if old and new else "added" if new else "removed"
+        return _Step(self._folded_as(old, new) or edit, old, new)
+
+    def _folded_as(self, old: Sequence[Block], new: Sequence[Block]) -> str | None:
+        if all(block.is_around for block in (*old, *new)):
+            return "surroundings"
+        before, after = _joined(old), _joined(new)
+        if before.split() == after.split():
+            return "form" if self.folds else "same"
+        texts = [" ".join(self._without_ignored(block.text) for block in side) for side in (old, new)]
+        if texts[0].split() == texts[1].split():
+            return "ignored"
+        if not self.folds:
+            return None
+        keys = [" ".join(self.key(block.text) for block in side) for side in (old, new)]
+        if all(block.is_printed for block in (*old, *new)):  # `(2)` may open a line only by chance
+            keys = [_HYPHEN.sub("", text) for text in texts]
+        if len(old) != len(new) or not all("|" in key for key in keys):  # cells have become paragraphs
+            keys = [re.sub(r"\||[.:;](?!\d)", " ", key) for key in keys]
+        if _without_form(keys[0]) == _without_form(keys[1]) and not _changes_a_capital(before, after):
+            return "form" if _numbering(before).split() == _numbering(after).split() else "renumbered"
+        is_short = max(len(before), len(after)) <= _SHORT_CHARS
+        return "surroundings" if is_short and _TICKING.sub("", before) == _TICKING.sub("", after) else None
+
+
+def compare_blocks(old: Sequence[Block], new: Sequence[Block], sorter: Sorter | None = None) -> Differences:
+    sorter = sorter or Sorter()
+    steps = _with_edited_numbers(list(_steps(old, new, sorter)))
     changes = _with_edited_moves(list(_changes(steps)))
     folded = Counter(step.kind for step in steps if step.kind in Folded.__struct_fields__)
     is_reranked = any(step.kind == "moved" and _has_new_number(step) for step in steps)
-    if folds and all(map(_is_reordering, changes)) and not is_reranked:
+    if sorter.folds and all(map(_is_reordering, changes)) and not is_reranked:
         own = _joined([block for block in new if not block.is_around], end="\n")
         return Differences([], Folded(**folded, reordered=len(changes)), own, own)
     if renumbered := [step for step in steps if step.kind == "renumbered"]:
@@ -157,103 +194,64 @@ def _with_edited_numbers(steps: list[_Step]) -> list[_Step]:
     return [step._replace(kind="reworded") if id(step) in edited else step for step in steps]
 
 
-class _Sorter:
-    def __init__(
-        self, old: Sequence[Block], new: Sequence[Block], folds: bool, without_ignored: Callable[[str], str]
-    ) -> None:
-        self._old, self._new, self._folds, self._without_ignored = old, new, folds, without_ignored
-        keys = {text: self._key(text) for text in {block.text for block in (*old, *new)}}
-        self._old_keys, self._new_keys = ([keys[block.text] for block in side] for side in (old, new))
+def _steps(old: Sequence[Block], new: Sequence[Block], sorter: Sorter) -> Iterator[_Step]:
+    old_keys, new_keys = ([sorter.key(block.text) for block in side] for side in (old, new))
+    gaps = align(old_keys, new_keys, _MAX_BLOCK_CELLS)[0]
+    origins = _moves(new, old_keys, new_keys, gaps)
+    moved_away = set(origins.values())
+    i = j = 0
+    for gap in (*gaps, Change(len(old), len(old), len(new), len(new))):
+        yield from _steps_of_matched(old[i : gap.start], new[j : gap.new_start], sorter)
+        i, j = gap.end, gap.new_end
+        went, came = range(gap.start, i), range(gap.new_start, j)
+        yield from (_Step("left", [old[n]], ()) for n in went if n in moved_away and not old[n].is_around)
+        gone, come = [old[n] for n in went if n not in moved_away], [new[n] for n in came if n not in origins]
+        yield from _steps_of_gap(gone, come, sorter)
+        for n in filter(origins.__contains__, came):
+            was, now = old[origins[n]], new[n]
+            kind = "surroundings" if was.is_around or now.is_around else "moved"
+            yield _Step(kind, [was], [now], n - origins[n])
 
-    def steps(self) -> Iterator[_Step]:
-        old, new = self._old, self._new
-        gaps = align(self._old_keys, self._new_keys, _MAX_BLOCK_CELLS)[0]
-        origins = self._moves(gaps)
-        moved_away = set(origins.values())
-        i = j = 0
-        for gap in (*gaps, Change(len(old), len(old), len(new), len(new))):
-            for was, now in zip(old[i : gap.start], new[j : gap.new_start], strict=True):
-                if was.is_hidden != now.is_hidden and not (was.is_around or now.is_around):
-                    yield _Step("reworded", [_labelled(was)], [_labelled(now)])
-                else:
-                    yield _Step("same", (was,), (now,)) if was.text == now.text else self._sort([was], [now])
-            i, j = gap.end, gap.new_end
-            yield from (
-                _Step("left", [old[n]], ())
-                for n in range(gap.start, i)
-                if n in moved_away and not old[n].is_around
-            )
-            gone = [old[n] for n in range(gap.start, i) if n not in moved_away]
-            come = [new[n] for n in range(gap.new_start, j) if n not in origins]
-            yield from self._sort_gap(gone, come)
-            for n in filter(origins.__contains__, range(gap.new_start, j)):
-                was, now = old[origins[n]], new[n]
-                kind = "surroundings" if was.is_around or now.is_around else "moved"
-                yield _Step(kind, [was], [now], n - origins[n])
 
-    def _key(self, text: str) -> str:
-        """Equal for blocks that differ in form at most."""
-        text = self._without_ignored(text)
-        if not self._folds:
-            return "".join(text.split())
-        return _without_form(text[len(_numbering(text)) :]).rstrip(".:;")
+def _steps_of_matched(old: Sequence[Block], new: Sequence[Block], sorter: Sorter) -> Iterator[_Step]:
+    """Of blocks whose keys are equal, pair by pair."""
+    if old == new:
+        yield from [_Step("same", old, new)] if old else ()
+        return
+    for was, now in zip(old, new, strict=True):
+        if was.is_hidden != now.is_hidden and not (was.is_around or now.is_around):
+            yield _Step("reworded", [_labelled(was)], [_labelled(now)])
+        else:
+            yield _Step("same", [was], [now]) if was.text == now.text else sorter.step([was], [now])
 
-    def _moves(self, gaps: list[Change]) -> dict[int, int]:
-        """Where each block that stands elsewhere in the new page stood in the old."""
-        gone = defaultdict(list)
-        for n in (n for gap in reversed(gaps) for n in reversed(range(gap.start, gap.end))):
-            gone[self._old_keys[n]].append(n)
-        origins: dict[int, int] = {}
-        counts = Counter(self._new_keys)
-        for n in (n for gap in gaps for n in range(gap.new_start, gap.new_end)):
-            key, block = self._new_keys[n], self._new[n]
-            if not key or not gone.get(key):
-                continue
-            # A price or a tick that changes places has changed, unless it goes along with what is above it.
-            is_value = len(key) <= _VALUE_CHARS and (
-                counts[key] > 1 or re.search(r"\d|^(?:yes|no|\W+)$", key)
-            )
-            if (
-                not is_value
-                or block.is_around
-                or block.text == block.section
-                or origins.get(n - 1) == gone[key][-1] - 1
-            ):
-                origins[n] = gone[key].pop()
-        return origins
 
-    def _sort_gap(self, old: list[Block], new: list[Block]) -> Iterator[_Step]:
-        if old and new and (whole := self._sort(old, new)).kind in ("form", "ignored", "same"):
+def _steps_of_gap(old: list[Block], new: list[Block], sorter: Sorter) -> Iterator[_Step]:
+    if old and new:
+        whole = sorter.step(old, new)
+        if whole.kind in ("form", "ignored", "same") or len(old) == len(new) == 1:
             yield whole
             return
-        for pair in pair_passages([block.text for block in old], [block.text for block in new]):
-            yield self._sort(old[pair.start : pair.end], new[pair.new_start : pair.new_end])
+    for pair in pair_passages([block.text for block in old], [block.text for block in new]):
+        yield sorter.step(old[pair.start : pair.end], new[pair.new_start : pair.new_end])
 
-    def _sort(self, old: list[Block], new: list[Block]) -> _Step:
-        return _Step(self._kind(old, new), old, new)
 
-    def _kind(self, old: list[Block], new: list[Block]) -> str:
-        if all(block.is_around for block in (*old, *new)):
-            return "surroundings"
-        before, after = _joined(old), _joined(new)
-        if before.split() == after.split():
-            return "form" if self._folds else "same"
-        sides = [[self._without_ignored(block.text) for block in side] for side in (old, new)]
-        if " ".join(sides[0]).split() == " ".join(sides[1]).split():
-            return "ignored"
-        if not self._folds:
-            return "reworded" if old and new else "added" if new else "removed"
-        keys = [" ".join(self._key(block.text) for block in side) for side in (old, new)]
-        if all(block.is_printed for block in (*old, *new)):  # `(2)` may open a line only by chance
-            keys = [_HYPHEN.sub("", " ".join(side)) for side in sides]
-        if len(old) != len(new) or not all("|" in key for key in keys):  # cells have become paragraphs
-            keys = [re.sub(r"\||[.:;](?!\d)", " ", key) for key in keys]
-        if _without_form(keys[0]) == _without_form(keys[1]) and not _changes_a_capital(before, after):
-            return "form" if _numbering(before).split() == _numbering(after).split() else "renumbered"
-        is_short = max(len(before), len(after)) <= _SHORT_CHARS
-        if is_short and _TICKING.sub("", before) == _TICKING.sub("", after):
-            return "surroundings"
-        return "reworded" if old and new else "added" if new else "removed"
+def _moves(new: Sequence[Block], old_keys: list[str], keys: list[str], gaps: list[Change]) -> dict[int, int]:
+    """Where each block that stands elsewhere in the new page stood in the old."""
+    gone = defaultdict(list)
+    for n in (n for gap in reversed(gaps) for n in reversed(range(gap.start, gap.end))):
+        gone[old_keys[n]].append(n)
+    origins: dict[int, int] = {}
+    counts = Counter(keys)
+    for n in (n for gap in gaps for n in range(gap.new_start, gap.new_end)):
+        key, block = keys[n], new[n]
+        if not key or not gone.get(key):
+            continue
+        # A price or a tick that changes places has changed, unless it goes along with what is above it.
+        is_value = len(key) <= _VALUE_CHARS and (counts[key] > 1 or re.search(r"\d|^(?:yes|no|\W+)$", key))
+        goes_along = origins.get(n - 1) == gone[key][-1] - 1
+        if not is_value or goes_along or block.is_around or block.text == block.section:
+            origins[n] = gone[key].pop()
+    return origins
 
 
 def _labelled(block: Block) -> Block:
@@ -262,10 +260,9 @@ def _labelled(block: Block) -> Block:
 
 def _without_form(text: str) -> str:
     """Without capitals, quotation marks, and spaces that part no two words."""
-    text = text.translate(_STYLES).lower()
-    return _PARTING_NO_WORDS.sub(
-        "", " ".join((_OUTSIDE_WORDS.sub("", text) if "'" in text else text).split())
-    )
+    for styled, plain in _STYLES.items():  # several times as quick as `str.translate`
+        text = text.replace(styled, plain)
+    return re.sub(_PARTING_NO_WORDS, "", " ".join(re.sub(_OUTSIDE_WORDS, "", text.lower()).split()))
 
 
 def _numbering(text: str) -> str:
@@ -297,19 +294,14 @@ def _changes(steps: list[_Step]) -> Iterator[WordingChange]:
             return step.kind, (step.new or step.old)[0].section
         return step.kind, step.shift if step.kind == "moved" else id(step)
 
-    for (kind, *_), group in groupby(
-        (step for step in steps if step.kind not in ("renumbered", "form", "left")), together
-    ):
+    shown = (step for step in steps if step.kind not in ("renumbered", "form", "left"))
+    for (kind, _), group in groupby(shown, together):
         if kind == "added" or kind == "removed" or kind == "reworded" or kind == "moved":
             run = list(group)
-            old, new = (
-                [block for step in run for block in step.old],
-                [block for step in run for block in step.new],
-            )
+            old = [block for step in run for block in step.old]
+            new = [block for step in run for block in step.new]
             section = (new or old)[0].section
-            origin = (
-                old[0].section if kind == "moved" and not _is_one_heading(old[0].section, section) else None
-            )
+            origin = _origin(old[0].section, section) if kind == "moved" else None
             yield WordingChange(kind, section, _joined(old), _joined(new), origin)
 
 
@@ -322,10 +314,10 @@ def _renumbering(steps: list[_Step]) -> WordingChange:
     return WordingChange("moved", "", was, now, is_renumbering=True)
 
 
-def _is_one_heading(one: str, other: str) -> bool:
-    return not (one and other) or words_of(one.removeprefix(_numbering(one))) == words_of(
-        other.removeprefix(_numbering(other))
-    )
+def _origin(was: str, now: str) -> str | None:
+    """The heading that a passage stood under, if that was another."""
+    old, new = (words_of(heading.removeprefix(_numbering(heading))) for heading in (was, now))
+    return was if was and now and old != new else None
 
 
 def _with_edited_moves(changes: list[WordingChange]) -> list[WordingChange]:
@@ -352,6 +344,6 @@ def _with_edited_moves(changes: list[WordingChange]) -> list[WordingChange]:
         ):
             was = merged.pop(best[2])
             del gone[best[2]]
-            origin = None if _is_one_heading(was.section, one.section) else was.section
+            origin = _origin(was.section, one.section)
             merged[n] = WordingChange("reworded", one.section, was.before, one.after, origin)
     return list(merged.values())
