@@ -13,11 +13,15 @@ from pastweb.errors import NothingToRead as NothingToRead
 from pastweb.errors import PastwebError as PastwebError
 from pastweb.errors import ProviderError as ProviderError
 from pastweb.errors import RateLimited as RateLimited
+from pastweb.errors import Reason as Reason
 from pastweb.errors import Refused as Refused
 from pastweb.errors import StoreError as StoreError
 from pastweb.errors import TimedOut as TimedOut
 from pastweb.errors import Unavailable as Unavailable
 from pastweb.errors import Unsupported as Unsupported
+from pastweb.history.findings import Edge as Edge
+from pastweb.history.findings import Match as Match
+from pastweb.history.findings import Version as Version
 from pastweb.history.site.result import SitePage as SitePage
 from pastweb.mcp import create_mcp_server as create_mcp_server
 from pastweb.model.capture import Capture as Capture
@@ -33,6 +37,8 @@ from pastweb.operations.diff_site import SiteDiff as SiteDiff
 from pastweb.operations.export import Exported as Exported
 from pastweb.operations.fetch import Fetched as Fetched
 from pastweb.operations.forget import Forgotten as Forgotten
+from pastweb.operations.history_ids import IdHistory as IdHistory
+from pastweb.operations.history_ids import SharedIds as SharedIds
 from pastweb.operations.history_result import History as History
 from pastweb.operations.import_ import Imported as Imported
 from pastweb.operations.links_result import LinkReport as LinkReport

@@ -90,6 +90,13 @@ def test_limit_0_gives_every_row_and_they_show_briefly(archive, wayback):
         archive.snapshots(URL, limit=1_000)
 
 
+def test_limit_0_gives_every_row_of_several_targets(archive, wayback):
+    for minute in range(120):
+        wayback.holds(URL, f"2019-03-01T{minute // 60:02}:{minute % 60:02}")
+    wayback.holds(f"{URL}fees", "2019")
+    assert [len(one.captures) for one in archive.snapshots([URL, f"{URL}fees"], limit=0).results] == [120, 1]
+
+
 def test_rows_are_flat_and_others_text_is_escaped_in_a_notebook(archive, wayback):
     for year in ("2018", "2019"):
         wayback.holds(URL, year, f"<title>&lt;img src=x&gt;</title><p>&lt;img src=x&gt; fee {year}</p>")

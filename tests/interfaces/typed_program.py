@@ -27,6 +27,8 @@ def blocking(archive: Archive, folder: Path) -> None:
     assert_type(archive.history([URL, URL], find="fee"), pastweb.Results[History])
     assert_type(archive.export(folder / "pages.wacz"), pastweb.Exported)
     assert_type(archive.import_([folder / "pages.wacz"]), pastweb.Imported)
+    assert_type(archive.pull(first, dry_run=True), pastweb.Pulled)
+    assert_type(archive.history(URL).versions, list[pastweb.Version])
     for part in archive.stream(URL, status=200, per="year"):
         assert_type(part, Listing)
     for kept in archive.pages(site="example.org"):
@@ -54,4 +56,5 @@ def mistakes(archive: Archive, other: AsyncArchive) -> None:
     archive.get(URL, at=[2019])  # wrong
     archive.get(URL).text()  # wrong
     archive.content()  # wrong
+    archive.view([URL, URL])  # wrong
     print(other.snapshots(URL).captures)  # wrong

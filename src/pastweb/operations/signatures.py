@@ -29,7 +29,7 @@ def signature_of(operation: Operation[..., Result]) -> Signature:
         kind = Literal[argument.choices] if argument.choices else argument.kind
         if argument.name in _ALSO and kind is str:
             kind |= _ALSO[argument.name]
-        if argument.name == "target" and operation.traits.open_world:  # those that read snapshot URLs
+        if argument.name in ("target", "targets") and operation.traits.open_world:  # they take snapshot URLs
             kind |= Capture
         if argument.is_list or argument.name in WITH_COMMAS:
             kind |= Sequence[kind]
