@@ -120,6 +120,30 @@ def test_the_total_counts_pages_and_the_cursor_reaches_each_once(store, call):
     assert len(seen) == len(set(seen)) == 30
 
 
+def test_a_phrase_gives_the_same_pages_however_many_cores_share_the_index(store, call, monkeypatch):
+    store.keep_many(
+        [page(f"https://s{n}.test/", f"{n} " + "harbour fees " * (n % 5)) for n in range(50)], "fetch"
+    )
+    alone = call("search", query='"harbour fees"', max=12)
+    monkeypatch.setattr("pastweb.store.search.fulltext._ROWS_PER_THREAD", 1)
+    monkeypatch.setattr("os.cpu_count", lambda: 7)
+    assert call("search", query='"harbour fees"', max=12) == alone
+    assert (alone.total, len(alone.hits)) == (40, 12)
+
+
+def test_a_phrase_is_sought_in_an_archive_with_no_entries(store, folder, call):
+    folder.mkdir()
+    assert call("search", query='"harbour fees"').total == 0
+
+
+def test_a_passage_is_where_the_words_meet_however_far_down_that_is():
+    lines = ["The harbour opens.", *["Nothing of note."] * 100, "Fees are due.", *["Nothing more."] * 2_000]
+    highlighter = Highlighter([[("harbour",)], [("fees",)]])
+    for place in (150, 400, 1_500, len(lines)):
+        text = "\n".join([*lines[:place], "The harbour has new fees.", *lines[place:]])
+        assert marked(*highlighter.passage(text)) == ["harbour", "fees"]
+
+
 def test_a_tracking_id_finds_the_sighting_whose_source_held_it(store, call):
     tags = (
         "<script>ga('create', 'UA-5550001-2');</script><ins data-ad-client='ca-pub-1234567890123456'></ins>"

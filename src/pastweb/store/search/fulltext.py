@@ -3,8 +3,10 @@
 import os
 import unicodedata
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ _TITLE_BOOST = 2.0
 _INFLECTION_BOOST = 0.3
 _HEAP_BYTES = 96_000_000
 _CHUNK_BYTES = 1 << 20
+_ROWS_PER_THREAD = 20_000
 _SHORTEST_STEM = 3
 _STEMMERS = {"LATIN": "english", "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic"}
 _SEGMENT_SUFFIXES = (".idx", ".pos", ".term", ".fast", ".fieldnorm")
@@ -151,31 +154,41 @@ class FullText:
         words = Query.boolean_query(clauses)
         return words if scope.rows is None else _all(words, Query.const_score_query(self._in(scope), 0))
 
-    def best_pages(self, query: Query, limit: int) -> tuple[list[int], int]:
+    def best_pages(self, query: Query, limit: int, *, has_phrase: bool) -> tuple[list[int], int]:
         """Ranked by each page's best version; and how many pages match in all."""
         searcher = self._index.searcher()
         wanted = min(limit * 3, searcher.num_docs + 1)
-        found, texts = _values(searcher, query, "page", wanted)
+        found, texts = _values(searcher, self._in_parts(query) if has_phrase else [query], "page", wanted)
         pages = dict.fromkeys(found)
         total = len(pages) if texts <= wanted else texts - self._extra_versions(query, texts)
         while len(pages) < limit and len(found) == wanted:
             # One page may have thousands of versions, so those already seen are left out of the next round.
             unseen = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, self._among("page", pages))])
-            found, _ = _values(searcher, unseen, "page", wanted)
+            found, _ = _values(searcher, [unseen], "page", wanted)
             pages.update(dict.fromkeys(found))
         return list(pages)[:limit], total
+
+    def _in_parts(self, query: Query) -> list[Query]:
+        """A range of rows for each core: phrases are slow to match, and tantivy gives a query one thread."""
+        size = self.size()
+        count = max(min(os.cpu_count() or 1, size // _ROWS_PER_THREAD), 1)
+        ranges = (
+            Query.range_query(self._schema, "row", tantivy.FieldType.Unsigned, after + 1, last)
+            for after, last in pairwise(size * number // count for number in range(count + 1))
+        )
+        return [_all(query, Query.const_score_query(rows, 0)) for rows in ranges]
 
     def _extra_versions(self, query: Query, texts: int) -> int:
         """How many matches are of a page that has another. Most pages have one version, and cost nothing."""
         searcher = self._index.searcher()
         later = _all(Query.term_query(self._schema, "is_later", True, "basic"), query)
-        if not (pages := set(_values(searcher, later, "page", texts)[0])):
+        if not (pages := set(_values(searcher, [later], "page", texts)[0])):
             return 0
-        return _values(searcher, _all(self._among("page", pages), query), "page", 1)[1] - len(pages)
+        return _values(searcher, [_all(self._among("page", pages), query)], "page", 1)[1] - len(pages)
 
     def matching_rows(self, query: Query, among: Sequence[int] | None = None) -> list[int]:
         query = query if among is None else _all(self._among("row", among), query)
-        return _values(self._index.searcher(), query, "row", len(among or ()) or self.size() or 1)[0]
+        return _values(self._index.searcher(), [query], "row", len(among or ()) or self.size() or 1)[0]
 
     def _among(self, field: str, values: Iterable[int]) -> Query:
         return Query.term_set_query(self._schema, field, list(values))
@@ -210,11 +223,15 @@ def _any(*queries: Query) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
-def _values(searcher: tantivy.Searcher, query: Query, field: str, limit: int) -> tuple[list[int], int]:
-    """Those of the best matches, and the count of all."""
-    result = searcher.search(query, limit)
-    values = searcher.fast_field_values(field, [address for _, address in result.hits])
-    return [int(value or 0) for value in values], result.count  # type: ignore[attr-defined]
+def _values(searcher: tantivy.Searcher, parts: list[Query], field: str, limit: int) -> tuple[list[int], int]:
+    """Those of the best matches, and the count of all. No entry matches two of the parts."""
+    with ThreadPoolExecutor() as threads:
+        others = [threads.submit(searcher.search, part, limit) for part in parts[1:]]
+        results = [searcher.search(parts[0], limit), *(other.result() for other in others)]
+    hits = [hit for result in results for hit in result.hits]
+    hits.sort(key=lambda hit: (-hit[0], hit[1].segment_ord, hit[1].doc))
+    values = searcher.fast_field_values(field, [address for _, address in hits[:limit]])
+    return [int(value or 0) for value in values], sum(result.count for result in results)  # type: ignore[attr-defined]
 
 
 def _document(text: Text) -> tantivy.Document:

@@ -1,5 +1,6 @@
 """From a search to its hits: the pages that match, each with its newest matching version and a passage."""
 
+from functools import partial
 from pathlib import Path
 from sqlite3 import Row
 
@@ -66,13 +67,12 @@ class Matches:
         search, index, terms = self._search, self._index, self._terms
         if not any(terms):
             return SearchHits(searched=index.size(), has_words=False, damage=self._catalogue.damage())
-        scope, end = self._scope(), search.skip + search.limit
-        query = index.query(terms, scope)
-        pages, total = index.best_pages(query, end)
+        has_phrase = any(len(phrase) > 1 for term in terms.wanted for phrase in term.phrases)
+        best_pages = partial(index.best_pages, limit=search.skip + search.limit, has_phrase=has_phrase)
+        pages, total = best_pages(query := index.query(terms, scope := self._scope()))
         is_loose = not total and len(terms.wanted) > 1 and not all(term.is_quoted for term in terms.wanted)
         if is_loose:
-            query = index.query(terms, scope, is_loose=True)
-            pages, total = index.best_pages(query, end)
+            pages, total = best_pages(query := index.query(terms, scope, is_loose=True))
         hits = []
         for page in pages[search.skip :]:
             rows = [row[0] for row in self._catalogue.run("SELECT row FROM entries WHERE page = ?", page)]

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 
 from pastweb.store.search.terms import Phrase
 from pastweb.text.fold import LINK_TARGET, STRUCK, FoldedText, fold, prose, with_whole_numbers
@@ -12,6 +13,7 @@ from pastweb.text.present import one_line, utf16_length
 _LEAD_CHARS = 80
 _SPAN_CHARS = 240
 _MATCHES_WEIGHED = 40
+_FIRST_OPENING_CHARS = 1_000
 
 # Bullets, quotation marks, code fences and a table's rule.
 _LINE_MARKS = re.compile(r"\n[ \t]*+(?:(?:>|[-+*] |\#{1,6} )[ \t]*+|```\w*|[-|: ]{3,}+$)++", re.MULTILINE)
@@ -30,11 +32,7 @@ class Highlighter:
 
     def passage(self, markdown: str) -> tuple[str, tuple[_Range, ...]]:
         """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
-        text = prose(STRUCK.sub(" ", LINK_TARGET.sub("]", markdown)))
-        if (first := self._best_place(text)) is None:
-            asides = "\n".join([*STRUCK.findall(markdown), *LINK_TARGET.findall(markdown)])
-            first = self._best_place(asides)
-            text, first = (text, 0) if first is None else (asides, first)
+        text, first = self._text_and_place(markdown)
         start, end = max(first - _LEAD_CHARS, 0), first + _SPAN_CHARS
         if start and (gap := re.search(r"\s", text[start - 1 : first])):
             start += gap.start()
@@ -45,15 +43,30 @@ class Highlighter:
         passage = f"{'…' if text[:start].strip() else ''}{words}{'…' if text[end:].strip() else ''}"
         return passage, self.highlights(passage)
 
-    def _best_place(self, text: str) -> int | None:
+    def _text_and_place(self, markdown: str) -> tuple[str, int]:
+        """The page is read no further than a place that has every term, since no later one is better."""
+        for opening in _openings(markdown):
+            text = prose(STRUCK.sub(" ", LINK_TARGET.sub("]", opening)))
+            first, terms = self._best_place(text)
+            if terms == self._terms and text[first + _SPAN_CHARS :].strip():
+                return text, first
+        if terms:
+            return text, first
+        asides = "\n".join([*STRUCK.findall(markdown), *LINK_TARGET.findall(markdown)])
+        first, terms = self._best_place(asides)
+        return (asides if terms else text), first
+
+    def _best_place(self, text: str) -> tuple[int, int]:
+        """With how many different terms are there."""
         text = with_whole_numbers(text)
         # Most matches are in plain ASCII, which is folded many times faster and keeps its positions.
         plain = self._matches(fold(text.encode("ascii", "replace").replace(b"\0", b" ").decode()))
         whole = [match for match in plain if text[max(match[0] - 1, 0) : match[1] + 1].isascii()]
-        if whole and len({number for _, _, number in whole}) == self._terms:
+        if text.isascii() or len({number for _, _, number in whole}) == self._terms:
             return _densest(whole)
-        matches = self._matches((folded := FoldedText(text)).text)
-        return folded.origin(_densest(matches)) if matches else None
+        folded = FoldedText(text)
+        first, terms = _densest(self._matches(folded.text))
+        return folded.origin(first) if terms else 0, terms
 
     def _matches(self, folded: str) -> list[tuple[int, int, int]]:
         """The start, end and term number of each phrase's first matches."""
@@ -86,11 +99,21 @@ def _pattern(phrase: Phrase) -> re.Pattern[str]:
     return re.compile(" +".join([f"{first}(?<![^ ]{first})", *rest]) + "(?![^ ])")
 
 
-def _densest(matches: list[tuple[int, int, int]]) -> int:
-    """The earliest match that has the most different terms close behind it."""
+def _openings(text: str) -> Iterator[str]:
+    """Ever longer, in whole lines, and at last all of it."""
+    end = _FIRST_OPENING_CHARS
+    while 0 < (end := text.find("\n", end)) < len(text) // 2:
+        yield text[:end]
+        end *= 4
+    yield text
 
-    def variety(index: int) -> int:
+
+def _densest(matches: list[tuple[int, int, int]]) -> tuple[int, int]:
+    """The start of the earliest match that has the most different terms close behind it, and how many."""
+
+    def terms_from(index: int) -> int:
         past = bisect_right(matches, (matches[index][0] + _SPAN_CHARS * 3 // 4,))
         return len({number for _, _, number in matches[index:past]})
 
-    return matches[max(range(len(matches)), key=variety)][0]
+    places = ((match[0], terms_from(index)) for index, match in enumerate(matches))
+    return max(places, key=itemgetter(1), default=(0, 0))

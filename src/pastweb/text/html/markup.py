@@ -12,9 +12,13 @@ from turbohtml import Document, Element, Node, Text
 from pastweb.text.converted import Format
 
 # Joiners shape other scripts and emoji, so they go only where they follow a Latin letter.
-_UNSEEN = "[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
-_INVISIBLE = re.compile(f"{_UNSEEN}(?:(?<= .){_UNSEEN}* )?|[\u200c\u200d](?<![^\x00-\u024f].)")
-_INVISIBLE_OR_ACCENT = re.compile(f"{_UNSEEN[:-1]}\u200c\u200d\u0300-\u036f]")
+_UNSEEN = "\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+_JOINERS = "\u200c\u200d"
+# It opens with one set of characters, which the engine scans for five times faster than for a choice.
+_INVISIBLE = re.compile(
+    f"[{_UNSEEN}{_JOINERS}](?:(?<![{_JOINERS}])(?:(?<= .)[{_UNSEEN}]* )?|(?<![^\x00-\u024f].))"
+)
+_INVISIBLE_OR_ACCENT = re.compile(f"[{_UNSEEN}{_JOINERS}\u0300-\u036f]")
 _ASCII = bytes(range(128))
 _RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
