@@ -6,8 +6,9 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pastweb.errors import PastwebError, StoreError
 from pastweb.files import sync_folder
@@ -16,6 +17,9 @@ from pastweb.store.catalogue import Catalogue, Outdated
 from pastweb.store.follower import Depth, Follower
 from pastweb.store.idle import IDLE_S, IdleLock
 from pastweb.store.journal import Journal, Note
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 INDEX = ".index"
 
@@ -38,10 +42,18 @@ def file_lock(path: Path) -> Iterator[None]:
 
     path.parent.mkdir(0o700, exist_ok=True)
     try:
-        with filelock.FileLock(path, mode=0o600).acquire(timeout=_LOCK_WAIT_S, poll_interval=0.002):
+        with _lock_at(path, os.getpid()).acquire(timeout=_LOCK_WAIT_S, poll_interval=0.002):
             yield
     except filelock.Timeout as error:
         raise StoreError(f"another process has held {path} for {_LOCK_WAIT_S} s; try again later") from error
+
+
+@lru_cache(maxsize=16)
+def _lock_at(path: Path, process: int) -> "BaseFileLock":
+    """Making one costs as much as taking it. Threads may share it, but a forked process may not."""
+    from filelock import FileLock
+
+    return FileLock(path, mode=0o600, thread_local=True)
 
 
 class Folder:
@@ -111,11 +123,11 @@ class Folder:
             self.is_in_memory = True
             return self._mending(attempt)
 
-    def glance(self, action: Callable[[Catalogue], T]) -> T | None:
-        """A hint from the catalogue as it stands, if it is open."""
+    def checkpoint(self) -> None:
+        """Put on the disk what the catalogue holds, if it is open."""
         with self._mutex, suppress(sqlite3.Error):
-            return action(self._catalogue) if self._catalogue else None
-        return None
+            if self._catalogue:
+                self._catalogue.run("PRAGMA wal_checkpoint").fetchall()
 
     def write(self, action: Callable[[Catalogue, Note], T], depth: Depth = Depth.NEW_FILES) -> T:
         """Run `action` under the lock, given a level catalogue and the note of the last write."""

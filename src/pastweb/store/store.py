@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
-from itertools import zip_longest
+from itertools import repeat
 from pathlib import Path
 from sqlite3 import Row
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -100,16 +100,20 @@ class Store:
         """All or none, under one lock and with one sync of each file. The batch is held in memory."""
         from pastweb.store.keeping import Write
 
-        if not (ready := [self._compressed(draft) for draft in self._compared(list(drafts))]):
+        if not (batch := list(drafts)):
             return []
+        ready = self._ready(batch)
         return self._access.write(lambda catalogue, last: Write(self.folder, catalogue, last).keep(ready))
 
-    def _compared(self, drafts: "list[Draft]") -> "Iterator[Draft]":
+    def _ready(self, drafts: "list[Draft]") -> "list[Draft]":
+        """With the slow work done before the lock is taken: comparing with older texts, and compressing."""
         from pastweb.store.drafts import beside_older
 
-        def find(catalogue: Catalogue) -> list[list[Row]]:
-            sightings = (draft.record.sighting if draft.record and draft.entry else None for draft in drafts)
-            return [lookups.converted_by_another(catalogue, one) if one else [] for one in sightings]
+        def earlier(catalogue: Catalogue, draft: "Draft") -> tuple[list[Row], bool]:
+            if not draft.record:
+                return [], False
+            older = lookups.converted_by_another(catalogue, draft.record.sighting) if draft.entry else []
+            return older, bool(lookups.original(catalogue, draft.record.sighting))
 
         def bodies(rows: list[Row]) -> Iterator[tuple[Row, Document]]:
             for row in rows:
@@ -117,16 +121,14 @@ class Store:
                     if document := self.document(row["id"]):
                         yield row, document
 
-        older = self._read(find, Depth.NEW_FILES) if drafts else None
-        for draft, rows in zip_longest(drafts, older or ()):
-            yield beside_older(draft, bodies(rows)) if rows else draft
-
-    def _compressed(self, draft: "Draft") -> "Draft":
-        if not (record := draft.record):
-            return draft
-        if self._access.glance(lambda catalogue: lookups.original(catalogue, record.sighting)):
-            return draft
-        return replace(draft, compressed=records.encode(record))
+        known = self._read(lambda now: [earlier(now, draft) for draft in drafts], Depth.NEW_FILES)
+        ready = []
+        for draft, (older, is_held) in zip(drafts, known or repeat(([], False)), strict=False):
+            draft = beside_older(draft, bodies(older)) if older else draft
+            if draft.record and not is_held:
+                draft = replace(draft, compressed=records.encode(draft.record))
+            ready.append(draft)
+        return ready
 
     def _read(self, action: Callable[[Catalogue], T], depth: Depth = Depth.RECENT_FILES) -> T | None:
         """None if there is no archive yet."""

@@ -123,7 +123,7 @@ class Searcher:
 
     def _extended_on_disk(self, path: Path, total: int, progress: Progress) -> FullText:
         # A power cut must not leave the index holding rows that the catalogue has lost.
-        self._folder.glance(lambda catalogue: catalogue.run("PRAGMA wal_checkpoint").fetchall())
+        self._folder.checkpoint()
         self._read(lambda catalogue: None)
         if not self._index:
             self._remove_all_but(path)
