@@ -121,6 +121,7 @@ def test_a_phrase_is_dated_in_one_sentence_with_both_snapshots_in_full(see, harb
         (["history", URL, "--to", "2018"], "Whether example.org/terms changed in ..2018 is unknown"),
         (["diff", URL, "--before", "2020-06"], "Whether example.org/terms changed is unknown"),
         (["diff", URL, "--before", "2018", "--after", "2019"], "The text of example.org/terms is the same"),
+        (["diff", URL, "--before", "2018", "--after", "2019", "--format", "raw"], "The source of example"),
         (["content", URL, "--find", "quay"], "“quay” is not in example.org/terms as captured on 1 Mar 2020"),
         (["content", URL, "--find", "insured", "--section", "Fees"], "“insured” is not in this section"),
         (["content", f"{URL}.png", "--find", "quay"], "Whether “quay” is in example.org/terms.png"),
@@ -239,6 +240,27 @@ def test_shared_tracking_ids_are_one_table_and_a_site_with_no_captures_is_unknow
     assert "UA-1234567-1 2 b.example 1 Jan 2019" in shown
     assert "! unknown (no captures were found): c.example" in shown
     assert "UA-1234567-1 1 a.example" in see("history", "a.example", "--ids")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["history", URL, "--find", "Mooring"],
+        ["diff", URL, "--before", "2018"],
+        ["diff", "example.org/*", "--before", "2019", "--after", "2020"],
+    ],
+)
+def test_an_answer_about_part_of_a_page_says_so(see, harbour, words):
+    assert "! Only what the CSS selector “h1” matches" in see(*words, "--select", "h1")
+    assert "! Whatever the pattern “Moor.*” matches" in see(*words, "--ignore", "Moor.*")
+
+
+def test_a_phrase_that_looks_like_a_flag_survives_the_command_that_reads_on(see, wayback):
+    wayback.holds(
+        URL, "2019", "".join(f"<p>Use --json here.</p><p>{n * 'word '}</p>" for n in range(200, 230))
+    )
+    shown = see("content", URL, "--find=--json", "--max-chars", 500)
+    assert see(*shown.commands[-1]).startswith("“--json” has 30 matches")
 
 
 def test_a_damaged_export_is_never_called_sound(world, see, harbour, tmp_path):

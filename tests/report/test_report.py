@@ -299,3 +299,10 @@ def test_a_real_changelog_has_each_change_and_the_published_bytes(shared, waybac
     assert "and Twitter" in texts(out, "blockquote del")
     published = {version["sha256"] for version in npm["versions"]}
     assert {hashlib.sha256(file.read_bytes()).hexdigest() for file in (out / "files").iterdir()} < published
+
+
+@pytest.mark.parametrize(("command", "times"), [("history", {}), ("diff", {"before": "oldest"})])
+def test_a_finding_about_part_of_a_page_is_not_said_of_the_whole(harbour, archive, out, command, times):
+    getattr(archive, command)(URL, select="h1", ignore="Moor.*", report=out, **times)
+    assert "selected" in finding(out)
+    assert "“h1” matches was looked at. Whatever the pattern “Moor.*”" in texts(out, ".caution")[0]

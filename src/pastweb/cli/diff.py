@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
 
 import msgspec
 from msgspec.structs import replace
@@ -10,16 +9,9 @@ from msgspec.structs import replace
 from pastweb.cli import terminal
 from pastweb.cli.run import call_operation, print_result
 from pastweb.errors import InvalidArgument
-from pastweb.history.site.result import SitePage
-from pastweb.model import times
 from pastweb.operations.diff import is_site
 from pastweb.operations.diff_site import SiteDiff
-from pastweb.text import spreadsheet
-from pastweb.text.diff.changelog import redlines
-
-_FIELDS = ("url", "state", "doubt", "detail", "moved_to", "words_added", "words_removed")
-_COUNTS = ("found_before", "found_after")
-_CITED = tuple(f"{side}_{name}" for side in ("before", "after") for name in ("time", "status", "snapshot"))
+from pastweb.report.site_table import write_pages
 
 
 def set_up(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +28,7 @@ def _run(options: argparse.Namespace) -> int:
         raise InvalidArgument.of("csv", "is for one site, such as 'example.com/*', and without --json")
     result = call_operation(options)
     if isinstance(result, SiteDiff) and options.csv:
-        spreadsheet.write_rows(sys.stdout, [(*_FIELDS, *_COUNTS, *_CITED, "changes")])
-        spreadsheet.write_rows(sys.stdout, map(_cells, result.pages))
+        write_pages(sys.stdout, result.pages)
         terminal.show_result(replace(result, pages=[], shown="", next=None), options, sys.stderr)
     elif isinstance(result, SiteDiff) and options.json:
         _print_json(result)
@@ -46,13 +37,6 @@ def _run(options: argparse.Namespace) -> int:
     answers = getattr(result, "results", [result])
     is_unchanged = all(getattr(answer, "is_different", None) is False for answer in answers)
     return result.exit_code or int(options.exit_code and not is_unchanged)
-
-
-def _cells(page: SitePage) -> Iterator[object]:
-    yield from (getattr(page, name) for name in (*_FIELDS, *_COUNTS))
-    for capture in (page.before, page.after):
-        yield from (times.iso(capture.time), capture.status, capture.snapshot) if capture else [None] * 3
-    yield redlines(page.changes)
 
 
 def _print_json(result: SiteDiff) -> None:

@@ -1,4 +1,6 @@
-"""The arguments of the next call, for `continue:` lines."""
+"""The arguments of the next call, for `continue:` lines and as a command."""
+
+from collections.abc import Iterator, Mapping
 
 from pastweb.errors import Call, NoAnswer
 from pastweb.model import times
@@ -38,3 +40,22 @@ def failed(problem: str, next: Call | None) -> NoAnswer:
     """Its message ends with the next call as agents take it. People are offered that in their own form."""
     line = next and present.continuation(next.arguments, table.load(next.command).traits.tool)
     return NoAnswer(present.answer([problem, line]), problem=problem, next=next)
+
+
+def command_line(command: str, call: Mapping[str, object]) -> str:
+    """`call` has wire names, as a result's `next` does."""
+    import shlex
+
+    return shlex.join(["pastweb", command, *_words(command, call)])
+
+
+def _words(command: str, call: Mapping[str, object]) -> Iterator[str]:
+    for argument in table.load(command).arguments:
+        flag, value = f"--{argument.flag}", call.get(argument.wire_name)
+        if isinstance(value, bool):
+            yield flag if value else f"--no-{argument.flag}"
+        elif value is not None:
+            for word in map(str, value if isinstance(value, list | tuple) else [value]):
+                # Alone, a value such as `--json` would be taken for a flag.
+                with_flag = [f"{flag}={word}"] if word.startswith("-") else [flag, word]
+                yield from [word] if argument.is_positional else with_flag

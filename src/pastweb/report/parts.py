@@ -9,11 +9,12 @@ from msgspec import Struct
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.model.failure import Failure
+from pastweb.report.wording import near_edits
 from pastweb.text import present
 from pastweb.text.counting import counted
-from pastweb.text.diff.changelog import describe_move, word_counts
+from pastweb.text.diff.changelog import describe_folded, describe_move, word_counts
 from pastweb.text.diff.redline import Run, runs
-from pastweb.text.diff.wording import WordingChange
+from pastweb.text.diff.wording import Folded, WordingChange
 from pastweb.transfer.report_page import Fact, Html, html, tag
 
 _CONTEXT_CHARS = 200
@@ -81,6 +82,10 @@ def size(changes: Sequence[WordingChange]) -> str:
     return f"{counted(added, 'word')} added, {removed:,} removed"
 
 
+def not_counted(folded: Folded) -> Fact:
+    return "Not counted", folded and f"Differences: {describe_folded(folded)}"
+
+
 def entry(number: int, heading: object, note: object, *parts: object) -> Html:
     opening = tag("span.number", number), tag("h3", heading), bool(note) and tag("p.note", note)
     return html(tag("div.entry", opening, parts, id=f"entry-{number}"), "\n")
@@ -117,7 +122,7 @@ def redlines(changes: Sequence[WordingChange]) -> Iterator[object]:
 
 def _redline(found: list[Run]) -> object:
     if any(run.kind == "same" for run in found):
-        return tag("blockquote", (_marked(run, n == 0, n == len(found) - 1) for n, run in enumerate(found)))
+        return tag("blockquote", map(_marked, near_edits(found, _CONTEXT_CHARS)))
     # A label says it for a whole passage, which a line through every word would make hard to read.
     quotes = []
     for kind, text, _ in found:
@@ -126,14 +131,9 @@ def _redline(found: list[Run]) -> object:
     return quotes
 
 
-def _marked(run: Run, is_first: bool, is_last: bool) -> object:
-    if run.kind != "same":
-        return tag(_MARKS[run.kind], run.text if run.text.strip("\n") else "↵")
-    if len(run.text) <= (2 if is_first or is_last else 3) * _CONTEXT_CHARS:
-        return run.text
-    head, tail = run.text[:_CONTEXT_CHARS], run.text[-_CONTEXT_CHARS:]
-    return [
-        not is_first and f"{head.rpartition(' ')[0] or head} ",
-        tag("span.cut", "[…]"),
-        not is_last and f" {tail.partition(' ')[2] or tail}",
-    ]
+def _marked(run: Run | None) -> object:
+    if not run:
+        return tag("span.cut", "[…]")
+    return (
+        run.text if run.kind == "same" else tag(_MARKS[run.kind], run.text if run.text.strip("\n") else "↵")
+    )

@@ -3,26 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import Literal, NamedTuple
 
+from pastweb.report.stretches import Stretch, Tint
 from pastweb.transfer.report_page import Html, html, tag
-
-Tint = Literal["seen", "other", "absent", "lost"]
 
 _MAX_TICKS = 7
 _MONTHS_A_TICK = (1, 2, 3, 6, 12, 24, 60)
 _FLAG_ROWS, _FLAG_PERCENT = 3, 3.2
 _ROW = 20
-
-
-class Stretch(NamedTuple):
-    """From one capture to another that shows the same."""
-
-    start: datetime
-    end: datetime
-    tint: Tint
-    number: int | None = None
-    """Of the entry that tells how it began."""
 
 
 def timeline(lanes: Sequence[Sequence[Stretch]], key: Mapping[Tint, str]) -> Html | None:

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 from pastweb.cli import people
 from pastweb.cli.demo.site import NOTICE, REWORDED_NOTICE, SITE, TERMS, Scene, scene
-from pastweb.cli.people.screen import Screen, command_line
+from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, styled
 from pastweb.client import Archive
-from pastweb.operations import table
+from pastweb.operations import calls, table
 from pastweb.testing import Answer
 from pastweb.web.command import LOOPBACK, add_server_options
 
@@ -57,7 +57,7 @@ def _show_commands(archive: Archive, staged: Scene) -> None:
         guide.line()
         guide.line(dim(f"# {question}"))
         call = {table.load(command).arguments[0].wire_name: target, **arguments}
-        guide.line(styled(f"$ {command_line(command, call)}", style="bold blue"))
+        guide.line(styled(f"$ {calls.command_line(command, call)}", style="bold blue"))
         guide.line()
         people.show(getattr(archive, command)(target, **arguments), command, arguments, console)
 

@@ -14,6 +14,7 @@ from pastweb.cli.people.pages import remarks
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, state, styled
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
+from pastweb.report.wording import what_is_compared
 from pastweb.text.counting import counted
 from pastweb.text.diff.changelog import describe_folded
 from pastweb.text.diff.redline import pair_passages
@@ -28,7 +29,7 @@ _MARKED = re.compile(r"\[-((?:(?!\[-).)*?)-\]|\{\+((?:(?!\{\+).)*?)\+\}")
 
 
 def diff(screen: Screen, result: "Diff") -> None:
-    screen.answer(*_verdict(result, bool(screen.asked.get("select"))), failures=result.failures)
+    screen.answer(*_verdict(result, screen.asked.get("select")), failures=result.failures)
     screen.gap()
     screen.cite("before  ", result.before.capture)
     screen.cite("after   ", result.after.capture)
@@ -41,7 +42,8 @@ def diff(screen: Screen, result: "Diff") -> None:
         _patch(screen, result)
     remarks(screen, result.before, "before")
     remarks(screen, result.after, "after")
-    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    redlines.what_was_left_out(screen, result.folded)
+    screen.note(*result.notes)
     if result.format == "text" and result.added + result.removed > _MANY_LINES and not result.changes:
         given = screen.same("before", "after", "provider", "collection")
         screen.offer("Without menus and banners", given | {"target": result.target, "format": "article"})
@@ -62,7 +64,7 @@ def _patch(screen: Screen, result: "Diff") -> None:
     screen.offer("Read on", result.next)
 
 
-def _verdict(result: "Diff", is_selected: bool) -> tuple[str | Text, ...]:
+def _verdict(result: "Diff", select: str | None) -> tuple[str | Text, ...]:
     before, after, page = result.before, result.after, address(result.target)
     dates = between(before.capture, after.capture)
     if result.is_one_capture:
@@ -75,8 +77,8 @@ def _verdict(result: "Diff", is_selected: bool) -> tuple[str | Text, ...]:
     if before.flaw or after.flaw or result.is_different is None:
         return "Whether ", page, " changed between ", dates, f" is unknown: {_why_unknown(result)}."
     if not result.is_different:
-        what = "section" if result.section else redlines.what_is_compared(result.format)
-        return f"The {'selected ' if is_selected else ''}{what} of ", page, " is the same on ", dates, "."
+        what = what_is_compared(result.format, select, result.section)
+        return f"The {what} of ", page, " is the same on ", dates, "."
     in_lines = redlines.words_changed(result.added, result.removed, "line")
     size = redlines.size(result.changes) if result.changes else in_lines
     part = ", in the part that could be compared" if result.is_partial else ""

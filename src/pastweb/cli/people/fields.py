@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -13,6 +12,13 @@ from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, styled
 from pastweb.model.capture import Capture
 from pastweb.operations.declare import Result
+from pastweb.operations.export import Exported
+from pastweb.operations.forget import Forgotten
+from pastweb.operations.import_ import Imported
+from pastweb.operations.pull import Pulled
+from pastweb.operations.rebuild import Rebuilt
+from pastweb.operations.save import Saved
+from pastweb.operations.verify import Verified
 from pastweb.store.faults import FileFault
 from pastweb.text.counting import counted
 from pastweb.transfer.stamp import Stamping
@@ -31,41 +37,41 @@ _LABELS = {
 }
 
 
-def _sentence(kind: str, it: Any) -> str:
-    match kind:
-        case "Exported":
+def _sentence(it: Result) -> str:
+    match it:
+        case Exported():
             form = "" if it.has_bytes else ", as text alone"
             return f"Exported {counted(it.captures, 'capture')} to {it.out}{form}"
-        case "Imported":
+        case Imported():
             rest = "; some could not be" if it.exit_code else ""
             return f"Imported {counted(it.added, 'capture')} from {counted(it.files, 'file')}{rest}"
-        case "Rebuilt":
+        case Rebuilt():
             return f"Rebuilt the index of {counted(it.entries, 'entry', 'entries')}"
-        case "Saved":
+        case Saved():
             return f"{it.capture.provider} saved {it.url}"
-        case "Verified" if it.flaws.count:
+        case Verified() if it.flaws.count:
             return f"{it.path} is damaged in {counted(it.flaws.count, 'place')}"
-        case "Verified":
+        case Verified():
             stamp = ", but a timestamp is not confirmed" if it.unconfirmed else ""
             unhashed = (
                 f". A change would not show in the {it.unhashed:,} that have none" if it.unhashed else ""
             )
             return f"The hashes of {it.path} match{stamp}{unhashed}"
-        case "Forgotten" if it.is_empty:
+        case Forgotten() if it.is_empty:
             return "There is nothing to forget"
-        case "Forgotten":
+        case Forgotten():
             return f"{'Forgot' if it.is_done else 'This would forget'} {counted(len(it.captures), 'capture')}"
-        case "Pulled":
+        case Pulled():
             rest = ". That is not all: the same command tries the rest again" if it.exit_code else ""
             listed = counted(it.listed, "capture")
             if it.is_dry_run:
                 return f"This would request {sum(one.requests for one in it.demands):,} of {listed}{rest}"
             return f"Read {it.read:,} of {listed} listed{rest}"
-    return kind
+    return type(it).__name__
 
 
 def fields(screen: Screen, result: Result) -> None:
-    sentence = _sentence(type(result).__name__, result)
+    sentence = _sentence(result)
     screen.answer(styled(f"{sentence}.", style="yellow" if result.exit_code else ""))
     values = asdict(result)
     screen.note(*values.pop("notes", ()))

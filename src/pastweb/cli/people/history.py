@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import pairwise
 
 from rich.text import Text
 
@@ -16,10 +15,12 @@ from pastweb.model.capture import LOCAL
 from pastweb.operations import calls
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.operations.history_result import MAX_SHOWN, History
+from pastweb.report import stretches
+from pastweb.report.stretches import Stretch
+from pastweb.report.wording import what_is_compared
 from pastweb.text import present
 from pastweb.text.counting import counted
 
-_Stretch = tuple[datetime, datetime, str]
 _SIGNS = {
     "·": ("dim", "not seen"),
     "─": ("dim", "absent"),
@@ -43,7 +44,8 @@ def history(screen: Screen, result: History) -> None:
     else:
         (_matches if result.regex else _phrase if result.find else _changelog)(screen, result)
         screen.note("; ".join(_coverage(result)))
-    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    redlines.what_was_left_out(screen, result.folded)
+    screen.note(*result.notes)
     screen.offer("Run it again to read more captures", result.next)
 
 
@@ -64,8 +66,7 @@ def _changelog(screen: Screen, result: History) -> None:
     versions, page = result.versions, address(result.target)
     good = [version for version in versions if not version.flaw]
     changed, seen = sum(bool(version.changes) for version in good), sum(version.count for version in good)
-    what = redlines.what_is_compared(result.format)
-    what = f"selected {what}" if result.select else what
+    what = what_is_compared(result.format, result.select)
     if changed:
         often = "at least " + ("once" if changed == 1 else f"{changed:,} times")
         span = between(good[0].first, good[-1].last)
@@ -78,8 +79,7 @@ def _changelog(screen: Screen, result: History) -> None:
     else:
         why = f"{'only one' if seen else 'no'} capture that was read shows its {what}"
         _answer(screen, result, "Whether ", page, f" changed{_window(result)} is unknown: {why}.")
-    stretches = [(one.first.time, one.last.time, "×" if one.flaw else "━") for one in versions]
-    _timeline(screen, stretches + [(one.first.time, one.first.time, "●") for one in good if one.changes])
+    _timeline(screen, stretches.of_versions(versions), "━", "●")
     room = max((result.max_chars or _CHANGELOG_CHARS) // min(changed or 1, MAX_SHOWN), _MIN_CHARS_A_VERSION)
     _omitted(screen, versions)
     cut = []
@@ -148,7 +148,7 @@ def _phrase(screen: Screen, result: History) -> None:
     if not edges or edges[-1].appeared:
         events.append(styled("was last seen on " if result.loss else "was still there on ", when(last)))
     _answer(screen, result, "On ", page, f", {phrase} ", joined(events[:-1], ", "), ", and ", events[-1], ".")
-    _timeline(screen, list(_presence(result)))
+    _timeline(screen, stretches.of_phrase(edges, True, coverage, result.loss), "█")
     _omitted(screen, edges)
     for edge in edges[-MAX_SHOWN:]:
         apart = [f"{n:,} {name}" for name, n in (("unread", edge.unread), ("unknown", edge.unknown)) if n]
@@ -190,17 +190,6 @@ def _verb(appeared: bool) -> str:
     return "appeared" if appeared else "vanished"
 
 
-def _presence(result: History) -> Iterator[_Stretch]:
-    edges, first, last = result.edges, result.coverage.first, result.coverage.last
-    assert first and last
-    ends = [first.time, *(capture.time for edge in edges for capture in (edge.before, edge.after)), last.time]
-    is_present = not edges or not edges[0].appeared
-    for number, (start, end) in enumerate(list(pairwise(ends))[::2]):
-        yield start, end, "█" if is_present == (number % 2 == 0) else "─"
-    if loss := result.loss:
-        yield loss.first.time, loss.last.time, "×"
-
-
 def _matches(screen: Screen, result: History) -> None:
     number = len(result.matches)
     matches = counted(number, "distinct match", "distinct matches") if number else "no match"
@@ -214,9 +203,9 @@ def _matches(screen: Screen, result: History) -> None:
     screen.table(("Match~", "First seen>", "Last seen>", "Between~"), rows)
 
 
-def _timeline(screen: Screen, stretches: Sequence[_Stretch]) -> None:
+def _timeline(screen: Screen, lane: Sequence[Stretch], seen: str, changed: str = "") -> None:
     """Where stretches share a cell, the sign that is later in `_SIGNS` shows."""
-    moments = [moment for *ends, _ in stretches for moment in ends]
+    moments = [moment for one in lane for moment in (one.start, one.end)]
     if len(set(moments)) < 2:
         return
     start, end, width = min(moments), max(moments), screen.width - 4
@@ -225,7 +214,9 @@ def _timeline(screen: Screen, stretches: Sequence[_Stretch]) -> None:
         return round((time - start) / (end - start) * (width - 1))
 
     cells = ["·"] * width
-    for first, last, sign in sorted(stretches, key=lambda one: list(_SIGNS).index(one[2])):
+    signs = [(one.start, one.end, {"lost": "×", "absent": "─"}.get(one.tint, seen)) for one in lane]
+    signs += [(one.start, one.start, changed) for one in lane if changed and one.number]
+    for first, last, sign in sorted(signs, key=lambda one: list(_SIGNS).index(one[2])):
         cells[cell(first) : cell(last) + 1] = sign * (cell(last) + 1 - cell(first))
     left, right = (day(time, exact=start.date() == end.date()) for time in (start, end))
     axis = left

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, styled
+from pastweb.report.wording import narrowing, near_edits
 from pastweb.text import present
 from pastweb.text.counting import counted
 from pastweb.text.diff.changelog import describe_folded, describe_move, word_counts
@@ -16,10 +17,6 @@ _NEARBY_CHARS = 70
 _SHORTENED_CHARS = 280
 _SECTIONS_NAMED = 4
 _MARKS = {"removed": ("[-", "-]", "red", "strike"), "added": ("{+", "+}", "green", "bold")}
-
-
-def what_is_compared(format: str) -> str:
-    return "wording" if format == "article" else format
 
 
 def size(changes: Sequence[WordingChange]) -> Text:
@@ -34,9 +31,11 @@ def words_changed(added: int, removed: int, unit: str = "word") -> Text:
     return styled(joined([more, fewer], " "), f" {unit}" if added + removed == 1 else f" {unit}s")
 
 
-def not_counted(screen: Screen, folded: Folded) -> str | None:
-    way = "--format text without --ignore" if screen.asked.get("ignore") else "--format text"
-    return f"Differences not counted: {describe_folded(folded)}. {way} shows them" if folded else None
+def what_was_left_out(screen: Screen, folded: Folded) -> None:
+    select, ignore = screen.asked.get("select"), screen.asked.get("ignore")
+    way = "--format text without --ignore" if ignore else "--format text"
+    screen.warn(*narrowing(select, ignore))
+    screen.note(f"Differences not counted: {describe_folded(folded)}. {way} shows them" if folded else None)
 
 
 def marked(kind: str, words: str) -> Text:
@@ -61,26 +60,15 @@ def passage(screen: Screen, before: str, after: str, indent: str = "", max_chars
 def _lines(before: str, after: str) -> Iterator[tuple[Text, Text]]:
     found = runs(before, after)
     if any(run.kind == "same" for run in found):
-        last = len(found) - 1
         parts = (
-            _nearby(run.text, at > 0, at < last) if run.kind == "same" else marked(run.kind, run.text)
-            for at, run in enumerate(found)
+            dim("…") if not run else run.text if run.kind == "same" else marked(run.kind, run.text)
+            for run in near_edits(found, _NEARBY_CHARS)
         )
         yield styled("~", style="cyan"), styled(*parts)
         return
     for kind, words, _ in found:
         sign, colour = ("-", "red") if kind == "removed" else ("+", "green")
         yield styled(sign, style=colour), styled(words.strip("\n"), style=colour)
-
-
-def _nearby(words: str, follows_edit: bool, precedes_edit: bool) -> Text:
-    """Only the unchanged words that are near an edit."""
-    if len(words) <= _NEARBY_CHARS * (follows_edit + precedes_edit + 0.5):
-        return styled(words)
-    start = words[:_NEARBY_CHARS] if follows_edit else ""
-    end = words[-_NEARBY_CHARS:] if precedes_edit else ""
-    start, end = start.rpartition(" ")[0] or start, end.partition(" ")[2] or end
-    return styled(start, dim(" " * follows_edit, "…", " " * precedes_edit), end)
 
 
 def changes(screen: Screen, all_: Sequence[WordingChange], room: int, indent: str = "") -> bool:

@@ -1,8 +1,7 @@
 """One answer for people, laid out: paragraphs, tables, remarks and the next commands."""
 
 import os
-import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Literal
 
@@ -14,7 +13,7 @@ from pastweb.cli.people.links import link, when
 from pastweb.cli.people.styles import STATE_STYLES, Part, dim, state, styled
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
-from pastweb.operations import calls, table
+from pastweb.operations import calls
 from pastweb.text import present
 
 _WIDEST_PROSE = 110
@@ -114,7 +113,7 @@ class Screen:
         """`call` has wire names, as a result's `next` does."""
         command = command or self.command
         if call is not None and os.name == "posix":
-            self._calls[command_line(command, call)] = purpose
+            self._calls[calls.command_line(command, call)] = purpose
         elif call is not None:  # other shells quote differently
             self._calls[str(present.continuation(call, command))] = purpose
 
@@ -134,17 +133,3 @@ class Screen:
             self.say(dim(f"{purpose}:"))
             for line in lines:
                 self.line("  ", styled(line, style="cyan"))
-
-
-def command_line(command: str, call: Mapping[str, Any]) -> str:
-    return shlex.join(["pastweb", command, *_words(command, call)])
-
-
-def _words(command: str, call: Mapping[str, Any]) -> Iterator[str]:
-    for argument in table.load(command).arguments:
-        value = call.get(argument.wire_name)
-        if isinstance(value, bool):
-            yield f"--{'' if value else 'no-'}{argument.flag}"
-        elif value is not None:
-            for item in value if isinstance(value, list | tuple) else [value]:
-                yield from [str(item)] if argument.is_positional else [f"--{argument.flag}", str(item)]

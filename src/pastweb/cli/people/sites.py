@@ -124,4 +124,5 @@ def _remarks(screen: Screen, result: SiteDiff) -> None:
         screen.note(f"Left out: {counted(result.assets, 'file')} of images, styles, scripts or media")
     if result.never_pages:
         screen.note(f"Left out: {result.never_pages:,} not seen as a page at either time")
-    screen.note(redlines.not_counted(screen, result.folded), *result.notes)
+    redlines.what_was_left_out(screen, result.folded)
+    screen.note(*result.notes)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from pastweb.history.compare import Rules, compare_documents
 from pastweb.model import times
 from pastweb.model.document import Document
-from pastweb.operations.reports import what_counts
 from pastweb.report import parts
 from pastweb.report.parts import Citations, Report
-from pastweb.report.timeline import Stretch, timeline
+from pastweb.report.stretches import Stretch
+from pastweb.report.timeline import timeline
+from pastweb.report.wording import narrowing, what_counts, what_is_compared
 from pastweb.text.counting import counted
-from pastweb.text.diff.changelog import describe_folded
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 if TYPE_CHECKING:
@@ -22,20 +22,20 @@ def diff_report(diff: "Diff", old: Document, new: Document, rules: Rules) -> Rep
     changes = compare_documents(old, new, rules, section=diff.section, as_passages=True).changes
     before, after = diff.before, diff.after
     cite = Citations([before.capture, after.capture])
-    what = "wording" if rules.format == "article" else "text"
-    what = f"section “{diff.section}”" if diff.section else what
+    what = what_is_compared(rules.format, rules.select, diff.section)
     sides = (("Before", before), ("After", after))
     cautions: list[object] = [
         *([cite.date(side.capture), f" is not the page: {side.flaw}."] for _, side in sides if side.flaw),
         any(side.may_be_passing for _, side in sides) and "That does not show that it was gone.",
         diff.is_partial and "A capture is cut short, and what follows the cut was not compared.",
+        *narrowing(rules.select, rules.ignore),
     ]
     apart = times.duration(after.capture.time - before.capture.time)
     coverage: list[Fact] = [
-        ("What counts", what_counts(rules.format, rules.select, rules.ignore)),
+        ("What counts", what_counts(rules.format)),
         ("Captures", not diff.is_one_capture and f"These two, {apart} apart. None in between was compared"),
         *((name, remark) for name, side in sides for remark in side.remarks()),
-        ("Not counted", diff.folded and f"Differences: {describe_folded(diff.folded)}"),
+        parts.not_counted(diff.folded),
     ]
     lane = [
         Stretch(side.capture.time, side.capture.time, "lost" if side.flaw else "seen")

@@ -7,13 +7,14 @@ from pastweb.history.findings import Edge, Version
 from pastweb.model import times
 from pastweb.model.capture import Capture
 from pastweb.operations.history_result import History
-from pastweb.operations.reports import what_counts
-from pastweb.report import parts
+from pastweb.report import parts, stretches
 from pastweb.report.parts import Citations, Report, day, entry, quotation
-from pastweb.report.timeline import Stretch, Tint, timeline
+from pastweb.report.stretches import Stretch, Tint
+from pastweb.report.timeline import timeline
+from pastweb.report.wording import narrowing, what_counts, what_is_compared
 from pastweb.text import present
 from pastweb.text.counting import counted, first_few
-from pastweb.text.diff.changelog import describe_folded, word_counts
+from pastweb.text.diff.changelog import word_counts
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 _HEADLINE_CHARS = 120
@@ -42,7 +43,7 @@ def history_report(history: History) -> Report:
         target=history.target,
         named_by=history.coverage.last,
         finding=html(told.finding, history.loss and history.examined > 0 and _LATER_LOST, "."),
-        cautions=[*_cautions(history, cite)],
+        cautions=[*_cautions(history, cite), *narrowing(history.select, history.ignore)],
         timeline=told.timeline,
         body=told.body,
         citations=cite,
@@ -79,19 +80,12 @@ def _checked(history: History, cite: Citations) -> Html:
     return html(f"the {history.examined:,} captures checked, from ", cite.span(first, last, "to"))
 
 
-def _lost(history: History) -> list[Stretch]:
-    return [Stretch(history.loss.first.time, history.loss.last.time, "lost")] if history.loss else []
-
-
 def _changelog(history: History, cite: Citations) -> _Told:
     changed = [(one.previous, one) for one in history.versions if one.previous and one.changes]
-    lane, number = [], 0
-    for one in history.versions:
-        number += bool(one.changes)
-        tint: Tint = "lost" if one.flaw else "other" if number % 2 else "seen"
-        lane.append(Stretch(one.first.time, one.last.time, tint, number if one.changes else None))
-    picture = timeline([lane], {"seen": "one wording", "other": "the next"})
-    what = "wording" if history.format == "article" else "text"
+    picture = timeline(
+        [stretches.of_versions(history.versions)], {"seen": "one wording", "other": "the next"}
+    )
+    what = what_is_compared(history.format, history.select)
     if not changed:
         verdict = f"No change of {what} shows in " if history.examined > 1 else "Change cannot be told from "
         return _Told([verdict, _checked(history, cite)], picture, html())
@@ -143,14 +137,8 @@ def _where(version: Version) -> str:
 def _phrase(history: History, cite: Citations) -> _Told:
     edges, first, last = history.edges, history.coverage.first, history.coverage.last
     assert first and last
-    was_there = not edges[0].appeared if edges else bool(history.first_seen)
-    states = [was_there, *(edge.appeared for edge in edges)]
-    starts, ends = [first, *(edge.after for edge in edges)], [*(edge.before for edge in edges), last]
-    lane = [
-        Stretch(start.time, end.time, "seen" if is_there else "absent", number)
-        for number, (is_there, start, end) in enumerate(zip(states, starts, ends, strict=True))
-    ]
-    picture = timeline([lane + _lost(history)], {"seen": "with the phrase", "absent": "without the phrase"})
+    lane = stretches.of_phrase(edges, bool(history.first_seen), history.coverage, history.loss)
+    picture = timeline([lane], {"seen": "with the phrase", "absent": "without the phrase"})
     phrase = ["The phrase “", tag("bdi", present.shorten(history.find, _HEADLINE_CHARS)), "” "]
     if not edges:
         verdict = "is in " if history.first_seen else "was not found in "
@@ -175,7 +163,9 @@ def _phrase(history: History, cite: Citations) -> _Told:
         )
         for number, edge in enumerate(edges, 1)
     ]
-    at_first, at_last = ("has it" if is_there else "lacks it" for is_there in (states[0], states[-1]))
+    at_first, at_last = (
+        "has it" if is_there else "lacks it" for is_there in (not edges[0].appeared, edges[-1].appeared)
+    )
     ends_told = ["The earliest capture checked, of ", cite.date(first), f", {at_first}. "]
     ends_told += ["The latest, of ", cite.date(last), f", {at_last}."]
     return _Told([phrase, finding], picture, html(tag("p", ends_told), section("The passage", entries)))
@@ -227,7 +217,7 @@ def _coverage(history: History) -> Iterator[Fact]:
     yield "Period asked", history.window or "All time"
     yield "Pattern" if history.regex else "Phrase", history.find
     format = "text" if history.find and history.format == "article" else history.format
-    yield "What counts", what_counts(format, history.select, history.ignore)
+    yield "What counts", what_counts(format)
     counts = [
         f"{coverage.known:,} known" + ("" if coverage.is_listed else ", and not all are listed"),
         f"{coverage.read:,} read",
@@ -243,4 +233,4 @@ def _coverage(history: History) -> Iterator[Fact]:
     for version in history.versions:
         if version.flaw:
             yield "Not the page", f"{day(version.first.time)} to {day(version.last.time)}: {version.flaw}"
-    yield "Not counted", history.folded and f"Differences: {describe_folded(history.folded)}"
+    yield parts.not_counted(history.folded)

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from pastweb.history.compare import Rules
 from pastweb.history.site.result import SitePage
 from pastweb.model import times
-from pastweb.operations.reports import what_counts
 from pastweb.report import parts
 from pastweb.report.parts import Citations, Report, day, entry
-from pastweb.text import spreadsheet
+from pastweb.report.site_table import write_pages
+from pastweb.report.wording import narrowing, what_counts
 from pastweb.text.counting import counted
-from pastweb.text.diff.changelog import describe_folded
 from pastweb.transfer.report_page import Fact, Html, html, section, tag
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
         target=diff.target,
         finding=_finding(diff),
         cautions=[
+            *narrowing(rules.select, rules.ignore),
             not totals.is_final and "These totals are not final: some pages or listings were not read.",
             bool(totals.unknown) and f"{counted(totals.unknown, 'page')} could not be compared.",
         ],
@@ -126,7 +126,7 @@ def _recurring(diff: "SiteDiff") -> Html | None:
 
 
 def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
-    yield "What counts", what_counts(rules.format, rules.select, rules.ignore)
+    yield "What counts", what_counts(rules.format)
     yield "Pages", f"Only those captured within {diff.near_days} days of one of the times, or between the two"
     yield "Unknown", "; ".join(f"{count:,} {doubt}" for doubt, count in diff.doubts.items())
     yield "Left out", diff.assets and counted(diff.assets, "image, style, script or media file")
@@ -134,20 +134,11 @@ def _coverage(diff: "SiteDiff", rules: Rules) -> Iterator[Fact]:
         "Left out",
         diff.never_pages and f"Addresses not seen as a page at either time: {diff.never_pages:,}",
     )
-    yield "Not counted", diff.folded and f"Differences: {describe_folded(diff.folded)}"
+    yield parts.not_counted(diff.folded)
     only = bool(diff.state) and f" (only those {diff.state})"
     yield "Every page", [tag("a", ALL_PAGES, href=ALL_PAGES), only]
 
 
 def _as_csv(pages: Sequence[SitePage]) -> bytes:
-    sides = ("before", "before_snapshot", "after", "after_snapshot")
-    spreadsheet.write_rows(text := io.StringIO(), [("url", "state", *sides, "moved_to", "remark")])
-    spreadsheet.write_rows(text, map(_cells, pages))
+    write_pages(text := io.StringIO(), pages)
     return text.getvalue().encode("utf-8-sig", "replace")
-
-
-def _cells(page: SitePage) -> Iterator[str | None]:
-    yield from (page.url, page.state)
-    for capture in (page.before, page.after):
-        yield from (times.iso(capture.time), capture.snapshot) if capture else ("", "")
-    yield from (page.moved_to, "; ".join(filter(None, [page.doubt, page.detail])))

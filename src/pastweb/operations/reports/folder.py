@@ -1,13 +1,13 @@
 """Writing a report's folder, and stamping it."""
 
 import asyncio
-import shlex
 from collections.abc import Callable, Mapping
 from functools import partial
 
 from pastweb.context import Context
 from pastweb.files import path_of
 from pastweb.model import times
+from pastweb.operations import calls
 from pastweb.report import page
 from pastweb.report.evidence import Evidence, collect
 from pastweb.report.parts import Report
@@ -41,22 +41,11 @@ class ReportFolder:
             captures[found.stored.id] = found.stored
             if found.view:
                 files[page.view_name(number, capture)] = found.view.html.encode()
-        made = page.Provenance(
-            times.now(), _command_line(command, call, is_stamped), is_stamped, self._ctx.registry
-        )
+        # The command names no path, which is nobody else's business.
+        line = calls.command_line(command, {**call, "report": "DIR", "stamp": is_stamped or None})
+        made = page.Provenance(times.now(), line, is_stamped, self._ctx.registry)
         as_page = partial(page.page, report, evidence, made)
         write = partial(write_with_report, captures.values(), report=as_page, other_files=files)
         await asyncio.to_thread(exporting.write_whole, write, self.path)
         stamping = await self._stamper.stamp(self.path / SUMS) if self._stamper else None
         return Reported(str(self.path / REPORT), len(captures), left_out, stamping)
-
-
-def _command_line(command: str, call: Mapping[str, object], is_stamped: bool) -> str:
-    """It names no path, which is nobody else's business."""
-    words = ["pastweb", command, str(call["target"])]
-    for name, value in call.items():
-        if name != "target":
-            flag, text = f"--{name}", str(value)
-            with_value = [f"{flag}={text}"] if text.startswith("-") else [flag, text]
-            words += [flag] if value is True else with_value
-    return f"{shlex.join(words)} --report DIR" + (" --stamp" if is_stamped else "")
