@@ -1,12 +1,12 @@
 """A browser's HAR file, one reply at a time. Nothing of a request is read but its URL and method."""
 
 import base64
+import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import pairwise
 from typing import IO
 
 import msgspec
@@ -21,9 +21,9 @@ from pastweb.warc.stream import Damaged
 NO_BODY = "saved without a body"
 
 _PART = "the browser saved only a part of it"
-_READ_CHARS = 1 << 18
-_SURROGATES = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
-_DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_READ_CHARS = 1 << 21
+_ENTRIES = re.compile(r'"entries"\s*:\s*\[')
+_NEXT_VALUE = re.compile(r"[^\s,]")
 _CHARS_PER_BYTE = 4
 """Escapes, base64 and the request make an entry this much larger than its body, at most."""
 
@@ -63,57 +63,42 @@ def is_one(start: str) -> bool:
     return re.match(r'\s*\{\s*"log"\s*:', start) is not None
 
 
-class _Bytes:
-    """The file as the UTF-8 that ijson takes, with a limit on what one entry may hold."""
-
-    def __init__(self, file: IO[str], max_chars: int) -> None:
-        self._file, self._max_chars = file, max_chars
-        self.entry_chars = 0
-
-    def read(self, size: int) -> bytes:
-        text = self._file.read(size // 4)
-        while "\\" in text[-12:] and len(text) <= self._max_chars and (more := self._file.read(1024)):
-            text += more
-        self.entry_chars += len(text)
-        if self.entry_chars > self._max_chars:
-            raise OverflowError(f"it is past the limit of {self._max_chars:,} characters")
-        # Half a surrogate pair, as browsers write for binary replies, would stop the parser.
-        if re.search(r"\\u[dD]", text):
-            text = _SURROGATES.sub(lambda found: "?" if found[1] else found[0], text)
-        return text.encode(errors="replace")
-
-
 def read(file: IO[str], max_bytes: int) -> Iterator[Document | Damaged | str]:
     """A string says why a sound entry is no capture."""
-    import ijson
-
-    source, number = _Bytes(file, _CHARS_PER_BYTE * max_bytes + 2 * _READ_CHARS), 1
+    number = 0
     try:
-        for value in _entries(source):
+        for number, value in enumerate(_entries(file, _CHARS_PER_BYTE * max_bytes + _READ_CHARS), 1):
             try:
                 yield _document(msgspec.convert(value, _HarEntry, strict=False), max_bytes)
             except (ValueError, OverflowError) as error:
                 yield Damaged(f"entry {number}", f"not a HAR entry ({str(error)[:100]})")
-            source.entry_chars, number = 0, number + 1
-    except (ijson.JSONError, ValueError, ArithmeticError, EOFError) as error:
-        cause = error if isinstance(error, OverflowError | EOFError) else "it is cut short or is not JSON"
-        yield Damaged(f"entry {number}", f"{cause}, so nothing after it could be read")
+    except EOFError as error:
+        yield Damaged(f"entry {number + 1}", f"{error}, so nothing after it could be read")
 
 
-def _entries(source: _Bytes) -> Iterator[object]:
-    """`ijson.items` would take memory as the square of the depth of nesting."""
-    import ijson
+def _entries(file: IO[str], max_chars: int) -> Iterator[object]:
+    """Raises EOFError unless the list ends as it should.
 
-    events = ijson.basic_parse(source, buf_size=4 * _READ_CHARS)
-    if not any(pair == (("map_key", "entries"), ("start_array", None)) for pair in pairwise(events)):
-        raise EOFError("the list of entries is missing")
-    builder, depth = ijson.ObjectBuilder(), 0
-    for event, value in events:
-        if (depth := depth + _DEPTH.get(event, 0)) < 0:
-            return
-        builder.event(event, value)
-        if not depth:
-            yield builder.value
+    Streaming parsers are slower, and stop at the halves of surrogate pairs that browsers write.
+    """
+    text, decode = "", json.JSONDecoder().raw_decode
+    while not (opening := _ENTRIES.search(text)):
+        if not (more := file.read(_READ_CHARS)):
+            raise EOFError("the list of entries is missing")
+        text = text[-100:] + more
+    position = opening.end()
+    while not (start := _NEXT_VALUE.search(text, position)) or start[0] != "]":
+        try:
+            value, position = decode(text, start.start() if start else position)
+        except (ValueError, RecursionError) as error:
+            text, position = text[position:], 0
+            if len(text) > max_chars:
+                raise EOFError(f"it is not JSON, or is past the limit of {max_chars:,} characters") from error
+            if not (more := file.read(max(len(text), _READ_CHARS))):
+                raise EOFError("it is cut short or is not JSON") from error
+            text += more
+        else:
+            yield value
 
 
 def _from_base64(content: _Content) -> bytes | None:

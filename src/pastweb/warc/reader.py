@@ -6,9 +6,10 @@ warcio takes a torn record for a whole one and drops what follows it, so the rec
 import base64
 import hashlib
 import re
-import zlib
 from collections.abc import Iterator
 from typing import IO, NamedTuple
+
+from isal import isal_zlib
 
 from pastweb.model import times
 from pastweb.net.codings import GZIP_MAGIC, unchunked
@@ -84,8 +85,8 @@ def _inflated(start: bytes) -> bytes:
 def unpack(member: bytes) -> tuple[bytes, bytes]:
     """The head and block of one of our own gzip members. Both are empty if it is damaged."""
     try:
-        head, _, rest = zlib.decompress(member, GZIP_WINDOW).partition(BLANK_LINE)
-    except zlib.error:
+        head, _, rest = isal_zlib.decompress(member, GZIP_WINDOW).partition(BLANK_LINE)
+    except isal_zlib.error:
         return b"", b""
     return head, rest.removesuffix(BLANK_LINE)
 

@@ -2,16 +2,17 @@
 
 import re
 import sys
-import zlib
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import IO, Any, NamedTuple
 
+from isal import igzip_lib, isal_zlib
+
 from pastweb.net.codings import GZIP_MAGIC
 
-GZIP_WINDOW = zlib.MAX_WBITS | 16
+GZIP_WINDOW = isal_zlib.MAX_WBITS | 16
 _ZSTD_FRAME, _ZSTD_DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x5d\x2a\x4d\x18"
 ZSTD_STARTS = (_ZSTD_FRAME, _ZSTD_DICTIONARY)
 _MAX_DICTIONARY_BYTES = 8 << 20
@@ -45,7 +46,7 @@ class Compression(NamedTuple):
     """How much of a member it may take to give any bytes."""
 
 
-GZIP = Compression(GZIP_MAGIC, partial(zlib.decompressobj, GZIP_WINDOW), zlib.error, 2048)
+GZIP = Compression(GZIP_MAGIC, partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP), isal_zlib.error, 2048)
 
 
 def zstandard(file: IO[bytes]) -> Compression:
@@ -110,7 +111,7 @@ class ByteStream:
 
     def fill(self, size: int) -> None:
         while len(self.data) < size and not self.broken:
-            has_more = not getattr(self._stream, "needs_input", True)  # Zstandard keeps what it has not used
+            has_more = self._stream and not self._stream.needs_input
             chunk = b"" if has_more else self._unread or self._read()
             if not self.compression:
                 self.data += chunk
@@ -161,10 +162,9 @@ class ByteStream:
         except compression.error:
             self._fail(compression, is_at_end=False)
             return
+        self._unread = self._stream.unused_data
         if self._stream.eof:
-            self._unread, self._stream = self._stream.unused_data, None
-        else:
-            self._unread = getattr(self._stream, "unconsumed_tail", b"")
+            self._stream = None
 
     def _fail(self, compression: Compression, *, is_at_end: bool) -> None:
         position, offset = self._members[-1]
