@@ -2,6 +2,7 @@ import base64
 import gzip
 import hashlib
 import json
+import os
 import random
 import sys
 import tracemalloc
@@ -12,9 +13,10 @@ from msgspec.structs import replace
 from store.pages import day, foreign_line, lines, page
 from transfer.files import gzipped, holdings, record, sha1, traces, zipped
 
-from pastweb.errors import InvalidArgument
+from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.store import entries
-from pastweb.transfer import file_captures
+from pastweb.transfer import file_captures, importing
+from pastweb.transfer.processes import map_in_processes
 
 URL = "http://old.test/page"
 THREE = [
@@ -400,6 +402,36 @@ def test_the_tokens_of_a_login_are_not_imported(archive, world, saved):
     assert archive.import_([saved("a.har", text.encode()), saved("a.warc", data)]).added == 5
     assert not traces(world.archive_dir, token)
     assert "Your orders" in archive.content(URL, provider="local").text()
+
+
+def test_a_token_is_found_wherever_in_a_page_it_lies(archive, world, saved):
+    tokens = [random.Random(n).randbytes(8).hex()[: 13 + n % 4] + "k7" for n in range(32)]
+    text = har(
+        *(exchange(f"{URL}{n}", {"text": f"<p>{'.' * (n // 4)}{token}"}) for n, token in enumerate(tokens)),
+        exchange(URL, {"text": json.dumps({"token": tokens}), "mimeType": "application/json"}),
+    )
+    assert archive.import_(saved("a.har", text.encode())).added == 33
+    assert not traces(world.archive_dir, *tokens)
+
+
+def test_a_large_import_is_converted_on_other_cores_to_the_same_archive(
+    archive, other, world, saved, tmp_path, monkeypatch
+):
+    pages = [record(f"{URL}{n}", f"<p>page{n} {'word ' * 2_000}".encode()) for n in range(20)]
+    revisit = record(f"{URL}9", b"", kind="revisit", date="2016-01-01T00:00:00Z", Refers_To="<urn:a>")
+    path = saved("a.warc", b"".join([revisit, *pages, record(URL, b"<p>last", Record_ID="<urn:a>")]))
+    alone = other.import_(path)
+    monkeypatch.setattr(importing, "_BATCH_BYTES", 50_000)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    assert archive.import_(path) == alone
+    assert alone.added == 22
+    assert holdings(world.archive_dir) == holdings(tmp_path / "other")
+    assert archive.search("page17").total == 1
+
+
+def test_a_process_that_dies_is_an_error_and_no_end_of_the_results():
+    with pytest.raises(PastwebError, match="has ended"):
+        list(map_in_processes(os._exit, [1], 1))
 
 
 @pytest.mark.parametrize("dictionary", ["none", "plain", "compressed"])

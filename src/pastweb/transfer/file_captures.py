@@ -4,8 +4,6 @@ import base64
 import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
-from typing import IO
-from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,12 +12,12 @@ from pastweb.model import times, urls
 from pastweb.model.capture import EMPTY_DIGEST, LOCAL, Capture
 from pastweb.model.document import Document, Neighbours, cut_at_limit, header
 from pastweb.model.entry import PageType
-from pastweb.model.secrets import has_secret
 from pastweb.net.codings import decode_body
 from pastweb.store import documents, entries, records
+from pastweb.store.drafts import Draft, draft_line, draft_page
 from pastweb.store.records import Sighting
-from pastweb.text import tokens
 from pastweb.transfer import sources
+from pastweb.transfer.logins import SessionTokens, without_login
 from pastweb.transfer.sources import File, Line
 from pastweb.warc import reader, responses
 from pastweb.warc.har import NO_BODY
@@ -58,41 +56,23 @@ Found = FileCapture | Revisit | Line | Damaged | str
 def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
     """In constant memory. Raises InvalidArgument for a file of another kind, and OSError."""
     with path.open("rb") as file:
-        seen = _tokens_in(file, path, max_bytes)
+        first_reading = sources.contents(file, path, max_bytes, lambda done: None)
+        of_browser = takewhile(lambda one: not isinstance(one, RawRecord | Line), first_reading)
+        session = SessionTokens(one for one in of_browser if isinstance(one, Document))
+        first_reading.close()
         for content in sources.contents(file, path, max_bytes, on_read):
             if isinstance(content, Document):
-                yield _foreign(_without(seen, content))
+                yield _foreign(session.remove_from(content))
             elif not isinstance(content, RawRecord):
                 yield content
             elif found := _from_record(content, max_bytes):
                 yield found
 
 
-def _tokens_in(file: IO[bytes], path: File, max_bytes: int) -> dict[str, bytes]:
-    """Those of a browser's file, where one reply may repeat what only another names.
-
-    Each comes with its longest part that no spelling changes, which spares seeking most of them.
-    """
-    contents = takewhile(
-        lambda one: not isinstance(one, RawRecord | Line),
-        sources.contents(file, path, max_bytes, lambda done: None),
-    )
-    found = {token for one in contents if isinstance(one, Document) for token in tokens.tokens_in_reply(one)}
-    return {token: max(re.findall(r"\w*", unquote(token), re.ASCII), key=len).encode() for token in found}
-
-
-def _without(seen: dict[str, bytes], document: Document) -> Document:
-    url = document.capture.url
-    whole = document.body + f"{url} {document.headers}".encode(errors="replace")
-    return tokens.Tokens((token for token, part in seen.items() if part in whole), url).remove_from(document)
-
-
-def _without_login(document: Document) -> Document:
-    """A crawler's pages keep their bytes. Only what may be part of a login is searched for tokens."""
-    is_data = re.search("json|urlencoded", document.capture.type or "")
-    if is_data or has_secret(document.capture.url) or any(tokens.tokens_in_headers(document.headers)):
-        return tokens.without_secrets(document)
-    return document
+def draft(found: FileCapture | Line, file_name: str) -> Draft:
+    if isinstance(found, Line):
+        return draft_line(found.entry, file_name)
+    return draft_page(found.document, found.type, found.page, is_part=found.is_part, imported=file_name)
 
 
 def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
@@ -110,7 +90,7 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
         return record.damaged("the record does not match its digest")
     if not (document := responses.document_of(record, max_bytes)):
         return record.damaged("the record's date cannot be read")
-    document = _without_login(replace(document, capture=replace(document.capture, provider=LOCAL, url=url)))
+    document = without_login(replace(document, capture=replace(document.capture, provider=LOCAL, url=url)))
     if record.kind != "revisit":
         return _foreign(document, _names(record, _CALLED))
     names = _names(record, _REFERS_TO)

@@ -1,31 +1,45 @@
 """Importing: files in, batch by batch, with the revisits kept until their originals have come."""
 
+import os
 import pickle
-import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from pastweb.errors import InvalidArgument
 from pastweb.files import shown_name
-from pastweb.progress import Progress
+from pastweb.model.document import Document
+from pastweb.progress import Progress, no_progress
 from pastweb.store import entries
-from pastweb.store.drafts import Draft, draft_line, draft_page
+from pastweb.store.drafts import Draft
 from pastweb.store.faults import FileFault, FileFaults, tally
-from pastweb.store.keeping import Kept
+from pastweb.store.scratch import Scratch
 from pastweb.store.store import Store
 from pastweb.transfer import file_captures
 from pastweb.transfer.file_captures import FileCapture, Revisit
+from pastweb.transfer.processes import map_in_processes
 from pastweb.transfer.sources import File, Line
 from pastweb.warc.stream import Damaged
 
 _MAX_REASONS = 12
 _BATCH_BYTES = 16_000_000
 _BYTES_PER_DRAFT = 8_000
+_MAX_PROCESSES = 3
+"""One process reads, writes and indexes, and cannot keep more of them busy."""
+_SCHEMA = """
+CREATE TABLE originals (name TEXT PRIMARY KEY, sha256) WITHOUT ROWID;
+CREATE TABLE revisits (file, revisit);
+CREATE TABLE counted (id TEXT PRIMARY KEY) WITHOUT ROWID;
+"""
+
+_Taken = tuple[FileCapture | Line, str]
+"""With the name of its file."""
+_Drafted = tuple[Draft, tuple[str, ...]]
+"""With the names that a revisit may call it by."""
 
 
 class ImportCounts(Struct):
@@ -82,96 +96,111 @@ def unresolved(revisit: Revisit, file: str) -> FileFault:
 
 class Importer:
     def __init__(self, store: Store, max_bytes: int, progress: Progress) -> None:
-        self._counts = ImportCounts()
+        self._counts, self._scratch = ImportCounts(), Scratch(_SCHEMA)
         self._store, self._max_bytes, self._progress = store, max_bytes, progress
-        self._batch: list[Draft] = []
-        self._batch_bytes = 0
-        self._writer = ThreadPoolExecutor(1)
-        self._writing: tuple[list[Draft], Future[list[Kept]]] | None = None
-        # With no name, SQLite keeps it in a private file that is deleted even if we are killed.
-        self._notes = sqlite3.connect("")
-        self._notes.execute("CREATE TABLE originals (name TEXT PRIMARY KEY, sha256) WITHOUT ROWID")
-        self._notes.execute("CREATE TABLE revisits (file, revisit)")
-        self._notes.execute("CREATE TABLE counted (id TEXT PRIMARY KEY) WITHOUT ROWID")
 
     def run(self, files: list[File]) -> ImportCounts:
         """Records before entries, so that a line whose record has come adds nothing."""
         sizes = {file: file.stat().st_size for file in files}
-        done, total = 0, sum(sizes.values()) // 1000
-        with closing(self._notes), self._writer:
-            for are_entries in (False, True):
-                for file in (file for file in sizes if file.name.endswith(entries.SUFFIX) == are_entries):
-                    self._take_file(file, done, total)
-                    done += sizes[file]
-                self._resolve_revisits()
+        of_entries = [file for file in sizes if file.name.endswith(entries.SUFFIX)]
+        of_records = [file for file in sizes if not file.name.endswith(entries.SUFFIX)]
+        done, total = 0, sum(sizes.values())
+
+        def on_read(count: int) -> None:
+            self._progress("importing (kB)", (done + count) // 1000, total // 1000)
+
+        def taken(files: list[File]) -> Iterator[_Taken]:
+            nonlocal done
+            for file in files:
+                yield from self._without_revisits(file, on_read)
+                done += sizes[file]
+
+        processes = _processes_for({file: sizes[file] for file in of_records})
+        with closing(self._scratch):
+            self._keep(taken(of_records), processes)
+            self._keep(self._resolved_revisits())
+            self._keep(taken(of_entries))
         if self._counts.added:
             self._store.index(self._progress)
         return self._counts
 
-    def _take_file(self, path: File, done: int, total: int) -> None:
-        def on_read(count: int) -> None:
-            self._progress("importing (kB)", (done + count) // 1000, total)
+    def _without_revisits(self, file: File, on_read: Callable[[int], None]) -> Iterator[_Taken]:
+        name = shown_name(file)
+        for found in self._counts.captures_in(file, self._max_bytes, on_read):
+            if isinstance(found, Revisit):
+                with self._scratch.opened() as notes:
+                    notes.execute("INSERT INTO revisits VALUES (?, ?)", (name, pickle.dumps(found)))
+            else:
+                yield found, name
 
-        name = shown_name(path)
-        for found in self._counts.captures_in(path, self._max_bytes, on_read):
-            self._take(found, name)
-
-    def _take(self, found: FileCapture | Revisit | Line, file: str) -> None:
-        if isinstance(found, Revisit):
-            self._notes.execute("INSERT INTO revisits VALUES (?, ?)", (file, pickle.dumps(found)))
+    def _keep(self, taken: Iterator[_Taken], processes: int = 0) -> None:
+        if not processes:
+            for batch in _batches(taken):
+                self._write(_drafted(batch))
             return
-        origin = Path(file).name
-        if isinstance(found, Line):
-            draft = draft_line(found.entry, origin)
-            size = len(found.entry.content) + len(found.entry.markup or "")
-        else:
-            document = found.document
-            draft = draft_page(document, found.type, found.page, is_part=found.is_part, imported=origin)
-            size = len(document.received) + len(draft.rendering.text)
-            assert draft.record
-            names = [(name, draft.record.sighting.sha256) for name in found.names]
-            self._notes.executemany("INSERT OR IGNORE INTO originals VALUES (?, ?)", names)
-        self._batch.append(draft)
-        self._batch_bytes += size + _BYTES_PER_DRAFT
-        if self._batch_bytes > _BATCH_BYTES:
-            self._hand_over()
+        with closing(map_in_processes(_drafted, map(list, _batches(taken)), processes)) as batches:
+            for drafted in batches:
+                self._write(drafted)
+                self._store.index(no_progress)  # while the next batches are converted
 
-    def _write(self) -> None:
-        self._hand_over()
-        self._await_writer()
+    def _write(self, batch: list[_Drafted]) -> None:
+        written = self._store.write(draft for draft, _ in batch)
+        with self._scratch.opened() as notes:
+            for (draft, names), kept in zip(batch, written, strict=True):
+                if draft.record:
+                    rows = [(name, draft.record.sighting.sha256) for name in names]
+                    notes.executemany("INSERT OR IGNORE INTO originals VALUES (?, ?)", rows)
+                if not draft.entry:
+                    self._counts.parts += not kept.is_duplicate
+                elif notes.execute("INSERT OR IGNORE INTO counted VALUES (?)", (kept.id,)).rowcount:
+                    self._counts.added += not kept.is_duplicate
+                    self._counts.known += kept.is_duplicate
 
-    def _hand_over(self) -> None:
-        """Compressing and syncing release the GIL, so the next batch is read meanwhile on another core."""
-        self._await_writer()
-        self._writing = self._batch, self._writer.submit(self._store.write, self._batch)
-        self._batch, self._batch_bytes = [], 0
-
-    def _await_writer(self) -> None:
-        if not self._writing:
-            return
-        (drafts, write), self._writing = self._writing, None
-        for draft, kept in zip(drafts, write.result(), strict=True):
-            is_first = self._notes.execute("INSERT OR IGNORE INTO counted VALUES (?)", (kept.id,)).rowcount
-            if not draft.entry:
-                self._counts.parts += not kept.is_duplicate
-            elif is_first:
-                self._counts.added += not kept.is_duplicate
-                self._counts.known += kept.is_duplicate
-
-    def _resolve_revisits(self) -> None:
-        self._write()
-        total = self._notes.execute("SELECT count(*) FROM revisits").fetchone()[0]
-        for done, (file, pickled) in enumerate(self._notes.execute("SELECT * FROM revisits"), 1):
+    def _resolved_revisits(self) -> Iterator[_Taken]:
+        with self._scratch.opened() as notes:
+            total = notes.execute("SELECT count(*) FROM revisits").fetchone()[0]
+            rows = notes.execute("SELECT * FROM revisits")
+        for done, (file, pickled) in enumerate(rows, 1):
             revisit: Revisit = pickle.loads(pickled)
-            if original := next(filter(None, map(self._store.holder_of, self._digests(revisit))), None):
-                self._take(file_captures.resolved(revisit, original, self._max_bytes), file)
+            if original := next(filter(None, map(self._original_called, revisit.own.names)), None):
+                yield file_captures.resolved(revisit, original, self._max_bytes), file
             else:
                 self._counts.damaged.add(unresolved(revisit, file))
             self._progress("resolving revisits", done, total)
-        self._notes.execute("DELETE FROM revisits")
-        self._write()
 
-    def _digests(self, revisit: Revisit) -> Iterator[str]:
-        for name in revisit.own.names:
-            known = self._notes.execute("SELECT sha256 FROM originals WHERE name = ?", (name,)).fetchone()
-            yield known[0] if known else name
+    def _original_called(self, name: str) -> Document | None:
+        with self._scratch.opened() as notes:
+            known = notes.execute("SELECT sha256 FROM originals WHERE name = ?", (name,)).fetchone()
+        return self._store.holder_of(known[0] if known else name)
+
+
+def _processes_for(sizes: dict[File, int]) -> int:
+    """None where starting one would not pay. A HAR's time goes into seeking its tokens, which stays here."""
+    size = sum(size for file, size in sizes.items() if not file.name.lower().endswith(".har"))
+    return min((os.cpu_count() or 1) - 1, _MAX_PROCESSES) if size > _BATCH_BYTES else 0
+
+
+def _batches(taken: Iterator[_Taken]) -> Iterator[Iterator[_Taken]]:
+    """Each is read as it is used, so that progress is of the work done."""
+
+    def batch(first: _Taken) -> Iterator[_Taken]:
+        room = _BATCH_BYTES
+        for one in chain([first], taken):
+            yield one
+            if (room := room - _size(one[0]) - _BYTES_PER_DRAFT) < 0:
+                return
+
+    return map(batch, taken)
+
+
+def _size(found: FileCapture | Line) -> int:
+    if isinstance(found, Line):
+        return len(found.entry.content) + len(found.entry.markup or "")
+    return max(len(found.document.received), len(found.document.body))
+
+
+def _drafted(batch: Iterable[_Taken]) -> list[_Drafted]:
+    return [
+        (file_captures.draft(found, Path(file).name), found.names if isinstance(found, FileCapture) else ())
+        for found, file in batch
+    ]

@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -103,7 +103,7 @@ def _files_under(path: Path) -> list[Path]:
 
 def contents(
     file: IO[bytes], path: File, max_bytes: int, on_read: Callable[[int], None]
-) -> Iterator[Content]:
+) -> Generator[Content]:
     """The kind is told from the first bytes. Raises InvalidArgument, with the cause, for any other file."""
     file.seek(0)
     if not (start := file.read(_START_BYTES)):

@@ -21,7 +21,7 @@ from pastweb.warc.stream import Damaged
 NO_BODY = "saved without a body"
 
 _PART = "the browser saved only a part of it"
-_READ_CHARS = 1 << 21
+_READ_CHARS = 1 << 19
 _ENTRIES = re.compile(r'"entries"\s*:\s*\[')
 _NEXT_VALUE = re.compile(r"[^\s,]")
 _CHARS_PER_BYTE = 4

@@ -86,7 +86,7 @@ def unpack(member: bytes) -> tuple[bytes, bytes]:
     """The head and block of one of our own gzip members. Both are empty if it is damaged."""
     try:
         head, _, rest = isal_zlib.decompress(member, GZIP_WINDOW).partition(BLANK_LINE)
-    except isal_zlib.error:
+    except GZIP.error:
         return b"", b""
     return head, rest.removesuffix(BLANK_LINE)
 

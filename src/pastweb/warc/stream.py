@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from isal import igzip_lib, isal_zlib
 
@@ -46,7 +46,12 @@ class Compression(NamedTuple):
     """How much of a member it may take to give any bytes."""
 
 
-GZIP = Compression(GZIP_MAGIC, partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP), isal_zlib.error, 2048)
+GZIP = Compression(
+    GZIP_MAGIC,
+    partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP),
+    cast("type[Exception]", isal_zlib.error),
+    2048,
+)
 
 
 def zstandard(file: IO[bytes]) -> Compression:

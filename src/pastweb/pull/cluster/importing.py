@@ -14,7 +14,6 @@ from pastweb.net.network import Network
 from pastweb.progress import Progress, run_in_thread
 from pastweb.pull.cluster.jobs import run_jobs
 from pastweb.pull.cluster.shards import RecordPlace, ShardDraft, ShardFolder, drafting, shard_name
-from pastweb.store.drafts import draft_page
 from pastweb.store.faults import FileFault
 from pastweb.store.scratch import Scratch
 from pastweb.transfer import file_captures
@@ -99,9 +98,7 @@ class Conversion(Struct, frozen=True):
         for number, found in enumerate(contents):
             if not (capture := self._to_keep(number, found, draft, summary, max_bytes)):
                 continue
-            page = draft_page(
-                capture.document, capture.type, capture.page, is_part=capture.is_part, imported=self.file.name
-            )
+            page = file_captures.draft(capture, self.file.name)
             assert page.record
             if page.record.sighting.id not in ids:
                 ids.add(page.record.sighting.id)
