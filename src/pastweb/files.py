@@ -1,6 +1,7 @@
 """Paths as users give them, and files that are written whole or not at all. All of it blocks."""
 
 import os
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
@@ -58,6 +59,13 @@ def replace_file(path: Path, data: bytes, *, is_private: bool = False) -> None:
 
 def open_private(path: str | Path, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def start_sync(file: IO[bytes], offset: int) -> None:
+    """Set the disk to work on what was written from `offset` on, so that several syncs wait together."""
+    file.flush()
+    if sys.platform == "linux":
+        os.posix_fadvise(file.fileno(), offset, 0, os.POSIX_FADV_DONTNEED)
 
 
 def sync(file: IO[bytes]) -> None:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.files import open_private, sync, sync_folder
+from pastweb.files import open_private, start_sync, sync, sync_folder
 from pastweb.store import entries, records
 
 FOLDER = ".journal"
@@ -199,6 +199,7 @@ class PendingAppends:
                 path.parent.mkdir(0o700, exist_ok=True)
             with open(path, "ab", opener=open_private) as file:
                 file.write(b"".join(self._chunks[span.file]))
+                start_sync(file, span.start)
 
 
 def _ends_a_line(path: Path) -> bool:
