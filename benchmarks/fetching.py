@@ -1,10 +1,11 @@
 """`web_fetch` over MCP."""
 
 import subprocess
+import sys
 import time
 from functools import partial
 
-from rig import CONVERTERS, PEERS, corpus_pages, fact, faster, seconds, timed
+from rig import CONVERTERS, HERE, PEERS, corpus_pages, fact, faster, seconds, timed, within
 
 
 def _fetch_all(server, folder, *contenders):
@@ -16,17 +17,19 @@ def _fetch_all(server, folder, *contenders):
 
 def fetch(rig):
     server = rig.serve("live_pages")
-    client = rig.mcp()
+    client, bare = rig.mcp(), rig.mcp(sys.executable, HERE / "bare_fetch.py", rig.folder)
     for folder in ("pages", "versions"):
-        count, ours, *theirs = _fetch_all(
+        count, ours, *theirs, least = _fetch_all(
             server,
             folder,
             lambda url: timed(client.call, "web_fetch", url=url),
             *(partial(rig.peer, "fetch", converter) for converter in CONVERTERS),
+            lambda url: timed(bare.call, "fetch", url=url),
         )
         work = f"`web_fetch` over MCP, stored durably, {count} real {folder}"
         for converter, figure in zip(CONVERTERS, theirs, strict=True):
             yield faster(work, ours, f"httpx + {converter}, no MCP, storing nothing", figure)
+        yield within(work, ours, "its libraries alone", least)
 
 
 def article(rig):
