@@ -301,3 +301,9 @@ def test_captures_that_differ_only_in_an_attribute_are_not_taken_for_each_other(
         body = edited("<p>We never", f"<p title='<!--' {hidden}>We never")
         wayback.holds(URL, str(year), f"<script>{year}</script>{body}<!-- {year} -->")
     assert [version.count for version in archive.history(URL).versions] == [2, 2]
+
+
+def test_a_return_to_a_text_is_named_though_an_earlier_one_differs_from_it_only_by_a_comma(changelog):
+    comma = edited("never sell", "never, sell")
+    history = changelog(terms(), comma, edited("never sell", "may share"), comma, terms())
+    assert [version.same_as for version in history.versions] == [None, None, None, 2, 1]

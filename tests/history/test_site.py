@@ -392,3 +392,10 @@ def test_what_was_believed_unread_is_said_and_a_shared_soft_404_is_not_added(way
     assert "1 unchanged page(s) were not read" in result.text()
     assert "1 added page(s) were not read" in result.text()
     assert len(wayback.bodies_served) == 1
+
+
+def test_a_phrase_is_not_called_absent_from_a_shell_because_something_is_ignored(wayback, archive):
+    shell = '<nav>Home</nav><div id="root"></div><script src="/app.{}.js"></script>'
+    holds(wayback, "/a", shell.format(1), shell.format(2))
+    [one] = archive.diff(f"{SITE}/*", find="floods", ignore="Updated.*", **TIMES).pages
+    assert (one.found_before, one.found_after) == (None, None)

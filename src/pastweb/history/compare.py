@@ -17,17 +17,13 @@ from pastweb.text.diff.changelog import redlines
 from pastweb.text.diff.patch import Patch, count_changes, make_patch
 from pastweb.text.diff.redline import words_of
 from pastweb.text.diff.wording import Block, Differences, Folded, Sorter, WordingChange, compare_blocks
-from pastweb.text.find import compile_pattern
+from pastweb.text.find import Finding, compile_pattern, look_for
 from pastweb.text.render import Format, render
 
 _MAX_CELLS = 100_000_000
 _LINES_THAT_ANCHOR = 3
 _IGNORE_TIMEOUT_S = 1
-
-
-def with_text(document: Document, text: str) -> Document:
-    """The same capture, as if it were this plain text."""
-    return replace(document, headers=(("Content-Type", "text/plain; charset=utf-8"),), body=text.encode())
+_PLAIN_TEXT = (("Content-Type", "text/plain; charset=utf-8"),)
 
 
 class Rules:
@@ -47,15 +43,22 @@ class Rules:
         blocks = blocks_of(document, self.whole_format, self.select)
         return blocks if self.format == "article" else [Block(block.text, block.section) for block in blocks]
 
-    def picked(self, document: Document) -> Document | None:
-        """As a text of what `select` and `ignore` leave, if there is any."""
+    def whole_text(self, document: Document) -> str | None:
+        """What `select` and `ignore` leave of it, unless some of that may be out of reach."""
+        rendering = render(document, self.whole_format)
+        if not rendering.is_readable or document.partial or not document.body:
+            return None
         if not (self.select or self.ignore):
-            return document
-        text = "\n".join(self.picked_lines(document))
-        return with_text(document, text) if text else None
+            return rendering.text
+        lines = [self.without_ignored(block.text) for block in self.blocks(document)]
+        return "\n".join(lines) if lines else None
 
-    def picked_lines(self, document: Document) -> list[str]:
-        return [self.without_ignored(block.text) for block in self.blocks(document)]
+    def look_for(self, document: Document, phrase: str) -> Finding:
+        if self.select or self.ignore:
+            if (text := self.whole_text(document)) is None:
+                return Finding("unknown", "unreadable")
+            document = replace(document, headers=_PLAIN_TEXT, body=text.encode())
+        return look_for(document, self.whole_format, phrase)
 
     def without_ignored(self, text: str) -> str:
         try:
@@ -72,9 +75,8 @@ class Rules:
 class Comparison(Struct, frozen=True, kw_only=True):
     is_different: bool | None
     """None where it cannot be said: one capture twice, or no change seen in what is not the whole page."""
-    patch: str = ""
-    added: int = 0
-    removed: int = 0
+    texts: tuple[str, str] = ("", "")
+    """What was compared, made equal wherever a difference is folded."""
     changes: list[WordingChange] = []
     """Only with format=article, a selector, a section or something to ignore."""
     folded: Folded = Folded()
@@ -84,14 +86,17 @@ class Comparison(Struct, frozen=True, kw_only=True):
     is_one_capture: bool = False
     notes: list[str] = []
 
+    def patch(self, context: int, words: bool) -> Patch:
+        if words and self.changes:
+            return Patch(_ended(redlines(self.changes)), *count_changes(*self.texts))
+        return make_patch(*self.texts, context=context, words=words)
+
 
 def compare_documents(
     before: Document,
     after: Document,
     rules: Rules,
     *,
-    context: int = 3,
-    words: bool = False,
     section: str = "",
     is_flawed: bool = False,
     as_passages: bool = False,
@@ -108,7 +113,14 @@ def compare_documents(
     is_filled_from_elsewhere = any(one.text or one.is_script_shell for one in out_of_reach)
     if_none_seen = None if is_flawed or is_partial or is_filled_from_elsewhere else False
     if any(not one.text or one.is_script_shell for one in out_of_reach):
-        return _by_bytes(before, after, notes, if_none_seen, is_filled_from_elsewhere)
+        if is_partial:
+            verdict, is_different = "cannot be compared", None
+        elif before.body == after.body:
+            verdict, is_different = "are identical", if_none_seen
+        else:
+            verdict, is_different = "differ", None if is_filled_from_elsewhere else True
+        notes.append(f"no text to compare; the bytes {verdict}")
+        return Comparison(is_different=is_different, is_partial=is_partial, notes=notes)
     around = list[WordingChange]()
     spell_old, spell_new = speller(old, new), speller(new, old)
     if rules.format == "article" or rules.select or rules.ignore or section or as_passages:
@@ -127,43 +139,17 @@ def compare_documents(
     else:
         texts = _whole_texts(spell_old(old.text), spell_new(new.text), before, after, rules.format)
         found = Differences([], Folded(), *texts)
-    patch = _patch(found, context, words)
-    if rules.format == "text" and not patch.text and before.body != after.body:
+    if rules.format == "text" and found.before == found.after and before.body != after.body:
         notes += _hiding_notes(before, after)
-    if patch.is_coarse:
-        notes.append("the diff is coarse: to answer in time, some equal lines may be shown as changed")
     has_new_status = len({before.capture.status, after.capture.status} - {None}) == 2
     return Comparison(
-        is_different=True if patch.text or found.changes or has_new_status else if_none_seen,
-        patch=patch.text,
-        added=patch.added,
-        removed=patch.removed,
+        is_different=True if found.changes or found.before != found.after or has_new_status else if_none_seen,
+        texts=(found.before, found.after),
         changes=found.changes,
         folded=found.folded,
         around=around,
         is_partial=is_partial,
         notes=notes,
-    )
-
-
-def _by_bytes(
-    before: Document,
-    after: Document,
-    notes: list[str],
-    if_none_seen: bool | None,
-    is_filled_from_elsewhere: bool,
-) -> Comparison:
-    """For documents of which one has no text to compare."""
-    if before.partial or after.partial:
-        verdict, is_different = "cannot be compared", None
-    elif before.body == after.body:
-        verdict, is_different = "are identical", if_none_seen
-    else:
-        verdict, is_different = "differ", None if is_filled_from_elsewhere else True
-    return Comparison(
-        is_different=is_different,
-        is_partial=bool(before.partial or after.partial),
-        notes=[*notes, f"no text to compare; the bytes {verdict}"],
     )
 
 
@@ -183,13 +169,6 @@ def _whole_texts(old: str, new: str, before: Document, after: Document, format: 
         return _ended("\n".join(was[: ends[0]])), _ended("\n".join(now[: ends[1]]))
     # Without a last line break, a line added at the end would show the one before it as changed.
     return (old, new) if format == "raw" else (_ended(old), _ended(new))
-
-
-def _patch(found: Differences, context: int, words: bool) -> Patch:
-    if words and found.changes:
-        added, removed = count_changes(found.before, found.after)
-        return Patch(_ended(redlines(found.changes)), added, removed, is_coarse=False)
-    return make_patch(found.before, found.after, context=context, words=words)
 
 
 def _around(old: list[Block], new: list[Block], rules: Rules) -> list[WordingChange]:

@@ -6,24 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from pastweb.errors import InvalidArgument
-from pastweb.history.compare import Rules
 from pastweb.history.findings import Match
-from pastweb.history.observe import UNKNOWN, Observation, Question, WhichMatches
 from pastweb.model import urls
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document
-from pastweb.text.tracking_ids import ids_of
-
-
-class WhichIds(WhichMatches):
-    def __init__(self, rules: Rules, find: str) -> None:
-        if find or rules.select or rules.ignore:
-            raise InvalidArgument.of("ids", "reads the whole source, so it takes no find, select or ignore")
-        Question.__init__(self, rules)
-
-    def _ask(self, document: Document) -> Observation:
-        return UNKNOWN if document.partial or not document.body else Observation(frozenset(ids_of(document)))
 
 
 class IdUse(Struct, frozen=True):

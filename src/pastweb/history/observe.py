@@ -8,14 +8,16 @@ from isal import isal_zlib
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.history.compare import Rules, with_text
+from pastweb.errors import InvalidArgument
+from pastweb.history.compare import Rules
 from pastweb.model.document import Document
 from pastweb.query.judge import Flaw, Profile, judge, profile
 from pastweb.text.diff.patch import count_changes
-from pastweb.text.diff.redline import words_of
 from pastweb.text.diff.wording import Block, Folded, WordingChange
-from pastweb.text.find import Passage, compile_pattern, distinct_matches, look_for
+from pastweb.text.find import Passage, compile_pattern, distinct_matches
+from pastweb.text.fold import fold
 from pastweb.text.render import render
+from pastweb.text.tracking_ids import ids_of
 
 
 class Observation(Struct, frozen=True, eq=False):
@@ -59,16 +61,6 @@ class Question:
     def differ(self, one: Hashable, other: Hashable) -> bool:
         return one != other
 
-    def _whole_text(self, document: Document) -> str | None:
-        """What the rules pick out, unless some of it may be out of reach."""
-        rendering = render(document, self.rules.whole_format)
-        if not rendering.is_readable or document.partial or not document.body:
-            return None
-        if not (self.rules.select or self.rules.ignore):
-            return rendering.text
-        lines = self.rules.picked_lines(document)
-        return "\n".join(lines) if lines else None
-
 
 class HasPhrase(Question):
     def __init__(self, rules: Rules, phrase: str) -> None:
@@ -76,11 +68,7 @@ class HasPhrase(Question):
         self._phrase = phrase
 
     def _ask(self, document: Document) -> Observation:
-        if self.rules.select or self.rules.ignore:
-            if (text := self._whole_text(document)) is None:
-                return UNKNOWN
-            document = with_text(document, text)
-        found = look_for(document, self.rules.whole_format, self._phrase)
+        found = self.rules.look_for(document, self._phrase)
         if found.state == "present":
             return Observation(True, passage=found.passages[0])
         return Observation(False) if found.state == "absent" else UNKNOWN
@@ -93,9 +81,14 @@ class WhichMatches(Question):
         self._pattern = pattern
 
     def _ask(self, document: Document) -> Observation:
-        text = self._whole_text(document)
+        text = self.rules.whole_text(document)
         matches = None if text is None else distinct_matches(text, self._pattern)
         return UNKNOWN if matches is None else Observation(frozenset(matches))
+
+
+class WhichIds(Question):
+    def _ask(self, document: Document) -> Observation:
+        return UNKNOWN if document.partial or not document.body else Observation(frozenset(ids_of(document)))
 
 
 class Step(Struct, frozen=True):
@@ -140,7 +133,19 @@ class WhichWording(Question):
     def key(self, value: Hashable) -> int:
         """Equal for captures that may well be one version."""
         own = (self.rules.without_ignored(block.text) for block in _unpacked(value) if not block.is_around)
-        return hash(tuple(words_of(" ".join(own))))
+        return hash(fold("".join(own)).replace(" ", ""))
+
+
+def question_for(rules: Rules, find: str, *, regex: bool, ids: bool) -> Question:
+    if ids:
+        if find or rules.select or rules.ignore:
+            raise InvalidArgument.of("ids", "reads the whole source, so it takes no find, select or ignore")
+        return WhichIds(rules)
+    if regex and not find:
+        raise InvalidArgument.of("find", "is required with regex. Give the pattern there")
+    if not find:
+        return WhichWording(rules)
+    return WhichMatches(rules, find) if regex else HasPhrase(rules, find)
 
 
 def _unpacked(value: Hashable) -> list[Block]:

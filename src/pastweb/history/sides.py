@@ -16,7 +16,7 @@ from pastweb.model.times import Period
 from pastweb.query.choose import Choice, assess, newest
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.read import Chosen, read_across, read_page
-from pastweb.query.resolve import Resolved, is_pin, resolve
+from pastweb.query.resolve import is_pin, resolve
 
 LIVE = "live"
 
@@ -27,43 +27,47 @@ class Side(Struct, frozen=True):
     """The time that was asked for, if one was."""
 
 
-def _is_time(inquiry: Inquiry, side: str) -> bool:
-    return side.lower() != LIVE and not is_pin(inquiry, side)
+class Sides(Struct, frozen=True):
+    """The two captures of a page, and what was met in reading them."""
 
+    target: str
+    before: Side
+    after: Side
+    failures: list[Failure]
+    notes: list[str]
 
-def is_entry_beside_time(inquiry: Inquiry, *sides: str) -> bool:
-    return any(map(is_entry_id, sides)) and any(_is_time(inquiry, side) for side in sides)
+    @property
+    def documents(self) -> tuple[Document, Document]:
+        return self.before.choice.document, self.after.choice.document
 
 
 async def read_sides(
     inquiry: Inquiry,
-    resolved: Resolved,
+    target: str,
+    provider: str,
     before: str,
     after: str,
     read_live: Callable[[str], Awaitable[Document]],
-) -> tuple[list[Side], list[Failure]]:
+) -> Sides:
     """A time gives the nearest capture in any archive; a snapshot URL, entry id or `live` gives itself."""
+    asked = {"before": before, "after": after}
+    timed = {name: text for name, text in asked.items() if text.lower() != LIVE and not is_pin(inquiry, text)}
+    has_entry = bool(timed) and any(map(is_entry_id, asked.values()))
+    resolved = await resolve(inquiry, target, provider, has_entry=has_entry)
     url = resolved.page_url()
     if before.lower() == LIVE:
         raise InvalidArgument.expected(
             "before", "a time, snapshot URL or entry id; only after can be live", before
         )
-    asked = {"before": before, "after": after}
-    periods = {
-        name: times.parse_period(text, name) if text else None
-        for name, text in asked.items()
-        if _is_time(inquiry, text)
-    }
+    periods = {name: times.parse_period(text, name) if text else None for name, text in timed.items()}
     start, end = periods.get("before"), periods.get("after")
     if start and end and start.start > end.end:
         raise InvalidArgument.expected("before", f"a time no later than after ({after})", before)
 
     async def read_one(name: str) -> tuple[Chosen, Period | None]:
         if name in periods:
-            period = periods[name]
-            return await read_page(
-                inquiry, resolved, period or newest(), skips_bad=False, asks_all=True
-            ), period
+            period = periods[name] or newest()
+            return await read_page(inquiry, resolved, period, skips_bad=False, asks_all=True), periods[name]
         if asked[name].lower() == LIVE:
             return Chosen(await assess(await read_live(url)), []), None
         pinned = await resolve(apart := inquiry.apart(), asked[name], "all", name)
@@ -74,7 +78,8 @@ async def read_sides(
     if len(periods) == 2:
         sides = await _of_one_kind(inquiry, url, sides)
     failures = list(dict.fromkeys(failure for chosen, _ in results for failure in chosen.failures))
-    return await _judged_by_each_other(*sides), failures
+    first, second = await _judged_by_each_other(*sides)
+    return Sides(resolved.shown, first, second, failures, [*resolved.notes, *inquiry.notes])
 
 
 async def _of_one_kind(inquiry: Inquiry, url: str, sides: list[Side]) -> list[Side]:

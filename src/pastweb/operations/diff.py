@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
@@ -25,6 +25,7 @@ from pastweb.operations.served import Served
 from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.diff.changelog import describe_folded
+from pastweb.text.diff.patch import Hunk
 from pastweb.text.diff.wording import Folded, WordingChange
 from pastweb.text.present import Slice
 from pastweb.text.render import Format
@@ -32,8 +33,10 @@ from pastweb.text.render import Format
 if TYPE_CHECKING:
     from pastweb.context import Context
     from pastweb.history.compare import Rules
-    from pastweb.history.sides import Side
+    from pastweb.history.sides import Sides
     from pastweb.query.inquiry import Inquiry
+
+_COARSE = "the diff is coarse: to answer in time, some equal lines may be shown as changed"
 
 Before = Annotated[
     str,
@@ -114,6 +117,8 @@ class Diff(Result, frozen=True, kw_only=True):
     digest: str
     """Of the whole patch."""
     slice: Slice
+    hunks: list[Hunk]
+    """The whole patch as values, unless it is by words. JSON has the slice instead."""
     failures: list[Failure]
     notes: list[str]
     next: dict[str, Any] | None
@@ -122,6 +127,11 @@ class Diff(Result, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> int:
         return self.report.exit_code if self.report else 0
+
+    def data(self) -> dict[str, Any]:
+        fields = Result.data(replace(self, hunks=[]))
+        del fields["hunks"]
+        return fields
 
     def text(self) -> str:
         before, after = self.before.capture, self.after.capture
@@ -166,20 +176,6 @@ class Diff(Result, frozen=True, kw_only=True):
         if self.folded:
             counts += f"; not counted: {describe_folded(self.folded)}; format=text without ignore shows them"
         return [counts, f"digest: {self.digest}", *([str(self.slice)] if self.slice.total else [])]
-
-
-class _Pair(Struct, frozen=True):
-    """The two captures of a page, and what was met in reading them."""
-
-    target: str
-    sides: "list[Side]"
-    failures: list[Failure]
-    notes: list[str]
-
-    @property
-    def documents(self) -> tuple[Document, Document]:
-        before, after = self.sides
-        return before.choice.document, after.choice.document
 
 
 def is_site(target: str) -> bool:
@@ -227,6 +223,7 @@ async def diff(
 ) -> Diff | SiteDiff:
     """Show what changed in a page between two times, or what a site lost, gained and reworded."""
     from pastweb.history.compare import Rules
+    from pastweb.history.sides import read_sides
 
     rules = Rules(format, select, ignore)
     if not before and is_entry_id(target):
@@ -274,26 +271,17 @@ async def diff(
             site, report=await folder.write(partial(site_report, site, rules), "diff", call, timeout)
         )
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
-        pair = await _read_pair(ctx, inquiry, target, provider, before, after)
+        read_live = partial(_read_live, ctx, inquiry)
+        sides = await read_sides(inquiry, target, provider, before, after, read_live)
     result = await asyncio.to_thread(
-        _compared,
-        pair,
-        rules,
-        section,
-        digest,
-        context=context,
-        words=words,
-        offset=offset,
-        max_chars=max_chars,
+        _compared, sides, rules, section, context, words, offset, max_chars, digest
     )
     if not folder:
         return result
     from pastweb.operations.reports.diff import diff_report
 
-    write = partial(diff_report, result, *pair.documents, rules)
-    return replace(
-        result, report=await folder.write(write, "diff", _same_call(pair, rules, section), timeout)
-    )
+    write, call = partial(diff_report, result, *sides.documents, rules), _same_call(sides, rules, section)
+    return replace(result, report=await folder.write(write, "diff", call, timeout))
 
 
 def _refuse(meant_for: str, **given: object) -> None:
@@ -302,84 +290,68 @@ def _refuse(meant_for: str, **given: object) -> None:
             raise InvalidArgument.of(name, f"is for {meant_for}")
 
 
-async def _read_pair(
-    ctx: "Context", inquiry: "Inquiry", target: str, provider: str, before: str, after: str
-) -> _Pair:
-    from pastweb.history.sides import is_entry_beside_time, read_sides
-    from pastweb.query.resolve import resolve
-
-    async def read_live(url: str) -> Document:
-        document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
-        kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
-        return replace(document, capture=document.capture.as_entry(kept.id))
-
-    has_entry = is_entry_beside_time(inquiry, before, after)
-    resolved = await resolve(inquiry, target, provider, has_entry=has_entry)
-    sides, failures = await read_sides(inquiry, resolved, before, after, read_live)
-    return _Pair(resolved.shown, sides, failures, [*resolved.notes, *inquiry.notes])
+async def _read_live(ctx: "Context", inquiry: "Inquiry", url: str) -> Document:
+    document = await fetch_live(ctx, url, max(inquiry.seconds_left, 1))
+    kept = await asyncio.to_thread(ctx.store.keep, document, "fetch")
+    return replace(document, capture=document.capture.as_entry(kept.id))
 
 
 def _compared(
-    pair: _Pair,
+    sides: "Sides",
     rules: "Rules",
     section: str,
-    digest: str,
-    *,
     context: int,
     words: bool,
     offset: int,
     max_chars: int,
+    digest: str,
 ) -> Diff:
     """Blocking."""
     from pastweb.history.compare import compare_documents
 
-    before, after = pair.sides
-    is_flawed = bool(before.choice.flaw and after.choice.flaw)
-    changes = compare_documents(
-        *pair.documents, rules, context=context, words=words, section=section, is_flawed=is_flawed
-    )
-    patch_digest = f"sha256:{hashlib.sha256(changes.patch.encode()).hexdigest()}"
+    before, after = (Served.of(side.choice, side.period) for side in (sides.before, sides.after))
+    is_flawed = bool(before.flaw and after.flaw)
+    found = compare_documents(*sides.documents, rules, section=section, is_flawed=is_flawed)
+    patch = found.patch(context, words)
+    patch_digest = f"sha256:{hashlib.sha256(patch.text.encode()).hexdigest()}"
     if digest and digest.removeprefix("sha256:") != patch_digest.removeprefix("sha256:"):
         raise InvalidArgument.of(
             "digest", "this is not the patch that was being read; start again without digest and offset"
         )
-    piece = present.take_slice(changes.patch, offset, max_chars)
+    piece = present.take_slice(patch.text, offset, max_chars)
     rest = calls.given(context=context, words=words or None, offset=piece.end, digest=patch_digest)
     return Diff(
-        target=pair.target,
-        before=Served.of(before.choice, before.period),
-        after=Served.of(after.choice, after.period),
+        target=sides.target,
+        before=before,
+        after=after,
         format=rules.format,
-        added=changes.added,
-        removed=changes.removed,
-        changes=changes.changes,
-        folded=changes.folded,
+        added=patch.added,
+        removed=patch.removed,
+        changes=found.changes,
+        folded=found.folded,
         section=section,
-        is_different=changes.is_different,
-        is_partial=changes.is_partial,
-        is_one_capture=changes.is_one_capture,
+        is_different=found.is_different,
+        is_partial=found.is_partial,
+        is_one_capture=found.is_one_capture,
         digest=patch_digest,
         slice=piece,
-        failures=pair.failures,
-        notes=[*changes.notes, *pair.notes],
-        next=_same_call(pair, rules, section) | rest if piece.has_more else None,
+        hunks=patch.hunks,
+        failures=sides.failures,
+        notes=[*found.notes, *([_COARSE] if patch.is_coarse else []), *sides.notes],
+        next=_same_call(sides, rules, section) | rest if piece.has_more else None,
     )
 
 
-def _same_call(pair: _Pair, rules: "Rules", section: str) -> dict[str, object]:
+def _same_call(sides: "Sides", rules: "Rules", section: str) -> dict[str, object]:
     """The arguments that compare these very captures again, in the same way."""
     how = calls.given(format=rules.format, select=rules.select, ignore=rules.ignore, section=section)
-    return _pin(pair) | how
-
-
-def _pin(pair: _Pair) -> dict[str, object]:
-    before, after = (document.capture for document in pair.documents)
+    before, after = (document.capture for document in sides.documents)
     first, second = calls.pin(before), calls.pin(after)
     is_one_page = urls.is_same_page(before.url, after.url) and all(
         first.get(name) == second.get(name) for name in ("provider", "collection")
     )
-    if is_one_page and pair.sides[0].period and "timestamp" in first and "timestamp" in second:
+    if is_one_page and sides.before.period and "timestamp" in first and "timestamp" in second:
         stamps = {"before": first.pop("timestamp"), "after": second["timestamp"]}
-        return first | stamps
+        return first | stamps | how
     target = calls.address_of(before) if before.provider == LOCAL else before.url
-    return {"target": target, "before": calls.address_of(before), "after": calls.address_of(after)}
+    return {"target": target, "before": calls.address_of(before), "after": calls.address_of(after)} | how

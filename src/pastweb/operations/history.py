@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
@@ -100,19 +100,19 @@ async def history(
 ) -> History:
     """Show a page's changelog, or when a phrase came or went. A repeat call goes further."""
     from pastweb.history.compare import Rules
-    from pastweb.history.ids import WhichIds
-    from pastweb.history.trace import question_for, trace
+    from pastweb.history.observe import question_for
+    from pastweb.history.trace import trace
     from pastweb.operations.history_ids import IdHistory
     from pastweb.query.resolve import resolve
 
-    window, rules = times.parse_window(from_, to), Rules(format, select, ignore)
-    question = WhichIds(rules, find) if ids else question_for(find, regex, rules)
+    window = times.parse_window(from_, to)
+    question = question_for(Rules(format, select, ignore), find, regex=regex, ids=ids)
     if ids and report:
         raise InvalidArgument.of("report", "is not written for ids")
     folder = reports.folder_for(ctx, report, stamp)
     async with ctx.inquire(collection=collection, cache=cache, timeout_s=timeout) as inquiry:
         page = await resolve(inquiry, target, provider)
-        found = await trace(
+        findings, can_go_further = await trace(
             inquiry, page, window, question, reads, ctx.progress, lambda one: ctx.found(as_found(one))
         )
     call = calls.given(
@@ -131,7 +131,6 @@ async def history(
     )
     # With nothing kept a repeat would read the same captures, so it must read more.
     again = call if ctx.config.keep else call | {"reads": min(2 * reads, 5_000)}
-    fields = asdict(found)
     result = (IdHistory if ids else History)(
         target=page.shown,
         provider=page.label,
@@ -142,8 +141,8 @@ async def history(
         select=select,
         ignore=ignore,
         max_chars=max_chars,
-        next=again if fields.pop("can_go_further") else None,
-        **fields,
+        next=again if can_go_further else None,
+        **findings,
     )
     if not folder:
         return result

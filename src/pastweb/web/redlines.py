@@ -1,9 +1,7 @@
 """`history` and `diff` for the app: their changes as passages with the changed words marked."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Any
 
 from msgspec import Struct
@@ -13,12 +11,12 @@ from pastweb.operations.diff import Diff, diff, is_site
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.operations.history import history
 from pastweb.text.diff.changelog import describe_folded, describe_move, word_counts
+from pastweb.text.diff.patch import Hunk
 from pastweb.text.diff.redline import Run, pair_passages, runs
 from pastweb.text.diff.wording import WordingChange
 
 _FEW, _FEW_CHARS = 6, 2_500
 _MAX_PATCH_CHARS = 1_000_000
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? .*\n", re.MULTILINE)
 
 
 class RedlinedPassage(Struct, frozen=True):
@@ -39,16 +37,16 @@ async def changelog(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
 
 async def comparison(ctx: Context, given: dict[str, object]) -> dict[str, Any]:
     values, _ = diff.for_tool(given)
-    checked: dict[str, Any] = {**diff.check(values), "max_chars": _MAX_PATCH_CHARS}
+    checked: dict[str, Any] = {**diff.check(values), "max_chars": _MAX_PATCH_CHARS, "words": False}
     if is_site(checked["target"]):
         return await asyncio.to_thread(_of_site, await diff.run(ctx, values, as_tool=True))
     found = await diff.function(ctx, **checked)
     assert isinstance(found, Diff)
-    patch = found.slice.text
-    if found.next:  # a change that is cut would show its lines as removed, with nothing in their place
-        patch = patch[: max(patch.rfind("\n "), patch.rfind("\n@@ "), 0)]
     passages = await asyncio.to_thread(
-        list, _first(found.changes, _MAX_PATCH_CHARS) if found.changes else _of_patch(patch)
+        list,
+        _first(found.changes, _MAX_PATCH_CHARS)
+        if found.changes
+        else _of_hunks(found.hunks, _MAX_PATCH_CHARS),
     )
     return found.data() | {
         "slice": None,
@@ -82,18 +80,18 @@ def _first(changes: Iterable[WordingChange], max_chars: int) -> Iterator[Redline
             return
 
 
-def _of_patch(patch: str) -> Iterator[RedlinedPassage]:
-    parts, next_line = _HUNK.split(patch), 1
-    for start, length, hunk in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        if int(start) > next_line:
-            yield RedlinedPassage([], skipped=int(start) - next_line)
-        next_line = int(start) + int(length or 1)
-        for is_same, group in groupby(hunk.split("\n"), key=lambda line: line.startswith(" ")):
-            lines = list(group)
-            if is_same:
-                yield from (RedlinedPassage([Run("same", line[1:])]) for line in lines if line.strip())
-                continue
-            old, new = ([line[1:] for line in lines if line.startswith(sign)] for sign in "-+")
+def _of_hunks(hunks: list[Hunk], max_chars: int) -> Iterator[RedlinedPassage]:
+    """Only whole edits: one that is cut would show its lines as removed, with nothing in their place."""
+    position = 0
+    for span, edits in hunks:
+        if span.start > position:
+            yield RedlinedPassage([], skipped=span.start - position)
+        position = span.end
+        for edit in edits:
+            if (max_chars := max_chars - sum(len(line) + 1 for lines in edit for line in lines)) < 0:
+                return
+            same, old, new = ([line.removesuffix("\n") for line in lines] for lines in edit)
+            yield from (RedlinedPassage([Run("same", line)]) for line in same if line.strip())
             for pair in pair_passages(old, new):
                 sides = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
                 yield RedlinedPassage(runs(*map("\n".join, sides)))

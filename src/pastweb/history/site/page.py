@@ -17,7 +17,6 @@ from pastweb.query.grouping import GONE
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw, elsewhere, judge_among
 from pastweb.text.diff.wording import WordingChange
-from pastweb.text.find import look_for
 from pastweb.text.render import render
 
 
@@ -165,10 +164,8 @@ class PageJudge:
     def _count(self, side: _Seen) -> int | None:
         if side.flaw or not side.document:
             return 0 if side.flaw else None
-        if side.document.partial or not (document := self.rules.picked(side.document)):
-            return None
-        found = look_for(document, self.rules.whole_format, self.find)
-        return None if found.state == "unknown" else found.matches
+        found = self.rules.look_for(side.document, self.find)
+        return None if found.state == "unknown" or side.document.partial else found.matches
 
 
 def are_equal(before: Capture, after: Capture) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -13,14 +14,29 @@ _MAX_WORDED_CHARS = 8_000_000
 _PIECE_CHARS = 500_000
 
 
+class Edit(NamedTuple):
+    """Unchanged lines, then those that went and those that came in their place. Each has its line end."""
+
+    same: list[str]
+    removed: list[str]
+    added: list[str]
+
+
+class Hunk(NamedTuple):
+    span: Change
+    edits: list[Edit]
+
+
 class Patch(Struct, frozen=True):
     text: str
     """Unified hunks without a file header. Empty when the texts are equal."""
     added: int
     removed: int
     """Both count lines, also in a patch by words."""
-    is_coarse: bool
+    is_coarse: bool = False
     """The texts were too large to compare exactly, so some of what is shown as changed may not be."""
+    hunks: list[Hunk] = []
+    """The same as values. A patch by words has none."""
 
 
 def make_patch(before: str, after: str, *, context: int, words: bool) -> Patch:
@@ -29,15 +45,13 @@ def make_patch(before: str, after: str, *, context: int, words: bool) -> Patch:
     changes, is_coarse = align(old, new, _MAX_LINE_CELLS)
     if words:
         text, is_coarse_by_words = _word_hunks(old, new, changes)
-        is_coarse |= is_coarse_by_words
-    else:
-        text = unified_hunks(old, new, changes, context)
-    return Patch(text, *_counts(changes), is_coarse)
+        return Patch(text, *_counts(changes), is_coarse or is_coarse_by_words)
+    hunks = _hunks(old, new, changes, context)
+    return Patch("".join(_unified(hunks)), *_counts(changes), is_coarse, hunks)
 
 
 def unified_hunks(old: list[str], new: list[str], changes: list[Change], context: int) -> str:
-    groups = group_changes(changes, 2 * context)
-    return "".join(line for group in groups for line in _hunk(old, new, group, context))
+    return "".join(_unified(_hunks(old, new, changes, context)))
 
 
 def count_changes(before: str, after: str) -> tuple[int, int]:
@@ -67,17 +81,25 @@ def _header(span: Change) -> str:
     return f"@@ -{extent(span.start, span.end)} +{extent(span.new_start, span.new_end)} @@\n"
 
 
-def _hunk(old: list[str], new: list[str], group: list[Change], context: int) -> Iterator[str]:
-    first, last = group[0], group[-1]
-    lead, trail = min(context, first.start), min(context, len(old) - last.end)
-    position = first.start - lead
-    yield _header(Change(position, last.end + trail, first.new_start - lead, last.new_end + trail))
-    for change in group:
-        yield _signed(" ", old[position : change.start])
-        yield _signed("-", old[change.start : change.end])
-        yield _signed("+", new[change.new_start : change.new_end])
-        position = change.end
-    yield _signed(" ", old[position : position + trail])
+def _hunks(old: list[str], new: list[str], changes: list[Change], context: int) -> list[Hunk]:
+    hunks = []
+    for group in group_changes(changes, 2 * context):
+        first, last = group[0], group[-1]
+        lead, trail = min(context, first.start), min(context, len(old) - last.end)
+        span = Change(first.start - lead, last.end + trail, first.new_start - lead, last.new_end + trail)
+        edits, position = [], span.start
+        for start, end, new_start, new_end in group:
+            edits.append(Edit(old[position:start], old[start:end], new[new_start:new_end]))
+            position = end
+        hunks.append(Hunk(span, [*edits, Edit(old[position : span.end], [], [])]))
+    return hunks
+
+
+def _unified(hunks: list[Hunk]) -> Iterator[str]:
+    for span, edits in hunks:
+        yield _header(span)
+        for same, removed, added in edits:
+            yield _signed(" ", same) + _signed("-", removed) + _signed("+", added)
 
 
 def _signed(sign: str, lines: list[str]) -> str:
