@@ -5,6 +5,7 @@ import pytest
 from text.pages import corpus_pages, corpus_series, document, read
 
 from pastweb.query.judge import judge, profile, replaced
+from pastweb.query.likeness import is_thin
 
 URL = "https://example.org/page"
 MENU = "<nav>" + "".join(f"<a href=/{number}>Section {number}</a> " for number in range(60)) + "</nav>"
@@ -37,6 +38,20 @@ def test_a_read_passes_over_what_replaced_the_page(archive, wayback, notice, not
     assert "captured: 2015" in text
     assert "replaced (" in text
     assert 'it opens "Hesap askıya' in text
+
+
+@pytest.mark.parametrize("box", ["class=site-footer", "id=CookieNotice", "role=dialog"])
+def test_paragraphs_in_a_box_beside_a_notice_do_not_make_it_an_article(archive, wayback, box):
+    menu = "".join(f"<p><a href=/{number}>All about section {number}</a>" for number in range(120))
+    for year, content in (("2015", article("fees")), ("2020", NOTICE)):
+        wayback.holds(URL, year, f"<nav>{menu}</nav><div>{content}</div><div {box}>{FOOTER}</div>")
+    assert archive.content(URL).served.capture.time.year == 2015
+
+
+def test_the_quick_look_for_an_article_agrees_with_the_profile_of_every_real_page(shared):
+    notices = (document(read(path)) for path in (shared / "corpus/not-the-page").glob("*.gz"))
+    for page in (*notices, *(page for _, page in corpus_pages(shared))):
+        assert is_thin(page) == profile(page).is_thin, page.capture.url
 
 
 def test_no_phrase_is_called_absent_from_what_replaced_the_page(archive, wayback):

@@ -133,7 +133,7 @@ def needs_comparing(document: Document, flaw: Flaw | None) -> bool:
     """Blocking. Whether other captures of the page could overturn what `judge` made of it."""
     if flaw:
         return flaw.kind == "soft 404" and profile(document).own_chars >= likeness.SUBSTANCE_CHARS
-    return _has_left_its_site(document) or profile(document).is_thin
+    return _has_left_its_site(document) or likeness.is_thin(document)
 
 
 def is_doubtful(document: Document) -> bool:

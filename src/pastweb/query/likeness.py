@@ -3,6 +3,7 @@
 import re
 import zlib
 from array import array
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -20,6 +21,15 @@ _LONG_PAGE_CHARS = 40_000
 _MAX_SENTENCES = 400
 _OPENING_CHARS = 120
 _LETTER = re.compile(r"\w")
+_ARTICLE_CHARS = 1_500
+_BOX_NAMES = ", ".join(
+    f"[class*={word} i], [id*={word} i]"
+    for word in ("footer", "sidebar", "cookie", "consent", "modal", "popup", "comment", "related")
+)
+_BESIDE_THE_ARTICLE = (
+    "a, nav, header, footer, aside, noscript, template, dialog, [aria-modal],"
+    f" [role]:not([role=main], [role=article]), :is({_BOX_NAMES}):not(body, :has(h1))"
+)
 _SENTENCE_END = r"\n|[.!?] |[。！？]"
 
 
@@ -41,6 +51,31 @@ class Profile(Struct, frozen=True, gc=False):
     def is_thin(self) -> bool:
         """Only such a capture is worth a request for another to compare it with."""
         return self.may_be_notice and self.own_chars <= _THIN_CHARS
+
+
+def is_thin(document: Document) -> bool:
+    """Blocking. Most pages plainly have an article, which is far quicker to see than a profile is to make."""
+    return (
+        not remembered(document, "has article", lambda: _has_article(document)) and profile(document).is_thin
+    )
+
+
+def _has_article(document: Document) -> bool:
+    """Whether many paragraphs stand side by side. Teasers and comments each have an element of their own."""
+    import turbohtml
+
+    source = source_of(document)
+    if not (source and source.is_html) or len(render(document, "text").text) <= _ARTICLE_CHARS:
+        return False
+    page = turbohtml.parse(source.text, positions=False)
+    chars = Counter[object]()
+    for paragraph in (page.select_one("main, [role=main]") or page).select("p:not(:has(script, style))"):
+        size = len(" ".join(paragraph.text.split())) - sum(len(link.text) for link in paragraph.select("a"))
+        if size > PROSE_LINE_CHARS:
+            chars[paragraph.parent] += size
+            if chars[paragraph.parent] > _ARTICLE_CHARS and not paragraph.closest(_BESIDE_THE_ARTICLE):
+                return True
+    return False
 
 
 def profile(document: Document) -> Profile:
