@@ -1,7 +1,7 @@
 """Archive.today: a TimeMap, and pages that are the service's own renderings."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 
 from msgspec.structs import replace
 
@@ -21,6 +21,8 @@ _CAPTURE = "/{timestamp}/{url}"
 
 
 class ArchiveTodayProvider(Provider):
+    addresses = (_HOME,)
+    aliases = _ALIASES
     serves_renderings = True
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
@@ -29,20 +31,11 @@ class ArchiveTodayProvider(Provider):
         page = self._home + _CAPTURE
         self._replay = Replay(name, page, page, (home + _CAPTURE for home in (_HOME, *_ALIASES)))
 
-    @property
-    def addresses(self) -> tuple[str, ...]:
-        return (_HOME,)
-
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return _ALIASES
-
-    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
+    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Iterable[Capture]]:
         timemap = TimeMap(
             query, visit, self._capture, lambda reply: replies.says_none(reply, "TimeMap does not exist")
         )
-        for capture in await timemap.captures(f"{self._home}/timemap/{query.target.url}"):
-            yield capture
+        yield await timemap.captures(f"{self._home}/timemap/{query.target.url}")
 
     async def read(self, capture: Capture, visit: Visit) -> Document | Capture:
         reply = await visit.request(capture.snapshot, "replay", stay=True)

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
@@ -81,8 +81,8 @@ class Provider(ABC):
         return ""
 
     @abstractmethod
-    def captures(self, query: Query, visit: "Visit") -> AsyncIterator[Capture]:
-        """Rows by key and then stamp, or newest first if the query says so.
+    def captures(self, query: Query, visit: "Visit") -> AsyncIterator[Capture | Iterable[Capture]]:
+        """Rows by key and then stamp, or newest first if the query says so: one at a time, or many.
 
         Ending means that there are no more. Anything else must raise a ProviderError.
         """

@@ -72,13 +72,12 @@ class CdxProvider(Provider):
     def needs(self) -> str:
         return self.settings.needs
 
-    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
+    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[list[Capture]]:
         if self.settings.exact_only:
             one_url(query)
         index = CdxIndex(self.settings, query, visit, self.replay, self._collection(visit))
         async for page in index.pages():
-            for capture in page:
-                yield capture
+            yield page
 
     async def read(self, capture: Capture, visit: Visit) -> Document | Capture:
         if not self.reads_bodies:

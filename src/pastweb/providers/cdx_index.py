@@ -100,7 +100,7 @@ class CdxIndex:
             yield captures[bisect_left(captures, last, key=by_key_and_stamp) :]
             if captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
                 last = max(last, by_key_and_stamp(captures[-1]))
-            key = page.table.resume_key
+            key = page.resume_key
             if self._skips_there and key and (head := _busy_page(captures)):
                 was_not_skipped = bool(tail)
                 if not tail:
@@ -113,7 +113,7 @@ class CdxIndex:
                 if not has_leapt and (was_not_skipped or _is_too_long_to_scan(head, tail)):
                     key, has_leapt = await self._requests.resume_key_near_end(head[-1]) or key, True
                     self._visit.note(f"other spellings of {head[-1].url} may have been passed over with it")
-            if page.table.is_cut:
+            if page.is_cut:
                 raise Unavailable("the listing was cut short")
             if key:
                 is_early = bool(captures) and captures[-1].time < self._query.window.start
@@ -122,18 +122,18 @@ class CdxIndex:
             elif not page.is_full or "resumeKey" in start:  # a server that gives keys would have given one
                 return
             elif self._is_exact:
-                bookmark, limit = _STAMP + max(row.stamp for row in page.table.rows), _LARGE_PAGE
-            elif len(page.table.rows) >= limit and limit < _HUGE_PAGE:
+                bookmark, limit = _STAMP + max(page.stamps), _LARGE_PAGE
+            elif len(page.stamps) >= limit and limit < _HUGE_PAGE:
                 limit = _HUGE_PAGE
                 continue
-            elif len(page.table.rows) < _SMALL_PAGE:
+            elif len(page.stamps) < _SMALL_PAGE:
                 return
             else:
                 raise Unsupported(
-                    f"it stopped at {len(page.table.rows):,} rows and has no paging; narrow the query"
+                    f"it stopped at {len(page.stamps):,} rows and has no paging; narrow the query"
                 )
             if bookmark in visited:
-                if len(page.table.rows) < limit and not page.table.resume_key:
+                if len(page.stamps) < limit and not page.resume_key:
                     return
                 raise Unavailable("the index keeps sending the same page")
             visited.add(bookmark)
@@ -179,21 +179,21 @@ class CdxIndex:
             elif self._asks_latest:
                 extra |= {"fastLatest": "true", "to": ""}
             page = await self._page(limit, extra)
-            rows = page.table.rows
-            is_reversed = bool(rows) and rows[0].stamp > rows[-1].stamp
-            if (key := page.table.resume_key) and not is_reversed:
+            rows = page.stamps
+            is_reversed = bool(rows) and rows[0] > rows[-1]
+            if (key := page.resume_key) and not is_reversed:
                 yield await self._gather_reversed(page.captures, self._forwards(_KEY + key, extra))
                 return
             if page.is_full and not is_reversed and method != "limit=-N":
                 break
             if method == "limit=-N" and rows and not is_reversed and "fastLatest" not in extra:
                 page = await self._to_the_end(page, limit, extra)
-            if page.table.is_cut:
+            if page.is_cut:
                 self._visit.shortfall = Unavailable("the listing was cut short")
             self._visit.bookmark = bookmark
             yield page.captures[::-1]
             is_bounded = "fastLatest" in extra or "from" in extra
-            if page.table.is_cut or (page.is_last and not is_bounded):
+            if page.is_cut or (page.is_last and not is_bounded):
                 return
             if not rows and not bookmark:
                 raise Unavailable("the index has rows, but does not give its newest")
@@ -207,20 +207,21 @@ class CdxIndex:
 
     async def _to_the_end(self, page: IndexPage, limit: int, extra: dict[str, str]) -> IndexPage:
         """`limit=-N` scans from the oldest row, and may give up on the way without a word."""
-        while (page.is_full or "to" in extra) and (newest := page.table.rows[-1].stamp) != extra.get("to"):
+        while (page.is_full or "to" in extra) and (newest := page.stamps[-1]) != extra.get("to"):
             later = await self._page(limit, extra | {"from": newest})
-            if not later.table.rows or later.table.rows[-1].stamp <= newest:
+            if not later.stamps or later.stamps[-1] <= newest:
                 break
             if later.is_last:
-                later.table.rows[:0] = page.table.rows
-                later = IndexPage(page.captures + later.captures, later.table, page.is_full)
+                later = IndexPage(
+                    page.captures + later.captures, page.stamps + later.stamps, is_full=page.is_full
+                )
             page = later
         return page
 
     def _earlier(self, page: IndexPage, extra: dict[str, str]) -> str:
         """Where rows lie close, the next scan is begun about a page back, and not at the oldest row."""
-        rows = page.table.rows
-        bookmark = _STAMP + (min(row.stamp for row in rows) if rows else extra["to"])
+        rows = page.stamps
+        bookmark = _STAMP + (min(rows) if rows else extra["to"])
         if self._settings.newest_first != "limit=-N" or not page.captures:
             return bookmark
         oldest, newest = page.captures[0].time, page.captures[-1].time

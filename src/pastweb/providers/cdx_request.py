@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
 from urllib.parse import urlencode
@@ -17,9 +17,8 @@ from pastweb.model.query import Query
 from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import ProviderSettings
-from pastweb.providers.cdx_table import Row, Table
 from pastweb.providers.replay import Replay
-from pastweb.providers.rows import read_table, to_captures
+from pastweb.providers.rows import capture_maker, read_table, tidy
 from pastweb.providers.visit import Visit
 
 SLOW_S = 35
@@ -52,16 +51,20 @@ _USUAL_PARAMETERS = {
 }
 
 
-class IndexPage(Struct):
-    captures: list[Capture]
+class IndexPage(Struct, frozen=True):
+    captures: list[Capture] = []
     """By key and stamp."""
-    table: Table
-    is_full: bool
+    stamps: list[str] = []
+    """Of all its rows, junk too, in the server's order."""
+    resume_key: str | None = None
+    is_cut: bool = False
+    is_full: bool = False
     """There may be more rows, though no resume key says so."""
+    strays: int = 0
 
     @property
     def is_last(self) -> bool:
-        return not (self.is_full or self.table.resume_key or self.table.is_cut)
+        return not (self.is_full or self.resume_key or self.is_cut)
 
 
 class IndexRequests:
@@ -102,7 +105,7 @@ class IndexRequests:
                     continue
                 low = middle
                 if first.key == reached.key and first.stamp > reached.stamp:
-                    found = page.table.resume_key
+                    found = page.resume_key
         return found
 
     async def _unless_too_slow(self, limit: int, extra: Extra) -> IndexPage | None:
@@ -145,15 +148,15 @@ class IndexRequests:
                 self._address(limit, extra),
                 lambda reply: self._parse(reply, limit, extra),
                 self._query.window,
-                is_final=lambda page: not page.table.is_cut,
+                is_final=lambda page: not page.is_cut,
                 max_lines=limit if settings.ignores_limit else None,
             )
         except Refused as error:
             if self._collection == "all":
                 raise NeedsSetup("it does not search all collections at once; name a collection") from error
             raise
-        if page.table.strays and not page.table.is_cut:
-            visit.note(f"{len(page.table.strays)} line(s) of its index were not rows, and were left out")
+        if page.strays and not page.is_cut:
+            visit.note(f"{page.strays} line(s) of its index were not rows, and were left out")
         return page
 
     def _parameters(self) -> dict[str, str]:
@@ -187,28 +190,22 @@ class IndexRequests:
         ]
         return list(filter(None, filters))
 
-    def _locator(self) -> Callable[[Row, str], tuple[str, None]]:
-        page_url = self._replay.page_urls(self._collection)
-        if usual := re.fullmatch("(.*)\0(.*)\1", page_url("\0", "\1")):  # twice as fast as filling a template
-            start, middle = usual.groups()
-            return lambda row, url: (f"{start}{row.stamp}{middle}{url}", None)
-        return lambda row, url: (page_url(row.stamp, url), None)
-
     def _parse(self, reply: Reply, limit: int, extra: Extra) -> IndexPage:
         is_resumed, is_thinned = "resumeKey" in extra, "collapse" in extra
         if replies.says_none(reply, self._settings.none_says):
-            return IndexPage([], Table(), is_full=False)
-        table = read_table(reply)
-        name = self._visit.provider.name
+            return IndexPage()
+        name, page_url = self._visit.provider.name, self._replay.page_urls(self._collection)
         # After thinning, a row with junk in its URL stands for its whole period.
-        captures = to_captures(table.rows, name, self._locator(), self._collection, mend_urls=is_thinned)
+        table = read_table(reply, capture_maker(name, self._collection, page_url, mend_urls=is_thinned))
+        captures = tidy(table.rows)
         if self._narrows_there and (self._query.status or self._query.type) and captures:
             begun_earlier = captures[0].key if is_resumed else None
             captures = [row for row in captures if row.type != REVISIT_TYPE or row.key == begun_earlier]
         # Operators cap replies without saying so, and do it at a round number.
         count = len(table.rows)
         is_round = count > 0 and count % 100 == 0 and not self._is_wayback
-        return IndexPage(captures, table, is_full=count >= limit or is_round or reply.is_capped)
+        is_full = count >= limit or is_round or reply.is_capped
+        return IndexPage(captures, table.stamps, table.resume_key, table.is_cut, is_full, len(table.strays))
 
 
 def _page_count(reply: Reply) -> int:

@@ -42,6 +42,7 @@ class CommonCrawlSettings(ProviderSettings, frozen=True, kw_only=True):
 class CommonCrawlProvider(Provider):
     settings_type = CommonCrawlSettings
     settings: CommonCrawlSettings
+    aliases = (CommonCrawlSettings().data,)
     has_public_pages = False
     takes_collection = True
 
@@ -52,10 +53,6 @@ class CommonCrawlProvider(Provider):
     @property
     def addresses(self) -> tuple[str, ...]:
         return (self.settings.index, self.settings.data)
-
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return (CommonCrawlSettings().data,)
 
     async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
         if not visit.collection:
@@ -239,7 +236,7 @@ class _CrawlSearch:
         return record.snapshot, record.locator
 
 
-def _table(reply: Reply) -> Table:
+def _table(reply: Reply) -> Table[Row]:
     is_past_the_end = reply.status == 400 and b"invalid: First Page" in reply.body[:200]
     return Table() if is_past_the_end or replies.says_none(reply, "no captures") else read_table(reply)
 

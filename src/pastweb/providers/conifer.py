@@ -34,6 +34,8 @@ class _Results(Struct):
 
 
 class ConiferProvider(Provider):
+    addresses = (_SEARCH,)
+    needs = "a collection, as user/slug"
     reads_bodies = False
     takes_collection = True
 
@@ -41,15 +43,7 @@ class ConiferProvider(Provider):
         super().__init__(name, settings)
         self._replay = Replay(name, self.rebase(_PAGE), self.rebase(_PAGE), [_PAGE], _COLLECTION)
 
-    @property
-    def addresses(self) -> tuple[str, ...]:
-        return (_SEARCH,)
-
-    @property
-    def needs(self) -> str:
-        return "a collection, as user/slug"
-
-    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
+    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[list[Capture]]:
         if not re.fullmatch(_COLLECTION, visit.collection, re.ASCII):
             raise NeedsSetup(f"{self.name} needs {self.needs}")
         user, slug = visit.collection.split("/")
@@ -58,9 +52,7 @@ class ConiferProvider(Provider):
         address = f"{self.rebase(_SEARCH)}?{urlencode({'user': user, 'coll': slug, 'url': shared})}"
         pages = await visit.listing(address, _parse)
         captures = [self._replay.capture(url, time, visit.collection, stamp) for url, time, stamp in pages]
-        for capture in in_order(captures, query):
-            if query.target.covers(capture.key):
-                yield capture
+        yield in_order((capture for capture in captures if query.target.covers(capture.key)), query)
 
     async def read(self, capture: Capture, visit: Visit) -> Document:
         raise Unsupported(f"it serves bodies only to a browser: {capture.snapshot}")

@@ -136,7 +136,7 @@ class ClusterIndex:
             block.check(reply)
             text, is_whole = decode_body(reply.received, (("content-encoding", "gzip"),), MAX_LISTING_BYTES)
             lines = (line for line in text.splitlines(keepends=True) if start <= line < end)
-            table = parse_cdx(b"".join(lines).decode(errors="replace"))
+            table = parse_cdx(b"".join(lines).decode(errors="replace"), Row)
             if not is_whole or text == reply.received or table.strays:
                 raise Unavailable("a block of the index is damaged")
             return table.rows

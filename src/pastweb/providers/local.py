@@ -1,7 +1,7 @@
 """Your own archive, as a provider."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from typing import TYPE_CHECKING
 
 from pastweb.errors import NotHeld, StoreError, Unavailable
@@ -26,15 +26,14 @@ class LocalProvider(Provider):
         super().__init__(LOCAL, ProviderSettings(title="Your own archive"))
         self._store, self._admits = store, admits
 
-    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
+    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Iterable[Capture]]:
         resumed = await asyncio.to_thread(self._store.document, query.bookmark) if query.bookmark else None
         after = resumed.capture if resumed else None
         size = _FIRST_BATCH
         while True:
             batch = await asyncio.to_thread(self._store.captures, query, after, size, by_key=True)
             visit.bookmark = after.locator if after else None
-            for capture in filter(self._admits, batch):
-                yield capture
+            yield filter(self._admits, batch)
             if len(batch) < size:
                 return
             after, size = batch[-1], _BATCH

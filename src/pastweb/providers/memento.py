@@ -1,7 +1,7 @@
 """The `memento` dialect: any TimeMap or TimeGate, be it one archive's or an aggregator's."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -68,14 +68,13 @@ class MementoProvider(Provider):
             for host in other.hosts - self.hosts:
                 self._holders.setdefault(host, []).append(other)
 
-    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
+    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Iterable[Capture]]:
         timemap = TimeMap(query, visit, self._capture, self._is_none, is_paged=not self._is_aggregator)
         if address := await self._timemap_address(one_url(query), visit):
             captures = await timemap.captures(address)
             if self._is_aggregator:
                 visit.note("an archive that failed to answer the aggregator is left out unnamed")
-            for capture in captures:
-                yield capture
+            yield captures
 
     async def read(self, capture: Capture, visit: Visit) -> Document | Capture:
         address, is_marked, via = capture.snapshot.partition(_VIA)

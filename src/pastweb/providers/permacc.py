@@ -64,24 +64,20 @@ class _Links(Struct):
 
 
 class PermaProvider(Provider):
-    @property
-    def addresses(self) -> tuple[str, ...]:
-        return (_SITE, _API)
+    addresses = (_SITE, _API)
 
     @property
     def needs(self) -> str:
         return f"{_KEY_NAMES[0]} only for an account's own links (key {'set' if _key() else 'not set'})"
 
-    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
-        captures: Iterable[Capture]
+    async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Iterable[Capture]]:
         if _key():
-            captures = in_order(await self._account_links(one_url(query), visit), query)
+            links = await self._account_links(one_url(query), visit)
             visit.note("these are the account's own links; with no key it lists everyone's public ones")
+            yield in_order(links, query)
         else:
             timemap = TimeMap(query, visit, partial(self._public_link, query.target.url), _is_none)
-            captures = await timemap.captures(self.rebase(f"{_SITE}/timemap/link/") + query.target.url)
-        for capture in captures:
-            yield capture
+            yield await timemap.captures(self.rebase(f"{_SITE}/timemap/link/") + query.target.url)
 
     async def read(self, capture: Capture, visit: Visit) -> Document | Capture:
         if not capture.locator:

@@ -150,8 +150,11 @@ def why_partial(reply: Reply, max_bytes: int) -> str | None:
 
 def _filler(template: str, collection: str | None) -> Callable[[str, str], str]:
     """Takes a stamp and a URL."""
-    escaped = template.replace("{collection}", collection or "").replace("{", "{{").replace("}", "}}")
-    return escaped.replace("{{timestamp}}", "{0}").replace("{{url}}", "{1}").format
+    address = template.replace("{collection}", collection or "")
+    start, first, middle, _, end = re.split(r"\{(timestamp|url)\}", address)
+    if first == "timestamp":
+        return lambda stamp, url: f"{start}{stamp}{middle}{url}{end}"
+    return lambda stamp, url: f"{start}{url}{middle}{stamp}{end}"
 
 
 @lru_cache(maxsize=256)

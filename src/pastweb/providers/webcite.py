@@ -21,19 +21,10 @@ _SNAPSHOT = r"(?:https?://)?[^/]+/(?:query\?id=)?([0-9][0-9A-Za-z]{8}|[0-9]{16})
 
 
 class WebCiteProvider(Provider):
+    addresses = (_HOME,)
+    aliases = ("https://webcitation.org",)
+    needs = "a snapshot URL, as it has no listing"
     serves_renderings = True
-
-    @property
-    def addresses(self) -> tuple[str, ...]:
-        return (_HOME,)
-
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return ("https://webcitation.org",)
-
-    @property
-    def needs(self) -> str:
-        return "a snapshot URL, as it has no listing"
 
     async def captures(self, query: Query, visit: Visit) -> AsyncIterator[Capture]:
         raise Unsupported(f"it has no listing, and can only read a snapshot URL such as {_HOME}/5ekDHBAVN")

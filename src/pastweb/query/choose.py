@@ -18,7 +18,8 @@ from pastweb.model.times import Period
 from pastweb.providers.base import Provider
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw, is_doubtful, judge, judge_among, needs_comparing
-from pastweb.query.locate import Locator, Rows
+from pastweb.query.locate import Locator
+from pastweb.query.provider_rows import ProviderRows
 
 if TYPE_CHECKING:
     from pastweb.store.store import Store
@@ -229,7 +230,7 @@ class _Search:
                 bad = middle
             yield best
 
-    async def _extend(self, candidates: list[Capture], rows: Rows, count: int) -> None:
+    async def _extend(self, candidates: list[Capture], rows: ProviderRows, count: int) -> None:
         """Take rows until there are `count` that are worth reading."""
         while len(candidates) < count and len(self._skipped) < _MAX_ROWS_TO_SKIP:
             if not (row := await rows.next()):

@@ -10,8 +10,9 @@ from msgspec import Struct
 from pastweb.errors import InvalidArgument, Unsupported
 from pastweb.model.capture import Capture
 from pastweb.model.query import Query
+from pastweb.providers.rows import Place, place_in
 from pastweb.query.grouping import STAMP_DIGITS, Group, Per, page_rank
-from pastweb.query.provider_rows import Place, ProviderRows, rank_in_second
+from pastweb.query.provider_rows import ProviderRows, rank_in_second
 
 Mark = tuple[str, int, int]
 """A row's key, time and rank, made so that marks ascend in every listing."""
@@ -67,7 +68,7 @@ class Paging(Struct, frozen=True):
 
     def mark(self, capture: Capture) -> Mark:
         """All the captures of a period or a page have the same one."""
-        place = ("" if self.query.target.scope == "exact" else capture.key, capture.stamp)
+        place = place_in(self.query)(capture)
         if self.per not in ("capture", "change"):
             return *self._section(place), page_rank(capture) if place[0] else 0
         return *self._section(place), rank_in_second(capture) * (-1 if self.query.newest_first else 1)

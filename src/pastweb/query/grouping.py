@@ -82,7 +82,7 @@ def group_rows(
     With `chooses`, only pages of which it takes some capture are yielded, though all their captures count.
     """
     if per == "capture":
-        return ([Group(row, row, row) for row in batch] async for batch in batches)
+        return (list(map(Group, batch, batch, batch)) async for batch in batches)
     return _runs(batches, is_one_url) if per == "change" else _pages(batches, per, is_one_url, chooses)
 
 

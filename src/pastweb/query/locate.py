@@ -28,29 +28,6 @@ class NotServed(NotHeld):
     """The very capture that was asked for is listed, so no other may be read in its place."""
 
 
-class Rows:
-    """One provider's captures of one URL, fetched as far as they are asked for. Use it as `with`."""
-
-    def __init__(
-        self, inquiry: Inquiry, provider: Provider, url: str, window: Period, *, backwards: bool
-    ) -> None:
-        self._rows = ProviderRows(inquiry, provider, Query(Target(url), window, backwards, wanted=20), room=1)
-
-    def __enter__(self) -> "Rows":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._rows.stop()
-
-    @property
-    def other_page(self) -> str | None:
-        """A page that the index files under the same key, if one was met."""
-        return next(iter(self._rows.filter.other_spellings), None)
-
-    async def next(self) -> Capture | None:
-        return await self._rows.next()
-
-
 class Locator:
     def __init__(self, inquiry: Inquiry, provider: Provider) -> None:
         self.inquiry, self.provider = inquiry, provider
@@ -127,8 +104,10 @@ class Locator:
         hops = (*(hop.capture for hop in chain[:-1]), *chain[-1].redirects)
         return replace(chain[-1], redirects=hops), None
 
-    def rows(self, url: str, window: Period, *, backwards: bool) -> Rows:
-        return Rows(self.inquiry, self.provider, url, window, backwards=backwards)
+    def rows(self, url: str, window: Period, *, backwards: bool) -> ProviderRows:
+        """The page's captures, fetched only as far as they are asked for."""
+        query = Query(Target(url), window, backwards, wanted=20)
+        return ProviderRows(self.inquiry, self.provider, query, room=1)
 
     async def _target_of(
         self, redirect: Document, target: str, end: datetime, visited: Collection[tuple[str, datetime]]
@@ -238,7 +217,7 @@ class Locator:
                     if (unplayable := unplayable + 1) == _MAX_UNPLAYABLE:
                         raise NotHeld("the archive lists captures that it does not replay")
                     self.inquiry.reader(self.provider).note(f"lists {row.snapshot} but does not replay it")
-            other_page = other_page or rows.other_page
+            other_page = other_page or next(iter(rows.filter.other_spellings), None)
         if unplayable:
             raise NotHeld("the archive lists captures but replays none of them")
         if other_page and not floor:

@@ -1,9 +1,11 @@
 """Ask providers at once, and merge their rows in order, without duplicates."""
 
+import heapq
 import math
 import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
@@ -13,6 +15,7 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.providers.base import Provider
+from pastweb.providers.rows import place_in
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.provider_rows import ProviderRows, rank_in_second
 
@@ -34,7 +37,7 @@ class Merge:
         providers: Sequence[Provider],
         query: Query,
         *,
-        room: float = 0,
+        room: int = 0,
         grace_s: float = math.inf,
         bookmarks: Mapping[str, str] = {},
         prefers: Callable[[Capture], bool] = lambda capture: False,
@@ -44,7 +47,7 @@ class Merge:
         Once an archive has given rows, the others get `grace_s` more.
         Of duplicates, one that `prefers` takes is kept, else that of the provider named first.
         """
-        self._inquiry, self._query = inquiry, query
+        self._inquiry, self._query, self._place = inquiry, query, place_in(query)
         self._grace_s, self._prefers = grace_s, prefers
         self._grace_ends = math.inf
         self._reserve_s = min(_RESERVE_S, inquiry.seconds_left / 5)
@@ -105,31 +108,21 @@ class Merge:
         return sum((source.filter.other_spellings for source in self.sources), Counter())
 
     async def batches(self) -> AsyncGenerator[list[Capture]]:
-        first = max if self._query.newest_first else min
-        is_one_url = self._query.target.scope == "exact"
-        key = stamp = None
+        place, backwards = self._place, self._query.newest_first
         tied: list[Capture] = []
         while ready := await self._ready_sources():
-            batch: list[Capture] = []
-            while ready:
-                source = first(ready, key=lambda source: source.place(source.rows[0]))
-                take = source.rows.popleft
-                for _ in range(len(source.rows) if len(ready) == 1 else 1):
-                    capture = take()
-                    if (is_one_url or capture.key == key) and capture.stamp == stamp:
-                        tied.append(capture)
-                    elif len(tied) == 1:
-                        batch.append(tied[0])
-                        key, stamp, tied[0] = capture.key, capture.stamp, capture
-                    else:
-                        batch += self._settle(tied)
-                        key, stamp, tied = capture.key, capture.stamp, [capture]
-                if not source.rows:
-                    if not source.is_done:
-                        break  # its next row may come before any that the others hold
-                    ready.remove(source)
-            yield batch
-        yield self._settle(tied)
+            # After its last row at hand, a provider may yet give some that come before the others'.
+            ends = [place(source.rows[-1]) for source in ready if not source.is_done]
+            last = (max if backwards else min)(ends, default=None)
+            runs = [source.take(last) for source in ready]
+            rows = [*tied, *heapq.merge(*runs, key=place, reverse=backwards)]
+            # The next batch may bring duplicates of the rows at the last place.
+            tied = [rows.pop()]
+            while rows and place(rows[-1]) == place(tied[0]):
+                tied.append(rows.pop())
+            tied.reverse()
+            yield self._without_duplicates(rows)
+        yield self._without_duplicates(tied)
 
     async def _ready_sources(self) -> list[ProviderRows]:
         for source in self.sources:
@@ -155,8 +148,18 @@ class Merge:
         is_spared = source is leader or source.provider.name == LOCAL
         return not is_spared and time.monotonic() >= self._grace_ends
 
+    def _without_duplicates(self, rows: list[Capture]) -> list[Capture]:
+        is_one_url = self._query.target.scope == "exact"
+        if not any(
+            one.stamp == other.stamp and (is_one_url or one.key == other.key) for one, other in pairwise(rows)
+        ):
+            return rows
+        return [row for _, tied in groupby(rows, self._place) for row in self._settle(list(tied))]
+
     def _settle(self, tied: list[Capture]) -> list[Capture]:
         """Rows of one place without duplicates, in order."""
+        if len(tied) == 1:
+            return tied
         rows: list[Capture] = []
         tied.sort(key=lambda row: (not self._prefers(row), self._preference[row.provider], row.status != 200))
         for capture in tied:

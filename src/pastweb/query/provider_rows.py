@@ -4,9 +4,13 @@ import asyncio
 import math
 import re
 import zlib
-from collections import Counter, deque
-from collections.abc import AsyncGenerator
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, nullcontext, suppress
+from itertools import islice
+from operator import gt, lt
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -16,10 +20,8 @@ from pastweb.model.capture import LOCAL, REVISIT_TYPE, Capture
 from pastweb.model.query import Query
 from pastweb.model.target import Target
 from pastweb.providers.base import Provider
+from pastweb.providers.rows import Place, place_in
 from pastweb.query.inquiry import Inquiry
-
-Place = tuple[str, str]
-"""Where a row sorts: key and stamp. One URL's rows have no key here, as archives spell keys differently."""
 
 _MAX_ROOM = 4_000
 _MAX_SPELLINGS = 1_000
@@ -47,17 +49,23 @@ class RowFilter:
         self._held_url = ""
         self._statuses, self._type = re.compile(query.status) if query.status else None, query.type
 
+    def admitted(self, captures: list[Capture]) -> list[Capture]:
+        start, end, usual_starts = self._start, self._end, self._usual_starts
+        held = [
+            row
+            for row in captures
+            if start <= row.time <= end
+            and ((row.url.startswith(usual_starts) and "/." not in row.url) or self._is_held(row))
+        ]
+        return list(filter(self._has_status_and_type, held)) if self._statuses or self._type else held
+
     def admits(self, capture: Capture) -> bool:
-        if not self._start <= capture.time <= self._end:
-            return False
-        url = capture.url
-        is_plain = url.startswith(self._usual_starts) and "/." not in url
-        if not (is_plain or url == self._held_url or self._is_held(capture)):
-            return False
-        return not (self._statuses or self._type) or self._has_status_and_type(capture)
+        return bool(self.admitted([capture]))
 
     def _is_held(self, capture: Capture) -> bool:
         url, target = capture.url, self._target
+        if url == self._held_url:
+            return True
         is_held = bool(self._is_domain and self._covers(capture.key)) or target.holds(url)
         if not is_held and not self._covers(urls.surt(url)):
             # An archive knows more of one page's forms than we do, such as those with a session id.
@@ -91,34 +99,35 @@ def _usual_starts(target: Target) -> tuple[str, ...]:
 
 
 class ProviderRows:
-    def __init__(self, inquiry: Inquiry, provider: Provider, query: Query, room: float) -> None:
+    """Use it as `with`. `room` is how many rows the provider may run ahead at first."""
+
+    def __init__(self, inquiry: Inquiry, provider: Provider, query: Query, room: int) -> None:
         self.provider = provider
         self.visit = inquiry.new_visit(provider)
-        self.rows: deque[Capture] = deque()
+        self.rows: list[Capture] = []
         self.bookmarks: list[tuple[Place, str | None]] = []
         """Each bookmark that the provider gave, with the place of the first row after it."""
+        self.last_place: Place | None = None
+        """Of the last row that the provider gave."""
         self.has_yielded = False
         self.is_done = False
-        self._last: Capture | None = None
         self.filter = RowFilter(query)
         self._error: ProviderError | None = None
-        self._query = query
+        self._query, self._place, self._bookmark = query, place_in(query), query.bookmark
         self._room = room
         self._arrived = asyncio.Event()
         self._drained = asyncio.Event()
         self._task = inquiry.spawn(self._produce())
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     @property
     def error(self) -> ProviderError | None:
         return self._error or self.visit.shortfall
-
-    @property
-    def last_place(self) -> Place | None:
-        """Of the last row that the provider gave."""
-        return self.place(self._last) if self._last else None
-
-    def place(self, capture: Capture) -> Place:
-        return "" if self._query.target.scope == "exact" else capture.key, capture.stamp
 
     @property
     def has_stopped_short(self) -> bool:
@@ -142,7 +151,15 @@ class ProviderRows:
         await self.fill()
         if error := self.visit.shortfall or (None if self.rows else self.error):
             raise error
-        return self.rows.popleft() if self.rows else None
+        return self.rows.pop(0) if self.rows else None
+
+    def take(self, last: Place | None) -> list[Capture]:
+        """The rows at hand as far as a place, or all of them."""
+        count, is_past = len(self.rows), lt if self._query.newest_first else gt
+        if last and is_past(self._place(self.rows[-1]), last):
+            count = bisect_left(self.rows, True, key=lambda row: is_past(self._place(row), last))
+        taken, self.rows = self.rows[:count], self.rows[count:]
+        return taken
 
     def stop(self, error: ProviderError | None = None) -> None:
         """Take no more rows. A request under way may still finish into the cache."""
@@ -157,29 +174,31 @@ class ProviderRows:
         if route and self.provider.name != LOCAL:  # no crawler sends a fragment, so no index has one
             query = replace(query, target=Target(address))
         rows = self.provider.captures(query, self.visit)
-        admits = self.filter.admits
-        bookmark, visit, waiting = self._query.bookmark, self.visit, self.rows
         try:
             async with aclosing(rows) if isinstance(rows, AsyncGenerator) else nullcontext():
-                async for capture in rows:
+                async for given in rows:
+                    await self._add(iter([given] if isinstance(given, Capture) else given))
                     if self.is_done:
                         return
-                    self._last = capture
-                    if visit.bookmark != bookmark:
-                        self.bookmarks.append((self.place(capture), bookmark := visit.bookmark))
-                    if not admits(capture):
-                        continue
-                    if not waiting:
-                        self.has_yielded = True
-                        self._arrived.set()
-                    waiting.append(capture)
-                    if len(waiting) >= self._room:
-                        self._room = min(2 * self._room, _MAX_ROOM)
-                        self._drained.clear()
-                        await self._drained.wait()
         except (ProviderError, StoreError) as error:
             if not self.is_done:
                 self._error = error if isinstance(error, ProviderError) else Unavailable(str(error))
         finally:
             self.is_done = True
             self._arrived.set()
+
+    async def _add(self, given: Iterator[Capture]) -> None:
+        """As many at a time as there is room for."""
+        while not self.is_done and (rows := list(islice(given, self._room - len(self.rows)))):
+            self.last_place = self._place(rows[-1])
+            if self.visit.bookmark != self._bookmark:
+                self._bookmark = self.visit.bookmark
+                self.bookmarks.append((self._place(rows[0]), self._bookmark))
+            self.rows += self.filter.admitted(rows)
+            if self.rows:
+                self.has_yielded = True
+                self._arrived.set()
+            if len(self.rows) >= self._room:
+                self._room = min(2 * self._room, _MAX_ROOM)
+                self._drained.clear()
+                await self._drained.wait()
