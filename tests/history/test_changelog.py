@@ -307,3 +307,9 @@ def test_a_return_to_a_text_is_named_though_an_earlier_one_differs_from_it_only_
     comma = edited("never sell", "never, sell")
     history = changelog(terms(), comma, edited("never sell", "may share"), comma, terms())
     assert [version.same_as for version in history.versions] == [None, None, None, 2, 1]
+
+
+def test_a_line_of_plain_text_that_looks_like_a_page_number_is_wording(wayback, archive):
+    for year in (2015, 2016):
+        wayback.holds(URL, str(year), f"The fees are on\n[page {year - 2000}]\n", type="text/plain")
+    assert len(archive.history(URL).versions) == 2

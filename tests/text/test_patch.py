@@ -77,6 +77,9 @@ def test_one_changed_figure_in_a_long_paragraph_is_one_short_line(repeats):
     [
         ("we never sell data", "we may share data", "we [-never sell-]{+may share+} data"),
         ("料金は五百円です", "料金は八百円です", "料金は[-五-]{+八+}百円です"),
+        ("ကခဂ", "ကဃဂ", "က[-ခ-]{+ဃ+}ဂ"),
+        ("𠮷𠮟𠀋", "𠮷𩸽𠀋", "𠮷[-𠮟-]{+𩸽+}𠀋"),
+        ("요금은 오백 원입니다", "요금은 팔백 원입니다", "요금은 [-오백-]{+팔백+} 원입니다"),
         ("a\nc", "a\nnew line\nc", "{+new line+}"),
         ("a\nb\n", "a\n", "[-b-]"),
         ("one two", "one\ntwo", "one[- -]{+↵+}two"),

@@ -35,13 +35,11 @@ _FILES = ", ".join(f"[href$='.{end}' i]" for end in ("pdf", "csv", "xls", "xlsx"
 _LINKS = f"a[href]:not(:is({_HEADINGS}) [href^='#'], {_FILES}), button"
 """A heading that links to itself is a heading, and the files that a page offers are part of what it says."""
 _MENUS = "nav, [role=navigation], [role=menu], [role=menubar], [role=search], select, [role=listbox]"
-_LANDMARKS = (
-    "header:not(main *, article *)",
-    "footer:not(article *), [role=contentinfo]",
-    "aside, noscript, [role=banner], [role=complementary]",
-    "[role=dialog], [role=alertdialog], [aria-modal=true]",
-)
-_NOTICES = ("consent", "modal", "popup", _LANDMARKS[-1])
+_FOOTERS = "footer:not(article *), [role=contentinfo]"
+_DIALOGS = "[role=dialog], [role=alertdialog], [aria-modal=true]"
+_ASIDES = "aside, noscript, [role=banner], [role=complementary]"
+_LANDMARKS = ("header:not(main *, article *)", _FOOTERS, _ASIDES, _DIALOGS)
+_NOTICES = ("consent", "modal", "popup", _DIALOGS)
 _NAMES = re.compile(
     r"(?<![a-z])(nav|navbar|navigation|menu|footer|sidebar|breadcrumb|banner|cookie|consent|modal|popup"
     r"|newsletter|subscribe|share|social|related|recommended|trending|promo|advertisement|ad|toc|cta)s?(?![a-z])"
@@ -87,14 +85,14 @@ def blocks_of(document: Document, format: Format = "text", select: str = "") -> 
     source = source_of(document) if format == "text" else None
     if source and source.is_html:
         return list(_page_blocks(source.text, document.capture.url, select)[0])
-    blocks, section, is_printed = [], "", False
-    for line in () if select else filter(str.strip, render(document, format).text.split("\n")):
-        is_page_number = re.fullmatch(r"\[page \d+\]", line)
+    if select:
+        return []
+    rendering, blocks, section = render(document, format), [], ""
+    for line in filter(str.strip, rendering.text.split("\n")):
+        is_page_number = rendering.pages and re.fullmatch(r"\[page \d+\]", line)
         section = line.strip("#[] ") if is_page_number or re.match(r"#{1,6} ", line) else section
-        if is_page_number:  # it is no block, or text that flows on to the next page would have changed
-            is_printed = True
-        else:
-            blocks.append(Block(line, section, is_printed=is_printed))
+        if not is_page_number:  # it is no block, or text that flows on to the next page would have changed
+            blocks.append(Block(line, section, is_printed=bool(rendering.pages)))
     return blocks
 
 
@@ -180,7 +178,7 @@ class _Layout:
         prose = [number for number in free if lines[number].prose and body in lines[number].path]
         first, last = (prose[0], prose[-1]) if prose else (0, 0)
         title = max((n for n, line in enumerate(lines[: first + 1]) if line.is_in(self._titles)), default=-1)
-        footers = marked & (self._kinds["footer"] | self._kinds[_LANDMARKS[1]])
+        footers = marked & (self._kinds["footer"] | self._kinds[_FOOTERS])
         end = max((n for n in range(last, len(lines)) if lines[n].is_in(footers)), default=len(lines))
         regions = (
             _regions_of_links(lines, lines[first].path[: lines[first].path.index(body)]) if body else set()
@@ -229,18 +227,13 @@ class _Layout:
         """`class="has-sidebar"` is no sidebar, and the sections of a cookie policy are no cookie notice."""
         prose = _prose_by_element(lines)
         with_prose = [line for line in lines if line.prose]
-        main = sum(line.prose for line in lines if line.is_in(self._main))
-        limit = _MAX_SURROUNDINGS_SHARE * sum(line.prose for line in lines)
-        sure = (
-            self._notices
-            if sum(line.prose for line in lines if not line.is_in(self._notices)) >= _MIN_BODY_BYTES
-            else set()
-        )
-        sure = sure | (
-            set(prose).difference(*(line.path for line in lines if line.is_in(self._main)))
-            if main >= _MIN_BODY_BYTES
-            else set()
-        )
+        in_main = [line for line in lines if line.is_in(self._main)]
+        limit = _MAX_SURROUNDINGS_SHARE * sum(line.prose for line in with_prose)
+        sure: set[Element] = set()
+        if sum(line.prose for line in with_prose if not line.is_in(self._notices)) >= _MIN_BODY_BYTES:
+            sure |= self._notices
+        if sum(line.prose for line in in_main) >= _MIN_BODY_BYTES:
+            sure |= set(prose).difference(*(line.path for line in in_main))
         for kind in kinds:
             small = {element for element in kind if prose[element] <= limit}
             if small and sum(line.prose for line in with_prose if line.is_in(small)) > limit:

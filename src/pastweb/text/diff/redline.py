@@ -14,8 +14,12 @@ _MIN_SURVIVING = 0.5
 """Where less of two passages is shared, marks among their words cannot be followed."""
 _SHORT_CHARS = 60
 _MAX_BRIDGE_CHARS = 8
-# Scripts written without spaces are compared by character; `1,250.50` and `don't` are one word each.
-UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
+    "\uf900-\ufaff\U00020000-\U0003ffff"
+)
+"""Scripts written without spaces, which are compared by character."""
+# `1,250.50` and `don't` are one word each.
 _WORD = rf"[^\W{UNSPACED}]++(?:(?:['’]|[.,](?=\d))[^\W{UNSPACED}]++)*+|\w"
 _TOKEN = rf"(?s){_WORD}|[^\S\n]+|."
 _GAPS = " \t\n|"
