@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import pickle
+import re
 
 import pytest
 from providers.services import CommonCrawl
@@ -23,6 +24,8 @@ PROSE = (
     "so that towns can plan their works.</p><p>{1}</p><p>Anyone may ask the {0} office for the raw tables, "
     "which are kept for thirty years and are sent free of charge.</p>"
 )
+SHELL = '<title>{}</title><div id="root"></div><script src="/app.js"></script>'
+SOFT_404 = "<title>Page not found</title><h1>Page not found</h1><p>Sorry, {} is not here.</p>"
 KEPT, EDITED = "Climate change raises the risk of floods.", "Weather raises the risk of floods."
 
 
@@ -71,7 +74,9 @@ def test_a_site_is_totalled_and_a_new_menu_is_named_once(agency, archive):
     assert result.text().count("Energy dominance") == 1
     assert [one.word for one in result.words_removed] == ["change", "climate"]
     assert len(agency.index_queries) == 1
-    assert not [path for path in agency.bodies_served if "/same" in path or "/climate/" in path]
+    assert not [
+        path for path in agency.bodies_served if "/20250610" in path and re.search("/same|/climate/", path)
+    ]
     assert pickle.loads(pickle.dumps(result)) == result
     assert len(result.records()) == len(result.data()["pages"]) == 11
 
@@ -271,7 +276,7 @@ def test_a_dry_run_counts_the_requests_that_a_run_then_makes(agency, archive):
     [demand] = archive.diff(f"{SITE}/*", dry_run=True, **TIMES).demands
     assert not agency.bodies_served
     archive.diff(f"{SITE}/*", **TIMES)
-    assert demand.requests == len(agency.bodies_served) == 15
+    assert demand.requests == len(agency.bodies_served) == 18
     assert archive.diff(f"{SITE}/*", dry_run=True, **TIMES).demands == []
 
 
@@ -381,17 +386,81 @@ def test_real_pages_under_a_changed_menu_give_exact_totals(shared, wayback, arch
     assert (totals.gone, totals.changed, totals.unchanged) == (8, 4, 4)
 
 
-def test_what_was_believed_unread_is_said_and_a_shared_soft_404_is_not_added(wayback, archive):
-    frames = '<frameset><frame src="/inner"></frameset>'
-    holds(wayback, "/frames", frames, frames)
+def test_a_soft_404_that_new_addresses_share_is_read_once_and_is_not_added(wayback, archive):
+    holds(wayback, "/old", page("old"), page("old", EDITED))
     holds(wayback, "/new", None, page("new"))
     for number in range(6):
-        holds(wayback, f"/{number}", None, "<title>Page not found</title><h1>Page not found</h1>")
+        holds(wayback, f"/{number}", None, SOFT_404.format("it"))
     result = archive.diff(f"{SITE}/*", **TIMES)
     assert [one.url for one in result.pages if one.state == "added"] == [f"{SITE}/new"]
-    assert "1 unchanged page(s) were not read" in result.text()
-    assert "1 added page(s) were not read" in result.text()
-    assert len(wayback.bodies_served) == 1
+    assert len(wayback.bodies_served) == 4
+
+
+def test_a_lone_shell_or_soft_404_is_not_unchanged_added_or_gone(wayback, archive):
+    frames = '<frameset><frame src="/inner"></frameset>'
+    holds(wayback, "/frames", frames, frames)
+    holds(wayback, "/shell", SHELL.format("a"), SHELL.format("a"))
+    holds(wayback, "/new-shell", None, SHELL.format("b"))
+    holds(wayback, "/never-came", None, SOFT_404.format("a"))
+    holds(wayback, "/never-was", SOFT_404.format("b"), 404)
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert states(result) == {
+        **dict.fromkeys(["/frames", "/shell"], "cannot be compared"),
+        "/new-shell": "not the page",
+    }
+    assert (result.never_pages, result.is_different) == (2, None)
+
+
+def test_the_index_is_checked_by_a_few_reads_and_what_stays_presumed_is_said(wayback, archive):
+    for number in range(30):
+        holds(wayback, f"/same/{number}", page(number), page(number))
+        holds(wayback, f"/new/{number}", None, page(f"n{number}"))
+        holds(wayback, f"/gone/{number}", page(f"g{number}"), 404)
+        wayback.holds(f"{SITE}/gone/{number}.pdf", THEN, b"%%PDF-%d" % number, type="application/pdf")
+        wayback.holds(f"{SITE}/gone/{number}.pdf", NOW, status=404)
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert (result.totals.unchanged, result.totals.added, result.totals.gone) == (30, 30, 60)
+    assert len(wayback.bodies_served) == 15
+    assert result.presumed == sum(one.is_presumed for one in result.pages) == 75
+    for state in ("unchanged", "added", "gone"):
+        assert f"25 {state} page(s) were not read" in result.text()
+    assert archive.diff(f"{SITE}/*", **TIMES).pages == result.pages
+    assert len(wayback.bodies_served) == 15
+
+
+@pytest.mark.parametrize(("pages", "is_different"), [(5, False), (6, None)])
+def test_a_site_is_known_to_be_unchanged_only_if_no_page_is_presumed(wayback, archive, pages, is_different):
+    for number in range(pages):
+        holds(wayback, f"/{number}", page(number), page(number))
+    assert archive.diff(f"{SITE}/*", **TIMES).is_different is is_different
+
+
+def test_where_a_check_shows_that_the_index_misleads_all_such_pages_are_read(wayback, archive):
+    for number in range(30):
+        holds(wayback, f"/same/{number}", page(number), page(number))
+        holds(wayback, f"/new/{number}", None, SOFT_404.format(number) if number % 3 else page(f"n{number}"))
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert (result.totals.added, result.never_pages) == (10, 20)
+    assert len(wayback.bodies_served) == 35
+
+
+def test_a_check_that_cannot_be_made_leaves_the_page_presumed(wayback, archive):
+    holds(wayback, "/a", page("a"), 404)
+    wayback.handle(lambda seen: Answer(status=500) if "id_/" in seen.target else None)
+    result = archive.diff(f"{SITE}/*", **TIMES)
+    assert [(one.state, one.is_presumed) for one in result.pages] == [("gone", True)]
+    assert [failure.provider for failure in result.failures] == ["wayback"]
+
+
+def test_a_pages_words_are_counted_as_in_its_changelog(wayback, archive):
+    holds(
+        wayback,
+        "/a",
+        page("a", "Towns must pay what the state asks."),
+        page("a", "The state must pay what towns ask."),
+    )
+    [one] = archive.diff(f"{SITE}/*", **TIMES).pages
+    assert f"changed (+{one.words_added} -{one.words_removed} words)" in archive.history(f"{SITE}/a").text()
 
 
 def test_a_phrase_is_not_called_absent_from_a_shell_because_something_is_ignored(wayback, archive):

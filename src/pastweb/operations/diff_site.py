@@ -31,9 +31,10 @@ if TYPE_CHECKING:
 SITE_CHARS = 6_000
 _SHARES = {"gone": 4, "changed": 2, "moved": 1, "added": 1, "unknown": 0.3, "unchanged": 1}
 """Of the answer's room. What one state does not need goes to the others."""
-_UNREAD: dict[State, str] = {
+_PRESUMED: dict[State, str] = {
     "unchanged": "unchanged page(s) were not read: their bytes are equal, but frames or scripts may differ",
     "added": "added page(s) were not read, so one may be a notice that the page is missing",
+    "gone": "gone page(s) were not read, so one may only have been a notice that the page is missing",
 }
 _REDLINE_CHARS = 300
 _PAGES_A_LINE = 16
@@ -69,6 +70,8 @@ class SiteDiff(Result, frozen=True, kw_only=True):
     """All of them, or all in `state`, the most changed first. They stay on disk until they are looked at."""
     doubts: dict[str, int]
     """Why pages are unknown."""
+    presumed: int
+    """The pages that have their state from the index alone."""
     folders: list[FolderTotals]
     """Those that lost most pages."""
     words_added: list[WordCount]
@@ -97,7 +100,8 @@ class SiteDiff(Result, frozen=True, kw_only=True):
         totals = self.totals
         if totals.unchanged + totals.unknown < totals.pages:
             return True
-        return False if totals.is_final and totals.pages and not (totals.unknown or self.recurring) else None
+        is_in_doubt = totals.unknown or self.presumed or self.recurring
+        return False if totals.is_final and totals.pages and not is_in_doubt else None
 
     def data(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(replace(self, pages=list(self.pages)))
@@ -200,7 +204,7 @@ async def diff_site(
         Demand(name, count, Requester(ctx.registry[name], ctx.network).per_minute)
         for name, count in found.counts.requests.items()
     ]
-    notes = [f"{count} {words}" for name, words in _UNREAD.items() if (count := summary.unread[name])]
+    notes = [f"{count} {words}" for name, words in _PRESUMED.items() if (count := summary.presumed[name])]
     notes += [*site.notes, *inquiry.notes]
     if count := summary.first_captured:
         notes.insert(0, f"{count} added page(s) were first captured between the two times, and may be older")
@@ -218,6 +222,7 @@ async def diff_site(
         ),
         pages=found.pages.in_state(state) if state else found.pages,
         doubts=dict(summary.doubts.most_common()),
+        presumed=summary.presumed.total(),
         folders=summary.folders,
         words_added=summary.words_added,
         words_removed=summary.words_removed,

@@ -3,19 +3,19 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, suppress
 
-from cachetools import LRUCache
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from pastweb.errors import Reason
-from pastweb.history.site.page import PageJudge, UnreadCapture, Verdict, are_equal, unknown
+from pastweb.history.site.page import PageJudge, UnreadCapture, Verdict, unknown
+from pastweb.history.site.presumed import evidence
+from pastweb.history.site.result import SitePage
 from pastweb.history.site.rows import Candidates, Moments, pages_of
 from pastweb.history.site.table import SitePages, SiteSummary, SiteTable
 from pastweb.model import times
-from pastweb.model.capture import LOCAL
+from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.failure import Failure
 from pastweb.model.query import Query
 from pastweb.progress import Progress
@@ -28,9 +28,6 @@ from pastweb.text import present
 from pastweb.version import VERSION
 
 _PAGES_AT_ONCE = 4
-_SAMPLE_AT = 4
-"""So many unchanged or new addresses with the same bytes may be a shell or an error page: one is read."""
-_DIGESTS_COUNTED = 10_000
 _LONGEST_WAIT_S = 300
 _WAITS_WITHOUT_ANSWER = 2 * _PAGES_AT_ONCE
 _SETTLING_SHARE = 0.03
@@ -66,20 +63,21 @@ class SiteComparison:
         self._read_failures: dict[str, Failure] = {}
         self._done = self._waits = 0
         self._was_captured = False
-        self._digests = LRUCache[tuple[str, bool], int](_DIGESTS_COUNTED)
 
     async def run(self, *, is_dry_run: bool) -> SiteFindings:
         """At the deadline, the pages that are left are unknown. Raises NoAnswer if nothing was listed."""
         merge = await self._list(is_dry_run)
-        if not is_dry_run:
-            await self._read_all()
-        folds = self._judge.rules.format == "article"
         # Without the archive named first, as a rule the fullest, a first capture says little.
         knows_first = self._was_captured and not merge.sources[0].has_stopped_short
+        if is_dry_run:
+            is_done = not await asyncio.to_thread(self._count_checks, knows_first)
+        else:
+            is_done = await self._read_all(knows_first)
+        folds = self._judge.rules.format == "article"
         summary = await asyncio.to_thread(
             self._pages.settle, self._moments, folds=folds, knows_first=knows_first
         )
-        unread = summary.doubts["not read yet"]
+        unread = summary.doubts["not read yet"] or not is_done
         return SiteFindings(
             SitePages(self._pages, range(summary.states.total()), summary.states),
             summary,
@@ -110,26 +108,38 @@ class SiteComparison:
         self, batch: list[Candidates], is_dry_run: bool
     ) -> Iterator[tuple[str, Verdict, Candidates | None]]:
         """Blocking. What the rows or an earlier call have settled, and what is to be read."""
-        inquiry, counts = self._inquiry, self._counts
+        counts = self._counts
         for page in batch:
             self._was_captured |= page.was_captured
             if page.is_asset or not page.url:
                 counts.assets += page.is_asset
                 continue
-            if page.after and (are_equal(page.before[0], page.after[0]) if page.before else page.new_at):
-                key = (page.after[0].content_digest or page.url, not page.before)
-                alike = self._digests[key] = self._digests.get(key, 0) + 1
-                page = replace(page, is_sample=alike == _SAMPLE_AT)
             wanted = self._judge.to_read(page)
             if verdict := self._recall(page) if wanted else self._judge.from_rows(page):
                 counts.never_pages += not verdict.page
-                yield page.url, replace(verdict, is_from_rows=not wanted), None
+                yield page.url, verdict, page if verdict.page and verdict.page.is_presumed else None
                 continue
             counts.to_read += 1
-            for capture in wanted if is_dry_run else ():
-                if capture.provider != LOCAL and not (inquiry.cache and inquiry.kept(capture)):
-                    counts.requests[capture.provider] += 1
+            self._count_requests(wanted if is_dry_run else [])
             yield page.url, Verdict(unknown(page, "not read yet")), page
+
+    def _count_requests(self, captures: list[Capture]) -> None:
+        """Blocking."""
+        for capture in captures:
+            if capture.provider != LOCAL and not (self._inquiry.cache and self._inquiry.kept(capture)):
+                self._counts.requests[capture.provider] += 1
+
+    def _count_checks(self, knows_first: bool) -> int:
+        """Blocking. Those that no earlier call has made."""
+        due = [page for page in self._pages.to_check(knows_first) if not self._recall(page)]
+        self._count_requests([self._presumption(page)[1] for page in due])
+        return len(due)
+
+    def _presumption(self, rows: Candidates) -> tuple[SitePage, Capture]:
+        page = self._judge.from_rows(rows).page
+        capture = page and evidence(page)
+        assert page and capture
+        return page, capture
 
     def _key(self, page: Candidates) -> str:
         rules, max_bytes = self._judge.rules, self._inquiry.network.config.max_bytes
@@ -141,26 +151,41 @@ class SiteComparison:
         cache = self._inquiry.network.cache
         return cache.get(self._key(page), Verdict, _VERDICT_LIFETIME_S) if self._inquiry.cache else None
 
-    async def _read_all(self) -> None:
-        inquiry, waiting = self._inquiry, self._pages.to_read()
+    async def _read_all(self, knows_first: bool) -> bool:
+        """False if the time ran out."""
 
         async def work() -> None:
-            for page in waiting:
-                verdict = await self._read(page)
-                self._counts.never_pages += not verdict.page
-                self._pages.put([(page.url, verdict, None)])
-                self._done += 1
-                self._progress("Comparing pages", self._done, self._counts.to_read)
+            await _for_each(self._pages.to_read(), self._compare)
+            for _ in range(2):  # the sample, and then all that it casts doubt on
+                await _for_each(self._pages.to_check(knows_first), self._check)
 
+        inquiry = self._inquiry
         left_s = inquiry.timeout_s and max(inquiry.seconds_left - _SETTLING_SHARE * inquiry.timeout_s, 0)
         with suppress(TimeoutError):
-            await asyncio.wait_for(together(work() for _ in range(_PAGES_AT_ONCE)), left_s)
+            await asyncio.wait_for(work(), left_s)
+            return True
+        return False
 
-    async def _read(self, page: Candidates) -> Verdict:
+    async def _compare(self, page: Candidates) -> None:
+        verdict = await self._read(page, self._judge.to_read(page))
+        self._counts.never_pages += not verdict.page
+        self._pages.put([(page.url, verdict, None)])
+        self._done += 1
+        self._progress("Comparing pages", self._done, self._counts.to_read)
+
+    async def _check(self, rows: Candidates) -> None:
+        page, capture = self._presumption(rows)
+        verdict = await asyncio.to_thread(self._recall, rows) or await self._read(rows, [capture])
+        self._counts.never_pages += not verdict.page
+        self._pages.put_check(page, verdict)
+        self._done += 1
+        self._progress("Checking pages", self._done - self._counts.to_read, None)
+
+    async def _read(self, page: Candidates, wanted: list[Capture]) -> Verdict:
         inquiry = self._inquiry
         while True:
             try:
-                verdict = await self._judge.read(inquiry, page)
+                verdict = await self._judge.read(inquiry, page, wanted)
                 break
             except UnreadCapture as unread:
                 wait_s, longest_s = (
@@ -169,10 +194,21 @@ class SiteComparison:
                 )
                 if wait_s > longest_s or self._waits >= _WAITS_WITHOUT_ANSWER:
                     failure = self._read_failures[unread.provider] = Failure.of(unread.provider, unread.error)
-                    return Verdict(unknown(page, "could not be read", str(failure)))
+                    return Verdict(unknown(page, "could not be read", str(failure)), was_served=False)
                 self._waits += 1
                 await asyncio.sleep(wait_s)
         self._waits = 0
-        if inquiry.network.config.keep and not (verdict.page and verdict.page.doubt):
+        # A doubt may pass, as when a body was cut. That a page has no earlier capture does not.
+        found = verdict.page
+        may_pass = found and found.doubt and (found.detail or self._judge.find)
+        if inquiry.network.config.keep and not may_pass:
             await asyncio.to_thread(inquiry.network.cache.put, self._key(page), verdict)
         return verdict
+
+
+async def _for_each(pages: Iterator[Candidates], work: Callable[[Candidates], Awaitable[None]]) -> None:
+    async def worker() -> None:
+        for page in pages:
+            await work(page)
+
+    await together(worker() for _ in range(_PAGES_AT_ONCE))

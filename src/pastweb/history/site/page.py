@@ -1,13 +1,13 @@
 """What became of one page of a site: from its index rows where they tell, else from its two captures."""
 
 import asyncio
-from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.errors import ProviderError
 from pastweb.history.compare import Rules, compare_documents
+from pastweb.history.site.presumed import evidence
 from pastweb.history.site.result import Doubt, SitePage
 from pastweb.history.site.rows import Candidates, Moments
 from pastweb.model import urls
@@ -19,15 +19,16 @@ from pastweb.query.judge import Flaw, elsewhere, judge_among
 from pastweb.text.diff.wording import WordingChange
 from pastweb.text.render import render
 
+_NEW_SHELL = "after: an empty shell that scripts fill, which a site may serve at any address"
+
 
 class Verdict(Struct, frozen=True, array_like=True):
     page: SitePage | None
     """None for an address not seen as a page at either time."""
     around: list[WordingChange] = []
     """What came and went in its surroundings."""
-    blank: str | None = None
-    """The digest of its first capture or its two equal ones, if read and without a page's words."""
-    is_from_rows: bool = False
+    was_served: bool = True
+    """False where a capture that was asked for did not come, so that nothing was learned."""
 
 
 class UnreadCapture(Exception):
@@ -62,28 +63,32 @@ class PageJudge:
     def to_read(self, page: Candidates) -> list[Capture]:
         """The captures without which nothing can be said. With none, `from_rows` has the verdict."""
         if page.is_cut or not (page.before and page.after):
-            return page.after[:1] if (self.find or page.is_sample) and page.new_at and not page.is_cut else []
+            return page.after[:1] if self.find and page.new_at and not page.is_cut else []
         before, after = page.before[0], page.after[0]
-        is_error = [capture.is_error for capture in (before, after)]
         if are_equal(before, after):
-            return [before] if self.find or page.is_sample or not (before.status or after.status) else []
-        if is_error[1] and before.status and not (self.find and before.status < 300) and not page.before[1:]:
+            return [before] if self.find or not (before.status or after.status) else []
+        if after.is_error and before.status and not (self.find and before.is_success) and not page.before[1:]:
             return []
-        return [capture for capture, skipped in zip((before, after), is_error, strict=True) if not skipped]
+        return [capture for capture in (before, after) if not capture.is_error]
 
-    def from_rows(self, page: Candidates) -> Verdict:
-        if page.is_cut:
-            return Verdict(unknown(page, "listing broke off"))
-        if page.is_unseen:
+    def from_rows(self, rows: Candidates) -> Verdict:
+        if rows.is_cut:
+            return Verdict(unknown(rows, "listing broke off"))
+        if rows.is_unseen:
             return Verdict(None)
-        if not (page.before and page.after):
-            side = "after" if page.before else "before" if page.after else "either"
-            return Verdict(unknown(page, cast(Doubt, f"no capture near {side}")))
-        return self._verdict(page, _Seen(page.before[0]), _Seen(page.after[0]))
+        if rows.before and rows.after:
+            page = self._verdict(rows, _Seen(rows.before[0]), _Seen(rows.after[0])).page
+        elif rows.before:
+            page = unknown(rows, "no capture near after")
+        else:
+            page = unknown(rows, "no capture near before" if rows.after else "no capture near either")
+        if page and (page.state in ("unchanged", "gone") or page.first_captured):
+            capture = evidence(page)
+            page = replace(page, is_presumed=capture is None or not _is_a_file(capture))
+        return Verdict(page)
 
-    async def read(self, inquiry: Inquiry, page: Candidates) -> Verdict:
+    async def read(self, inquiry: Inquiry, page: Candidates, wanted: list[Capture]) -> Verdict:
         """Raises UnreadCapture."""
-        wanted = self.to_read(page)
 
         async def see(side: int, captures: list[Capture]) -> _Seen | None:
             for capture in captures:
@@ -108,14 +113,17 @@ class PageJudge:
             return await asyncio.to_thread(self._first_seen, page, after)
         if not (before and after and before.capture.time < after.capture.time):
             doubt: Doubt = "no capture near after" if before else "no capture near before"
-            return Verdict(unknown(page, doubt, "what the archive serves is not the page at that time"))
+            return Verdict(
+                unknown(page, doubt, "what the archive serves is not the page at that time"), was_served=False
+            )
         return await asyncio.to_thread(self._verdict, page, before, after)
 
     def _first_seen(self, rows: Candidates, after: _Seen) -> Verdict:
         after = _judged(after, _Seen(after.capture))
         if after.flaw:
-            page = None if after.is_absent else unknown(rows, "not the page", f"after: {after.flaw}")
-            return Verdict(page, blank=after.capture.content_digest)
+            return Verdict(None if after.is_absent else unknown(rows, "not the page", f"after: {after.flaw}"))
+        if _is_shell(after.document):
+            return Verdict(unknown(rows, "not the page", _NEW_SHELL))
         return Verdict(replace(unknown(rows, "no capture near before"), found_after=self._count(after)))
 
     def _verdict(self, rows: Candidates, before: _Seen, after: _Seen) -> Verdict:
@@ -124,14 +132,16 @@ class PageJudge:
         if is_equal:
             same = before.document and replace(before.document, capture=after.capture)
             after = _Seen(after.capture, same, before.flaw)
-        blank = before.capture.digest if is_equal else None
         if before.is_absent and after.is_absent:
-            return Verdict(None, blank=blank)
+            return Verdict(None)
         page = SitePage(rows.url, "unchanged", before.capture, after.capture, first_captured=rows.new_at)
         for name, side in (("before", before), ("after", after)):
             if side.flaw and not side.is_absent:
-                page = replace(page, state="unknown", doubt="not the page", detail=f"{name}: {side.flaw}")
-                return Verdict(page, blank=blank)
+                return Verdict(
+                    replace(page, state="unknown", doubt="not the page", detail=f"{name}: {side.flaw}")
+                )
+        if rows.new_at and _is_shell(after.document):
+            return Verdict(replace(page, state="unknown", doubt="not the page", detail=_NEW_SHELL))
         if self.find:
             page = replace(page, found_before=self._count(before), found_after=self._count(after))
         if before.flaw:
@@ -140,8 +150,7 @@ class PageJudge:
             return Verdict(_lost(replace(page, state="gone", detail=str(after.flaw)), after.document))
         if not (before.document and after.document):
             return Verdict(page)
-        verdict = self._compared(page, before.document, after.document)
-        return replace(verdict, blank=blank) if verdict.page and verdict.page.doubt else verdict
+        return self._compared(page, before.document, after.document)
 
     def _compared(self, page: SitePage, before: Document, after: Document) -> Verdict:
         doubtful = replace(page, state="unknown", doubt="cannot be compared")
@@ -171,6 +180,15 @@ class PageJudge:
 def are_equal(before: Capture, after: Capture) -> bool:
     are_pages = before.is_success and after.is_success
     return are_pages and before.content_digest is not None and before.digest == after.digest
+
+
+def _is_a_file(capture: Capture) -> bool:
+    """Such as a PDF, which is no shell and no notice."""
+    return (capture.type or "").startswith("application/") and "html" not in (capture.type or "")
+
+
+def _is_shell(document: Document | None) -> bool:
+    return document is not None and render(document, "text").is_script_shell
 
 
 def _judged(side: _Seen, other: _Seen) -> _Seen:

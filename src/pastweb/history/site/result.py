@@ -41,6 +41,8 @@ class SitePage(Struct, frozen=True):
     """With `find`, how often the phrase is in the page: 0 where there was no page, None where unknown."""
     first_captured: datetime | None = None
     """Where no archive has a capture of it up to the first time. It may be older."""
+    is_presumed: bool = False
+    """Its state is from the index alone, so what is taken for the page may be a shell or a soft 404."""
 
 
 class Recurring(Struct, frozen=True):

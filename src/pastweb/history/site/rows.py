@@ -81,8 +81,6 @@ class Candidates(Struct, frozen=True, array_like=True):
     """Its first capture ever, if that lies between the two times and the last that counts is a page."""
     is_unseen: bool
     """Nothing suggests that it was a page at either time."""
-    is_sample: bool = False
-    """It is read for the other addresses that have its bytes too."""
 
 
 async def pages_of(merge: Merge, moments: Moments) -> AsyncGenerator[list[Candidates]]:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pastweb.history.site import recurring
+from pastweb.history.site import presumed, recurring
 from pastweb.history.site.page import Verdict
 from pastweb.history.site.result import Doubt, Phrase, Recurring, SitePage, State, WordCount
 from pastweb.history.site.rows import Candidates, Moments
@@ -20,6 +20,7 @@ from pastweb.model import times, urls
 from pastweb.model.target import Target
 from pastweb.query.totals import FolderTotals, Tally
 from pastweb.store.scratch import Scratch
+from pastweb.text.diff.changelog import word_counts
 from pastweb.text.diff.redline import words_of
 from pastweb.text.diff.wording import Folded
 
@@ -39,7 +40,6 @@ CREATE INDEX hubs ON pages (moved_to) WHERE moved_to NOT NULL;
 CREATE INDEX leavers ON pages (left_as) WHERE left_as NOT NULL;
 CREATE INDEX comers ON pages (came_as) WHERE came_as NOT NULL;
 CREATE TABLE words (word PRIMARY KEY, net, pages) WITHOUT ROWID;
-CREATE TABLE blanks (digest PRIMARY KEY);
 CREATE TABLE ranked (state, weight, url, folder, status, page);
 CREATE TABLE settled (page);
 """
@@ -53,8 +53,7 @@ class SiteSummary(Struct, kw_only=True):
     phrase: Phrase = msgspec.field(default_factory=Phrase)
     first_captured: int = 0
     """The added pages that have only that to show for it."""
-    unread: Counter[State] = msgspec.field(default_factory=Counter)
-    """The pages that have their state from the index alone."""
+    presumed: Counter[State] = msgspec.field(default_factory=Counter)
     folded: Folded = Folded()
     recurring: list[Recurring] = []
     words_added: list[WordCount] = []
@@ -66,30 +65,30 @@ class SiteTable(Scratch):
     """Blocking. Pages are put, then settled once, then taken by number."""
 
     def __init__(self, site: Target) -> None:
-        super().__init__(_SCHEMA + recurring.SCHEMA)
+        super().__init__(_SCHEMA + presumed.SCHEMA + recurring.SCHEMA)
         weakref.finalize(self, self._database.close)
         self._site, self._depth = site, site.url.count("/") + 1
         self._newest = times.EARLIEST
 
     def put(self, pages: Iterable[tuple[str, Verdict, Candidates | None]]) -> None:
-        """Each URL with its verdict so far, and what is still to be read of it."""
+        """Each URL with its verdict so far, and its rows if it is to be read or may be checked."""
         with self.opened() as database:
             for url, verdict, to_read in pages:
                 database.execute("DELETE FROM pages WHERE url = ?", (url,))
                 self._insert(database, verdict, to_read)
 
     def _insert(self, database: Connection, verdict: Verdict, to_read: Candidates | None) -> None:
-        if verdict.blank:
-            database.execute("REPLACE INTO blanks VALUES (?)", (verdict.blank,))
         if not (page := verdict.page):
             return
+        if page.is_presumed:
+            presumed.add(database, page, _encode(to_read))
         folder, before, after = self._folder(page.url), page.before, page.after
         self._newest = max(self._newest, after.time if after else self._newest)
         is_new = page.state == "added" or page.first_captured or page.doubt == "no capture near before"
         row = (
             page.url,
             zlib.crc32(page.url.encode()),  # so that totals so far are of all parts of the site
-            to_read and _encode(to_read),
+            _encode(to_read) if to_read and not page.is_presumed else None,
             _encode(verdict),
             page.state in ("changed", "unchanged"),
             folder,
@@ -114,6 +113,20 @@ class SiteTable(Scratch):
             yield from (msgspec.msgpack.decode(row[2], type=Candidates) for row in rows)
             last = rows[-1][:2]
 
+    def to_check(self, knows_first: bool) -> Iterator[Candidates]:
+        with self.opened() as database:
+            due = presumed.due(database, knows_first)
+        for id in due:
+            [(rows,)] = self._rows("SELECT to_read FROM presumed WHERE rowid = ?", id)
+            yield msgspec.msgpack.decode(rows, type=Candidates)
+
+    def put_check(self, page: SitePage, verdict: Verdict) -> None:
+        """What came of reading a presumed page."""
+        with self.opened() as database:
+            presumed.record(database, page, verdict.page if verdict.was_served else page)
+        if verdict.was_served:
+            self.put([(page.url, verdict, None)])
+
     def settle(self, moments: Moments, *, folds: bool, knows_first: bool) -> SiteSummary:
         """`knows_first` says that a page's first capture may stand for its coming."""
         summary, tally = SiteSummary(), Tally(self._site)
@@ -123,15 +136,16 @@ class SiteTable(Scratch):
             for row, folder in database.execute(_BY_ADDRESS):
                 verdict = msgspec.msgpack.decode(row, type=Verdict)
                 assert verdict.page
-                page = _with_moves(database, _unless_blank(database, verdict.page))
+                page = _with_moves(database, presumed.settle(database, verdict.page))
                 page = recurring.fold(database, page, verdict.around, folder)
                 if knows_first and _is_new(page):
                     page = _as_added(page)
                     summary.first_captured += 1
                 page = _with_words(database, _with_doubts(page, moments, self._newest))
+                page = replace(page, is_presumed=page.is_presumed and page.state != "unknown")
                 tally.add(page.url, page.state)
                 summary.states[page.state] += 1
-                summary.unread[page.state] += verdict.is_from_rows
+                summary.presumed.update([page.state] if page.is_presumed else [])
                 summary.doubts.update([page.doubt] if page.doubt else [])
                 summary.folded += page.folded
                 summary.phrase.add(page)
@@ -219,19 +233,6 @@ def _with_moves(database: Connection, page: SitePage) -> SitePage:
     return replace(page, state="moved", moved_to=came[0][0], found_after=page.found_before)
 
 
-def _unless_blank(database: Connection, page: SitePage) -> SitePage:
-    query = "SELECT 1 FROM blanks WHERE digest = ?"
-    if (
-        not (page.state == "unchanged" or (page.first_captured and not page.before))
-        or not page.after
-        or not database.execute(query, (page.after.digest,)).fetchone()
-    ):
-        return page
-    detail = "other addresses have the same bytes, which do not show a page's words"
-    doubt: Doubt = "not the page" if page.first_captured else "cannot be compared"
-    return replace(page, state="unknown", doubt=doubt, detail=detail)
-
-
 def _is_new(page: SitePage) -> bool:
     """One that has gone again, or that was read and is no page, is told as that."""
     is_page = (
@@ -268,13 +269,13 @@ def _with_words(database: Connection, page: SitePage) -> SitePage:
         return page
     old = Counter(word for change in page.changes for word in words_of(change.before))
     new = Counter(word for change in page.changes for word in words_of(change.after))
-    added, removed = new - old, old - new
-    counts = [*added.items(), *((word, -count) for word, count in removed.items())]
+    new.subtract(old)
     database.executemany(
         "INSERT INTO words VALUES (?1, ?2, 1) ON CONFLICT DO UPDATE SET net = net + ?2, pages = pages + 1",
-        [(word, count) for word, count in counts if _is_telling(word)],
+        [(word, count) for word, count in new.items() if count and _is_telling(word)],
     )
-    return replace(page, words_added=added.total(), words_removed=removed.total())
+    added, removed = word_counts(page.changes)
+    return replace(page, words_added=added, words_removed=removed)
 
 
 def _is_telling(word: str) -> bool:
