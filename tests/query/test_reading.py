@@ -215,6 +215,16 @@ def test_a_redirect_loop_ends_with_its_reason(archive, wayback):
     assert "in a loop" in archive.content(URL).text()
 
 
+@pytest.mark.parametrize(
+    ("redirects", "flaw"), [(20, None), (21, "redirect (its redirects pass the limit of 20)")]
+)
+def test_twenty_redirects_are_followed_and_no_more(archive, wayback, redirects, flaw):
+    for number in range(redirects):
+        wayback.holds(f"{URL}/{number}", "2019", "", status=301, headers={"Location": str(number + 1)})
+    wayback.holds(f"{URL}/{redirects}", "2019")
+    assert archive.content(f"{URL}/0").served.flaw == flaw
+
+
 def test_a_capture_past_the_size_limit_is_cut_and_nothing_is_called_absent(world, wayback):
     world.configure(max_bytes=1_000)
     wayback.holds(URL, "2019", "<p>word</p>" * 500 + "<p>ending</p>")

@@ -274,6 +274,17 @@ def test_an_archive_that_only_has_an_index_gives_its_own_pages_parts_and_no_othe
     assert [(names([one]), one.reason) for one in viewed.missing] == [(["b.png"], "not found")]
 
 
+def test_a_part_that_is_listed_but_not_served_gives_way_to_the_next_nearest(wayback, archive, out):
+    wayback.holds(PAGE, "2020-03", "<img src=a.png><img src=b.png>")
+    holds_pictures(wayback, "2019", a=1)
+    holds_pictures(wayback, "2020-04", a=2, b=2)
+    wayback.answers(Answer(status=404), under="/web/202004")
+    with mock.patch.object(CdxProvider, "pointer", return_value=None):
+        viewed = archive.view(PAGE, out=out)
+    assert [asset.capture.time.year for asset in viewed.assets] == [2019]
+    assert [(names([one]), one.reason) for one in viewed.missing] == [(["b.png"], "no answer")]
+
+
 @pytest.mark.usefixtures("chromium")
 def test_a_bar_pinned_to_the_window_is_drawn_once_at_the_end(wayback, archive, out):
     bar = "<div style='position:fixed;bottom:0;background:#fff'>We use cookies</div>"

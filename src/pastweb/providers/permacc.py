@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import TypeVar
@@ -16,10 +16,10 @@ from msgspec.structs import replace
 from pastweb.errors import Excluded, NeedsSetup, NotHeld, Refused, Unavailable, Unsupported
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
-from pastweb.model.document import MAX_REDIRECTS, Document
+from pastweb.model.document import Document
 from pastweb.model.query import Query
 from pastweb.net.http import Reply
-from pastweb.providers import replies
+from pastweb.providers import redirects, replies
 from pastweb.providers.base import Provider, host_of
 from pastweb.providers.replay import A_CAPTURE, dated, original_url, what_was_served
 from pastweb.providers.rows import in_order, one_url
@@ -98,7 +98,7 @@ class PermaProvider(Provider):
         if len(capture.url) >= _ORIGINAL_CHARS:
             whole_url = await asyncio.to_thread(_whole_url, reply, capture.url, visit.max_bytes)
             capture = dated(capture, whole_url, capture.time)
-        page = await asyncio.to_thread(_page_in, reply, capture, visit.max_bytes)
+        page = await _page_in(reply, capture.url, visit.max_bytes)
         if page.is_rendering:
             visit.note("this file was uploaded by whoever made the link, and not captured from the site")
         elif urls.surt(page.capture.url) != capture.key:
@@ -198,22 +198,21 @@ def _whole_url(warc: Reply, url: str, max_bytes: int) -> str:
     return url if url in found or not found else found[0]
 
 
-def _page_in(warc: Reply, capture: Capture, max_bytes: int) -> Document:
+async def _page_in(warc: Reply, url: str, max_bytes: int) -> Document:
     """The record of the link's URL, or of where that redirected to while the link was being made."""
-    url, passed = capture.url, list[Document]()
-    while len(passed) <= MAX_REDIRECTS and (found := _first_record(warc, url, passed, max_bytes)):
-        passed.append(found)
-        if not (url := found.redirect_target or ""):
-            break
+
+    async def step(passed: Sequence[Document]) -> Document | None:
+        target = passed[-1].redirect_target
+        return await asyncio.to_thread(_first_record, warc, target, passed, max_bytes) if target else None
+
+    if first := await asyncio.to_thread(_first_record, warc, url, [], max_bytes):
+        page: Document | None = (await redirects.follow(first, step)).hops[-1]
+    else:
+        page = await asyncio.to_thread(_upload_in, warc, max_bytes)
     # In a file that ends early, the page that a redirect led to may be in the part that is missing.
-    is_short = (warc.is_cut or warc.is_capped) and passed and passed[-1].redirect_target
-    if passed and not is_short and not (passed[-1].partial and warc.is_cut):
-        return passed[-1]
-    uploads = documents_in(
-        warc.body, max_bytes, lambda target: bool(re.match(r"file:///[^/]+/upload\b", target))
-    )
-    if not passed and (upload := next(uploads, None)) and not (upload.partial and warc.is_cut):
-        return replace(upload, is_rendering=True)
+    is_short = page and page.redirect_target and (warc.is_cut or warc.is_capped)
+    if page and not is_short and not (page.partial and warc.is_cut):
+        return page
     if warc.is_capped:
         raise Refused(f"its WARC passes the limit of {len(warc.received):,} bytes; raise max_bytes")
     if warc.is_cut:
@@ -221,7 +220,12 @@ def _page_in(warc: Reply, capture: Capture, max_bytes: int) -> Document:
     raise NotHeld("the link's WARC does not hold the page; it may be a screenshot only")
 
 
-def _first_record(warc: Reply, url: str, passed: list[Document], max_bytes: int) -> Document | None:
+def _upload_in(warc: Reply, max_bytes: int) -> Document | None:
+    uploads = documents_in(warc.body, max_bytes, lambda url: bool(re.match(r"file:///[^/]+/upload\b", url)))
+    return next((replace(upload, is_rendering=True) for upload in uploads), None)
+
+
+def _first_record(warc: Reply, url: str, passed: Sequence[Document], max_bytes: int) -> Document | None:
     key = urls.surt(url)
     records = documents_in(warc.body, max_bytes, wanted=lambda target: urls.surt(target) == key)
     unpassed = [record for record in records if record not in passed]

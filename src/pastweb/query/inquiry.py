@@ -3,8 +3,7 @@
 import asyncio
 import copy
 import math
-from collections.abc import Awaitable, Callable, Coroutine
-from types import TracebackType
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import CUT_IN_TRANSIT, MAX_REDIRECTS, Document
 from pastweb.model.times import Period
 from pastweb.net.network import Network
+from pastweb.providers import redirects
 from pastweb.providers.base import Provider
 from pastweb.providers.registry import Registry
 from pastweb.providers.visit import Visit
@@ -30,20 +30,22 @@ async def follow_pointers(
     capture: Capture, read: Callable[[Capture], Awaitable[Document | Capture]]
 ) -> Document:
     """Read on, for as long as the archive answers by pointing to another capture."""
-    visited: list[Capture] = []
-    while capture not in visited and len(visited) <= MAX_REDIRECTS:
-        visited.append(capture)
+
+    async def step(hops: Sequence[Document | Capture]) -> Document | Capture | None:
+        if isinstance(last := hops[-1], Document):
+            return None
         try:
-            served = await read(capture)
+            return await read(last)
         except NotHeld as error:
-            error.was_pointed_to = len(visited) > 1
+            error.was_pointed_to = len(hops) > 1
             raise
         except Refused as error:
-            error.capture = capture if len(visited) > 1 else None
+            error.capture = last if len(hops) > 1 else None
             raise
-        if isinstance(served, Document):
-            return served
-        capture = served
+
+    chain: redirects.Chain[Document | Capture] = await redirects.follow(capture, step)
+    if isinstance(served := chain.hops[-1], Document):
+        return served
     raise Unavailable(f"its redirects to the nearest capture loop, or pass the limit of {MAX_REDIRECTS}")
 
 
@@ -81,9 +83,7 @@ class Inquiry:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, _: object) -> None:
         for visit in self._visits:
             visit.end()
         if isinstance(error, asyncio.CancelledError | GeneratorExit):

@@ -1,7 +1,7 @@
 """Find one provider's capture for a time, by replay where it can be done, since the index is scarce."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from pastweb.model.document import MAX_REDIRECTS, Document
 from pastweb.model.query import Query
 from pastweb.model.target import Target
 from pastweb.model.times import Period
+from pastweb.providers import redirects
 from pastweb.providers.base import Provider
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.judge import Flaw
@@ -43,9 +44,6 @@ class Locator:
             return
         today_ends = times.end_of_today()
         is_known, document = await self._by_replay(url, min(period.end, today_ends).replace(microsecond=0))
-        if is_known and not document and period.is_exact:  # the 404 may be about that capture alone
-            is_known = await self._by_replay(url, today_ends) == (True, None)
-        is_settled = is_known and not document
         if document:
             try:
                 document, is_settled = await self._step_towards(document, url, period.end)
@@ -53,14 +51,17 @@ class Locator:
                 if not _is_other_page(document.capture, url):
                     yield document
                 raise
-        is_other = document is not None and _is_other_page(document.capture, url)
-        if document and not is_other:
-            yield document
+            if not _is_other_page(document.capture, url):
+                yield document
+        elif is_known and period.is_exact:  # the 404 may be about that capture alone
+            is_settled = await self._by_replay(url, today_ends) == (True, None)
+        else:
+            is_settled = is_known
         if is_settled:
             return
         if listed := await self._by_index(url, period, floor=floor):
             yield listed
-        elif document and is_other and not floor:
+        elif document and _is_other_page(document.capture, url) and not floor:
             self._note_other_page(document.capture.url)
 
     async def nearest(self, url: str, time: datetime) -> Document | None:
@@ -86,40 +87,34 @@ class Locator:
 
         One that leads back to its own page, as from http to https, gives a capture by `end` if there is one.
         """
-        chain = [document]
-        while target := chain[-1].redirect_target:
-            if len(chain) > MAX_REDIRECTS:
-                return document, Flaw("redirect", f"its redirects pass the limit of {MAX_REDIRECTS}")
-            visited = {(hop.capture.url, hop.capture.time) for hop in chain}
-            found = await self._target_of(chain[-1], target, end, visited)
-            if not found:
-                is_loop = any(urls.is_same_page(url, target) for url, _ in visited)
-                ending = "in a loop" if is_loop else "of which this archive has no capture"
-                return document, Flaw("redirect", f"to {target}, {ending}")
-            if (found.capture.url, found.capture.time) in visited:
-                return document, Flaw("redirect", f"to {document.redirect_target}, in a loop")
-            chain.append(found)
-        if len(chain) == 1:
-            return document, None
-        hops = (*(hop.capture for hop in chain[:-1]), *chain[-1].redirects)
-        return replace(chain[-1], redirects=hops), None
+        hops, fault = await redirects.follow(document, lambda hops: self._target_of(hops, end), _moment)
+        *passed, last = hops
+        if fault == "too long":
+            return document, Flaw("redirect", f"its redirects pass the limit of {MAX_REDIRECTS}")
+        if fault == "loop":
+            return document, Flaw("redirect", f"to {document.redirect_target}, in a loop")
+        if target := last.redirect_target:
+            is_loop = any(urls.is_same_page(hop.capture.url, target) for hop in hops)
+            ending = "in a loop" if is_loop else "of which this archive has no capture"
+            return document, Flaw("redirect", f"to {target}, {ending}")
+        return replace(last, redirects=(*(hop.capture for hop in passed), *last.redirects)), None
 
     def rows(self, url: str, window: Period, *, backwards: bool) -> ProviderRows:
         """The page's captures, fetched only as far as they are asked for."""
         query = Query(Target(url), window, backwards, wanted=20)
         return ProviderRows(self.inquiry, self.provider, query, room=1)
 
-    async def _target_of(
-        self, redirect: Document, target: str, end: datetime, visited: Collection[tuple[str, datetime]]
-    ) -> Document | None:
+    async def _target_of(self, hops: Sequence[Document], end: datetime) -> Document | None:
+        redirect, visited = hops[-1], set(map(_moment, hops))
+        if not (target := redirect.redirect_target):
+            return None
         soon_after = Period(end=redirect.capture.time + _REDIRECT_SLACK)
         is_known, found = await self._by_replay(target, redirect.capture.time)
         if found and _is_other_page(found.capture, target):
             is_known, found = False, None
-        if found and redirect.is_own_redirect:
-            served = found.capture
-            if (served.url, served.time) in visited or served.time > max(end, soon_after.end):
-                return await self._by_index(target, soon_after, visited) or found
+        is_unfit = found and (_moment(found) in visited or found.capture.time > max(end, soon_after.end))
+        if is_unfit and redirect.is_own_redirect:
+            return await self._by_index(target, soon_after, visited) or found
         return found if found or is_known else await self._by_index(target, soon_after, visited)
 
     async def _kept_at(self, url: str, time: datetime) -> Document | None:
@@ -240,6 +235,10 @@ class Locator:
             return await self.inquiry.read(row)
         except NotHeld:
             return None
+
+
+def _moment(document: Document) -> tuple[str, datetime]:
+    return document.capture.url, document.capture.time
 
 
 def _is_other_page(capture: Capture, url: str) -> bool:

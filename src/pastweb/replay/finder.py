@@ -5,14 +5,15 @@ import math
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime, timedelta
 
-from pastweb.errors import NoAnswer, ProviderError, TimedOut
+from pastweb.errors import NoAnswer, NotHeld, ProviderError, TimedOut
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import MAX_REDIRECTS, Document
+from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.model.target import Target
 from pastweb.model.times import Period
 from pastweb.progress import no_progress
+from pastweb.providers import redirects
 from pastweb.providers.base import Provider
 from pastweb.providers.local import LocalProvider
 from pastweb.query.inquiry import Inquiry
@@ -117,8 +118,14 @@ class Finder:
                         break
                     listed[row] = None
         best = sorted(listed, key=lambda row: (row.is_error, abs(row.time - time)))
+        unserved = None
         for row in best[:_MAX_TRIES]:
-            yield await self._inquiry.read(row)
+            try:
+                yield await self._inquiry.read(row)
+            except NotHeld as error:
+                unserved = error
+        if unserved:
+            raise unserved
 
     async def _loaded_with_page(self, url: str) -> Document | None:
         """What `browse` or `fetch --assets` kept."""
@@ -126,18 +133,19 @@ class Finder:
             return None
         self._kept_with_page = self._kept_with_page or asyncio.create_task(asyncio.to_thread(self._read_kept))
         kept = await asyncio.shield(self._kept_with_page)
-        document = kept.get(url)
-        for _ in range(MAX_REDIRECTS):
-            if document and (target := document.redirect_target):
-                document = kept.get(target)
-        return document
+
+        async def step(hops: Sequence[Document]) -> Document | None:
+            return kept.get(hops[-1].redirect_target or "")
+
+        return (await redirects.follow(kept[url], step)).hops[-1] if url in kept else None
 
     def _read_kept(self) -> dict[str, Document]:
         store = self._inquiry.store
         ids, _ = store.select(Selection((self._page.locator or "",)), no_progress)
         documents = filter(None, map(store.document, ids))
         return {
-            urls.clean(capture.url) or "": document
+            url: document
             for document in documents
             for capture in (*document.redirects, document.capture)
+            if (url := urls.clean(capture.url))
         }
