@@ -87,6 +87,33 @@ def test_links_lead_past_redirects_and_the_old_address_shows_the_page(wayback, a
     assert (restored.pages, restored.missing) == (2, [])
 
 
+@pytest.mark.parametrize(
+    ("pages", "start"),
+    [
+        (["a.html", "welcome", "x/y/popular.html"], "welcome/index.html"),
+        (["a.html", "welcome", "index.php"], "index.php.html"),
+    ],
+    ids=["the most linked of the shallowest", "an index"],
+)
+def test_a_site_with_no_home_page_opens_at_a_page_that_stands_for_it(wayback, archive, folder, pages, start):
+    for page in pages:
+        own_link = f"<a href=/{page}>Here</a>" * 5
+        wayback.holds(
+            f"{SITE}/{page}",
+            "2015",
+            f"{own_link}<a href=/welcome>W</a><a href=/x/y/popular.html>P</a>{PROSE}",
+        )
+    assert archive.restore("example.com", folder).start == str(folder / start)
+
+
+def test_pages_that_forward_to_each_other_are_missing_and_the_rest_is_restored(wayback, archive, folder):
+    for page, other in ("ab", "ba"):
+        wayback.holds(f"{SITE}/{page}", "2015", f"<meta http-equiv=refresh content='0;url=/{other}'>")
+    wayback.holds(f"{SITE}/", "2015", PROSE)
+    restored = archive.restore("example.com", folder)
+    assert (restored.pages, [one.url for one in restored.missing]) == (1, [f"{SITE}/a", f"{SITE}/b"])
+
+
 def test_awkward_addresses_get_distinct_portable_names_inside_the_folder(wayback, archive, chromium, folder):
     paths = [
         *(

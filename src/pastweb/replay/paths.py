@@ -57,6 +57,12 @@ def relative_address(path: str, start: str) -> str:
     return quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{start}")))
 
 
+def depth_of(path: str) -> int:
+    """How many names lead to a page. A folder's index is as deep as the folder."""
+    *folders, name = path.split("/")
+    return len(folders) + (name.lower().partition(".")[0] not in ("index", "default"))
+
+
 def _path(url: str, kind: str, home: str) -> str:
     parts = urlsplit(url)
     names = [_portable(name) for name in parts.path.split("/") if name]

@@ -90,15 +90,14 @@ async def restore(
         found = Site(inquiry, target)
         choose = partial(_choose, ctx, LocalProvider(ctx.store, admits), window, found)
         await _each(ctx, "Choosing captures", addresses, choose)
-        found.follow_redirects()
+        await found.follow_redirects()
         pages = found.pages
         gather = partial(found.gather_parts, resolved.providers if takes_all else archives)
         await _each(ctx, "Gathering parts", [pages[key] for key in sorted(pages)], gather)
         paths = plan_paths(found.files, found.copies, target.url)
         unlinked: Reason = "no answer" if result.unanswered else "not found"
         cut_short, left_alone = await _write(ctx, inquiry, found, paths, folder, unlinked)
-    home = found.own.get(urls.page_key(target.url))
-    start = paths[home.key] if home else min(map(paths.__getitem__, pages), key=len, default=None)
+    start = found.start(paths)
     return replace(
         result,
         pages=len(pages),
@@ -151,8 +150,10 @@ async def _choose(ctx: Context, kept: Provider, window: Period, site: Site, url:
     try:
         async with ctx.inquire() as inquiry:
             chosen = await read_across(inquiry, [kept], url, window)
-    except (NoAnswer, NothingToRead) as error:
-        site.miss(Missing(url, "page", "no answer", str(error).partition("\n")[0]))
+    except NoAnswer as error:
+        site.miss(Missing(url, "page", "no answer", "; ".join(map(str, error.failures))))
+    except NothingToRead:
+        site.miss(Missing(url, "page", "no answer", "the local archive gave no capture of it"))
     else:
         await site.add(url, chosen.choice, window.end)
 

@@ -1,13 +1,16 @@
 """The files of a site: what each address shows, the parts of its pages, and the links between them."""
 
 import asyncio
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
-from pastweb.model.document import MAX_REDIRECTS, Document
+from pastweb.model.document import Document
 from pastweb.model.target import Target
+from pastweb.providers import redirects
 from pastweb.providers.base import Provider
 from pastweb.query.choose import Choice
 from pastweb.query.inquiry import Inquiry
@@ -16,7 +19,7 @@ from pastweb.replay.finder import Finder
 from pastweb.replay.gather import Find, gather
 from pastweb.replay.inert import make_inert
 from pastweb.replay.media_types import CSS, HTML, can_play, type_of
-from pastweb.replay.paths import Key, relative_address
+from pastweb.replay.paths import Key, depth_of, relative_address
 from pastweb.replay.references import Addresses, Missing, Reason, Reference, Role
 from pastweb.text.render import render
 
@@ -45,6 +48,8 @@ class Site:
         self._searches: dict[tuple[str, Role], asyncio.Task[Capture | None]] = {}
         self._symbols: dict[str, Document] = {}
         self._missing: dict[str, Missing] = {}
+        self._links_to: Counter[Key] = Counter()
+        """How many other pages link to each, of those that have been rewritten."""
 
     @property
     def pages(self) -> dict[Key, SiteFile]:
@@ -66,6 +71,16 @@ class Site:
         order = {"page": 0, "link": 2}
         return sorted(self._missing.values(), key=lambda one: (order.get(one.role, 1), one.url))
 
+    def start(self, paths: dict[Key, str]) -> str | None:
+        """The path to open first: the home page's, else that of the most linked of the shallowest pages."""
+        if home := self.own.get(urls.page_key(self._target.url)):
+            return paths[home.key]
+
+        def rank(key: Key) -> tuple[int, int, int, str]:
+            return depth_of(path := paths[key]), -self._links_to[key], len(path), path
+
+        return paths[min(pages, key=rank)] if (pages := self.pages) else None
+
     def miss(self, missing: Missing) -> None:
         self._missing.setdefault(urls.page_key(missing.url), missing)
 
@@ -84,12 +99,15 @@ class Site:
         if flaw:
             self.passed_over[url] = f"{times.iso(choice.time)}; later: {flaw}"
 
-    def follow_redirects(self) -> None:
+    async def follow_redirects(self) -> None:
         """Each leads to what was chosen for its target, which may be a later capture than it led to then."""
         leads_to = {urls.page_key(url): urls.page_key(to) for url, to in sorted(self._redirects.items())}
-        for key, end in leads_to.items():
-            for _ in range(MAX_REDIRECTS):
-                end = leads_to.get(end, end)
+
+        async def step(keys: Sequence[str]) -> str | None:
+            return leads_to.get(keys[-1])
+
+        for key in leads_to:
+            end = (await redirects.follow(key, step)).hops[-1]
             if file := self.own.get(end) or self.own.get(key):
                 self.own[key] = self.own[end] = file
                 self._missing.pop(key, None)
@@ -123,6 +141,7 @@ class Site:
 
     def rewritten(self, document: Document, key: Key, paths: dict[Key, str], unlinked: Reason) -> bytes:
         """Blocking. `unlinked` is why a link within the site would have no file to lead to."""
+        linked, is_original = set[Key](), key[0] == document.capture.url
 
         def address(of: SiteFile | None) -> str | None:
             return relative_address(paths[of.key], paths[key]) if of else None
@@ -137,7 +156,11 @@ class Site:
             found = self.own.get(to) or self._parts.get((to, "image")) or self._parts.get((to, "frame"))
             if not found and self._target.holds(url):
                 self.miss(Missing(url, "link", unlinked))
+            if found and is_original and found.key != key:
+                linked.add(found.key)
             return address(found)
 
         addresses = Addresses(part, link, lambda reference: self._symbols.get(reference.urls[0]))
-        return make_inert(document, addresses, "style" if key[1] == CSS else None).body
+        inert = make_inert(document, addresses, "style" if key[1] == CSS else None)
+        self._links_to.update(linked)
+        return inert.body
