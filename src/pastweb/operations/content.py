@@ -37,10 +37,7 @@ class Content(Result, frozen=True, kw_only=True):
         failed = f"; failed={len(self.failures)}" if self.failures else ""
         header = [
             f"[provider={capture.provider}] read 1 capture for {present.quoted(self.target)}{failed}",
-            f"url: {capture.url}",
-            f"captured: {times.iso(capture.time)}",
-            f"snapshot: {capture.snapshot}",
-            *self.served.remarks(),
+            *self.served.lines(),
             *self.excerpt.lines(),
             *present.note_lines(self.notes),
             present.continuation(self.next),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -86,8 +86,7 @@ async def get_page(ctx: "Context", url: object, **given: object) -> Page:
     from pastweb.query.read import read_page
     from pastweb.query.resolve import resolve
 
-    asked: dict[str, Any] = {argument.name: argument.default for argument in content.arguments}
-    asked |= content.check({"target": url, **given})
+    asked = content.defaults | content.check({"target": url, **given})
     period = times.parse_period(asked["timestamp"], "at") if asked["timestamp"] else None
     options = {"collection": asked["collection"], "cache": asked["cache"], "timeout_s": asked["timeout"]}
     async with ctx.inquire(**options) as inquiry:

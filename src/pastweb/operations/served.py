@@ -55,6 +55,15 @@ class Served(Struct, frozen=True):
             document.bytes_from,
         )
 
+    def lines(self) -> list[str]:
+        capture = self.capture
+        return [
+            f"url: {capture.url}",
+            f"captured: {times.iso(capture.time)}",
+            f"snapshot: {capture.snapshot}",
+            *self.remarks(),
+        ]
+
     def remarks(self, side: str = "") -> list[str]:
         """Lines on all that a reader might not expect. `side` tells a diff's two captures apart."""
         capture = self.capture

@@ -259,8 +259,7 @@ async def stream_snapshots(ctx: "Context", given: dict[str, object]) -> AsyncGen
     from pastweb.query.listing import Lister, listing_query
     from pastweb.query.resolve import resolve
 
-    checked: dict[str, Any] = {argument.name: argument.default for argument in snapshots.arguments}
-    checked |= snapshots.check(given)
+    checked = snapshots.defaults | snapshots.check(given)
     if checked["cursor"]:
         raise InvalidArgument.of("cursor", "a stream of every row takes no cursor")
     from_, to, status, type = (checked[name] for name in ("from_", "to", "status", "type"))

@@ -40,10 +40,7 @@ class Viewed(Result, frozen=True, kw_only=True):
         near = f", {len(self.assets) - len(far)} within a day of the page" if self.assets else ""
         header = [
             f"[provider={capture.provider}] wrote {present.quoted(self.target)} to {self.out}",
-            f"url: {capture.url}",
-            f"captured: {times.iso(capture.time)}",
-            f"snapshot: {capture.snapshot}",
-            *self.served.remarks(),
+            *self.served.lines(),
             f"parts: {len(self.assets)} found{near}; {len(self.missing)} missing",
             *present.note_lines(self.notes),
         ]

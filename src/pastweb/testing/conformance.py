@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pastweb.client import Archive
 from pastweb.config import Config
-from pastweb.errors import NoAnswer, PastwebError
+from pastweb.errors import NoAnswer, PastwebError, Reason
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.operations.content import Content
@@ -142,7 +142,7 @@ class _Suite:
                 parts = archive.stream(f"{urls.origin(self._url)}/*", **self._asked)
                 listed = [capture for part in parts for capture in part.captures]
         except NoAnswer as error:
-            _expect(f"{self.name}: unsupported" in str(error), str(error))
+            _expect(any(failure.reason == Reason.UNSUPPORTED for failure in error.failures), str(error))
             return
         places = [(capture.key, capture.stamp) for capture in listed]
         _expect(places == sorted(places), "its rows are not by key and then stamp")
