@@ -27,6 +27,12 @@ def test_the_local_archive_is_browsed_searched_and_read(site, serve, page):
     expect(page.locator(".none")).to_contain_text("2 entries searched")
 
 
+def test_a_kept_notice_does_not_pass_for_the_page(archive, site, serve, page):
+    id = archive.fetch(site.serve("/terms", "<title>Oops</title><h1>Page not found</h1>")).id
+    page.goto(serve().address("/archive", id=id))
+    expect(page.locator(".reader .failed")).to_contain_text("This is not the page itself")
+
+
 def test_providers_show_who_is_resting(wayback, serve, page):
     wayback.answers(Answer(status=429, headers={"Retry-After": "600"}))
     server = serve()

@@ -18,11 +18,11 @@ from pastweb.operations.diff import diff
 from pastweb.operations.updates import with_updates
 from pastweb.web import redlines, typeset
 from pastweb.web.frames import Frames, keep
-from pastweb.web.lanes import Lanes
-from pastweb.web.replies import failure, fields_of, refusal, reply, status_of
+from pastweb.web.lanes import lanes
+from pastweb.web.replies import LINES, Emit, failure, fields_of, lines, refusal, reply, status_of
 from pastweb.web.report import report
 
-_LANES, _PAGE, _REPORT = "lanes", "page", "report"
+_WITH_OWN_REPLY = {"lanes": lanes, "report": report}
 _FOR_THE_APP = {
     "changelog": redlines.changelog,
     "comparison": redlines.comparison,
@@ -32,9 +32,8 @@ _FOR_THE_APP = {
 }
 _SERVED_BY_GET = (
     *("snapshots", "content", "history", "providers", "search", "list", "read"),
-    *(_LANES, _PAGE, "changelog", "reading"),
+    *("lanes", "page", "changelog", "reading"),
 )
-_LINES = "application/x-ndjson"
 _MAX_BODY_BYTES = 8_000_000
 
 
@@ -59,18 +58,16 @@ class Api:
 
     async def _respond(self, request: Request, given: dict[str, object]) -> ASGIApp:
         method, command = request.method, request.path_params["command"]
-        if command not in (*self._operations, *_FOR_THE_APP, _LANES, _PAGE, _REPORT):
+        if command not in (*self._operations, *_FOR_THE_APP, *_WITH_OWN_REPLY, "page"):
             accepted = f"one of {', '.join(self._operations)}"
             return refusal(404, str(InvalidArgument.expected("operation", accepted, command)))
-        if method != "POST" and (method != "GET" or not self._is_served_by_get(command, given)):
+        if method != "POST" and (method != "GET" or not _is_served_by_get(command, given)):
             what = "a diff against live" if (method, command) == ("GET", "diff") else command
             return refusal(405, f"{what} is not served by {method}; send a POST", {"Allow": "POST"})
-        if command == _LANES:
-            return await Lanes.plan(self._ctx, given)
-        if command == _REPORT:
-            return await report(self._ctx, given)
-        if command == _PAGE or _LINES in request.headers.get("accept", ""):
-            return partial(self._stream, command, given)
+        if command in _WITH_OWN_REPLY:
+            return await _WITH_OWN_REPLY[command](self._ctx, given)
+        if command == "page" or LINES in request.headers.get("accept", ""):
+            return lines(partial(self._stream, command, given))
         return reply(*await self._run(command, given))
 
     async def _run(self, command: str, given: dict[str, object]) -> tuple[str, object]:
@@ -78,36 +75,27 @@ class Api:
             return "", await _FOR_THE_APP[command](self._ctx, given)
         return await self._operations[command].run_as_tool(self._ctx, given)
 
-    async def _stream(
-        self, command: str, given: dict[str, object], _: Scope, __: Receive, send: Send
-    ) -> None:
+    async def _stream(self, command: str, given: dict[str, object], emit: Emit) -> None:
         """A line for each update. The last is the usual reply, with the status that it would have had."""
 
-        async def emit(line: dict[str, object], *, is_last: bool = False) -> None:
-            body = msgspec.json.encode(line) + b"\n"
-            await send({"type": "http.response.body", "body": body, "more_body": not is_last})
-
         async def work() -> tuple[str, object]:
-            return (
-                ("", await self._frames.open(given, emit))
-                if command == _PAGE
-                else await self._run(command, given)
-            )
+            if command == "page":
+                return "", await self._frames.open(given, emit)
+            return await self._run(command, given)
 
-        headers = [(b"content-type", _LINES.encode())]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
         try:
             text, data = await with_updates(self._ctx, work(), lambda kind, text: emit({kind: text}))
-            await emit({"status": 200, "text": text, "data": data}, is_last=True)
+            await emit({"status": 200, "text": text, "data": data})
         except PastwebError as error:
-            await emit({"status": status_of(error), **fields_of(error)}, is_last=True)
+            await emit({"status": status_of(error), **fields_of(error)})
 
-    def _is_served_by_get(self, command: str, given: dict[str, object]) -> bool:
-        if command in ("diff", "comparison"):
-            # With no `before`, an entry is compared with the live page.
-            sides = diff.check(diff.for_tool(given)[0])
-            return "before" in sides and sides.get("after", "").lower() != LIVE
-        return command in _SERVED_BY_GET
+
+def _is_served_by_get(command: str, given: dict[str, object]) -> bool:
+    if command in ("diff", "comparison"):
+        # With no `before`, an entry is compared with the live page.
+        sides = diff.check(diff.for_tool(given)[0])
+        return "before" in sides and sides.get("after", "").lower() != LIVE
+    return command in _SERVED_BY_GET
 
 
 async def _arguments(request: Request) -> dict[str, object]:

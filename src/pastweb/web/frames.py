@@ -66,9 +66,8 @@ class Frames:
         async with self._ctx.inquire(collection=whom.get("collection", ""), timeout_s=_TIMEOUT_S) as inquiry:
             providers = (await resolve(inquiry, asked["target"], whom.get("provider", "all"))).providers
             own = inquiry.apart()
-            page = (
-                await read_page(own, await resolve(own, at or asked["target"], "all"), None)
-            ).choice.document
+            pinned = await resolve(own, at or asked["target"], "all")
+            page = (await read_page(own, pinned, None)).choice.document
             if page.capture.provider == LOCAL and not page.capture.holder:
                 providers = []  # what your own copy loads is no archive's business
             onward = whom | {"near": near or times.iso(page.capture.time)}

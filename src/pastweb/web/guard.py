@@ -66,10 +66,8 @@ class Guard:
             return refusal(403, "refused: nothing here is prefetched")
         if self._is_open(path):
             return None
-        is_own_origin = headers.get("origin", f"http://{host}").lower() in (
-            f"http://{host}",
-            f"https://{host}",
-        )
+        own_origins = (f"http://{host}", f"https://{host}")
+        is_own_origin = headers.get("origin", own_origins[0]).lower() in own_origins
         if not is_own_origin or ("sec-fetch-site" in headers and not is_own_navigation(headers)):
             return refusal(403, "refused: this request comes from another site")
         scheme, _, offered = headers.get("authorization", "").partition(" ")

@@ -4,17 +4,37 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import msgspec
 from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pastweb.errors import InvalidArgument, NoAnswer, NothingToRead, PastwebError, ProviderError
 
 Emit = Callable[[dict[str, object]], Awaitable[None]]
 """Sends one line of a streamed reply."""
 
+LINES = "application/x-ndjson"
 _STATUSES = ((InvalidArgument, 400), (NothingToRead, 404), (NoAnswer, 502), (ProviderError, 502))
 
 
 def reply(text: str, data: object) -> Response:
     return _json({"text": text, "data": data}, 200)
+
+
+def lines(produce: Callable[[Emit], Awaitable[None]]) -> ASGIApp:
+    """A reply of JSON objects, one a line, each sent as soon as it is produced."""
+
+    async def respond(_: Scope, __: Receive, send: Send) -> None:
+        async def emit(line: dict[str, object]) -> None:
+            await send(
+                {"type": "http.response.body", "body": msgspec.json.encode(line) + b"\n", "more_body": True}
+            )
+
+        await send(
+            {"type": "http.response.start", "status": 200, "headers": [(b"content-type", LINES.encode())]}
+        )
+        await produce(emit)
+        await send({"type": "http.response.body"})
+
+    return respond
 
 
 def refusal(status: int, text: str, headers: Mapping[str, str] | None = None) -> Response:

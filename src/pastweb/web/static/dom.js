@@ -23,6 +23,15 @@ export function button(label, onclick, attributes = {}) {
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 
+/** A button that `key` presses too. `name` says what it does. */
+export function keyButton(label, name, key, onclick, attributes = {}) {
+  return button(label, onclick, { "data-key": key, title: `${name} (${key})`, ...attributes });
+}
+
+/** For a label that is only a sign. */
+export const signButton = (sign, name, key, onclick) =>
+  keyButton(sign, name, key, onclick, { "aria-label": name });
+
 /** A link that leaves the app. Any address but http(s) stays text. */
 export function outsideLink(address) {
   if (!/^https?:\/\//i.test(address)) return h("span", address);

@@ -11,7 +11,8 @@ export function day(time) {
 export const clock = (time) => `${new Date(time).toISOString().slice(11, 19)} UTC`;
 export const moment = (time) => `${day(time)}, ${clock(time)}`;
 export const days = (first, last) => (day(first) === day(last) ? day(first) : `${day(first)} – ${day(last)}`);
-export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+export const digits = (n) => n.toLocaleString("en");
+export const count = (n, one, many = `${one}s`) => `${digits(n)} ${n === 1 ? one : many}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const facts = (...parts) => parts.filter(Boolean).join(" · ");
 export const bare = (url) => url.replace(/^https?:\/\//, "");
@@ -25,10 +26,9 @@ export function duration(ms) {
   return ms >= 60_000 ? count(Math.round(ms / 60_000), "minute") : count(Math.round(ms / 1000), "second");
 }
 
+export const apart = (before, after) => `${duration(Date.parse(after.time) - Date.parse(before.time))} apart`;
+
 export function size(bytes) {
-  return bytes < 1000
-    ? count(bytes, "byte")
-    : bytes < 1e6
-      ? `${Math.round(bytes / 1e3)} kB`
-      : `${(bytes / 1e6).toFixed(1)} MB`;
+  if (bytes < 1000) return count(bytes, "byte");
+  return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

@@ -74,13 +74,8 @@ export function failuresState(failures, remedy) {
 }
 
 export function notesList(notes) {
-  return (
-    notes.length > 0 &&
-    h(
-      "ul.notes",
-      notes.map((note) => h("li", sentence(note))),
-    )
-  );
+  const items = notes.map((note) => h("li", sentence(note)));
+  return notes.length > 0 && h("ul.meta.notes", items);
 }
 
 /** Fill `element` with a loading state, then with what `produce` gives or with its error. */
@@ -90,11 +85,8 @@ export async function load(element, label, signal, produce) {
     const content = await produce();
     if (!signal.aborted) fill(element, content);
   } catch (error) {
-    if (!signal.aborted)
-      fill(
-        element,
-        errorState(error, () => load(element, label, signal, produce)),
-      );
+    const retry = () => load(element, label, signal, produce);
+    if (!signal.aborted) fill(element, errorState(error, retry));
   }
 }
 

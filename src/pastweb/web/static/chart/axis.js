@@ -11,8 +11,8 @@ export class Axis extends Track {
   }
 
   paint(pen, scale, marks, pins) {
-    for (const { time, label } of marks) {
-      pen.fillStyle = colour(/^\d{4}$/.test(label) ? "ink" : "muted");
+    for (const { time, label, isYear } of marks) {
+      pen.fillStyle = colour(isYear ? "ink" : "muted");
       const fits = time >= scale.start && scale.x(time) + 5 + pen.measureText(label).width <= scale.width;
       if (fits) pen.fillText(label, scale.x(time) + 5, 9);
     }

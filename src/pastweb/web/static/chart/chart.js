@@ -1,6 +1,6 @@
 // The chart: its rows on one time scale, the zoom controls, and the tooltip.
 
-import { button, fill, h } from "../dom.js";
+import { fill, h, signButton } from "../dom.js";
 import { days } from "../format.js";
 import { Axis } from "./axis.js";
 import { Band, phraseStretches, versionStretches } from "./band.js";
@@ -46,7 +46,13 @@ export class Chart {
       this.#brush,
       this.#tooltip,
     );
-    this.element = h("section.chart", { "aria-label": "Captures over time" }, rows, overview, this.#footer());
+    this.element = h(
+      "section.card.chart",
+      { "aria-label": "Captures over time" },
+      rows,
+      overview,
+      this.#footer(),
+    );
     for (const track of this.tracks) listenToPointer(this, track);
     for (const lane of this.lanes) listenToKeys(this, lane);
     listenToOverview(this, overview);
@@ -60,12 +66,7 @@ export class Chart {
   }
 
   #footer() {
-    const control = (label, name, key, change) =>
-      button(label, () => this.move(change), {
-        "aria-label": name,
-        title: `${name} (${key})`,
-        "data-key": key,
-      });
+    const control = (label, name, key, change) => signButton(label, name, key, () => this.move(change));
     const focus = () => [this.cursor?.time].find((time) => this.scale.start < time && time < this.scale.end);
     return h(
       "footer",

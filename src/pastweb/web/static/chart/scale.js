@@ -58,7 +58,7 @@ export class Scale {
     this.show(this.start + ms, this.end + ms);
   }
 
-  /** Each mark is `{time, end, label}`. The first lies at or before the start. */
+  /** Each mark is `{time, end, label, isYear}`. The first lies at or before the start. */
   marks() {
     const least = (MIN_MARK_PX / this.width) * this.span;
     const [months, ms] =
@@ -69,15 +69,15 @@ export class Scale {
       ms ? (Math.floor(this.start / ms) + n) * ms : Date.UTC(2000, firstMonth - 24_000 + n * months);
     const marks = [];
     for (let n = 0; at(n) < this.end; n++)
-      marks.push({ time: at(n), end: at(n + 1), label: label(at(n), months) });
+      marks.push({ time: at(n), end: at(n + 1), ...named(at(n), months) });
     return marks;
   }
 }
 
-function label(time, isByMonth) {
+function named(time, isByMonth) {
   const date = new Date(time);
-  if (isByMonth) return date.getUTCMonth() ? MONTHS[date.getUTCMonth()] : `${date.getUTCFullYear()}`;
-  return time % DAY_MS
-    ? date.toISOString().slice(11, 16)
-    : `${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]}`;
+  const month = MONTHS[date.getUTCMonth()];
+  if (isByMonth)
+    return date.getUTCMonth() ? { label: month } : { label: `${date.getUTCFullYear()}`, isYear: true };
+  return { label: time % DAY_MS ? date.toISOString().slice(11, 16) : `${date.getUTCDate()} ${month}` };
 }

@@ -6,10 +6,10 @@ import { colour } from "../theme.js";
 export class Track {
   pinTop = 0;
 
-  constructor(selector, label) {
+  constructor(selector) {
     this.canvas = h("canvas");
     this.plot = h(".plot", this.canvas);
-    this.label = h(".label", label);
+    this.label = h(".label");
     this.element = h(`.track${selector}`, this.label, this.plot);
   }
 

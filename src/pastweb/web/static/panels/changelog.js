@@ -1,7 +1,7 @@
 // What changed in the page's wording, and when: newest first.
 
 import { h } from "../dom.js";
-import { count, day, duration, facts, sentence } from "../format.js";
+import { apart, count, day, facts, sentence } from "../format.js";
 import { changing, tabLink } from "../router.js";
 import { partial } from "../states.js";
 import { changeList, stepper } from "./changes.js";
@@ -58,7 +58,7 @@ function entry(version, format) {
     captureLink(previous),
     " and ",
     captureLink(first),
-    ` · ${duration(Date.parse(first.time) - Date.parse(previous.time))} apart`,
+    ` · ${apart(previous, first)}`,
   ];
   const seen = [
     `Seen in ${count(version.count, "capture")}`,
@@ -72,7 +72,7 @@ function entry(version, format) {
       "header",
       h("h3", captureLink(first)),
       h("span.meta", facts(name, number && !previous && "the earliest that was read")),
-      changes > 0 && h("span.meta", wordCounts(version), " words"),
+      changes > 0 && h("span.meta", wordCounts(version.words), " words"),
       isChange && compare("Side by side"),
     ),
     flaw && h("p.flaw", sentence(flaw)),

@@ -1,6 +1,6 @@
 // Changed passages, as the server has marked them, and the buttons that step through changes.
 
-import { button, h } from "../dom.js";
+import { h, signButton } from "../dom.js";
 import { count, sentence } from "../format.js";
 
 const CONTEXT_CHARS = 140;
@@ -37,7 +37,7 @@ export const moveOf = ({ move }) => move && h("p.move", { dir: "auto" }, sentenc
 
 export function stepper(items, noun) {
   if (items.length < 2) return null;
-  const position = h("span.position", { "aria-live": "polite" }, count(items.length, noun));
+  const position = h("span.meta.position", { "aria-live": "polite" }, count(items.length, noun));
   let current = null;
   const step = (by) => {
     items[current]?.classList.remove("current");
@@ -46,11 +46,6 @@ export function stepper(items, noun) {
     items[current].scrollIntoView({ block: "start" });
     position.textContent = `${current + 1} of ${items.length}`;
   };
-  const control = (arrow, name, by, key) =>
-    button(arrow, () => step(by), {
-      "data-key": key,
-      "aria-label": `${name} ${noun}`,
-      title: `${name} ${noun} (${key})`,
-    });
+  const control = (arrow, name, by, key) => signButton(arrow, `${name} ${noun}`, key, () => step(by));
   return [position, h(".segments", control("↑", "Previous", -1, "p"), control("↓", "Next", 1, "n"))];
 }

@@ -54,7 +54,7 @@ export class Findings {
         h(
           "header",
           h("h2.overline", "When did it say…"),
-          h("label.switch", { title }, this.#isPattern, "Pattern"),
+          h("label.meta.switch", { title }, this.#isPattern, "Pattern"),
         ),
         form(".search-bar.small", (values) => go(hrefWith(values)), this.#field, h("button", "Date it")),
         this.#phrase.element,

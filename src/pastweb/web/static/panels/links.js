@@ -20,5 +20,5 @@ export function changeLink(before, after, format, label) {
     ...toCompare(addressOf(before), addressOf(after)),
     format: format === "text" ? format : null,
   };
-  return h("a.change-link", changing(changes), label);
+  return h("a.meta.change-link", changing(changes), label);
 }

@@ -1,7 +1,7 @@
 // When a phrase, or each match of a pattern, was on the page.
 
 import { h, marked } from "../dom.js";
-import { count, duration } from "../format.js";
+import { apart, count, digits } from "../format.js";
 import { none, partial } from "../states.js";
 import { captureLink, changeLink } from "./links.js";
 
@@ -17,7 +17,7 @@ function notFound({ regex, examined, coverage, failures, left_out: leftOut }) {
   if (!rest && !failures.length && coverage.is_listed)
     return none("In no capture", `It is in none of the ${count(examined, "capture")}.`);
   const elsewhere = rest
-    ? `It may be in the other ${rest.toLocaleString("en")}.`
+    ? `It may be in the other ${digits(rest)}.`
     : `It may be in ${failures.length ? "an archive that did not answer" : "captures that could not be listed"}.`;
   return partial(`Not in the ${count(examined, "capture")} checked`, elsewhere);
 }
@@ -64,6 +64,6 @@ function edgeItem({ appeared, before, after, unread, unknown, is_listed: isListe
       changeLink(before, after, "text", "See the edit"),
     ),
     h("p", "between ", captureLink(before), " and ", captureLink(after)),
-    h("p.meta", `${duration(Date.parse(after.time) - Date.parse(before.time))} apart · ${closeness}`),
+    h("p.meta", `${apart(before, after)} · ${closeness}`),
   );
 }

@@ -15,10 +15,11 @@ export async function archiveName(capture, signal) {
 }
 
 /** `side` tells a comparison's two captures apart. */
-export function cautions({ capture, flaw, gap, redirects = [], skipped = [] }, side) {
+export function cautions({ capture, flaw, gap, bytes_from: bytesFrom, redirects = [], skipped = [] }, side) {
   const remarks = [
     gap && sentence(`${gap}.`),
     capture.estimated && `The time is estimated from the impossible stamp ${capture.stamp}.`,
+    bytesFrom && `Its bytes are those of ${bytesFrom}, which the archive lists with the same digest.`,
     ...redirects.map((hop) => `Redirected from ${hop.url} (${hop.status}, ${moment(hop.time)}).`),
     ...skipped.map((skip) => `Skipped: ${skip}`),
   ].filter(Boolean);

@@ -2,7 +2,7 @@
 
 import { call, follow, latestOf } from "../api.js";
 import { button, fill, h } from "../dom.js";
-import { count, days, facts } from "../format.js";
+import { count, days, digits, facts } from "../format.js";
 import { failuresState, load, notesList, partial } from "../states.js";
 import { reportButton } from "./report.js";
 
@@ -83,10 +83,10 @@ export class Question {
 
 function coverage({ coverage: { known, read, same_digest: same, unknown, unread, ...gap }, next }, further) {
   if (!known) return null;
-  const tally = `${read.toLocaleString("en")} of ${count(known, "capture")} read`;
+  const tally = `${digits(read)} of ${count(known, "capture")} read`;
   const others = facts(
     same && `${count(same, "other")} with the same bytes`,
-    unknown && `${unknown} unreadable or errors`,
+    unknown && `${digits(unknown)} unknown (errors, cut or unreadable)`,
   );
   if (!unread && gap.is_listed) return h("p.meta.coverage", facts(tally, others));
   const widest =

@@ -2,7 +2,7 @@
 
 import { addressOf, call } from "../api.js";
 import { h } from "../dom.js";
-import { bare, clock, day, facts, sentence } from "../format.js";
+import { bare, clock, day, sentence } from "../format.js";
 import { tabLink } from "../router.js";
 import { failuresState, load, more, none, notesList, partial } from "../states.js";
 import { markWords, reveal } from "./marks.js";
@@ -30,7 +30,7 @@ export function showReader(panel, { command, address, format, wanted, asked = {}
     const tab = format in TABS ? format : wanted.find || wanted.query ? "text" : "page";
     const result = await read({ ...named, format: ["article", "raw"].includes(tab) ? tab : "markdown" });
     const { excerpt, failures = [], notes = [] } = result;
-    const served = result.served ?? { capture: result.capture };
+    const served = result.served ?? { ...result, bytes_from: result.entries[0]?.bytes_from };
     const { capture } = served;
     // The source format has no title, and a citation should not depend on the tab that is open.
     const { title } =
@@ -52,24 +52,8 @@ export function showReader(panel, { command, address, format, wanted, asked = {}
         formatTabs(TABS, tab === "page" && !looks ? "text" : tab),
         h(".actions", capture && actions(capture)),
       ),
-      h(
-        "header.capture",
-        capture &&
-          h(
-            "p.overline",
-            h("time", day(capture.time)),
-            ` · ${facts(clock(capture.time), archive ?? "Your own copy")}`,
-          ),
-        h("h2", { dir: "auto" }, title || bare(capture?.url ?? "Untitled")),
-        capture &&
-          h(
-            "details",
-            h("summary.meta", "Origin and citation"),
-            provenance(capture, excerpt, archive),
-            citation(capture, title, archive),
-          ),
-      ),
-      cautions({ capture: {}, ...(capture && served) }),
+      heading(capture, title, excerpt, archive),
+      capture && cautions(served),
       excerpt.partial &&
         partial(
           "Only part of this page is here",
@@ -83,6 +67,23 @@ export function showReader(panel, { command, address, format, wanted, asked = {}
           : none(nothing, "“Origin and citation” describes the file.")),
     ];
   });
+}
+
+/** A file of entries has no capture. */
+function heading(capture, title, excerpt, archive) {
+  const name = h("h2", { dir: "auto" }, title || bare(capture?.url ?? "Untitled"));
+  if (!capture) return h("header.capture", name);
+  const origin = [provenance(capture, excerpt, archive), citation(capture, title, archive)];
+  return h(
+    "header.capture",
+    h(
+      "p.overline",
+      h("time", day(capture.time)),
+      ` · ${clock(capture.time)} · ${archive ?? "Your own copy"}`,
+    ),
+    name,
+    h("details", h("summary.meta", "Origin and citation"), origin),
+  );
 }
 
 function fromNode(node) {

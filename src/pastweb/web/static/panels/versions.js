@@ -1,7 +1,7 @@
 // The page's versions, newest first.
 
 import { h } from "../dom.js";
-import { count, DAY_MS, day, facts, sentence } from "../format.js";
+import { count, DAY_MS, day, digits, facts, sentence } from "../format.js";
 import { captureLink, changeLink } from "./links.js";
 
 const TINTS = 4;
@@ -40,10 +40,10 @@ function withoutBriefLapses(versions) {
 export const versionList = (versions, format) =>
   h("ol.version-list", versions.map((version, index) => item(version, index, format)).reverse());
 
-export const wordCounts = ({ words: [added, removed] }) => [
-  h("ins", `+${added.toLocaleString("en")}`),
+export const wordCounts = ([added, removed]) => [
+  h("ins", `+${digits(added)}`),
   " ",
-  h("del", `−${removed.toLocaleString("en")}`),
+  h("del", `−${digits(removed)}`),
 ];
 
 function item(version, index, format) {
@@ -60,7 +60,7 @@ function item(version, index, format) {
       "header",
       captureLink(first),
       number && h("span.meta", `v${number}${version.same_as ? " again" : ""}`),
-      changes > 0 && changeLink(previous, first, format, wordCounts(version)),
+      changes > 0 && changeLink(previous, first, format, wordCounts(version.words)),
     ),
     flaw && h("p.flaw", sentence(flaw)),
     h("p.meta", extent),

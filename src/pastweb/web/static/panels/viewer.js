@@ -1,7 +1,7 @@
 // What is open under the chart: the changelog, one capture to read, or two to compare.
 
 import { addressOf, latestOf } from "../api.js";
-import { button, fill, form, h, input } from "../dom.js";
+import { button, fill, form, h, input, keyButton } from "../dom.js";
 import { day } from "../format.js";
 import { go, hrefWith, note, restart, tabLink } from "../router.js";
 import { loading } from "../states.js";
@@ -17,8 +17,12 @@ export class Viewer {
   fallback = null;
   /** Whether enough is listed to say which capture is nearest a time. */
   isListed = false;
-  changelog = h("section.panel", { "aria-label": "Changelog" }, loading("Waiting for an archive to answer…"));
-  #panel = h("section.panel", { "aria-label": "Capture" });
+  changelog = h(
+    "section.card.panel",
+    { "aria-label": "Changelog" },
+    loading("Waiting for an archive to answer…"),
+  );
+  #panel = h("section.card.panel", { "aria-label": "Capture" });
   #sheet = h("div");
   #tabs = h("nav.tabs", { "aria-label": "Shown" });
   #steps = h(".actions.steps");
@@ -101,19 +105,17 @@ export class Viewer {
 
   /** It outlives what is shown, so that no key press is dropped and the focus stays. */
   #bar() {
-    const control = (label, title, key, move) =>
-      button(label, move, { "data-key": key, title: `${title} (${key})` });
     fill(
       this.#steps,
       h(
         ".segments",
-        control("‹ Earlier", "The capture before", "[", () => this.#step(-1)),
-        control("Later ›", "The capture after", "]", () => this.#step(1)),
+        keyButton("‹ Earlier", "The capture before", "[", () => this.#step(-1)),
+        keyButton("Later ›", "The capture after", "]", () => this.#step(1)),
       ),
       h(
         ".segments",
-        control("« Older version", "The version before", "{", () => this.#stepVersion(-1)),
-        control("Newer version »", "The version after", "}", () => this.#stepVersion(1)),
+        keyButton("« Older version", "The version before", "{", () => this.#stepVersion(-1)),
+        keyButton("Newer version »", "The version after", "}", () => this.#stepVersion(1)),
       ),
     );
     const submit = h("button", "Go");
@@ -178,10 +180,7 @@ export class Viewer {
       const held = asPick(capture);
       this.#hold([held]);
       return [
-        button("Compare with…", () => this.#setPicking(true), {
-          "data-key": "c",
-          title: "Pick a second capture (c)",
-        }),
+        keyButton("Compare with…", "Pick a second capture", "c", () => this.#setPicking(true)),
         button("Compare with live", () => this.#fetchLive(held.address), {
           title: "Fetches the page from its own site",
         }),

@@ -2,7 +2,7 @@
 
 import { call, latestOf } from "../api.js";
 import { dateFields, field, form, h, marked, searchBar } from "../dom.js";
-import { bare, count, day, facts } from "../format.js";
+import { bare, count, day, digits, facts } from "../format.js";
 import { showReader } from "../panels/reader.js";
 import { changing, go, href } from "../router.js";
 import { load, moreOf, none, notesList, partial } from "../states.js";
@@ -13,7 +13,7 @@ const KINDS = { fetch: "Fetched", search: "Web search", capture: "Archived", req
 export function archiveView(values, signal) {
   const { q, site, from, to } = values;
   const results = h("section.results");
-  const panel = h(".panel");
+  const panel = h(".card.panel");
   const close = h("a.button", { ...changing({ id: null, format: null }), "data-key": "Escape" }, "Close");
   const reader = h(
     "section.reader",
@@ -105,10 +105,10 @@ function filtersHint({ site, date_from: from, date_to: to }) {
 }
 
 function paged(command, first, signal) {
-  const list = h("ul.entries");
+  const list = h("ul.card.entries");
   const extend = ({ hits: found, entries: listed, continuation }) => {
     list.append(...(found ?? listed).map(entryItem));
-    const label = `Show more (${(first.total - list.childElementCount).toLocaleString("en")} left)`;
+    const label = `Show more (${digits(first.total - list.childElementCount)} left)`;
     const next = async () => extend(await call(command, continuation, signal));
     return continuation && moreOf(list, label, signal, next);
   };

@@ -9,16 +9,9 @@ export function providersView(_, signal) {
   const list = h("div");
   load(list, "Reading the settings…", signal, async () => {
     const { providers } = await call("providers", {}, signal);
-    return [
-      group(
-        "Asked by default",
-        providers.filter((provider) => provider.in_all),
-      ),
-      group(
-        "Asked only by name",
-        providers.filter((provider) => !provider.in_all),
-      ),
-    ];
+    const byDefault = providers.filter((provider) => provider.in_all);
+    const byName = providers.filter((provider) => !provider.in_all);
+    return [group("Asked by default", byDefault), group("Asked only by name", byName)];
   });
   const hint = [
     "This page contacts no archive. To try each one, run ",
@@ -43,7 +36,7 @@ function card(provider) {
     (needs && ["partial", "Needs set-up"]) ||
     (failure && ["partial", "Failed last time"]) || ["good", "Can be asked"];
   return h(
-    "li",
+    "li.card",
     h("header", h("code", provider.name), h(`span.badge.${look}`, standing)),
     h("h3", provider.title || provider.name),
     h("p.meta", provider.reads_bodies ? reading : "Lists captures, but gives no pages"),

@@ -140,13 +140,13 @@ function recurring(changes) {
     h(
       "section.group",
       h("h2", "Across the site", h("span.meta", "taken as surroundings, and in no total")),
-      h("ul.pages.compared", changes.map(item)),
+      h("ul.card.pages.compared", changes.map(item)),
     )
   );
 }
 
 function pageList(pages, first, signal) {
-  const list = h("ul.pages.compared");
+  const list = h("ul.card.pages.compared");
   const extend = (by) => {
     list.append(...pages.slice(list.childElementCount).slice(0, by).map(pageItem));
     const left = pages.length - list.childElementCount;
@@ -173,8 +173,7 @@ function pageItem(page) {
     page.doubt,
     !status && page.detail,
   );
-  const size =
-    changes > 0 && h("p.meta", wordCounts({ words: [page.words_added, page.words_removed] }), " words");
+  const size = changes > 0 && h("p.meta", wordCounts([page.words_added, page.words_removed]), " words");
   const hidden = changes - passages.length;
   return h(
     "li",

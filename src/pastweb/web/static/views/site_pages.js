@@ -76,7 +76,7 @@ function nothing({ failures }, { url, target, type, from, to, state }) {
 
 /** One row for each page, on one scale of years, however many batches they come in. */
 class Rows {
-  list = h("ul.pages");
+  list = h("ul.card.pages");
   #byPage = new Map();
   #firstYear = new Date().getUTCFullYear();
   #count = h("span");

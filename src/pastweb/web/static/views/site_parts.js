@@ -1,7 +1,7 @@
 // What a site's listing and its comparison both show.
 
 import { h } from "../dom.js";
-import { bare, sentence } from "../format.js";
+import { bare, digits, sentence } from "../format.js";
 import { changing, href, params } from "../router.js";
 import { none } from "../states.js";
 
@@ -15,13 +15,7 @@ export function pageAddress(capture, values = {}) {
 
 /** How many pages are in each of `states`. Each number leads to those pages alone, unless it is `unlisted`. */
 export function totalsCard(answer, states, current, { unlisted = "", action = null } = {}) {
-  const {
-    target,
-    totals,
-    folders = totals.folders,
-    words_removed: removed = [],
-    words_added: added = [],
-  } = answer;
+  const { target, totals, folders = totals.folders } = answer;
   if (!totals.pages) return null;
   const held = states.filter((state) => totals[state] || state === current);
   const tile = (state, number, label) =>
@@ -32,7 +26,7 @@ export function totalsCard(answer, states, current, { unlisted = "", action = nu
         "data-state": state,
         "aria-current": state === (current ?? null) && "true",
       },
-      h("b", number.toLocaleString("en")),
+      h("b", digits(number)),
       ` ${label}`,
     );
   const share = (state) => {
@@ -44,11 +38,11 @@ export function totalsCard(answer, states, current, { unlisted = "", action = nu
     const url = path.startsWith("/") ? hostOf(target) + path : path;
     return h("span", h("a", changing({ url, state: "gone" }), path), ` ${gone} of ${pages}`);
   };
-  const word = (tag) => (one) => h("span", h(tag, one.word), ` ${one.count.toLocaleString("en")}`);
-  const line = (label, parts) => parts.length > 0 && [h("dt.overline", label), h("dd", parts)];
+  const word = (tag) => (one) => h("span", h(tag, one.word), ` ${digits(one.count)}`);
+  const line = (label, parts) => parts?.length > 0 && [h("dt.overline", label), h("dd", parts)];
   const all = `${totals.pages === 1 ? "page" : "pages"}${totals.is_final ? "" : " so far"}`;
   return h(
-    "section.totals",
+    "section.card.totals",
     h(
       "nav",
       { "aria-label": "Show only" },
@@ -59,8 +53,8 @@ export function totalsCard(answer, states, current, { unlisted = "", action = nu
     h(
       "dl",
       line("Gone by folder", folders.map(folder)),
-      line("Words most removed", removed.map(word("del"))),
-      line("Words most added", added.map(word("ins"))),
+      line("Words most removed", answer.words_removed?.map(word("del"))),
+      line("Words most added", answer.words_added?.map(word("ins"))),
     ),
     action && h(".actions", action),
   );

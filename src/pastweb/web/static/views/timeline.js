@@ -31,7 +31,7 @@ function addressForm({ url, provider, collection, from, to }) {
   const narrowing = h(
     "details.options",
     { open: Boolean(provider || collection || from || to) },
-    h("summary", "Dates and archives"),
+    h("summary.meta", "Dates and archives"),
     h(
       ".fields",
       dateFields(from, to),
@@ -251,7 +251,7 @@ function headline({ total, unanswered, isUnanswered, isSettled, isThinned, exten
     return [isUnanswered ? "No answer" : badge ? "None in the archives that answered" : "No captures", badge];
   const distinct = new Set(versions?.map((version) => version.number).filter(Boolean)).size;
   const [first, last] = extent.map((time) => h("time", day(time)));
-  const dates = first.isEqualNode(last) ? [" on ", first] : [" from ", first, " to ", last];
+  const dates = day(extent[0]) === day(extent[1]) ? [" on ", first] : [" from ", first, " to ", last];
   const found = distinct > 0 && [", ", h("b", count(distinct, "version")), " found"];
   return [
     h(
