@@ -195,10 +195,59 @@ def test_a_link_is_mended_in_its_formats_way(mended, name, before, after):
         ("a.adoc", "OLD[a].", "OLD[a] (NEW[archived])."),
         ("a.org", "[[OLD][a]].", "[[OLD][a]] ([[NEW][archived]])."),
         ("a.ris", "UR  - OLD\r\nER  - \r\n", "UR  - OLD\r\nUR  - NEW\r\nER  - \r\n"),
+        ("a.ris", "UR  - OLD \rER  - \r", "UR  - OLD\rUR  - NEW \rER  - \r"),
+        ("a.md", "[a](OLD){.wide}", "[a](OLD){.wide} ([archived](NEW))"),
+        ("a.md", "a <a href='OLD'>b</a>", "a <a href='OLD'>b</a> (<a href=\"NEW\">archived</a>)"),
+        ("a.bib", "@misc{a, url = {{OLD}}}", "@misc{a, url = {{OLD}}, archiveurl = {NEW}}"),
+        ("a.wiki", "[OLD [[a]] b]", "[OLD [[a]] b] {{webarchive |url=NEW |date=2019-03-01}}"),
+        ("a.typ", '#link("OLD")[a [b] c]', '#link("OLD")[a [b] c] (#link("NEW")[archived])'),
+        (
+            "a.ipynb",
+            r'{"cells":[{"cell_type":"markdown","source":["[a](OLD \"T\")\n"]}]}',
+            r'{"cells":[{"cell_type":"markdown","source":["[a](OLD \"T\") ([archived](NEW))\n"]}]}',
+        ),
     ],
 )
 def test_the_original_can_be_kept(mended, name, before, after):
     assert mended(name, before, keep_original=True) == after
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "[a]:\n  OLD"),
+        ("a.rst", ".. _a:\n   OLD\n\n.. image::\n   OLD\n\n:download:`a <OLD>`"),
+        ("a.html", "<a href=OLD>a<a name=b>b</a>"),
+        ("a.bib", '@misc{a, url = "OLD" # "b"}\n@misc{b, url = {OLD}, archiveurl = {}}'),
+    ],
+)
+def test_no_capture_is_put_where_it_would_break_the_markup(mended, name, text):
+    assert mended(name, text, keep_original=True) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tex", r"\url{OLD\page} \newcommand{\issue}[1]{\href{OLD/#1}{#1}}"),
+        ("a.bib", "@misc{a, url = {OLD}, title = {A}, archiveurl = {https://web.archive.org/web/2019/OLD}}"),
+        ("a.rst", "`OLD`_"),
+        ("a.adoc", "---- \nOLD\n---- \n"),
+    ],
+)
+def test_what_only_looks_like_a_dead_link_stays(mended, name, text):
+    assert mended(name, text) == text
+
+
+def test_the_end_of_a_cdata_section_is_no_part_of_a_url(write):
+    assert [link.url for link in read(write, "a.xml", "<a><![CDATA[<br>@/1]]></a>")] == [f"{A}1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.tex", "% a\r@/1"), ("a.org", "# a\r@/1"), ("a.yml", "# a\rurl: @/1"), ("a.adoc", "// a\r@/1")],
+)
+def test_a_carriage_return_alone_ends_a_comment(write, name, text):
+    assert [link.url for link in read(write, name, text)] == [f"{A}1"]
 
 
 def test_a_notebook_is_mended_in_its_markdown_alone(mended):

@@ -51,16 +51,17 @@ def _changes(
     if not link.escape:
         raise NotRewritten("a longer URL would break its table or title")
     written = link.escape(found.url_for(link.url))
-    if not (keep_original or link.additions):
+    if not (keep_original or link.fields):
         yield link.start, link.end, written
         return
-    if not (additions := link.additions or source.format.additions(source.text, link)):
+    if not (additions := link.fields or (link.beside and (link.beside,))):
         raise NotRewritten("a second link cannot stand beside it")
     assert found.capture
+    line_end = re.search(r"\r\n?|\n", source.text)
     values = {
         "URL": written,
         "DATE": f"{found.capture.time:%Y-%m-%d}",
-        "\n": "\r\n" if "\r\n" in source.text else "\n",
+        "\n": line_end[0] if line_end else "\n",
     }
     for start, end, words in additions:
         yield start, end, re.sub("URL|DATE|\r?\n", lambda name: values[name[0].lstrip("\r")], words)

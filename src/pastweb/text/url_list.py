@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
 from pastweb.errors import InvalidArgument
+from pastweb.files import path_of
 from pastweb.model.target import parse_target
 from pastweb.text import cells
 from pastweb.text.written_links import line_starts
@@ -31,15 +31,16 @@ class UrlList(NamedTuple):
 
 def read_url_list(name: str, max_bytes: int) -> UrlList:
     """Blocking. It has at least one row, and each address is a valid target."""
+    path = path_of(name, "file")
     try:
-        with (path := Path(name).expanduser()).open("rb") as file:
+        with path.open("rb") as file:
             data = file.read(max_bytes + 1)
         if len(data) > max_bytes:
             raise InvalidArgument.of("file", f"{name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
         found = parse_url_list(data, is_table=path.suffix.lower() in (".csv", ".tsv"))
     except InvalidArgument:
         raise
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InvalidArgument.of("file", f"{name!r} cannot be read: {cause}") from error
     if not found.rows:

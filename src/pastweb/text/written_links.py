@@ -29,6 +29,8 @@ REST_OF_A_FILE_NAME = (
 _GOES_ON = rf"(?<=[^\W\d])[.!]|[ \t]*\r?\n[ \t]*(?!\S*://)(?:\w[\w%~-]*[/_=&?-]|[\w%-]+{_EXTENSION})\S*"
 """What may be the rest of a URL in plain text: the full stop of `/Apple_Inc.`, or its next line."""
 _BREAKS_OFF = r"[{\\(…]|\[(?!/)|\.\.\."
+_STANDS_FREE = re.compile(r"(?<![^\s(\ufeff])(?<!\]\()(?<!\]:\s)")
+"""Not so the target of a Markdown link, which plain text often holds."""
 
 
 class Addition(NamedTuple):
@@ -53,8 +55,13 @@ class Link(Struct, frozen=True, gc=False):
     """A capture of it stands beside it."""
     cited: str = ""
     """The day, month or year when its author read it."""
-    additions: tuple[Addition, ...] = ()
+    beside: Addition | None = None
+    """How a capture can follow it. None where the markup has no room for a second link."""
+    fields: tuple[Addition, ...] = ()
     """Where its markup has fields for a capture, they are filled and the link stays."""
+
+    def followed_by(self, words: str, position: int) -> "Link":
+        return replace(self, beside=Addition(position, position, words))
 
 
 def absolute(address: str) -> str | None:
@@ -95,6 +102,13 @@ def bare_links(text: str, start: int = 0, end: int | None = None) -> Iterator[Li
             yield replace(link, longer=link.url + more)
         else:
             yield link
+
+
+def in_prose(text: str, link: Link) -> Link:
+    """A capture can follow a URL that stands free or in angle brackets."""
+    if text.endswith("<", 0, link.start) and text.startswith(">", link.end):
+        return link.followed_by(" (archived: <URL>)", link.end + 1)
+    return link.followed_by(" (archived: URL)", link.end) if _STANDS_FREE.match(text, link.start) else link
 
 
 def line_starts(text: str) -> list[int]:

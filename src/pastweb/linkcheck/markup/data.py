@@ -114,12 +114,15 @@ def _in_strings(strings: list[re.Match[str]], find: Finder) -> Iterator[Link]:
         index = bisect_right(offsets, offset) - 1
         return pieces[index][0] + offset - offsets[index]
 
+    def end_of(offset: int) -> int:
+        escaped = re.compile(_ESCAPE).match(strings[0].string, last := place(offset - 1))
+        return escaped.end() if escaped else last + 1
+
     for link in find("".join(piece for _, piece in pieces)):
-        source, start, last = strings[0].string, place(link.start), place(link.end - 1)
-        escaped = re.compile(_ESCAPE).match(source, last)
-        end = escaped.end() if escaped else last + 1
-        slash = "\\/" if "\\/" in source[start:end] else "/"
-        quote = partial(_quoted, slash)
+        start, end = place(link.start), end_of(link.end)
+        quote = partial(_quoted, "\\/" if "\\/" in strings[0].string[start:end] else "/")
+        if link.beside:
+            link = link.followed_by(quote(link.beside.words), end_of(link.beside.end))
         yield replace(link, start=start, end=end, escape=partial(_escaped_with, link, quote))
 
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from pastweb.errors import InvalidArgument
-from pastweb.files import sync
+from pastweb.files import path_of, sync
 from pastweb.linkcheck.markup import dates, formats
 from pastweb.linkcheck.patch import Edit, edited
 from pastweb.model import urls
@@ -38,7 +38,6 @@ class SourceFile(Struct, frozen=True):
     data: bytes
     encoding: str
     text: str
-    format: formats.Format
     links: list[Link]
     line_starts: list[int]
 
@@ -95,8 +94,9 @@ def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> lis
 
 
 def read_source(name: str, max_bytes: int) -> SourceFile:
+    path = path_of(name, "files")
     try:
-        path = Path(name).resolve()
+        path = path.resolve()
         if path.exists() and not path.is_file():
             raise InvalidArgument.of("files", f"{name!r} is not a file; name the files themselves")
         if path.stat().st_size > max_bytes:
@@ -116,10 +116,11 @@ def read_source(name: str, max_bytes: int) -> SourceFile:
         raise InvalidArgument.of("files", f"{name!r} is not valid {encoding}; save it as UTF-8") from error
     if "\0" in text or data.startswith(b"%PDF-"):
         raise InvalidArgument.of("files", f"{name!r} is not text: it holds NUL bytes, or is a PDF")
-    format = named or formats.by_content(name, text)
+    scanned = re.sub(r"\r(?!\n)", "\n", text)  # an old Mac's line ends, which patterns do not take for any
+    format = named or formats.by_content(name, scanned)
     with_dates = dates.with_dates_of_rows if format is formats.TABLE else dates.with_dates
-    links = with_dates(text, list(_in_context(text, list(format.find(text)))))
-    return SourceFile(name, path, data, encoding, text, format, links, line_starts(text))
+    links = with_dates(scanned, list(_in_context(scanned, list(format.find(scanned)))))
+    return SourceFile(name, path, data, encoding, text, links, line_starts(text))
 
 
 def _in_context(text: str, links: list[Link]) -> Iterator[Link]:

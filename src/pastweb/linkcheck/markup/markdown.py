@@ -9,13 +9,14 @@ from markdown_it import MarkdownIt
 from markdown_it.common.utils import unescapeAll
 from msgspec.structs import replace
 
-from pastweb.linkcheck.markup.html import html_links
+from pastweb.linkcheck.markup.html import ANCHOR, html_links
 from pastweb.text.written_links import (
     BARE_URL,
     Link,
     absolute,
     as_bare,
     bare_link,
+    in_prose,
     line_starts,
     percent_encoded,
 )
@@ -25,6 +26,8 @@ _PAIR = rf"\((?:{_IN_DESTINATION}|\({_IN_DESTINATION}{{0,200}}+\)){{0,200}}+\)"
 _DESTINATION = re.compile(
     rf"[ \t]*+(?:[\r\n]++[ \t>]*+)?(?:<([^<>\r\n]*+)>|((?:{_IN_DESTINATION}|{_PAIR})++))"
 )
+_LINK_END = re.compile(r"""(?:\s++(?:"[^"]*+"|'[^']*+'))?\s*+\)(?:\{[^{}\r\n]*+\})?""")
+"""A title, the bracket, and the attributes that Pandoc and kramdown allow after it."""
 _FRONT_MATTER = re.compile(
     r"(?s)\A\ufeff?(?:---|\+\+\+)[ \t]*(?=[\r\n]\s*(?:#|[\w\"'. -]+[:=]\s|\[))"
     r".*?[\r\n](?:---|\+\+\+|\.\.\.)[ \t]*(?![^\r\n])"
@@ -68,6 +71,7 @@ class _Inline:
         self._bare: list[Link] = []
         self._open_labels: list[int] = []
         self._anchor_start = end
+        self._anchor_link: int | None = None
         self._closers: defaultdict[str, list[int]] = defaultdict(list)
         for match in re.compile(r"`+|-->|</\w+>").finditer(text, start, end):
             self._closers[match[0].lower()].append(match.end())
@@ -84,14 +88,14 @@ class _Inline:
             elif match["closing"] and self._open_labels:
                 self._close_label(self._open_labels.pop(), match)
             elif match["autolink"]:
-                self._links.append(Link(match["autolink"], *match.span("autolink"), percent_encoded))
+                link = Link(match["autolink"], *match.span("autolink"), percent_encoded)
+                self._links.append(in_prose(self._text, link))
             elif match["tag"]:
                 self._take_tag(match)
             elif match["anchor_end"]:
-                self._drop_bare_since(self._anchor_start)
-                self._anchor_start = self._end
+                self._close_anchor()
             elif match["bare"]:
-                link = bare_link(match[0], match.start(), "_~")
+                link = in_prose(self._text, bare_link(match[0], match.start(), "_~"))
                 breaks_off = self._text.startswith(("{", "...", "…"), link.end)
                 self._bare.append(
                     replace(link, url=unescapeAll(link.url), escape=_as_bare, is_doubtful=breaks_off)
@@ -104,9 +108,16 @@ class _Inline:
             self._position = ends[index]
 
     def _take_tag(self, tag: re.Match[str]) -> None:
-        self._links += html_links(self._text, *tag.span())
+        found = list(html_links(self._text, *tag.span()))
         if re.match(r"(?i)<a\s", tag[0]):
-            self._anchor_start = tag.end()
+            self._anchor_start, self._anchor_link = tag.end(), len(self._links) if found else None
+        self._links += found
+
+    def _close_anchor(self) -> None:
+        self._drop_bare_since(self._anchor_start)
+        if (index := self._anchor_link) is not None:
+            self._links[index] = self._links[index].followed_by(ANCHOR, self._position)
+        self._anchor_start, self._anchor_link = self._end, None
 
     def _close_label(self, label_start: int, closing: re.Match[str]) -> None:
         is_definition = closing[0] == "]:"
@@ -117,7 +128,11 @@ class _Inline:
         if closing[0] != "]" and (destination := _DESTINATION.match(self._text, self._position, self._end)):
             self._position, part = destination.end(), destination.lastindex or 0
             if url := absolute(unescapeAll(destination[part])):
-                self._links.append(Link(url, *destination.span(part), _as_destination))
+                link = Link(url, *destination.span(part), _as_destination)
+                has_room = not (is_definition or self._text.endswith("!", 0, label_start))
+                if has_room and (end := _LINK_END.match(self._text, self._position, self._end)):
+                    link = link.followed_by(" ([archived](URL))", end.end())
+                self._links.append(link)
         elif not closing["reference"]:
             return
         self._drop_bare_since(label_start)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from pastweb.text.written_links import BARE_URL, Link, bare_link, line_starts, percent_encoded
+from pastweb.text.written_links import BARE_URL, Link, bare_link, in_prose, line_starts, percent_encoded
 
 _Kind = Literal["prose", "aligned", "skipped"]
 
@@ -17,12 +17,15 @@ _LITERAL_DIRECTIVE = (
 _COMMENT = r"\.\.(?:$| +(?![_\[|]|[\w:+.-]+ ?::))"
 _SIMPLE_TABLE_BORDER = r"=+(?: +=+)+"
 _UNDERLINE = r"([=~^\"'`#*+_-])\1{3,}"
+_BEFORE_AN_ARGUMENT = re.compile(r"(?m)(?:^[ \t\ufeff]*+(?:\.\. |__ |:[\w-]+: ).*|::\s*)\Z")
+_LOOK_BACK_CHARS = 500
 _MARKUP = re.compile(
     rf"""
       ``(?:[^`]|`(?!`))++``
     | :(?:code|samp|literal|command|file):`[^`]*+`
+    | `(?i:https?)://[^`\s<]++`_
     | `[^`<]*+<(?P<embedded>(?i:https?)://[^`<>]++)>`__?
-    | ^[ \t\ufeff]*+(?:\.\.[ ]_(?:`[^`\r\n]*+`|[^:\r\n]++):|__)[ \t]++
+    | ^[ \t\ufeff]*+(?:\.\.[ ]_(?:`[^`\r\n]*+`|[^:\r\n]++):|__)(?:[ \t]*+\r?\n)?[ \t]++
       (?P<target>(?i:https?)://\S++(?:[ \t]*+\r?\n[ \t]++(?!\.\.\s|__\s)\S++(?=[ \t]*+\r?$))*+)
     | (?P<bare>{BARE_URL})
     """,
@@ -71,10 +74,13 @@ def _kinds(lines: list[str]) -> Iterator[_Kind]:
 def _inline_links(text: str, start: int, end: int) -> Iterator[Link]:
     for match in _MARKUP.finditer(text, start, end):
         if match.lastgroup == "bare":
-            yield bare_link(match[0], match.start())
+            link = bare_link(match[0], match.start())
+            is_argument = _BEFORE_AN_ARGUMENT.search(text, max(link.start - _LOOK_BACK_CHARS, 0), link.start)
+            yield link if is_argument or text.startswith(">`", link.end) else in_prose(text, link)
         elif part := match.lastgroup:
             url = re.sub(r"\\(.)", r"\1", "".join(match[part].split()))
-            yield Link(url, *match.span(part), _as_target)
+            link = Link(url, *match.span(part), _as_target)
+            yield link.followed_by(" (`archived <URL>`__)", match.end()) if part == "embedded" else link
 
 
 def _as_target(url: str) -> str:

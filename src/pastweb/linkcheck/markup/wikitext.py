@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from pastweb.linkcheck.markup.patterns import HTTP, between, finder, with_entities
+from pastweb.linkcheck.markup.patterns import HTTP, Rule, between, finder, with_entities
 from pastweb.text.written_links import Addition, Link, percent_encoded
 
 _URL = rf"{HTTP}(?:[^\s\[\]<>\"|{{}}']|'(?!')|\{{\{{[^\s{{}}]*+\}}\}})++"
 _CITATION = r"(?i)\{\{\s*(?:cite[ _]\w|citation\s*\|)(?:[^{}]|\{\{(?:[^{}]|\{\{[^{}]*+\}\})*+\}\})*+\}\}"
+_WEBARCHIVE = " {{webarchive |url=URL |date=DATE}}"
 _LITERAL = "(?i:nowiki|pre|code|syntaxhighlight|source|math)"
 
 
@@ -32,9 +33,10 @@ def _bare(written: str, start: int) -> Link:
 _links = finder(
     between("<!--", "-->"),
     between(rf"<{_LITERAL}\b[^<>]*+(?<!/)>", f"</{_LITERAL}>"),
-    (rf"\[({_URL})[^\]\n]*+\]", _link),
-    (rf"\|\s*[\w-]*(?i:url)\s*=\s*({_URL})", _link),
-    (f"({_URL})", _bare),
+    Rule(rf"\[({_URL})(?:\[\[[^\]\n]*+\]\]|[^\]\n])*+\]", _link, _WEBARCHIVE),
+    Rule(rf"\|\s*[\w-]*(?i:url)\s*=\s*({_URL})", _link),
+    Rule(rf"(?<![^\s>])(?<!=\s)({_URL})", _bare, _WEBARCHIVE),
+    Rule(f"({_URL})", _bare),
 )
 
 
@@ -62,4 +64,4 @@ def _cited(link: Link, citation: re.Match[str]) -> Link:
             additions.append(Addition(*given.span(3), value))
         else:
             additions.append(Addition(end, end, f"{own[1]}{name}{own[2]}{value}"))
-    return replace(link, additions=tuple(additions))
+    return replace(link, fields=tuple(additions))
