@@ -1,6 +1,7 @@
 import base64
 import gzip
 import hashlib
+import io
 import json
 import os
 import random
@@ -481,6 +482,64 @@ def test_a_saved_page_comes_in_at_its_own_address_and_time(archive, tmp_path, na
     answer = archive.content("https://a.test/fees", provider="local").text()
     assert "2024-03-05T09:00:00Z" in answer
     assert "Café fees are ten euros" in answer
+
+
+ONE_PART = MHTML.partition("Content-Type")[0] + MHTML.partition("----cut\r\n")[2].removesuffix(
+    "----cut--\r\n"
+)
+
+
+def self_extracting(text):
+    file = io.BytesIO()
+    file.write(text.replace("lang=en", "data-sfz").partition("<p>")[0].encode() + b"Please wait...<!--")
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as package:
+        package.writestr("frames/0/index.html", "An advert")
+        package.writestr("index.html", text)
+    return file.getvalue() + b"--></body></html>"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        ONE_PART.encode(),
+        MHTML.encode("utf-8-sig"),
+        MHTML.replace("\nContent-Location: https://a.test/fees", "\nContent-Location: cid:a@b").encode(),
+        self_extracting(SINGLE_FILE),
+    ],
+    ids=["one part", "byte order mark", "no address of its own", "self-extracting"],
+)
+def test_a_saved_page_reads_alike_however_it_was_packed(archive, world, saved, data):
+    _, pages = imported(archive, world, saved("page", data))
+    assert not pages["https://a.test/fees"].partial
+    assert "Café fees are ten euros" in archive.content("https://a.test/fees", provider="local").text()
+
+
+@pytest.mark.parametrize(
+    ("written", "url"),
+    [
+        ("https://a.test/café", "https://a.test/caf%C3%A9"),
+        ("=?utf-8?Q?https://a.test/caf=C3=A9?=", "https://a.test/caf%C3%A9"),
+        ("https://a.test/#/terms", "https://a.test/#/terms"),
+    ],
+)
+def test_a_saved_page_is_filed_under_its_own_address(archive, world, saved, written, url):
+    archive.import_(saved("a.mhtml", MHTML.replace("https://a.test/fees", written).encode()))
+    assert urls_in(world) == [url]
+    assert "ten euros" in archive.content(url, provider="local").text()
+
+
+def test_a_zip_gives_every_kind_of_warc_in_it_and_no_litter(archive, world, saved):
+    zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    as_by_pzstd = b"\x50\x2a\x4d\x18\4\0\0\0size" + zstd.compress(THREE[1])
+    members = {"a.warc": THREE[0], "b.warc.zst": as_by_pzstd, "__MACOSX/._a.warc": b"\0\5\x16\7"}
+    assert not archive.import_(saved("a.zip", zipped(members))).exit_code
+    assert urls_in(world) == [f"{URL}0", f"{URL}1"]
+
+
+def test_a_har_is_not_damaged_by_an_aborted_request_or_a_header_that_is_no_text(archive, saved):
+    page = exchange(URL, {"text": "hi"}, headers=[("Age", 3), ("Vary", None)])
+    result = archive.import_(saved("a.har", har(page | {"response": {}}, page).encode()))
+    assert (result.added, result.passed_over, result.exit_code) == (1, {"got no reply": 1}, 0)
 
 
 def test_an_mhtml_file_that_is_cut_short_is_partial(archive, world, saved):

@@ -23,8 +23,7 @@ from pastweb.warc.stream import Damaged
 
 ACCEPTED = "WARC, ARC, WACZ, HAR, MHTML, SingleFile or JSONL"
 
-_WARC_SUFFIXES = (".warc", ".warc.gz", ".warc.zst", ".arc", ".arc.gz")
-SUFFIXES = (*_WARC_SUFFIXES, ".wacz", ".har", ".mhtml", ".mht", entries.SUFFIX)
+SUFFIXES = (*reader.SUFFIXES, ".wacz", ".har", ".mhtml", ".mht", entries.SUFFIX)
 _START_BYTES = 4096
 _LINE_CHARS_PER_BYTE = 8
 """A line holds a page as Markdown, and perhaps as escaped HTML too."""
@@ -74,7 +73,7 @@ def files_named(paths: list[str], *, is_for_workers: bool) -> list[File]:
 
 
 def _is_named_as_source(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and not name.startswith("._")
+    return reader.has_suffix(name, SUFFIXES)
 
 
 def _is_single_file(path: Path) -> bool:
@@ -113,7 +112,7 @@ def contents(
     file.seek(0)
     if wacz.is_one(start):
         yield from _in_package(wacz.Package(file), max_bytes, on_read)
-    elif reader.is_one(start) or name.lower().endswith(_WARC_SUFFIXES):
+    elif reader.is_one(start) or name.lower().endswith(reader.SUFFIXES):
         for offset, found in WarcFile(file, name, max_bytes).with_offsets():
             on_read(offset)
             yield found

@@ -30,7 +30,7 @@ _CHARS_PER_BYTE = 4
 
 class _Header(Struct):
     name: str
-    value: str
+    value: str | int | None = None
 
 
 class _Request(Struct):
@@ -46,7 +46,8 @@ class _Content(Struct, rename="camel"):
 
 
 class _Response(Struct):
-    status: int
+    status: int | None = None
+    """A request that was aborted may have none."""
     headers: tuple[_Header, ...] = ()
     content: _Content | None = None
     error: object = msgspec.field(name="_error", default=None)
@@ -56,7 +57,7 @@ class _Response(Struct):
 class _HarEntry(Struct, rename="camel"):
     started_date_time: str
     request: _Request
-    response: _Response
+    response: _Response = msgspec.field(default_factory=_Response)
 
 
 def is_one(start: str) -> bool:
@@ -126,14 +127,14 @@ def _document(entry: _HarEntry, max_bytes: int) -> Document | str:
     response, content = entry.response, entry.response.content or _Content()
     if not (url := urls.clean(entry.request.url)):
         return "not HTTP"
-    if not 200 <= response.status < 1000:
+    if not 200 <= (response.status or 0) < 1000:
         return "got no reply"
     if entry.request.method.upper() in ("HEAD", "OPTIONS"):
         return "not a request for the page"
     headers: Headers = tuple(
-        (one.name, one.value.encode(errors="replace").decode())
+        (one.name, str(one.value).encode(errors="replace").decode())
         for one in response.headers
-        if re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", one.name, re.ASCII)
+        if one.value is not None and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", one.name, re.ASCII)
     )
     content_type = header(headers, "content-type") or content.mime_type or ""
     if (body := _from_base64(content)) is None:

@@ -16,6 +16,8 @@ from pastweb.net.codings import GZIP_MAGIC, unchunked
 from pastweb.warc.stream import GZIP, GZIP_WINDOW, ZSTD_STARTS, Break, ByteStream, Damaged, salvage, zstandard
 from pastweb.warc.writer import BLANK_LINE
 
+SUFFIXES = (".warc", ".warc.gz", ".warc.zst", ".arc", ".arc.gz")
+
 _ARC_LINE = (
     rb"((?:https?|ftp|dns|filedesc):[^\n]{1,4096}?) [\d.a-f:-]+ (\d{12,14}) [^\n]{0,512} (\d{1,18})\r?\n"
 )
@@ -71,6 +73,11 @@ def url_in(fields: dict[str, str]) -> str:
 def _damaged(offset: int, fields: dict[str, str], reason: str) -> Damaged:
     url = url_in(fields)[:200]
     return Damaged(f"byte {offset}", f"{reason} ({url})" if url else reason)
+
+
+def has_suffix(name: str, suffixes: tuple[str, ...]) -> bool:
+    """A Mac keeps the attributes of `NAME` in a file `._NAME`."""
+    return name.lower().endswith(suffixes) and not name.startswith("._")
 
 
 def is_one(start: bytes) -> bool:

@@ -1,10 +1,12 @@
 """A page that a browser or an office program saved as one file: MHTML, or HTML from SingleFile."""
 
 import re
+import zipfile
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import IO
+from typing import IO, TYPE_CHECKING
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -13,11 +15,16 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import times, urls
 from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document, cut_at_limit, media_type
+from pastweb.warc.wacz import FAULTS, check_methods
+
+if TYPE_CHECKING:
+    from email.message import Message
 
 _NO_ADDRESS = "https://saved.invalid/"
 _FILE_BYTES_PER_BYTE = 4
 """Room for the page's images, and for base64."""
-_MHTML = re.compile(r"(?i)(?:.+\n)*?content-type:\s*multipart/related")
+_MHTML = re.compile(r"(?i)(?:.+\n)*?(?:content-type:\s*multipart/related|content-location:)")
+"""A page with no images may be saved as one part."""
 _SINGLE_FILE = re.compile(r"<!--\s*(?:Page saved with|Archive processed by) SingleFile")
 _SCRIPT_DATE = r"saved date: \w{3} (\w{3} \d\d \d{4} \d\d:\d\d:\d\d GMT[+-]\d{4})"
 
@@ -36,7 +43,20 @@ def read_single_file(file: IO[bytes], start: str, name: str, modified: datetime,
     with suppress(ValueError):
         time = datetime.strptime(saved[1] if saved else "", "%b %d %Y %H:%M:%S GMT%z")
     page = _capture(url[1] if url else "", name, time, modified)
-    return _document(page, "text/html; charset=utf-8", file.read(max_bytes + 1), max_bytes)
+    body = _zipped_page(file, max_bytes + 1) if "<html data-sfz" in start else file.read(max_bytes + 1)
+    return _document(page, "text/html; charset=utf-8", body, max_bytes)
+
+
+def _zipped_page(file: IO[bytes], size: int) -> bytes:
+    """A self-extracting file shows only a notice. The page is in a zip that follows it."""
+    try:
+        with zipfile.ZipFile(file) as package:
+            names = (name for name in package.namelist() if name.rpartition("/")[2] == "index.html")
+            check_methods(package)
+            with package.open(min(names, key=len)) as page:
+                return page.read(size)
+    except FAULTS as error:
+        raise InvalidArgument("it is a self-extracting page whose zip is damaged or locked") from error
 
 
 def read_mhtml(file: IO[bytes], name: str, modified: datetime, max_bytes: int) -> Iterator[Document]:
@@ -44,9 +64,10 @@ def read_mhtml(file: IO[bytes], name: str, modified: datetime, max_bytes: int) -
     import email.errors
     import email.utils
 
-    message = email.message_from_bytes(data := file.read(_FILE_BYTES_PER_BYTE * max_bytes))
-    parts = [part for part in message.walk() if not part.is_multipart()]
-    if not message.is_multipart() or not parts:
+    data = file.read(_FILE_BYTES_PER_BYTE * max_bytes).removeprefix(BOM_UTF8)
+    message = email.message_from_bytes(data)
+    parts = [part for part in message.walk() if part.get_content_maintype() not in ("multipart", "message")]
+    if not parts or not message.keys():
         raise InvalidArgument("it is MHTML with no page in it")
     is_cut = any(isinstance(one, email.errors.CloseBoundaryNotFoundDefect) for one in message.defects)
     time = None
@@ -56,8 +77,9 @@ def read_mhtml(file: IO[bytes], name: str, modified: datetime, max_bytes: int) -
         time = email.utils.parsedate_to_datetime(str(message["Date"]))
     root = next((part for part in parts if part["Content-ID"] == message.get_param("start", "")), parts[0])
     for part in (root, *(part for part in parts if part is not root)):
-        location = part["Content-Location"] or (part is root and message["Snapshot-Content-Location"])
-        url = re.sub(r"\s*\n\s*", "", str(location or ""))
+        url = _address(part, "content-location")
+        if part is root and not urls.clean(url):
+            url = _address(message, "snapshot-content-location")
         if part is root or urls.clean(url):
             charset, body = part.get_content_charset(), part.get_payload(decode=True)
             assert isinstance(body, bytes)
@@ -67,9 +89,18 @@ def read_mhtml(file: IO[bytes], name: str, modified: datetime, max_bytes: int) -
             yield replace(document, partial="the file ends before the page does") if is_torn else document
 
 
+def _address(part: "Message", name: str) -> str:
+    """It may be folded over lines, and be in UTF-8 or in encoded words."""
+    from email.policy import default
+
+    written = next((value for key, value in part.raw_items() if key.lower() == name), "")
+    return str(default.header_fetch_parse(name, re.sub(r"\s*\n\s*", "", written)))
+
+
 def _capture(address: str, name: str, saved: datetime | None, modified: datetime) -> Capture:
     """A file that does not say where or when it was saved goes by its own name and time."""
-    url = urls.clean(address) or _NO_ADDRESS + quote(name, errors="replace")
+    page = urls.clean(address)
+    url = page + urls.route(address) if page else _NO_ADDRESS + quote(name, errors="replace")
     time = times.as_utc(saved if saved and 1 < saved.year < times.LATEST.year else modified)
     return Capture(LOCAL, url, time, times.stamp(time), urls.surt(url), "", 200, estimated=not saved)
 

@@ -14,7 +14,8 @@ from pastweb.net.codings import GZIP_MAGIC
 
 GZIP_WINDOW = isal_zlib.MAX_WBITS | 16
 _ZSTD_FRAME, _ZSTD_DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x5d\x2a\x4d\x18"
-ZSTD_STARTS = (_ZSTD_FRAME, _ZSTD_DICTIONARY)
+ZSTD_STARTS = (_ZSTD_FRAME, _ZSTD_DICTIONARY, b"\x50\x2a\x4d\x18")
+"""The last is the skippable frame that pzstd writes before each."""
 _MAX_DICTIONARY_BYTES = 8 << 20
 _READ_BYTES = 1 << 15
 _MAX_INFLATED_BYTES = 1 << 20

@@ -16,6 +16,7 @@ from typing import IO, Any, cast
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times
+from pastweb.warc.reader import SUFFIXES, has_suffix
 from pastweb.warc.stream import Damaged
 
 WARC = "archive/data.warc.gz"
@@ -31,6 +32,12 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 
 def is_one(start: bytes) -> bool:
     return start.startswith(b"PK\x03\x04")
+
+
+def check_methods(package: zipfile.ZipFile) -> None:
+    """zipfile puts no bound on what the other methods unpack to."""
+    if {member.compress_type for member in package.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise InvalidArgument("it is compressed by a method other than deflate")
 
 
 class _Window(io.RawIOBase):
@@ -60,12 +67,10 @@ class Package:
         size, members = file.seek(0, os.SEEK_END), self._zip.infolist()
         if sum(member.file_size for member in members) > max(_MAX_RATIO * size, _ALWAYS_ALLOWED_BYTES):
             raise InvalidArgument(f"it unpacks to more than {_MAX_RATIO} times its size, which is the limit")
-        # zipfile puts no bound on what the other methods unpack to.
-        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-            raise InvalidArgument("it is compressed by a method other than deflate")
-        self.warcs = [one for one in members if one.filename.lower().endswith((".warc", ".warc.gz"))]
+        check_methods(self._zip)
+        self.warcs = [one for one in members if has_suffix(one.filename.rpartition("/")[2], SUFFIXES)]
         if not self.warcs:
-            raise InvalidArgument("it is a zip file with no WARC in it")
+            raise InvalidArgument("it is a zip file with no WARC in it; unzip it, and import what it holds")
 
     def open(self, member: zipfile.ZipInfo) -> IO[bytes]:
         if member.header_offset < 0:
