@@ -28,7 +28,7 @@ UNSHOWN = {
     "History": "provider",
     "IdHistory": " ".join(History.__struct_fields__),
     "Diff": "digest",
-    "SiteDiff": "provider window format shown next",
+    "SiteDiff": "provider window format shown next presumed",
     "Watched": "undelivered",
     "Content": "target",
     "Browsed": "screenshot requests",
@@ -229,6 +229,7 @@ def test_a_site_gets_its_totals_first_and_every_page_is_within_reach(see, waybac
     assert see("snapshots", "example.org/*", "--per", "url").startswith("11 of the 12 archived pages")
     shown = see("diff", "example.org/*", "--before", "2019-02", "--after", "2021-02")
     assert "11 gone, 1 unchanged." in shown
+    assert "from the index alone" in see(*shown.commands[-1])
     assert len(re.findall(r"/terms/\d", see(*shown.commands[-1]))) == 11
 
 

@@ -158,6 +158,7 @@ def test_a_site_shows_some_pages_and_lists_them_all(wayback, archive, out):
     )
     assert "These are 20 of 23." in page_of(out).to_text()
     assert texts(out, "blockquote ins") == ["may share"]
+    assert "Judged from the index alone" in texts(out, ".caution")[0]
     assert len(list(csv.DictReader((out / "all-pages.csv").read_text("utf-8-sig").splitlines()))) == 24
     assert archive.verify(out).exit_code == 0
 

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from typing import TypeVar
 
 import msgspec
@@ -36,8 +37,9 @@ def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool 
     async def run() -> T:
         ctx = Context(load_config())
         try:
-            with terminal.Updates() as updates:
+            with ExitStack() as stack:
                 if shows_progress and sys.stderr.isatty():
+                    updates = stack.enter_context(terminal.Updates())
                     ctx.progress, ctx.found = updates.progress, updates.found
                 result = await work(ctx)
             if "network" in vars(ctx) and ctx.network.unfinished:

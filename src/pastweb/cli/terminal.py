@@ -4,14 +4,11 @@ import argparse
 import re
 import sys
 import threading
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, TextIO
 
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    import rich.progress
-
     from pastweb.operations.declare import Result
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -38,73 +35,55 @@ class Updates:
     """The latest findings and a bar, on stderr, once work has taken a moment. The answer replaces them."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._findings: list[str] = []
-        self._step: tuple[str, int, int | None] = ("", 0, None)
-        self._bar: rich.progress.Progress | None = None
-        self._timer = threading.Timer(_QUIET_S, self._begin)
+        self._step: tuple[str, int, int | None] | None = None
+        self._is_over = threading.Event()
+        self._drawing = threading.Thread(target=self._draw)
 
     def found(self, text: str) -> None:
-        self._wake()
         self._findings.append(present.one_line(text))
 
     def progress(self, label: str, done: int, total: int | None) -> None:
-        self._wake()
-        with self._lock:
-            self._step = (label, done, total)
-            if not (bar := self._bar):
-                return
-            (task,) = bar.tasks
-            if label != task.description:
-                bar.reset(task.id, description=label, completed=done, rate="", visible=True)
-                task.total = total
-            bar.update(task.id, completed=done, total=total, rate=f"{task.speed or 0:,.1f}/s")
-
-    def _wake(self) -> None:
-        with self._lock:
-            if not (self._timer.ident or self._timer.finished.is_set()):
-                self._timer.start()
-
-    def _begin(self) -> None:
-        bar = _start_bar(self._findings)
-        with self._lock:
-            self._bar = bar
-        self.progress(*self._step)
+        self._step = (label, done, total)
 
     def __enter__(self) -> Self:
+        self._drawing.start()
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
-        with self._lock:
-            self._timer.cancel()  # a thread that is still at work must not start a bar
-        if self._timer.ident:
-            self._timer.join()
-        if self._bar:
-            self._bar.stop()
+        self._is_over.set()
+        self._drawing.join()
         if error and self._findings:  # no answer will replace them
             print(*self._findings, sep="\n", file=sys.stderr)
 
+    def _draw(self) -> None:
+        while not self._is_over.wait(_QUIET_S):
+            if self._findings or self._step:
+                self._draw_until_over()
 
-def _start_bar(findings: list[str]) -> "rich.progress.Progress":
-    from rich import progress
-    from rich.console import Console, RenderableType
-    from rich.text import Text
+    def _draw_until_over(self) -> None:
+        from rich import progress
+        from rich.console import Console, Group
+        from rich.live import Live
+        from rich.text import Text
 
-    class Bar(progress.Progress):
-        def get_renderables(self) -> Iterable[RenderableType]:
-            yield from (Text(line, "dim") for line in findings[-_FINDINGS_SHOWN:])
-            yield from super().get_renderables()
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.fields[rate]}"),
+            progress.TimeRemainingColumn(),
+        )
+        task = bar.add_task("", visible=False, rate="")
 
-    bar = Bar(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.fields[rate]}"),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
-    bar.add_task("", total=None, rate="", visible=False)
-    bar.start()
-    return bar
+        def latest() -> Group:
+            if self._step:
+                (label, done, total), (shown,) = self._step, bar.tasks
+                if label != shown.description:
+                    bar.reset(task, description=label, completed=done, visible=True)
+                shown.total = total
+                bar.update(task, completed=done, rate=f"{shown.speed:,.1f}/s" if shown.speed else "")
+            return Group(*(Text(line, "dim") for line in self._findings[-_FINDINGS_SHOWN:]), bar)
+
+        with Live(console=Console(stderr=True), get_renderable=latest, transient=True, redirect_stdout=False):
+            self._is_over.wait()

@@ -1,9 +1,7 @@
 """What changed between two captures, or since a page was last watched."""
 
-import re
 import sys
 from collections import Counter
-from itertools import cycle, groupby
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -22,10 +20,11 @@ from pastweb.text.diff.redline import pair_passages
 if TYPE_CHECKING:
     from pastweb.operations.diff import Diff
     from pastweb.operations.watch import Watched
+    from pastweb.text.diff.patch import Hunk
 
 _MANY_LINES = 10
-_SIGN_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_MARKED = re.compile(r"\[-((?:(?!\[-).)*?)-\]|\{\+((?:(?!\{\+).)*?)\+\}")
+_LINE_COLOURS = {r"^-.*": "red", r"^\+.*": "green", r"^@.*": "cyan"}
+_WORD_COLOURS = {r"\[-(?:(?!\[-).)*?-\]": "red", r"\{\+(?:(?!\{\+).)*?\+\}": "green"}
 
 
 def diff(screen: Screen, result: "Diff") -> None:
@@ -52,16 +51,22 @@ def diff(screen: Screen, result: "Diff") -> None:
 def _patch(screen: Screen, result: "Diff") -> None:
     piece = result.slice
     is_whole = not (piece.start or piece.has_more)
-    if screen.asked.get("words"):
-        _word_patch(screen, piece.text)
-    elif is_whole and result.format not in ("raw", "links"):
-        _redlined_patch(screen, piece.text)
+    if result.hunks and is_whole and result.format not in ("raw", "links"):
+        _redlined(screen, result.hunks)
     else:
         for line in filter(None, piece.text.split("\n")):
-            screen.say(styled(line, style=_SIGN_STYLES.get(line[:1], "")), lead=dim("│ "), rest=dim("│  "))
+            screen.say(_coloured(line, by_words=not result.hunks), lead=dim("│ "), rest=dim("│  "))
     if not is_whole:
         screen.warn(f"Only characters {piece.start:,} to {piece.end:,} of {piece.total:,} in the changes")
     screen.offer("Read on", result.next)
+
+
+def _coloured(line: str, *, by_words: bool) -> Text:
+    """A line of the patch as it is, coloured as an editor would."""
+    text = styled(line)
+    for pattern, style in (_WORD_COLOURS if by_words else _LINE_COLOURS).items():
+        text.highlight_regex(pattern, style)
+    return text
 
 
 def _verdict(result: "Diff", select: str | None) -> tuple[str | Text, ...]:
@@ -93,31 +98,20 @@ def _why_unknown(result: "Diff") -> str:
     return "only a part could be compared" if result.is_partial else "the captures do not show its text"
 
 
-def _redlined_patch(screen: Screen, patch: str) -> None:
-    """Of each hunk, the passages that became each other are shown as one."""
-    lines = patch.removesuffix("\n").split("\n")
-    for is_change, group in groupby(lines, key=lambda line: line.startswith(("-", "+"))):
-        block = list(group)
-        old, new = ([line[1:] for line in block if line[:1] == sign and line[1:].strip()] for sign in "-+")
-        for pair in pair_passages(old, new):
-            before, after = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
-            redlines.passage(screen, "\n".join(before), "\n".join(after))
-        if is_change and not (old or new):
-            screen.say(dim("(blank lines)"), lead="~ ")
-        for line in () if is_change else block:
-            if line.startswith("@"):
-                screen.gap()
-            elif line.strip():
-                context = dim(line[1:])
+def _redlined(screen: Screen, hunks: list["Hunk"]) -> None:
+    """Of each edit, the passages that became each other are shown as one."""
+    for hunk in hunks:
+        screen.gap()
+        for edit in hunk.edits:
+            same, old, new = ([line.removesuffix("\n") for line in lines if line.strip()] for lines in edit)
+            for context in map(dim, same):
                 context.truncate(screen.width - 2, overflow="ellipsis")
                 screen.line("  ", context)
-
-
-def _word_patch(screen: Screen, patch: str) -> None:
-    for line in filter(None, patch.split("\n")):
-        parts = zip(cycle((None, "removed", "added")), _MARKED.split(line))
-        pieces = (redlines.marked(kind, words) if kind and words else words for kind, words in parts)
-        screen.quote(styled(*pieces))
+            for pair in pair_passages(old, new):
+                before, after = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
+                redlines.passage(screen, "\n".join(before), "\n".join(after))
+            if (edit.removed or edit.added) and not (old or new):
+                screen.say(dim("(blank lines)"), lead="~ ")
 
 
 def watched(screen: Screen, result: "Watched") -> None:

@@ -38,7 +38,7 @@ def what_was_left_out(screen: Screen, folded: Folded) -> None:
     screen.note(f"Differences not counted: {describe_folded(folded)}. {way} shows them" if folded else None)
 
 
-def marked(kind: str, words: str) -> Text:
+def _marked(kind: str, words: str) -> Text:
     opening, closing, colour, emphasis = _MARKS[kind]
     core = words.strip(" ") or words
     before, _, after = words.partition(core)
@@ -61,7 +61,7 @@ def _lines(before: str, after: str) -> Iterator[tuple[Text, Text]]:
     found = runs(before, after)
     if any(run.kind == "same" for run in found):
         parts = (
-            dim("…") if not run else run.text if run.kind == "same" else marked(run.kind, run.text)
+            dim("…") if not run else run.text if run.kind == "same" else _marked(run.kind, run.text)
             for run in near_edits(found, _NEARBY_CHARS)
         )
         yield styled("~", style="cyan"), styled(*parts)

@@ -110,6 +110,7 @@ def _remark(page: SitePage) -> Text:
         redlines.words_changed(page.words_added, page.words_removed) if page.changes else None,
         "found {} → {}".format(*counts) if page.found_before or page.found_after else None,
         page.doubt,
+        "from the index alone" if page.is_presumed else None,
         present.shorten(present.one_line(page.detail), 160),
     ]
     return joined(parts)

@@ -49,6 +49,7 @@ def site_report(diff: "SiteDiff", rules: Rules) -> Report:
             *narrowing(rules.select, rules.ignore),
             not totals.is_final and "These totals are not final: some pages or listings were not read.",
             bool(totals.unknown) and f"{counted(totals.unknown, 'page')} could not be compared.",
+            bool(diff.presumed) and f"Judged from the index alone, unread: {counted(diff.presumed, 'page')}.",
         ],
         body=html(overview, _phrase(diff), sections, _recurring(diff)),
         citations=cite,
@@ -93,7 +94,8 @@ def _phrase(diff: "SiteDiff") -> Html | None:
 
 def _state(state: str, pages: Sequence[SitePage], total: int, cite: Citations) -> Html:
     def remark(page: SitePage) -> str:
-        return "; ".join(filter(None, [page.moved_to and f"to {page.moved_to}", page.doubt, page.detail]))
+        moved, presumed = page.moved_to and f"to {page.moved_to}", "from the index alone" * page.is_presumed
+        return "; ".join(filter(None, [moved, page.doubt, page.detail, presumed]))
 
     def dates(page: SitePage) -> list[object]:
         return [side and cite.date(side) for side in (page.before, page.after)]

@@ -171,6 +171,7 @@ function pageItem(page) {
     (page.found_before || page.found_after) &&
       `phrase ${page.found_before ?? "?"} → ${page.found_after ?? "?"}`,
     page.doubt,
+    page.is_presumed && "from the index alone",
     !status && page.detail,
   );
   const size = changes > 0 && h("p.meta", wordCounts([page.words_added, page.words_removed]), " words");
