@@ -58,6 +58,10 @@ class Choice(Struct, frozen=True):
     def is_named_by(self, period: Period) -> bool:
         return period.is_exact and period.holds(self.time)
 
+    def is_bad_for(self, period: Period) -> bool:
+        """A capture that is named to the second is what was asked for, whatever its flaw."""
+        return self.flaw is not None and not self.is_named_by(period)
+
     def is_near(self, period: Period, within: timedelta = RECENT) -> bool:
         """Inside the period, or a little before it."""
         distance = min(period.end, times.now()) - self.time
@@ -115,17 +119,15 @@ class _Search:
         """The last capture found to be the page. Later ones are compared with it at no cost."""
 
     async def choices(self, skips_bad: bool) -> AsyncIterator[Choice]:
-        found = None
+        document = None
         async for document in self._locator.at(self._url, self._period, self._floor):
             if document.redirect_target:  # following it may fail
                 yield await assess(document)
-            found = document, await self._follow(document)
-            yield found[1]
-        if not found:
+            yield (choice := await self._follow(document))
+        if not document:
             return
-        document = found[0]
-        yield (choice := await self._compare(document, found[1]))
-        if choice.flaw and skips_bad and not choice.is_named_by(self._period):
+        yield (choice := await self._compare(document, choice))
+        if skips_bad and choice.is_bad_for(self._period):
             self._skip(choice)
             async for good in self._good_ones(document):
                 yield self._with_skips(good)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -11,11 +11,10 @@ from msgspec.structs import replace
 from pastweb.errors import NothingToRead, PastwebError, ProviderError, TimedOut
 from pastweb.model import urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document
 from pastweb.model.failure import Failure
 from pastweb.model.times import Period
 from pastweb.providers.base import Provider
-from pastweb.query.choose import RECENT, Choice, Skip, assess, choose, newest
+from pastweb.query.choose import Choice, Skip, assess, choose, newest
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.locate import NotServed
 from pastweb.query.resolve import Resolved, no_answer
@@ -67,105 +66,78 @@ async def read_across(
     public = [provider for provider in providers if provider.name != LOCAL and not provider.serves_renderings]
     renderers = [provider for provider in providers if provider.serves_renderings]
     reading = _Reading(inquiry, url, period, skips_bad, asks_all)
-    attempts = reading.attempts
     reading.ask([*public[:1], *local])
     if not asks_all or period.is_exact:
         await reading.wait(min(_FIRST_IS_SLOW_S, inquiry.seconds_left / 3))
-        enough = [attempt.choice for attempt in attempts if attempt.choice and attempt.is_enough]
-        is_settled = any(not asks_all or choice.is_named_by(period) for choice in enough)
-        if is_settled and all(attempt.task.done() for attempt in attempts):
+        if reading.is_settled:
             return await reading.best()
     reading.ask(public[1:])
     if renderers:
         await reading.wait(min(_REST_ARE_SLOW_S, inquiry.seconds_left / 2))
-        usable = [attempt for attempt in attempts if attempt.is_usable and attempt.provider.name != LOCAL]
-        if not usable or (period.is_exact and not any(attempt.is_enough for attempt in usable)):
+        if reading.needs_renderings:
             reading.ask(renderers)
     await reading.wait(inquiry.seconds_left)
     return await reading.best()
 
 
-async def _confirmed(choice: Choice, found: list[Document]) -> Choice:
-    around = [other for other in found if other.capture.time < choice.document.capture.time]
-    if not (choice.is_unconfirmed and around) or choice.flaw:
-        return choice
-    return replace(choice, flaw=(await assess(choice.document, around)).flaw)
-
-
-class _Attempt:
-    """One provider's search, as far as it has come."""
-
-    def __init__(
-        self,
-        inquiry: Inquiry,
-        provider: Provider,
-        url: str,
-        period: Period,
-        skips_bad: bool,
-        floor: datetime | None,
-    ) -> None:
-        self.provider, self._period, self._skips_bad = provider, period, skips_bad
-        self.choice: Choice | None = None
-        self.task = inquiry.spawn(
-            self._take(choose(inquiry, provider, url, period, skips_bad=skips_bad, floor=floor))
-        )
-
-    async def _take(self, choices: AsyncIterator[Choice]) -> None:
-        async for choice in choices:
-            self.choice = choice
-
-    @property
-    def error(self) -> ProviderError | None:
-        error = self.task.exception() if self.task.done() else None
-        if error is None or isinstance(error, ProviderError):
-            return error
-        raise error
-
-    def _is_bad(self, choice: Choice) -> bool:
-        return self._skips_bad and choice.flaw is not None and not choice.is_named_by(self._period)
-
-    @property
-    def is_usable(self) -> bool:
-        return self.task.done() and self.choice is not None and not self._is_bad(self.choice)
-
-    def is_near(self, within: timedelta) -> bool:
-        return self.is_usable and self.choice is not None and self.choice.is_near(self._period, within)
-
-    @property
-    def is_enough(self) -> bool:
-        return self.is_near(RECENT) and not (self.choice and self.choice.document.partial)
-
-    def rank(self, choice: Choice) -> tuple[object, ...]:
-        """The least is the best. On a tie the archive itself comes before our copy."""
-        end = self._period.end
-        return (
-            not choice.is_named_by(self._period),
-            self._is_bad(choice),
-            choice.document.is_rendering,
-            choice.time > end,
-            abs(end - choice.time),  # not from the clock, so that equal captures tie
-            self.provider.name == LOCAL,
-        )
-
-
 class _Reading:
-    """The providers that have been asked so far."""
+    """The providers that have been asked so far, and how far each search has come."""
 
     def __init__(self, inquiry: Inquiry, url: str, period: Period, skips_bad: bool, asks_all: bool) -> None:
-        self._asks_all = asks_all
-        self.attempts: list[_Attempt] = []
-        self._inquiry, self._url, self._period, self._skips_bad = inquiry, url, period, skips_bad
+        self._inquiry, self._url, self._period = inquiry, url, period
+        self._skips_bad, self._asks_all = skips_bad, asks_all
+        self._searches: dict[str, asyncio.Task[None]] = {}
+        """By provider, in the order of asking."""
+        self._choices: dict[str, Choice] = {}
         self._grace_ends = math.inf
 
     def ask(self, providers: Sequence[Provider]) -> None:
-        question = (self._url, self._period, self._skips_bad, self._floor())
+        floor = self._floor()
         for provider in providers:
-            self.attempts.append(_Attempt(self._inquiry, provider, *question))
+            self._searches[provider.name] = self._inquiry.spawn(self._search(provider, floor))
             self._grace_ends = math.inf
+
+    async def _search(self, provider: Provider, floor: datetime | None) -> None:
+        question = self._inquiry, provider, self._url, self._period
+        async for choice in choose(*question, skips_bad=self._skips_bad, floor=floor):
+            self._choices[provider.name] = choice
+
+    @property
+    def _first(self) -> str:
+        return next(iter(self._searches), "")
+
+    @property
+    def _pending(self) -> set[asyncio.Task[None]]:
+        return {search for search in self._searches.values() if not search.done()}
+
+    @property
+    def _usable(self) -> dict[str, Choice]:
+        """The good choices of the searches that have ended."""
+        ended = ((name, choice) for name, choice in self._choices.items() if self._searches[name].done())
+        return {name: choice for name, choice in ended if not self._is_bad(choice)}
+
+    def _is_bad(self, choice: Choice) -> bool:
+        return self._skips_bad and choice.is_bad_for(self._period)
+
+    def _is_enough(self, choice: Choice) -> bool:
+        return choice.is_near(self._period) and not choice.document.partial
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether there is no need to ask the others."""
+        enough = filter(self._is_enough, self._usable.values())
+        return not self._pending and any(
+            not self._asks_all or one.is_named_by(self._period) for one in enough
+        )
+
+    @property
+    def needs_renderings(self) -> bool:
+        public = [choice for name, choice in self._usable.items() if name != LOCAL]
+        return not any(not self._period.is_exact or self._is_enough(choice) for choice in public)
 
     def _floor(self) -> datetime | None:
         """What the first archive has found already, so that the others need not search before it."""
-        if not (self.attempts and self.attempts[0].is_usable and (choice := self.attempts[0].choice)):
+        if not (choice := self._usable.get(self._first)):
             return None
         document = choice.document
         is_second_best = choice.time > self._period.end or document.is_rendering or document.partial
@@ -175,7 +147,7 @@ class _Reading:
         """Until all are done or the seconds pass; but not much longer once one has a near capture."""
         clock = asyncio.get_running_loop().time
         end = clock() + seconds
-        while pending := {attempt.task for attempt in self.attempts if not attempt.task.done()}:
+        while pending := self._pending:
             self._grace_ends = min(self._grace_ends, clock() + self._grace_s())
             left_s = min(end, self._grace_ends) - clock()
             if left_s <= 0 or not self._inquiry.seconds_left:
@@ -183,37 +155,60 @@ class _Reading:
             await self._inquiry.wait(pending, left_s)
 
     def _grace_s(self) -> float:
-        first = self.attempts[0]
-        if any(attempt.is_enough for attempt in self.attempts):
+        first, usable = self._first, self._usable
+        if any(map(self._is_enough, usable.values())):
             # The first archive is the likeliest to overturn a claim, and has had no head start.
-            return _LONG_GRACE_S if self._asks_all and not first.task.done() else _GRACE_S
-        return _LONG_GRACE_S if first.provider.name != LOCAL and first.is_near(_FAIRLY_NEAR) else math.inf
+            return _LONG_GRACE_S if self._asks_all and not self._searches[first].done() else _GRACE_S
+        is_fairly_near = (
+            first != LOCAL and first in usable and usable[first].is_near(self._period, _FAIRLY_NEAR)
+        )
+        return _LONG_GRACE_S if is_fairly_near else math.inf
 
     async def best(self) -> Chosen:
-        inquiry = self._inquiry
-        slow = (
-            TimedOut("still working when another had answered") if inquiry.seconds_left else inquiry.timed_out
-        )
-        failures = [
-            Failure.of(attempt.provider.name, attempt.error or slow)
-            for attempt in self.attempts
-            if attempt.error or not attempt.task.done()
-        ]
-        found = [(attempt, attempt.choice) for attempt in self.attempts if attempt.choice]
-        # What one archive could not tell, another's captures may.
-        around = [choice.document for _, choice in found]
-        found = [(attempt, await _confirmed(choice, around)) for attempt, choice in found]
-        choices = [choice for _, choice in sorted(found, key=lambda pair: pair[0].rank(pair[1]))]
-        if not choices:
+        errors = {name: error for name, search in self._searches.items() if (error := self._error_of(search))}
+        failures = [Failure.of(name, error) for name, error in errors.items()]
+        if not (choices := await self._ranked()):
             raise self._nothing(failures)
         best = choices[0]
-        is_withheld = any(isinstance(attempt.error, NotServed) for attempt in self.attempts)
+        is_withheld = any(isinstance(error, NotServed) for error in errors.values())
         if is_withheld and not best.is_named_by(self._period):
-            raise no_answer(f"could not read {present.quoted(self._url)}", failures, inquiry.notes)
+            raise no_answer(f"could not read {present.quoted(self._url)}", failures, self._inquiry.notes)
         if best.document.partial:
             best = next((other for other in choices if other.stands_for(best, self._period)), best)
         best = replace(best, later=self._far_nearer(best, choices))
         return Chosen(best if best.flaw else self._with_others_skips(best, choices), failures)
+
+    def _error_of(self, search: asyncio.Task[None]) -> ProviderError | None:
+        if not search.done():
+            is_in_time = self._inquiry.seconds_left
+            return (
+                TimedOut("still working when another had answered") if is_in_time else self._inquiry.timed_out
+            )
+        try:
+            return search.result()
+        except ProviderError as error:
+            return error
+
+    async def _ranked(self) -> list[Choice]:
+        """The best first. On a tie the archive itself comes before our copy."""
+        found = {name: self._choices[name] for name in self._searches if name in self._choices}
+        documents, end = [choice.document for choice in found.values()], self._period.end
+        for name, choice in found.items():  # what one archive could not tell, another's captures may
+            earlier = [other for other in documents if other.capture.time < choice.document.capture.time]
+            if choice.is_unconfirmed and earlier and not choice.flaw:
+                found[name] = replace(choice, flaw=(await assess(choice.document, earlier)).flaw)
+
+        def rank(name: str) -> tuple[object, ...]:
+            return (
+                not (choice := found[name]).is_named_by(self._period),
+                self._is_bad(choice),
+                choice.document.is_rendering,
+                choice.time > end,
+                abs(end - choice.time),  # not from the clock, so that equal captures tie
+                name == LOCAL,
+            )
+
+        return [found[name] for name in sorted(found, key=rank)]
 
     def _far_nearer(self, best: Choice, choices: list[Choice]) -> Capture | None:
         """Of the later captures that were read or linked to, so at no cost."""
@@ -235,7 +230,7 @@ class _Reading:
     def _nothing(self, failures: list[Failure]) -> PastwebError:
         url, notes = present.quoted(self._url), self._inquiry.notes
         failed = {failure.provider for failure in failures}
-        answered = ", ".join(one.provider.name for one in self.attempts if one.provider.name not in failed)
+        answered = ", ".join(name for name in self._searches if name not in failed)
         if failures:
             none_in = f"; {answered} had none" if answered else ""
             return no_answer(f"could not read {url}{none_in}", failures, notes)
