@@ -16,7 +16,7 @@ from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import Pool, Provider
 from pastweb.providers.cdx_index import CdxIndex
-from pastweb.providers.cdx_request import IndexSettings
+from pastweb.providers.cdx_request import IndexRequests, IndexSettings
 from pastweb.providers.replay import Replay
 from pastweb.providers.rows import one_url
 from pastweb.providers.visit import Visit
@@ -75,7 +75,7 @@ class CdxProvider(Provider):
     async def captures(self, query: Query, visit: Visit) -> AsyncIterator[list[Capture]]:
         if self.settings.exact_only:
             one_url(query)
-        index = CdxIndex(self.settings, query, visit, self.replay, self._collection(visit))
+        index = CdxIndex(IndexRequests(self.settings, query, visit, self.replay, self._collection(visit)))
         async for page in index.pages():
             yield page
 

@@ -5,15 +5,15 @@ from bisect import bisect_left
 from collections.abc import AsyncIterator, Iterable
 from datetime import timedelta
 
+from msgspec import Struct
+
 from pastweb.errors import ProviderError, Unavailable, Unsupported
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.query import Query
 from pastweb.model.target import Target
-from pastweb.providers.cdx_request import Extra, IndexPage, IndexRequests, IndexSettings
-from pastweb.providers.replay import Replay
+from pastweb.providers.cdx_request import Extra, IndexPage, IndexRequests
 from pastweb.providers.rows import by_key_and_stamp
-from pastweb.providers.visit import Visit
 
 # Queries are scarce and rows are cheap: one page serves a listing and many of its continuations.
 _SMALL_PAGE = 1_000
@@ -26,19 +26,25 @@ _MAX_SCAN_DAYS = 1_500
 _KEY, _STAMP = "k", "t"
 
 
+class _BusyPage(Struct):
+    """A page of which only the first rows and the last are listed."""
+
+    tail: list[Capture]
+    filter: str
+    """Asks the server to leave its rows out."""
+    has_leapt: bool = False
+
+
 class CdxIndex:
     """One query to one index."""
 
-    def __init__(
-        self, settings: IndexSettings, query: Query, visit: Visit, replay: Replay, collection: str | None
-    ) -> None:
-        self._settings, self._query, self._visit = settings, query, visit
-        self._replay, self._collection = replay, collection
+    def __init__(self, requests: IndexRequests) -> None:
+        settings, query = requests.settings, requests.query
+        self._requests, self._page = requests, requests.page
+        self._method, self._query, self._visit = settings.newest_first, query, requests.visit
         self._is_exact = query.target.scope == "exact"
         is_wayback = settings.server == "wayback"
         is_filtered = bool(query.status or query.type)
-        self._requests = IndexRequests(settings, query, visit, replay, collection)
-        self._page = self._requests.page
         self._skips_there = is_wayback and query.ends_only and settings.newest_first == "limit=-N"
         # `collapse` compares neighbouring rows whatever their URL, and knows nothing of our own filters.
         self._thins_there = is_wayback and bool(query.stamp_digits) and self._is_exact and not is_filtered
@@ -83,36 +89,26 @@ class CdxIndex:
     async def _forwards(
         self, bookmark: str | None, fixed: Extra | None = None
     ) -> AsyncIterator[list[Capture]]:
-        limit = self._limit(bookmark)
-        visited = {bookmark}
-        last = ("", "")
-        tail: list[Capture] = []  # the last rows of a busy page, while its others are being skipped
-        skip: Extra = {}
-        has_leapt = False
+        limit, visited, last = self._limit(bookmark), {bookmark}, ("", "")
+        busy: _BusyPage | None = None
         while True:
             start = {"resumeKey" if bookmark[0] == _KEY else "from": bookmark[1:]} if bookmark else {}
-            page = await self._page(limit, {**start, **(fixed or {}), **skip})
-            if not (fixed or tail or self._query.newest_first):
+            page = await self._page(
+                limit, {**start, **(fixed or {}), **({"filter": busy.filter} if busy else {})}
+            )
+            if not (fixed or busy or self._query.newest_first):
                 self._visit.bookmark = bookmark
-            captures = page.captures
-            if tail and (page.is_last or (captures and captures[-1].key > tail[0].key)):
-                captures, tail, skip = sorted(captures + tail, key=by_key_and_stamp), [], {}
+            captures, key, count = page.captures, page.resume_key, len(page.stamps)
+            if busy and (page.is_last or (captures and captures[-1].key > busy.tail[0].key)):
+                captures, busy = sorted(captures + busy.tail, key=by_key_and_stamp), None
             yield captures[bisect_left(captures, last, key=by_key_and_stamp) :]
             if captures and not fixed:  # with `fixed` the pages may run backwards, and are sorted later
                 last = max(last, by_key_and_stamp(captures[-1]))
-            key = page.resume_key
             if self._skips_there and key and (head := _busy_page(captures)):
-                was_not_skipped = bool(tail)
-                if not tail:
-                    tail, has_leapt = await self._tail(head[-1]), False
-                    self._visit.note("the busiest pages are listed by their ends, so their counts may be low")
-                    if self._is_exact:
-                        yield tail
-                        return
-                    skip = {"filter": _without({row.url for row in head + tail})}
-                if not has_leapt and (was_not_skipped or _is_too_long_to_scan(head, tail)):
-                    key, has_leapt = await self._requests.resume_key_near_end(head[-1]) or key, True
-                    self._visit.note(f"other spellings of {head[-1].url} may have been passed over with it")
+                if self._is_exact:
+                    yield await self._tail(head[-1])
+                    return
+                busy, key = await self._skip(head, busy, key)
             if page.is_cut:
                 raise Unavailable("the listing was cut short")
             if key:
@@ -123,33 +119,42 @@ class CdxIndex:
                 return
             elif self._is_exact:
                 bookmark, limit = _STAMP + max(page.stamps), _LARGE_PAGE
-            elif len(page.stamps) >= limit and limit < _HUGE_PAGE:
+            elif limit <= count and limit < _HUGE_PAGE:
                 limit = _HUGE_PAGE
                 continue
-            elif len(page.stamps) < _SMALL_PAGE:
+            elif count < _SMALL_PAGE:
                 return
             else:
-                raise Unsupported(
-                    f"it stopped at {len(page.stamps):,} rows and has no paging; narrow the query"
-                )
-            if bookmark in visited:
-                if len(page.stamps) < limit and not page.resume_key:
-                    return
-                raise Unavailable("the index keeps sending the same page")
-            visited.add(bookmark)
+                raise Unsupported(f"it stopped at {count:,} rows and has no paging; narrow the query")
+            if not _moves_on(bookmark, visited, page, limit):
+                return
+
+    async def _skip(
+        self, head: list[Capture], busy: _BusyPage | None, key: str
+    ) -> tuple[_BusyPage | None, str]:
+        """How to pass over the rest of a busy page, and the resume key. `busy` is what has been tried."""
+        was_not_skipped = busy is not None
+        if not busy:
+            if not (tail := await self._tail(head[-1])):
+                return None, key
+            busy = _BusyPage(tail, _without({row.url for row in head + tail}))
+        if not busy.has_leapt and (was_not_skipped or _is_too_long_to_scan(head, busy.tail)):
+            key, busy.has_leapt = await self._requests.resume_key_near_end(head[-1]) or key, True
+            self._visit.note(f"other spellings of {head[-1].url} may have been passed over with it")
+        return busy, key
 
     async def _tail(self, reached: Capture) -> list[Capture]:
         """A busy page's captures from its last good one on, oldest first."""
         target = self._query.target if self._is_exact else Target(reached.url)
-        query = Query(target, self._query.window, newest_first=True, wanted=1)
-        visit = self._visit.at(self._visit.provider)  # with a bookmark of its own
+        requests = self._requests.beside(Query(target, self._query.window, newest_first=True, wanted=1))
         tail: list[Capture] = []
-        async for rows in CdxIndex(self._settings, query, visit, self._replay, self._collection)._backwards():
+        async for rows in CdxIndex(requests)._backwards():
             tail += [row for row in rows if row.stamp > reached.stamp and target.holds(row.url)]
             if any(map(_is_good, tail)) or (rows and rows[-1].stamp <= reached.stamp):
                 break
-        if visit.shortfall:
-            raise visit.shortfall
+        if requests.visit.shortfall:
+            raise requests.visit.shortfall
+        self._visit.note("the busiest pages are listed by their ends, so their counts may be low")
         return tail[::-1]
 
     async def _newest_first(self) -> AsyncIterator[list[Capture]]:
@@ -165,11 +170,11 @@ class CdxIndex:
     @property
     def _asks_latest(self) -> bool:
         is_open = self._query.window.end >= times.now()
-        return self._settings.newest_first == "limit=-N" and is_open and not self._query.bookmark
+        return self._method == "limit=-N" and is_open and not self._query.bookmark
 
     async def _backwards(self) -> AsyncIterator[list[Capture]]:
         """A bookmark is the stamp to go back from, and perhaps one at which to begin the scan."""
-        method, bookmark = self._settings.newest_first, self._query.bookmark
+        method, bookmark = self._method, self._query.bookmark
         visited = {bookmark}
         while method != "none":
             limit = self._limit(bookmark)
@@ -198,11 +203,8 @@ class CdxIndex:
             if not rows and not bookmark:
                 raise Unavailable("the index has rows, but does not give its newest")
             bookmark = self._earlier(page, extra)
-            if bookmark in visited:
-                if len(rows) < limit and not key:
-                    return
-                raise Unavailable("the index keeps sending the same page")
-            visited.add(bookmark)
+            if not _moves_on(bookmark, visited, page, limit):
+                return
         yield await self._gather_reversed([], self._forwards(None))
 
     async def _to_the_end(self, page: IndexPage, limit: int, extra: dict[str, str]) -> IndexPage:
@@ -222,7 +224,7 @@ class CdxIndex:
         """Where rows lie close, the next scan is begun about a page back, and not at the oldest row."""
         rows = page.stamps
         bookmark = _STAMP + (min(rows) if rows else extra["to"])
-        if self._settings.newest_first != "limit=-N" or not page.captures:
+        if self._method != "limit=-N" or not page.captures:
             return bookmark
         oldest, newest = page.captures[0].time, page.captures[-1].time
         scanned = None if page.is_full else times.parse_stamp(extra.get("from", ""))
@@ -253,6 +255,16 @@ class CdxIndex:
         return _SMALL_PAGE if self._query.wanted and not bookmark else _LARGE_PAGE
 
 
+def _moves_on(bookmark: str, visited: set[str | None], page: IndexPage, limit: int) -> bool:
+    """Adds to `visited`. A page that leads back to an earlier one is the last only if it is short."""
+    if bookmark not in visited:
+        visited.add(bookmark)
+        return True
+    if len(page.stamps) >= limit or page.resume_key:
+        raise Unavailable("the index keeps sending the same page")
+    return False
+
+
 def _is_good(capture: Capture) -> bool:
     return capture.status is not None and capture.status < 300
 
@@ -263,14 +275,12 @@ def _without(originals: Iterable[str]) -> str:
 
 def _is_busy(captures: list[Capture]) -> bool:
     """Whether a large reply got through only a few pages."""
-    return len(captures) >= _LARGE_PAGE // 2 and len(captures) >= _BUSY_ROWS_PER_KEY * len(
-        {row.key for row in captures}
-    )
+    return len(captures) >= max(_LARGE_PAGE // 2, _BUSY_ROWS_PER_KEY * len({row.key for row in captures}))
 
 
 def _is_too_long_to_scan(head: list[Capture], tail: list[Capture]) -> bool:
     """Whether a filter would run out of time on the rows between, if they lie as close as the first ones."""
-    between, spanned = (tail or head)[-1].time - head[-1].time, head[-1].time - head[0].time
+    between, spanned = tail[-1].time - head[-1].time, head[-1].time - head[0].time
     return between / _HUGE_PAGE > spanned / len(head)
 
 

@@ -73,14 +73,19 @@ class IndexRequests:
     def __init__(
         self, settings: IndexSettings, query: Query, visit: Visit, replay: Replay, collection: str | None
     ) -> None:
-        self._settings, self._query, self._visit = settings, query, visit
+        self.settings, self.query, self.visit = settings, query, visit
         self._replay, self._collection = replay, collection
         self._is_exact = query.target.scope == "exact"
         self._is_wayback = settings.server == "wayback"
         self._narrows_there = self._is_wayback and not self._is_exact
 
+    def beside(self, query: Query) -> "IndexRequests":
+        """Those of another query to the same index, which has a bookmark and a shortfall of its own."""
+        visit = self.visit.at(self.visit.provider)
+        return IndexRequests(self.settings, query, visit, self._replay, self._collection)
+
     async def page(self, limit: int, extra: Extra) -> IndexPage:
-        is_narrowed = "filter" in extra or self._filters() or self._query.window.end != times.LATEST
+        is_narrowed = "filter" in extra or self._filters() or self.query.window.end != times.LATEST
         if self._narrows_there and is_narrowed:
             if page := await self._unless_too_slow(limit, extra):
                 return page
@@ -96,7 +101,7 @@ class IndexRequests:
         found, paged = None, {"pageSize": _BLOCKS_A_PAGE, "to": ""}
         with suppress(Unavailable):
             count = self._address(1, paged | {"showNumPages": "true", "limit": "", "fl": ""})
-            low, high = 0, await self._visit.listing(count, _page_count, retry=False)
+            low, high = 0, await self.visit.listing(count, _page_count, retry=False)
             while high - low > 1:
                 middle = (low + high) // 2
                 page = await self._request(1, paged | {"page": str(middle)})
@@ -113,7 +118,7 @@ class IndexRequests:
 
         That is written down for the next call, and so is a long wait, as the 504 may come after the deadline.
         """
-        cache, key = self._visit.network.cache, f"slow {self._address(limit, extra)}"
+        cache, key = self.visit.network.cache, f"slow {self._address(limit, extra)}"
         if await asyncio.to_thread(cache.get, key, bool, _SLOW_LIFETIME_S):
             return None
         loop = asyncio.get_running_loop()
@@ -131,7 +136,7 @@ class IndexRequests:
         return page
 
     def _address(self, limit: int, extra: Extra) -> str:
-        index = self._visit.provider.rebase(self._settings.index).replace(
+        index = self.visit.provider.rebase(self.settings.index).replace(
             "{collection}", self._collection or ""
         )
         parameters = [
@@ -142,12 +147,12 @@ class IndexRequests:
         return f"{index}{'&' if '?' in index else '?'}{sent}"
 
     async def _request(self, limit: int, extra: Extra) -> IndexPage:
-        settings, visit = self._settings, self._visit
+        settings, visit = self.settings, self.visit
         try:
             page = await visit.listing(
                 self._address(limit, extra),
                 lambda reply: self._parse(reply, limit, extra),
-                self._query.window,
+                self.query.window,
                 is_final=lambda page: not page.is_cut,
                 max_lines=limit if settings.ignores_limit else None,
             )
@@ -160,7 +165,7 @@ class IndexRequests:
         return page
 
     def _parameters(self) -> dict[str, str]:
-        settings, target, window = self._settings, self._query.target, self._query.window
+        settings, target, window = self.settings, self.query.target, self.query.window
         url = f"http://{target.url.partition('://')[2]}" if settings.http_only else target.url
         parameters = {"url": urls.host_and_port(url)[0] if target.scope == "domain" else url}
         if not settings.exact_only:
@@ -177,9 +182,9 @@ class IndexRequests:
     def _filters(self) -> list[str]:
         if not self._narrows_there:
             return []
-        status, kind = self._query.status, self._query.type.replace(".", "[.]").replace("+", "[+]")
+        status, kind = self.query.status, self.query.type.replace(".", "[.]").replace("+", "[+]")
         word = max(
-            re.findall(r"%..|([a-z0-9]+)", self._query.target.pattern.lower()),
+            re.findall(r"%..|([a-z0-9]+)", self.query.target.pattern.lower()),
             key=len,
             default="",
         )
@@ -192,13 +197,13 @@ class IndexRequests:
 
     def _parse(self, reply: Reply, limit: int, extra: Extra) -> IndexPage:
         is_resumed, is_thinned = "resumeKey" in extra, "collapse" in extra
-        if replies.says_none(reply, self._settings.none_says):
+        if replies.says_none(reply, self.settings.none_says):
             return IndexPage()
-        name, page_url = self._visit.provider.name, self._replay.page_urls(self._collection)
+        name, page_url = self.visit.provider.name, self._replay.page_urls(self._collection)
         # After thinning, a row with junk in its URL stands for its whole period.
         table = read_table(reply, capture_maker(name, self._collection, page_url, mend_urls=is_thinned))
         captures = tidy(table.rows)
-        if self._narrows_there and (self._query.status or self._query.type) and captures:
+        if self._narrows_there and (self.query.status or self.query.type) and captures:
             begun_earlier = captures[0].key if is_resumed else None
             captures = [row for row in captures if row.type != REVISIT_TYPE or row.key == begun_earlier]
         # Operators cap replies without saying so, and do it at a round number.
