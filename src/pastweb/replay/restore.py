@@ -104,7 +104,7 @@ async def restore(
         files=len(found.files),
         start=start and str(folder.path / start),
         missing=found.missing,
-        passed_over=found.passed_over,
+        passed_over=dict(sorted(found.passed_over.items())),
         partial=cut_short,
         left_alone=left_alone,
     )
