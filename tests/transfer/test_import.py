@@ -406,7 +406,7 @@ def test_the_tokens_of_a_login_are_not_imported(archive, world, saved):
 
 
 def test_a_token_is_found_wherever_in_a_page_it_lies(archive, world, saved):
-    tokens = [random.Random(n).randbytes(8).hex()[: 13 + n % 4] + "k7" for n in range(32)]
+    tokens = [random.Random(n).randbytes(8).hex()[: 11 + n % 4 * 2] + "k7" for n in range(32)]
     text = har(
         *(exchange(f"{URL}{n}", {"text": f"<p>{'.' * (n // 4)}{token}"}) for n, token in enumerate(tokens)),
         exchange(URL, {"text": json.dumps({"token": tokens}), "mimeType": "application/json"}),

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from pastweb.errors import InvalidArgument
 from pastweb.operations.declare import Result, operation
@@ -62,16 +63,17 @@ async def import_(
     """Add the captures in files, or in another archive's folder, to the local archive. They keep their own
     times, and importing them again adds nothing.
     """
-    from pastweb.pull.cluster.jobs import check_cluster
     from pastweb.transfer.importing import Importer
     from pastweb.transfer.location import Location
     from pastweb.transfer.sources import files_named
 
-    check_cluster(cluster, out)
+    if out or cluster:  # these take long to load
+        from pastweb.pull.cluster.importing import import_into_shards
+        from pastweb.pull.cluster.jobs import check_cluster
+
+        check_cluster(cluster, out)
     files = await asyncio.to_thread(files_named, paths, is_for_workers=bool(cluster))
     if place := Location(out, "out") if out else None:
-        from pastweb.pull.cluster.importing import import_into_shards
-
         counts = await import_into_shards(files, place, cluster, ctx.network, ctx.progress)
     else:
         counts = await run_in_thread(
@@ -79,13 +81,5 @@ async def import_(
         )
     if len(files) == counts.refused.count == 1 and not (counts.added or counts.known):
         raise InvalidArgument(present.one_line(f"cannot import {counts.refused.first[0]}"))
-    return Imported(
-        added=counts.added,
-        known=counts.known,
-        parts=counts.parts,
-        files=len(files) - counts.refused.count,
-        passed_over=counts.passed_over,
-        damaged=counts.damaged,
-        refused=counts.refused,
-        into=place.shown if place else None,
-    )
+    into = place.shown if place else None
+    return Imported(**asdict(counts), files=len(files) - counts.refused.count, into=into)

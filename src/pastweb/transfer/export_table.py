@@ -19,24 +19,7 @@ from pastweb.store.records import Record
 from pastweb.text import spreadsheet
 from pastweb.transfer.database import database, require
 
-_COLUMNS = {
-    "id": "VARCHAR",
-    "url": "VARCHAR",
-    "time": "TIMESTAMPTZ",
-    "status": "SMALLINT",
-    "type": "VARCHAR",
-    "title": "VARCHAR",
-    "text": "VARCHAR",
-    "partial": "VARCHAR",
-    "sha256": "VARCHAR",
-    "digest": "VARCHAR",
-    "provider": "VARCHAR",
-    "collection": "VARCHAR",
-    "stamp": "VARCHAR",
-    "snapshot": "VARCHAR",
-    "bytes_from": "VARCHAR",
-}
-_PLACE_COLUMNS = {"warc_offset": "BIGINT", "warc_length": "BIGINT"}
+_NOT_TEXT = {"time": "TIMESTAMPTZ", "status": "SMALLINT", "warc_offset": "BIGINT", "warc_length": "BIGINT"}
 _ROW_GROUP_BYTES = 32_000_000
 
 
@@ -58,6 +41,10 @@ class PageRow(Struct, frozen=True, kw_only=True):
     bytes_from: str | None = None
     warc_offset: int | None = None
     warc_length: int | None = None
+
+
+_SHARD_COLUMNS = PageRow.__struct_fields__
+_COLUMNS = tuple(name for name in _SHARD_COLUMNS if not name.startswith("warc_"))
 
 
 def page_of(record: Record, entry: Entry) -> PageRow:
@@ -135,6 +122,7 @@ class PageTable:
 
     def write(self, path: Path, *, with_places: bool) -> None:
         """`with_places` adds where each page's record is in the WARC file beside the table."""
+        names = _SHARD_COLUMNS if with_places else _COLUMNS
         mean_bytes = self._path.stat().st_size // max(self.rows, 1) + 1
         with database(threads=1) as connection, _as_os_error():
             connection.execute(
@@ -143,7 +131,7 @@ class PageTable:
                 " TO $path (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE $group)",
                 {
                     "rows": str(self._path),
-                    "columns": _COLUMNS | (_PLACE_COLUMNS if with_places else {}),
+                    "columns": {name: _NOT_TEXT.get(name, "VARCHAR") for name in names},
                     "longest": max(self._longest_bytes, 1 << 20),
                     "path": str(path),
                     "group": max(_ROW_GROUP_BYTES // mean_bytes, 1),

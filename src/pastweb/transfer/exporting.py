@@ -1,6 +1,7 @@
 """Exporting: the form follows the name, and the export appears whole or not at all."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -27,19 +28,7 @@ from pastweb.transfer.export_warc import write_wacz, write_warc
 from pastweb.transfer.report_page import SUMS
 from pastweb.transfer.stamp import stamps_of
 
-_NO_FOLDER_ENDS_IN = (
-    ".warc",
-    ".arc",
-    ".gz",
-    ".zst",
-    ".zip",
-    ".tar",
-    ".har",
-    ".json",
-    ".html",
-    ".pdf",
-    ".txt",
-)
+_NO_FOLDER = re.compile(r"\.(?:w?arc|gz|zst|zip|tar|har|json|html|pdf|txt)\Z")
 _CURE = "`pastweb verify` names the cure"
 _IN_A_SECOND = 100
 _SYNCS_AT_ONCE = 16
@@ -134,7 +123,7 @@ def _form_of(out: Path) -> Form:
     name = out.name.lower()
     if form := next((form for suffix, form in FORMS.items() if name.endswith(suffix)), None):
         return form
-    if name.endswith(_NO_FOLDER_ENDS_IN):
+    if _NO_FOLDER.search(name):
         raise InvalidArgument.expected(
             "out", f"a name that ends in {', '.join(FORMS)}, or a folder's", out.name
         )

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 
 from msgspec import Struct
@@ -56,11 +56,12 @@ Found = FileCapture | Revisit | Line | Damaged | str
 def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
     """In constant memory. Raises InvalidArgument for a file of another kind, and OSError."""
     with path.open("rb") as file:
-        first_reading = sources.contents(file, path, max_bytes, lambda done: None)
+        first_reading = sources.contents(file, path, max_bytes)
         of_browser = takewhile(lambda one: not isinstance(one, RawRecord | Line), first_reading)
         session = SessionTokens(one for one in of_browser if isinstance(one, Document))
         first_reading.close()
-        for content in sources.contents(file, path, max_bytes, on_read):
+        for content in sources.contents(file, path, max_bytes):
+            on_read(file.tell())
             if isinstance(content, Document):
                 yield _foreign(session.remove_from(content))
             elif not isinstance(content, RawRecord):
@@ -73,6 +74,13 @@ def draft(found: FileCapture | Line, file_name: str) -> Draft:
     if isinstance(found, Line):
         return draft_line(found.entry, file_name)
     return draft_page(found.document, found.type, found.page, is_part=found.is_part, imported=file_name)
+
+
+def drafts(batch: Iterable[tuple[FileCapture | Line, str]]) -> list[tuple[Draft, tuple[str, ...]]]:
+    """Each with the names that a revisit may call it by."""
+    return [
+        (draft(found, file), found.names if isinstance(found, FileCapture) else ()) for found, file in batch
+    ]
 
 
 def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
@@ -90,7 +98,7 @@ def _from_record(record: RawRecord, max_bytes: int) -> Found | None:
         return record.damaged("the record does not match its digest")
     if not (document := responses.document_of(record, max_bytes)):
         return record.damaged("the record's date cannot be read")
-    document = without_login(replace(document, capture=replace(document.capture, provider=LOCAL, url=url)))
+    document = without_login(replace(document, capture=replace(document.capture, url=url)))
     if record.kind != "revisit":
         return _foreign(document, _names(record, _CALLED))
     names = _names(record, _REFERS_TO)
@@ -168,9 +176,8 @@ def resolved(revisit: Revisit, original: Document, max_bytes: int) -> FileCaptur
         capture = replace(capture, status=original.capture.status, type=original.capture.type)
         headers = original.headers
     coding = header(original.headers, "content-encoding")
-    if header(headers, "content-encoding") != coding and not revisit.is_ours:
-        others = tuple(pair for pair in headers if pair[0].lower() != "content-encoding")
-        headers = (*others, ("Content-Encoding", coding)) if coding else others
+    if not revisit.is_ours:
+        headers = responses.with_header(headers, "Content-Encoding", coding)
     is_alike = header(headers, "content-encoding") == coding
     body = original.body if is_alike else decode_body(original.received, headers, max_bytes).body
     partial = own.partial if revisit.is_ours and len(body) < max_bytes else own.partial or original.partial

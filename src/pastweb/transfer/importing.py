@@ -38,8 +38,6 @@ CREATE TABLE counted (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 _Taken = tuple[FileCapture | Line, str]
 """With the name of its file."""
-_Drafted = tuple[Draft, tuple[str, ...]]
-"""With the names that a revisit may call it by."""
 
 
 class ImportCounts(Struct):
@@ -102,24 +100,24 @@ class Importer:
     def run(self, files: list[File]) -> ImportCounts:
         """Records before entries, so that a line whose record has come adds nothing."""
         sizes = {file: file.stat().st_size for file in files}
-        of_entries = [file for file in sizes if file.name.endswith(entries.SUFFIX)]
-        of_records = [file for file in sizes if not file.name.endswith(entries.SUFFIX)]
         done, total = 0, sum(sizes.values())
 
         def on_read(count: int) -> None:
             self._progress("importing (kB)", (done + count) // 1000, total // 1000)
 
-        def taken(files: list[File]) -> Iterator[_Taken]:
+        def taken(files: Iterable[File]) -> Iterator[_Taken]:
             nonlocal done
             for file in files:
                 yield from self._without_revisits(file, on_read)
                 done += sizes[file]
 
-        processes = _processes_for({file: sizes[file] for file in of_records})
         with closing(self._scratch):
-            self._keep(taken(of_records), processes)
-            self._keep(self._resolved_revisits())
-            self._keep(taken(of_entries))
+            for are_entries in (False, True):
+                these = {
+                    file: sizes[file] for file in sizes if file.name.endswith(entries.SUFFIX) == are_entries
+                }
+                self._keep(taken(these), _processes_for(these))
+                self._keep(self._resolved_revisits())
         if self._counts.added:
             self._store.index(self._progress)
         return self._counts
@@ -131,19 +129,21 @@ class Importer:
                 with self._scratch.opened() as notes:
                     notes.execute("INSERT INTO revisits VALUES (?, ?)", (name, pickle.dumps(found)))
             else:
-                yield found, name
+                yield found, Path(name).name
 
     def _keep(self, taken: Iterator[_Taken], processes: int = 0) -> None:
         if not processes:
             for batch in _batches(taken):
-                self._write(_drafted(batch))
+                self._write(file_captures.drafts(batch))
             return
-        with closing(map_in_processes(_drafted, map(list, _batches(taken)), processes)) as batches:
+        with closing(
+            map_in_processes(file_captures.drafts, map(list, _batches(taken)), processes)
+        ) as batches:
             for drafted in batches:
                 self._write(drafted)
                 self._store.index(no_progress)  # while the next batches are converted
 
-    def _write(self, batch: list[_Drafted]) -> None:
+    def _write(self, batch: list[tuple[Draft, tuple[str, ...]]]) -> None:
         written = self._store.write(draft for draft, _ in batch)
         with self._scratch.opened() as notes:
             for (draft, names), kept in zip(batch, written, strict=True):
@@ -163,10 +163,12 @@ class Importer:
         for done, (file, pickled) in enumerate(rows, 1):
             revisit: Revisit = pickle.loads(pickled)
             if original := next(filter(None, map(self._original_called, revisit.own.names)), None):
-                yield file_captures.resolved(revisit, original, self._max_bytes), file
+                yield file_captures.resolved(revisit, original, self._max_bytes), Path(file).name
             else:
                 self._counts.damaged.add(unresolved(revisit, file))
             self._progress("resolving revisits", done, total)
+        with self._scratch.opened() as notes:
+            notes.execute("DELETE FROM revisits")
 
     def _original_called(self, name: str) -> Document | None:
         with self._scratch.opened() as notes:
@@ -175,8 +177,10 @@ class Importer:
 
 
 def _processes_for(sizes: dict[File, int]) -> int:
-    """None where starting one would not pay. A HAR's time goes into seeking its tokens, which stays here."""
-    size = sum(size for file, size in sizes.items() if not file.name.lower().endswith(".har"))
+    """None where starting one would not pay. Of a HAR or of JSONL, most of the work is the reading."""
+    size = sum(
+        size for file, size in sizes.items() if not file.name.lower().endswith((".har", entries.SUFFIX))
+    )
     return min((os.cpu_count() or 1) - 1, _MAX_PROCESSES) if size > _BATCH_BYTES else 0
 
 
@@ -197,10 +201,3 @@ def _size(found: FileCapture | Line) -> int:
     if isinstance(found, Line):
         return len(found.entry.content) + len(found.entry.markup or "")
     return max(len(found.document.received), len(found.document.body))
-
-
-def _drafted(batch: Iterable[_Taken]) -> list[_Drafted]:
-    return [
-        (file_captures.draft(found, Path(file).name), found.names if isinstance(found, FileCapture) else ())
-        for found, file in batch
-    ]

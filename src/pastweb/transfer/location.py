@@ -40,6 +40,13 @@ class Location:
         """A worker connects for itself, and with its own credentials."""
         return Location, (self._location, self._argument)
 
+    def path_to(self, *names: str) -> str:
+        return "/".join([self.path.rstrip("/"), *names])
+
+    def read(self, path: str, start: int | None = None, end: int | None = None, verb: str = "read") -> bytes:
+        with self.reporting(verb):
+            return bytes(self.files.cat_file(path, start=start, end=end))
+
     def contents(self, is_wanted: Callable[[str], bool]) -> list["RemoteFile"]:
         """The file itself, or those under the folder that have a wanted name and are not hidden."""
         with self.reporting("read"):
@@ -82,4 +89,4 @@ class RemoteFile(Struct, frozen=True):
         return SimpleNamespace(st_size=self.size)
 
     def __str__(self) -> str:
-        return self.place.shown.rstrip("/") + self.path.removeprefix(self.place.path.rstrip("/"))
+        return self.place.shown.rstrip("/") + self.path.removeprefix(self.place.path_to())

@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -100,9 +100,7 @@ def _files_under(path: Path) -> list[Path]:
     return sorted(file for file in regular if _is_named_as_source(file.name) or _is_single_file(file))
 
 
-def contents(
-    file: IO[bytes], path: File, max_bytes: int, on_read: Callable[[int], None]
-) -> Generator[Content]:
+def contents(file: IO[bytes], path: File, max_bytes: int) -> Generator[Content]:
     """The kind is told from the first bytes. Raises InvalidArgument, with the cause, for any other file."""
     file.seek(0)
     if not (start := file.read(_START_BYTES)):
@@ -111,19 +109,15 @@ def contents(
     text = start.decode(encoding, "replace")
     file.seek(0)
     if wacz.is_one(start):
-        yield from _in_package(wacz.Package(file), max_bytes, on_read)
+        yield from _in_package(wacz.Package(file), max_bytes)
     elif reader.is_one(start) or name.lower().endswith(reader.SUFFIXES):
-        for offset, found in WarcFile(file, name, max_bytes).with_offsets():
-            on_read(offset)
-            yield found
+        yield from WarcFile(file, name, max_bytes)
     elif har.is_one(text) or text.startswith('{"') or name.lower().endswith((".har", entries.SUFFIX)):
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         decoded = io.TextIOWrapper(file, encoding, errors, newline="\n")
         is_har = har.is_one(text) or name.lower().endswith(".har")
         try:
-            for item in har.read(decoded, max_bytes) if is_har else _lines(decoded, max_bytes):
-                on_read(file.tell())
-                yield item
+            yield from (har.read if is_har else _lines)(decoded, max_bytes)
         finally:
             if not file.closed:
                 decoded.detach()
@@ -140,13 +134,11 @@ def _modified(path: File) -> datetime:
     return datetime.fromtimestamp(int(path.stat().st_mtime), UTC) if isinstance(path, Path) else times.now()
 
 
-def _in_package(package: wacz.Package, max_bytes: int, on_read: Callable[[int], None]) -> Iterator[Content]:
+def _in_package(package: wacz.Package, max_bytes: int) -> Iterator[Content]:
     for member in package.warcs:
         try:
             with package.open(member) as file:
-                for offset, found in WarcFile(file, member.filename, max_bytes).with_offsets():
-                    share = offset / (member.file_size or 1)
-                    on_read(member.header_offset + int(share * member.compress_size))
+                for found in WarcFile(file, member.filename, max_bytes):
                     if isinstance(found, Damaged):
                         yield found._replace(place=f"{member.filename}, {found.place}")
                     else:

@@ -153,41 +153,39 @@ class Verifier:
                 self._flag_missing(at, "the record that holds its bytes is damaged or missing")
 
     def _check_file(self, file: IO[bytes], path: Path, name: str) -> None:
-        def on_read(count: int) -> None:
-            self._progress("verifying (kB)", (self._done + count) // 1000, self._total)
-
         if wacz.is_one(file.read(4)):
             for damaged in wacz.Package(file).check_hashes():
                 self._flag(name, *damaged)
-        for content in sources.contents(file, path, self._max_bytes, on_read):
+        for content in sources.contents(file, path, self._max_bytes):
+            self._progress("verifying (kB)", (self._done + file.tell()) // 1000, self._total)
             if isinstance(content, RawRecord):
                 self._checked.records += 1
-                content = self._check_record(file, name, content)
-            if isinstance(content, Damaged):
+                if flaw := self._check_record(file, name, content):
+                    self._flag(name, *flaw)
+            elif isinstance(content, Damaged):
                 self._flag(name, *content)
             elif isinstance(content, Line):
                 self._check_line(name, content)
-            elif content:
+            else:
                 self._checked.unhashed += 1
 
-    def _check_record(self, file: IO[bytes], name: str, record: RawRecord) -> Damaged | Line | str:
-        """A string, if it is not empty, says that there was nothing to check it against."""
-        found = file_captures.ours(record)
+    def _check_record(self, file: IO[bytes], name: str, record: RawRecord) -> Damaged | None:
+        if isinstance(found := file_captures.ours(record), Damaged):
+            return found
         if isinstance(found, Sighting):
             self._note(found, _Position(name, record.place, found.id))
-        elif isinstance(found, Damaged):
-            return found
         if records.FORMAT_FIELD.lower() not in record.fields:
-            matches = reader.matches_digest(record)
-            if matches is False:
+            if (matches := reader.matches_digest(record)) is False:
                 return record.damaged("the record does not match its digest")
-            return "" if matches or record.member_end or record.zipped_as else "no hash"
+            self._checked.unhashed += not (matches or record.member_end or record.zipped_as)
+            return None
         end = None if record.zipped_as else record.member_end  # a WACZ has a hash of the whole file
         if end and writer.has_broken_seal(file, record.offset, end):
             return record.damaged("the record's compressed bytes have changed, though it still reads")
         if isinstance(found, Line):
-            return found
-        return "past the size limit" if record.is_cut else ""
+            self._check_line(name, found)
+        self._checked.unhashed += record.is_cut
+        return None
 
     def _note(self, sighting: Sighting, at: _Position) -> None:
         payload = text_key(sighting.capture.url, sighting.sha256)

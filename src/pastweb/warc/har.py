@@ -13,9 +13,15 @@ import msgspec
 from msgspec import Struct
 
 from pastweb.model import times, urls
-from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import REDIRECT_STATUSES, Document, Headers, cut_at_limit, header, media_type
-from pastweb.warc.responses import CRAWLERS_LIMITS, as_page, is_shorter_than_declared
+from pastweb.model.document import REDIRECT_STATUSES, Document, Headers, header, media_type
+from pastweb.warc.responses import (
+    CRAWLERS_LIMITS,
+    as_page,
+    capture_of,
+    decoded,
+    is_shorter_than_declared,
+    with_header,
+)
 from pastweb.warc.stream import Damaged
 
 NO_BODY = "saved without a body"
@@ -144,12 +150,7 @@ def _document(entry: _HarEntry, max_bytes: int) -> Document | str:
     if not body and response.status == 200 and header(headers, "content-length") != "0":
         return NO_BODY  # as for a reply that came from the browser's cache
     is_cut = response.status not in REDIRECT_STATUSES and _is_cut(response, content, headers, body)
-    if content_type and content_type != header(headers, "content-type"):
-        others = (pair for pair in headers if pair[0].lower() != "content-type")
-        headers = (*others, ("Content-Type", content_type.encode(errors="replace").decode()))
+    headers = with_header(headers, "Content-Type", content_type.encode(errors="replace").decode() or None)
     time = times.as_utc(datetime.fromisoformat(entry.started_date_time))
-    capture = Capture(
-        LOCAL, url, time, times.stamp(time), urls.surt(url), "", response.status, media_type(content_type)
-    )
-    partial = cut_at_limit(max_bytes) if len(body) > max_bytes else _PART if is_cut else None
-    return as_page(Document(capture, headers, body[:max_bytes], body[:max_bytes], partial))
+    capture = capture_of(url, time, response.status, headers)
+    return as_page(decoded(capture, headers, body, max_bytes, _PART if is_cut else None))

@@ -8,7 +8,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from pastweb.model import times, urls
-from pastweb.model.capture import Capture
+from pastweb.model.capture import LOCAL, Capture
 from pastweb.model.document import Document, Headers, cut_at_limit, header, media_type
 from pastweb.net.codings import decode_body, unchunked
 from pastweb.warc.reader import HEAD_END, RawRecord, WarcFile
@@ -48,14 +48,13 @@ def documents_in(file: bytes, max_bytes: int, wanted: Callable[[str], bool]) -> 
 
 
 def document_of(record: RawRecord, max_bytes: int) -> Document | None:
-    """None if its date cannot be read. The capture's `provider` and `snapshot` are for the caller to say."""
+    """None if its date cannot be read."""
     try:
         time = times.as_utc(datetime.fromisoformat(record.fields.get("warc-date", "")).replace(microsecond=0))
     except (ValueError, OverflowError):
         return None
     status, headers, sent = _reply(record)
-    url, kind = record.url, media_type(header(headers, "content-type"))
-    capture = Capture("", url, time, times.stamp(time), urls.surt(url), "", status, kind)
+    capture = capture_of(record.url, time, status, headers)
     if record.kind == "revisit":
         return Document(capture, headers, b"", b"")
     payload, is_short = sent, False
@@ -73,6 +72,27 @@ def document_of(record: RawRecord, max_bytes: int) -> Document | None:
     elif is_short or not is_whole or is_shorter_than_declared(payload, status, headers):
         partial = ENDS_EARLY
     return as_page(Document(capture, headers, payload, body, partial))
+
+
+def capture_of(url: str, time: datetime, status: int | None, headers: Headers) -> Capture:
+    """Of a reply in a file. Whoever had the file from an archive says so in `provider` and `snapshot`."""
+    kind = media_type(header(headers, "content-type"))
+    return Capture(LOCAL, url, time, times.stamp(time), urls.surt(url), "", status, kind)
+
+
+def decoded(capture: Capture, headers: Headers, body: bytes, max_bytes: int, partial: str | None) -> Document:
+    """Of a body that a browser has freed of its codings."""
+    if len(body) > max_bytes:
+        body, partial = body[:max_bytes], cut_at_limit(max_bytes)
+    return Document(capture, headers, body, body, partial)
+
+
+def with_header(headers: Headers, name: str, value: str | None) -> Headers:
+    """In place of any that it had, unless they agree."""
+    if header(headers, name.lower()) == value:
+        return headers
+    others = tuple(pair for pair in headers if pair[0].lower() != name.lower())
+    return (*others, (name, value)) if value else others
 
 
 def as_page(document: Document) -> Document:

@@ -6,15 +6,15 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from pastweb.errors import InvalidArgument
 from pastweb.model import times, urls
-from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document, cut_at_limit, media_type
+from pastweb.model.document import Document
+from pastweb.warc.responses import capture_of, decoded
 from pastweb.warc.wacz import FAULTS, check_methods
 
 if TYPE_CHECKING:
@@ -27,6 +27,13 @@ _MHTML = re.compile(r"(?i)(?:.+\n)*?(?:content-type:\s*multipart/related|content
 """A page with no images may be saved as one part."""
 _SINGLE_FILE = re.compile(r"<!--\s*(?:Page saved with|Archive processed by) SingleFile")
 _SCRIPT_DATE = r"saved date: \w{3} (\w{3} \d\d \d{4} \d\d:\d\d:\d\d GMT[+-]\d{4})"
+
+
+class _Part(NamedTuple):
+    address: str
+    type: str
+    body: bytes
+    partial: str | None = None
 
 
 def is_mhtml(start: str) -> bool:
@@ -42,9 +49,9 @@ def read_single_file(file: IO[bytes], start: str, name: str, modified: datetime,
     time = None
     with suppress(ValueError):
         time = datetime.strptime(saved[1] if saved else "", "%b %d %Y %H:%M:%S GMT%z")
-    page = _capture(url[1] if url else "", name, time, modified)
     body = _zipped_page(file, max_bytes + 1) if "<html data-sfz" in start else file.read(max_bytes + 1)
-    return _document(page, "text/html; charset=utf-8", body, max_bytes)
+    page = _Part(url[1] if url else "", "text/html; charset=utf-8", body)
+    return _document(page, name, time, modified, max_bytes)
 
 
 def _zipped_page(file: IO[bytes], size: int) -> bytes:
@@ -84,9 +91,8 @@ def read_mhtml(file: IO[bytes], name: str, modified: datetime, max_bytes: int) -
             charset, body = part.get_content_charset(), part.get_payload(decode=True)
             assert isinstance(body, bytes)
             kind = part.get_content_type() + (f"; charset={charset}" if charset else "")
-            document = _document(_capture(url, name, time, modified), kind, body, max_bytes)
-            is_torn = is_cut and part is parts[-1] and not document.partial
-            yield replace(document, partial="the file ends before the page does") if is_torn else document
+            partial = "the file ends before the page does" if is_cut and part is parts[-1] else None
+            yield _document(_Part(url, kind, body, partial), name, time, modified, max_bytes)
 
 
 def _address(part: "Message", name: str) -> str:
@@ -97,15 +103,12 @@ def _address(part: "Message", name: str) -> str:
     return str(default.header_fetch_parse(name, re.sub(r"\s*\n\s*", "", written)))
 
 
-def _capture(address: str, name: str, saved: datetime | None, modified: datetime) -> Capture:
+def _document(part: _Part, name: str, saved: datetime | None, modified: datetime, max_bytes: int) -> Document:
     """A file that does not say where or when it was saved goes by its own name and time."""
-    page = urls.clean(address)
-    url = page + urls.route(address) if page else _NO_ADDRESS + quote(name, errors="replace")
+    page = urls.clean(part.address)
+    url = page + urls.route(part.address) if page else _NO_ADDRESS + quote(name, errors="replace")
     time = times.as_utc(saved if saved and 1 < saved.year < times.LATEST.year else modified)
-    return Capture(LOCAL, url, time, times.stamp(time), urls.surt(url), "", 200, estimated=not saved)
-
-
-def _document(capture: Capture, kind: str, body: bytes, max_bytes: int) -> Document:
-    partial, body = cut_at_limit(max_bytes) if len(body) > max_bytes else None, body[:max_bytes]
-    capture, headers = replace(capture, type=media_type(kind)), (("Content-Type", kind),)
-    return Document(capture, headers, body, body, partial, is_rendering=kind.startswith("text/"))
+    headers = (("Content-Type", part.type),)
+    capture = replace(capture_of(url, time, 200, headers), estimated=not saved)
+    document = decoded(capture, headers, part.body, max_bytes, part.partial)
+    return replace(document, is_rendering=part.type.startswith("text/"))

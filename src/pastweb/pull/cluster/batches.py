@@ -8,7 +8,6 @@ from contextlib import closing
 from msgspec import Struct
 
 from pastweb.model.capture import Capture
-from pastweb.model.document import Document
 from pastweb.net.network import Network
 from pastweb.providers.base import Provider
 from pastweb.pull.cluster.jobs import run_jobs
@@ -18,7 +17,6 @@ from pastweb.pull.plan import Plan, identity_of
 from pastweb.pull.puller import Puller, Report
 from pastweb.pull.repeats import Payload
 from pastweb.pull.requester import Requester
-from pastweb.store import documents, records
 from pastweb.transfer.location import Location
 
 _SMALLEST, _LARGEST = 50, 1_000
@@ -55,12 +53,8 @@ class Shards(ShardIndex):
     """A folder of shards as a `Destination`. Making it blocks, to read what they hold."""
 
     def __init__(self, out: str, cluster: str, max_bytes: int) -> None:
-        super().__init__(ShardFolder(Location(out, "out")))
-        self.shown, self._cluster, self._max_bytes = self._folder.place.shown, cluster, max_bytes
-
-    def copy_of(self, capture: Capture) -> Document | None:
-        record = records.decode(self._folder.record_at(place)) if (place := self.place_of(capture)) else None
-        return documents.as_kept(record, self._max_bytes) if record else None
+        super().__init__(ShardFolder(place := Location(out, "out")), max_bytes)
+        self.shown, self._cluster = place.shown, cluster
 
     async def fill(
         self, plan: Plan, requesters: list[Requester], network: Network, report: Report

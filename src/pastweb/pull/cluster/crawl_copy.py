@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fsspec import AbstractFileSystem
 from fsspec.spec import AbstractBufferedFile
@@ -56,24 +56,21 @@ async def find_files(location: str, crawls: list[str], subsets: list[str], visit
 
 
 def _in_place(place: Location, crawls: list[str]) -> list[IndexFile]:
-    def reported(action: Callable[..., Any], *arguments: object) -> Any:
+    def size(path: str) -> int:
         with place.reporting("read"):
-            return action(*arguments)
+            return int(files.size(path))
 
     files = place.files
     with place.reporting("read"):
         if "*" in place.path:
             paths = files.glob(place.path)
-        elif files.exists(table := f"{place.path.rstrip('/')}/{_TABLE}"):
+        elif files.exists(table := place.path_to(_TABLE)):
             paths = [path for crawl in crawls for path in files.find(f"{table}/crawl={crawl}")]
             paths = paths if crawls else files.find(table)
         else:
             paths = files.find(place.path)
-    return [
-        IndexFile(path, partial(reported, files.size, path), partial(reported, files.cat_file, path))
-        for path in sorted(paths)
-        if path.endswith(".parquet")
-    ]
+    tables = (path for path in sorted(paths) if path.endswith(".parquet"))
+    return [IndexFile(path, partial(size, path), partial(place.read, path)) for path in tables]
 
 
 async def _on_the_web(root: str, crawls: list[str], visit: Visit) -> list[IndexFile]:
@@ -156,11 +153,9 @@ class CrawlCopy(CommonCrawlProvider):
         self._place = place
 
     async def record(self, file: str, offset: int, length: int, visit: Visit) -> Document:
-        def read() -> bytes:
-            with self._place.reporting(f"read {file} in"):
-                path = f"{self._place.path.rstrip('/')}/{file}"
-                return bytes(self._place.files.cat_file(path, start=offset, end=offset + length))
-
+        read = partial(
+            self._place.read, self._place.path_to(file), offset, offset + length, f"read {file} in"
+        )
         try:
             return await parse_record(await asyncio.to_thread(read), visit.max_bytes)
         except StoreError as error:

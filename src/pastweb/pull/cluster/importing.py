@@ -26,6 +26,7 @@ _SCHEMA = """
 CREATE TABLE originals (name TEXT PRIMARY KEY, shard, offset, length) WITHOUT ROWID;
 CREATE TABLE resolved (source, number, PRIMARY KEY (source, number)) WITHOUT ROWID;
 """
+_Numbered = Iterator[tuple[int, FileCapture | Revisit | Line]]
 
 
 class Pending(Struct, frozen=True, array_like=True):
@@ -94,48 +95,52 @@ class Conversion(Struct, frozen=True):
         counts, ids = summary.counts, set()
         reading = ImportCounts() if self.originals else counts  # its damage has been reported once
         # Reporting progress is how the thread learns that it has been cancelled.
-        contents = reading.captures_in(self.file, max_bytes, lambda _: progress("", 0, None))
-        for number, found in enumerate(contents):
-            if not (capture := self._to_keep(number, found, draft, summary, max_bytes)):
-                continue
+        contents = enumerate(reading.captures_in(self.file, max_bytes, lambda _: progress("", 0, None)))
+        if self.originals:
+            captures = self._resolved(contents, draft, summary, max_bytes)
+        else:
+            captures = self._with_bytes(contents, summary)
+        for capture in captures:
             page = file_captures.draft(capture, self.file.name)
             assert page.record
             if page.record.sighting.id not in ids:
                 ids.add(page.record.sighting.id)
                 [place] = draft.add([page])
                 summary.originals |= dict.fromkeys(capture.names, (place.offset, place.length))
-                counts.added, counts.parts = draft.table.rows, len(ids) - draft.table.rows
+        counts.added, counts.parts = draft.table.rows, len(ids) - draft.table.rows
         counts.refused = reading.refused
 
-    def _to_keep(
-        self,
-        number: int,
-        found: FileCapture | Revisit | Line,
-        draft: ShardDraft,
-        summary: ShardSummary,
-        max_bytes: int,
-    ) -> FileCapture | None:
-        if self.originals:
-            if not isinstance(found, Revisit) or number not in self.originals:
-                return None
-            if not (original := draft.document_at(self.originals[number])):
-                raise StoreError(
-                    f"out: {self.originals[number].shard} is damaged; remove it and import again"
+    def _with_bytes(self, contents: _Numbered, summary: ShardSummary) -> Iterator[FileCapture]:
+        for number, found in contents:
+            if isinstance(found, FileCapture):
+                yield found
+            elif isinstance(found, Revisit):
+                summary.pending.append(
+                    Pending(number, found.own.names, unresolved(found, shown_name(self.file)))
                 )
-            summary.resolved.append(number)
-            return file_captures.resolved(found, original, max_bytes)
-        if isinstance(found, Revisit):
-            summary.pending.append(Pending(number, found.own.names, unresolved(found, shown_name(self.file))))
-        elif isinstance(found, Line):
-            summary.counts.pass_over({"text with no bytes, which a shard cannot hold": 1})
-        return found if isinstance(found, FileCapture) else None
+            else:
+                summary.counts.pass_over({"text with no bytes, which a shard cannot hold": 1})
+
+    def _resolved(
+        self, contents: _Numbered, draft: ShardDraft, summary: ShardSummary, max_bytes: int
+    ) -> Iterator[FileCapture]:
+        for number, found in contents:
+            if isinstance(found, Revisit) and (place := self.originals.get(number)):
+                if not (original := draft.document_at(place)):
+                    raise _damaged(place.shard)
+                summary.resolved.append(number)
+                yield file_captures.resolved(found, original, max_bytes)
+
+
+def _damaged(shard: str) -> StoreError:
+    return StoreError(f"out: {shard} is damaged; remove it and import again")
 
 
 def _summary(folder: ShardFolder, name: str) -> ShardSummary:
     try:
         return msgspec.json.decode(folder.summary_of(name), type=ShardSummary)
     except msgspec.MsgspecError as error:
-        raise StoreError(f"out: {name} is damaged; remove it and import again") from error
+        raise _damaged(name) from error
 
 
 async def import_into_shards(

@@ -47,10 +47,7 @@ class ShardFolder:
     """Blocking. A shard exists once its table does."""
 
     def __init__(self, place: Location) -> None:
-        self.place = place
-
-    def _path(self, *names: str) -> str:
-        return "/".join([self.place.path.rstrip("/"), *names])
+        self.place, self._path = place, place.path_to
 
     def prepare(self) -> None:
         with self.place.reporting("write to"):
@@ -93,13 +90,10 @@ class ShardFolder:
                 yield name, rows
 
     def summary_of(self, name: str) -> bytes:
-        with self.place.reporting("read"):
-            return bytes(self.place.files.cat_file(self._path(name, SUMMARY)))
+        return self.place.read(self._path(name, SUMMARY))
 
     def record_at(self, place: RecordPlace) -> bytes:
-        with self.place.reporting("read"):
-            path = self._path(place.shard, RECORDS)
-            return bytes(self.place.files.cat_file(path, start=place.offset, end=place.offset + place.length))
+        return self.place.read(self._path(place.shard, RECORDS), place.offset, place.offset + place.length)
 
     def publish(self, name: str, folder: Path) -> None:
         """On a disk the whole folder appears in one step; elsewhere the table comes last."""
@@ -150,9 +144,9 @@ _COLUMNS = "provider, collection, url, stamp, digest, status, partial, warc_offs
 class ShardIndex(Scratch):
     """Blocking. The folder as `KeptCaptures`. An import never stands in for an archive."""
 
-    def __init__(self, folder: ShardFolder) -> None:
+    def __init__(self, folder: ShardFolder, max_bytes: int) -> None:
         super().__init__(_SCHEMA)
-        self._folder, self._known = folder, set[str]()
+        self._folder, self._max_bytes, self._known = folder, max_bytes, set[str]()
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -170,9 +164,13 @@ class ShardIndex(Scratch):
                         index.execute("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def holds(self, capture: Capture) -> bool:
-        return self.place_of(capture) is not None
+        return self._place_of(capture) is not None
 
-    def place_of(self, capture: Capture) -> RecordPlace | None:
+    def copy_of(self, capture: Capture) -> Document | None:
+        place = self._place_of(capture)
+        return _document_in(self._folder.record_at(place), self._max_bytes) if place else None
+
+    def _place_of(self, capture: Capture) -> RecordPlace | None:
         query = "SELECT shard, offset, length FROM held WHERE identity = ?"
         with self.opened() as index:
             row = index.execute(query, (identity_of(capture),)).fetchone()
@@ -187,6 +185,10 @@ class ShardIndex(Scratch):
             contents = filter(None, map(payload_of, captures))
             found = ((content, index.execute(query, content).fetchone()) for content in contents)
             return {content: RecordPlace(*row) for content, row in found if row}
+
+
+def _document_in(member: bytes, max_bytes: int) -> Document | None:
+    return documents.as_kept(record, max_bytes) if (record := records.decode(member)) else None
 
 
 class ShardDraft:
@@ -211,13 +213,11 @@ class ShardDraft:
         return self.document_at(place)
 
     def document_at(self, place: RecordPlace) -> Document | None:
-        if place.shard == self.name:
-            with (self._scratch / RECORDS).open("rb") as file:
-                file.seek(place.offset)
-                member = file.read(place.length)
-        else:
-            member = self._folder.record_at(place)
-        return documents.as_kept(record, self._max_bytes) if (record := records.decode(member)) else None
+        if place.shard != self.name:
+            return _document_in(self._folder.record_at(place), self._max_bytes)
+        with (self._scratch / RECORDS).open("rb") as file:
+            file.seek(place.offset)
+            return _document_in(file.read(place.length), self._max_bytes)
 
     def keep(self, documents: list[Document]) -> None:
         places = self.add([draft_page(document, "capture") for document in documents])
