@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from pastweb.errors import NoAnswer, ProviderError
+from pastweb.errors import ProviderError
 from pastweb.live.browser.steps import FORMS, parse_steps
 from pastweb.model import urls
-from pastweb.operations import arguments
+from pastweb.operations import arguments, calls
 from pastweb.operations.declare import operation
 from pastweb.operations.excerpt import Find, IsPattern, SectionName
 from pastweb.operations.fetch import Fetched, LiveTimeout, LiveUrl, keep_and_report
@@ -67,7 +67,7 @@ async def browse(
         recording = await asyncio.shield(visit)
         return await asyncio.to_thread(_keep, ctx, url, recording, report)
     except ProviderError as error:
-        raise NoAnswer(present.answer([f"could not browse {present.quoted(url)}: {error}"])) from error
+        raise calls.failed(f"could not browse {present.quoted(url)}: {error}") from error
     finally:
         visit.cancel()
 

@@ -36,10 +36,10 @@ def source_of(capture: Capture) -> str:
     return f"{capture.provider}: {capture.holder}" if capture.holder else capture.provider
 
 
-def failed(problem: str, next: Call | None) -> NoAnswer:
+def failed(problem: str, next: Call | None = None) -> NoAnswer:
     """Its message ends with the next call as agents take it. People are offered that in their own form."""
     line = next and present.continuation(next.arguments, table.load(next.command).traits.tool)
-    return NoAnswer(present.answer([problem, line]), problem=problem, next=next)
+    return NoAnswer(present.answer([problem, line]), problem=present.one_line(problem), next=next)
 
 
 def command_line(command: str, call: Mapping[str, object]) -> str:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from pastweb.errors import NoAnswer, ProviderError
+from pastweb.errors import ProviderError
 from pastweb.live.engines import WebResult, engine_name
+from pastweb.operations import calls
 from pastweb.operations.declare import Result, operation
 from pastweb.text import present
 
@@ -46,8 +47,7 @@ async def web_search(
     try:
         results, partial = await search(ctx.network, query, max)
     except ProviderError as error:
-        failure = f"could not search for {present.quoted(query)}: {engine}: {error}"
-        raise NoAnswer(present.answer([failure])) from error
+        raise calls.failed(f"could not search for {present.quoted(query)}: {engine}: {error}") from error
     content = present.answer([partial and f"partial: {partial}"], _listed(results) or "No results.")
     kept = await asyncio.to_thread(ctx.store.keep_text, query, f"Search: {query}", content)
     return WebResults(id=kept.id, engine=engine, query=query, results=results, partial=partial)

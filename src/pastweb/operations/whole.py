@@ -75,8 +75,9 @@ async def _kept(ctx: "Context", asked: dict[str, Any]) -> WholePage:
     from pastweb.operations.read import flaw_of
     from pastweb.store.reading import read_entry
 
-    kept = read_entry(ctx.store, asked["id"], asked["max_entries"], asked["format"], is_searched=False)
+    which = asked["id"], asked["max_entries"], asked["format"]
+    kept = await asyncio.to_thread(read_entry, ctx.store, *which, is_searched=False)
     _, document, text, has_bytes = kept
-    flaw = flaw_of(ctx, asked["id"], kept)
+    flaw = await asyncio.to_thread(flaw_of, ctx, asked["id"], kept)
     warnings = [*filter(None, (flaw and f"this is not the page itself: {flaw}", document.partial))]
     return WholePage(document, flaw, warnings, text, has_bytes)
