@@ -8,6 +8,7 @@ from support.world import UNPACED
 
 from pastweb.errors import NothingToRead
 from pastweb.model import times
+from pastweb.providers.memento import MementoProvider, MementoSettings
 from pastweb.testing import Answer
 
 FIRST, SECOND, THIRD = SAMPLES
@@ -234,3 +235,10 @@ def test_addresses_in_a_timemap_pass_the_guard(world, aggregator):
     aggregator.answers(timemap([(f"{inside.url}/{stamp_of(FIRST)}/{URL}", FIRST)]))
     assert "is not a public address" in failure(world.archive().content, URL)
     assert not inside.requests
+
+
+def test_a_memento_whose_host_has_a_brace_is_not_taken_for_a_template():
+    settings = MementoSettings(timemap="http://127.0.0.1:9/{url}", server="memgator")
+    aggregator, path = MementoProvider("memento", settings), "20190101000000/http://example.org/"
+    assert aggregator.recognise(f"http://archive.example/{path}")
+    assert not aggregator.recognise(f"http://{{url}}.example/{path}")

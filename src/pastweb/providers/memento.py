@@ -29,8 +29,9 @@ from pastweb.providers.rows import one_url
 from pastweb.providers.timemap import Memento, TimeMap, is_empty, is_timemap
 from pastweb.providers.visit import Visit
 
-_STAMPED = r"(https?://[^/?#]+/(?:[^?#]*?/)??)([0-9]{14})(?:[a-z]{2}_)?/(https?(?::/|%3A).+)"
-"""An address in the manner of Wayback and pywb: what leads up to the stamp, the stamp, and the page."""
+_STAMPED = r"(https?://[^/?#{]+/(?:[^?#{]*?/)??)([0-9]{14})(?:[a-z]{2}_)?/(https?(?::/|%3A).+)"
+"""An address in the manner of Wayback and pywb: what leads up to the stamp, the stamp, and the page.
+The first is made into a template, so it may hold no brace."""
 _VIA = "#via="
 """Ends an address that does not look like a memento's, so that it is known for one when it comes back.
 `@STAMP` may follow the provider's name: the address is then a TimeGate, to be asked for that time."""
