@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from support.answers import next_call, pages
 
 from pastweb.errors import InvalidArgument, NoAnswer
+from pastweb.providers import cdx_index
 from pastweb.testing import Answer
 
 URL = "https://example.org/page"
@@ -295,3 +296,42 @@ def test_an_empty_filtered_listing_names_its_filters(world, wayback):
     wayback.holds(URL, "2019")
     text = world.archive().snapshots(URL, status="4xx", type="pdf").text()
     assert text.splitlines()[0].endswith(f'0 snapshot(s) for "{URL}"; status=4xx; type=pdf')
+
+
+@pytest.fixture
+def keyless(world, monkeypatch):
+    """An index that gives no resume key, and so cannot be paged but by date. Its replies are small."""
+    for name, rows in (("_SMALL_PAGE", 4), ("_LARGE_PAGE", 8), ("_HUGE_PAGE", 16)):
+        monkeypatch.setattr(cdx_index, name, rows)
+    return world.stand_in("city", parameters={}, newest_first="none")
+
+
+@pytest.mark.parametrize("order", ["oldest", "newest"])
+def test_an_index_with_no_resume_key_is_paged_by_date(world, keyless, order):
+    held = [one.time for one in keyless.holds_many(URL, 30)]
+    listed = [capture.time for capture in world.archive().snapshots(URL, limit=100, order=order).captures]
+    assert listed == sorted(held, reverse=order == "newest")
+
+
+@pytest.mark.parametrize(("held", "listed", "is_incomplete"), [(12, 12, False), (20, 16, True)])
+def test_a_site_that_such_an_index_cannot_give_whole_is_said_to_be_cut(
+    world, keyless, held, listed, is_incomplete
+):
+    for number in range(held):
+        keyless.holds(f"{URL}/{number:02}", "2019")
+    listing = world.archive().snapshots(f"{URL}/*", limit=0)
+    assert (listing.count, listing.is_incomplete) == (listed, is_incomplete)
+
+
+def test_an_index_that_ignores_dates_too_is_not_asked_for_ever(world, keyless):
+    row = "org,example)/page 2019010{}000000 https://example.org/page text/html 200 D 1\n"
+    keyless.answers(Answer("".join(map(row.format, range(1, 9))), headers={}), under=INDEX)
+    listing = world.archive().snapshots(URL, limit=0)
+    assert (listing.count, listing.failures[0].detail) == (8, "the index keeps sending the same page")
+
+
+def test_a_snapshot_url_may_give_the_page_before_the_time(world):
+    server = world.stand_in("city", page="http://127.0.0.1:9/show/{url}/at/{timestamp}/")
+    server.holds(URL, "2019")
+    (capture,) = world.archive().snapshots(URL).captures
+    assert capture.snapshot == f"http://127.0.0.1:9/show/{URL}/at/20190101000000/"

@@ -1,9 +1,9 @@
 """List a page's or a site's captures."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterable, Iterator
 from contextlib import aclosing
 from datetime import datetime
-from itertools import groupby, takewhile
+from itertools import groupby, takewhile, zip_longest
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -144,24 +144,14 @@ class Listing(Result, frozen=True, kw_only=True):
 
     def rows(self, previous_url: str | None = None) -> Iterator[str]:
         if self.state:
-            yield from self._paths()
-            return
-        first_number = self.count - len(self.captures) + 1
-        for index, capture in enumerate(self.captures):
-            status = capture.status or ("revisit" if capture.type == REVISIT_TYPE else "-")
-            if self.per == "url":
-                yield f"{first_number + index}. {capture.url} {status} {_life(capture, self.spans[index])}"
-                continue
-            if capture.url != previous_url:
-                yield f"original: {(previous_url := capture.url)}"
-            source = calls.source_of(capture)
-            row = f"{first_number + index}. {times.iso(capture.time)} [{source}] {status} {capture.snapshot}"
-            if capture.estimated:
-                row += f" (time estimated from the impossible stamp {capture.stamp})"
-            if span := self.spans and self.spans[index]:
-                row += f"; first seen {times.iso(span.first_seen)}; last seen {times.iso(span.last_seen)}"
-                row += f"; {span.count} capture(s)"
-            yield row
+            return self._paths()
+        numbered = enumerate(self.captures, self.count - len(self.captures) + 1)
+        if self.per != "url":
+            return _capture_lines(numbered, self.spans, previous_url)
+        return (
+            f"{number}. {capture.url} {capture.status or _no_status(capture)} {_life(capture, span)}"
+            for (number, capture), span in zip(numbered, self.spans, strict=True)
+        )
 
     def _paths(self) -> Iterator[str]:
         """Pages in one state. What neighbours share, their folder and their dates, is said once."""
@@ -175,6 +165,26 @@ class Listing(Result, frozen=True, kw_only=True):
             for fate, alike in groupby(pages, key=lambda pair: _fate(*pair)):
                 paths = " ".join(capture.url[len(base) :].replace(" ", "%20") or "/" for capture, _ in alike)
                 yield f"{fate}: {paths}"
+
+
+def _capture_lines(
+    numbered: Iterable[tuple[int, Capture]], spans: list[Span], previous_url: str | None
+) -> Iterator[str]:
+    for (number, capture), span in zip_longest(numbered, spans):
+        if capture.url != previous_url:
+            yield f"original: {(previous_url := capture.url)}"
+        source, status = calls.source_of(capture), capture.status or _no_status(capture)
+        row = f"{number}. {times.iso(capture.time)} [{source}] {status} {capture.snapshot}"
+        if capture.estimated:
+            row += f" (time estimated from the impossible stamp {capture.stamp})"
+        if span:
+            row += f"; first seen {times.iso(span.first_seen)}; last seen {times.iso(span.last_seen)}"
+            row += f"; {span.count} capture(s)"
+        yield row
+
+
+def _no_status(capture: Capture) -> str:
+    return "revisit" if capture.type == REVISIT_TYPE else "-"
 
 
 def folder_lines(folders: list[FolderTotals]) -> list[str]:
