@@ -12,7 +12,7 @@ from pastweb.progress import Progress, no_progress
 from pastweb.query.judge import judge
 from pastweb.replay.css import Usage
 from pastweb.replay.inert import references_in
-from pastweb.replay.media_types import HTML, SVG, can_play, source_of, type_of
+from pastweb.replay.media_types import HTML, SVG, can_play, decoded, type_of
 from pastweb.replay.references import Asset, Missing, Reference, Role
 from pastweb.tasks import stop, together
 
@@ -77,7 +77,7 @@ class _Gatherer:
 
     async def add_parts_of(self, document: Document, role: Role | None, depth: int) -> None:
         """Pictures start at once, and fonts when all the sheets have said which are used."""
-        sources = [await asyncio.to_thread(source_of, document)]
+        sources = [await asyncio.to_thread(decoded, document)]
         usage = await asyncio.to_thread(Usage, sources[0])
         fonts, seen = list[Reference](), set[Reference]()
         others: list[asyncio.Future[None]] = []
@@ -95,7 +95,7 @@ class _Gatherer:
                 return
             seen.add(reference)
             if sheet := await self._get(reference):
-                sources.append(source_of(sheet))
+                sources.append(decoded(sheet))
                 await add_all(await asyncio.to_thread(references_in, sheet, "style"), level + 1)
 
         try:

@@ -13,7 +13,7 @@ from turbohtml import Comment, Element, Node, ProcessingInstruction, Text
 
 from pastweb.model import urls
 from pastweb.replay.css import rewrite_css
-from pastweb.replay.media_types import HTML, source_of
+from pastweb.replay.media_types import HTML, decoded
 from pastweb.replay.references import NOTHING, Addresses, Reference, Role
 from pastweb.text.html.markup import attribute
 
@@ -169,7 +169,7 @@ class _Cleaner:
                 continue
             if url not in files:
                 file = url != self._url and self._addresses.symbols(Reference("symbols", (url,)))
-                files[url] = turbohtml.parse(source_of(file) if file else "", positions=False)
+                files[url] = turbohtml.parse(decoded(file) if file else "", positions=False)
                 paints = files[url].select("linearGradient, radialGradient, clipPath")
                 copies |= {attribute(paint, "id"): paint for paint in paints}
             if symbol := files[url].find(attrs={"id": id}):

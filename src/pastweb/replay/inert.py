@@ -11,7 +11,7 @@ from pastweb.model import urls
 from pastweb.model.document import Document
 from pastweb.replay.css import rewrite_css
 from pastweb.replay.html import rewrite_html, rewrite_svg
-from pastweb.replay.media_types import CSS, HTML, SVG, TEXT, can_play, source_of, type_of
+from pastweb.replay.media_types import CSS, HTML, SVG, TEXT, can_play, decoded, type_of
 from pastweb.replay.references import NOTHING, Addresses, Reference, Role
 
 _MAX_NESTING = 4
@@ -52,11 +52,11 @@ def make_inert(document: Document, addresses: Addresses, role: Role | None = Non
 
     kind, url = type_of(document, role), document.capture.url
     if kind == HTML:
-        text = rewrite_html(source_of(document), url, locate, addresses)
+        text = rewrite_html(decoded(document), url, locate, addresses)
     elif kind == SVG:
-        text = rewrite_svg(source_of(document), url, locate, addresses)
+        text = rewrite_svg(decoded(document), url, locate, addresses)
     elif kind == CSS:
-        sheet = rewrite_css(source_of(document), lambda reference: locate(reference, url))
+        sheet = rewrite_css(decoded(document), lambda reference: locate(reference, url))
         text = f'@charset "utf-8";{sheet}'
     elif kind.startswith("font/woff"):  # browsers refuse one that a crawler left stray bytes after
         return Inert(document.body[: int.from_bytes(document.body[8:12])], kind)

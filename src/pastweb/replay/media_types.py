@@ -38,7 +38,7 @@ _PLAYS: dict[Role, tuple[str, ...]] = {
 }
 
 
-def source_of(document: Document) -> str:
+def decoded(document: Document) -> str:
     from w3lib.encoding import html_to_unicode
 
     return html_to_unicode(document.content_type, document.body, url=document.capture.url)[1]
@@ -54,7 +54,7 @@ def type_of(document: Document, role: Role | None = None) -> str:
         return "application/pdf"
     if sniff.describe_binary(body, document.content_type):
         return declared if re.fullmatch(r"(?:audio|video)/[a-z0-9.-]+", declared) else BINARY
-    source = source_of(document)
+    source = decoded(document)
     if _SVG.match(source):
         return SVG
     is_markup = source.lstrip().startswith("<") and not source.lstrip().startswith("<!--")

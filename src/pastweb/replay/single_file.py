@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pastweb.model.document import Document
 from pastweb.replay.gather import MAX_DEPTH, Gathered
 from pastweb.replay.inert import Inert, make_inert
-from pastweb.replay.media_types import HTML, source_of, type_of
+from pastweb.replay.media_types import HTML, decoded, type_of
 from pastweb.replay.references import Addresses, Asset, Missing, Reference, Role
 from pastweb.text.render import render
 
@@ -60,7 +60,7 @@ def _set_in_a_page(document: Document, inert: Inert) -> Document:
     if inert.type.startswith("image/"):
         content = f'<img src="{inert.as_data_url()}">'
     else:
-        text = source_of(document) if inert.type.startswith("text/") else render(document, "text").text
+        text = decoded(document) if inert.type.startswith("text/") else render(document, "text").text
         content = f'<pre style="white-space:pre-wrap">{escape(text)}</pre>'
     body = f"<!DOCTYPE html><title>{escape(document.capture.url)}</title>{content}".encode(errors="replace")
     return replace(document, headers=(("content-type", f"{HTML}; charset=utf-8"),), body=body)
