@@ -238,6 +238,14 @@ def test_what_only_looks_like_a_dead_link_stays(mended, name, text):
     assert mended(name, text) == text
 
 
+@pytest.mark.parametrize(
+    "opening", ["!!! note", '???+ tip "Fees"', '=== "Ports"', "[^1]: A note", "Fee\n:   Money"]
+)
+def test_prose_that_markdown_extensions_indent_is_not_taken_for_code(write, opening):
+    text = f"{opening}\n\n    See @/1.\n\n        @/0\n\n    ```\n    @/0\n    ```\n\nText\n\n    @/0"
+    assert [link.url for link in read(write, "a.md", text)] == [f"{A}1"]
+
+
 def test_the_end_of_a_cdata_section_is_no_part_of_a_url(write):
     assert [link.url for link in read(write, "a.xml", "<a><![CDATA[<br>@/1]]></a>")] == [f"{A}1"]
 

@@ -50,6 +50,12 @@ def test_a_quote_that_would_swallow_the_rest_is_refused():
         addresses(b'url,note\nhttp://a.example/,"open\nhttp://b.example/,\n')
 
 
+@pytest.mark.parametrize("start", [b"PK\x03\x04", b"{\\rtf1"])
+def test_a_spreadsheet_or_rich_text_is_refused_with_the_cure(start):
+    with pytest.raises(ValueError, match="save it as CSV"):
+        addresses(start + b"\nhttp://a.example/\\\n")
+
+
 @pytest.mark.parametrize(
     "first", ["a.example/Annual Report.pdf", "http://a.example/Our Files/Fees - 2019.XLSX"]
 )

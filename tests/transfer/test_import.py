@@ -433,6 +433,8 @@ def test_a_large_import_is_converted_on_other_cores_to_the_same_archive(
 def test_a_process_that_dies_is_an_error_and_no_end_of_the_results():
     with pytest.raises(PastwebError, match="has ended"):
         list(map_in_processes(os._exit, [1], 1))
+    with pytest.raises(ValueError, match="invalid literal"):
+        list(map_in_processes(int, ["1", "x"], 1))
 
 
 @pytest.mark.parametrize("dictionary", ["none", "plain", "compressed"])

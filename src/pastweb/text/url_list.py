@@ -10,7 +10,7 @@ from w3lib.encoding import html_to_unicode
 from pastweb.errors import InvalidArgument
 from pastweb.files import path_of
 from pastweb.model.target import parse_target
-from pastweb.text import cells
+from pastweb.text import cells, sniff
 from pastweb.text.written_links import line_starts
 
 _HEADING = re.compile(r"(?i)url|link|address|domain|site")
@@ -54,6 +54,8 @@ def read_url_list(name: str, max_bytes: int) -> UrlList:
 
 def parse_url_list(data: bytes, *, is_table: bool) -> UrlList:
     """`is_table` says that the file's name ends as a table's does. Raises ValueError if it is malformed."""
+    if sniff.may_be_office(data) or sniff.is_pdf(data):
+        raise ValueError("it is a spreadsheet or a document; save it as CSV or as plain text")
     _, text = html_to_unicode(None, data.replace(b"<", b" ") if b"<meta" in data else data)
     table = _table(text, is_table)
     heading, columns = _columns(list(table.values()))

@@ -5,7 +5,6 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 from collections import deque
@@ -39,6 +38,7 @@ class _Process:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # Ctrl-C at a terminal reaches it too, and must print no traceback
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
 
@@ -50,12 +50,15 @@ class _Process:
 
     def result(self) -> Any:
         try:
-            return pickle.load(self._process.stdout)
+            result = pickle.load(self._process.stdout)
         except (EOFError, pickle.UnpicklingError) as error:
             raise PastwebError(
                 "a process that converts pages has ended, perhaps for lack of memory."
                 " The same command adds what is still missing"
             ) from error
+        if isinstance(result, Exception):
+            raise result
+        return result
 
     def close(self) -> None:
         with suppress(OSError), self._process:
@@ -63,11 +66,12 @@ class _Process:
 
 
 if __name__ == "__main__":
-    # Ctrl-C at a terminal reaches this process too, and must print no traceback.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # The errors are those of the caller's having gone. `sys.stdout` may be unbuffered, and then write short.
-    with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), open(1, "wb") as results:
-        while True:
+    with open(1, "wb") as results:
+        while True:  # until the caller has gone, and the pipe with it
             work, given = pickle.load(sys.stdin.buffer)
-            pickle.dump(work(given), results)
+            try:
+                outcome = work(given)
+            except Exception as error:
+                outcome = error
+            pickle.dump(outcome, results)
             results.flush()

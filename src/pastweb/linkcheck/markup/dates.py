@@ -29,8 +29,9 @@ _FORMS = {
     rf"{_YEAR}[-/](\d\d)": "ym",
     rf"{_YEAR}(?! (?!from|at|http)[a-z])": "y",
 }
+# The look-ahead spares trying every label at most letters.
 _LEAD_IN = re.compile(
-    rf"(?im)(?:(?<![\w/]){_LABEL}|^Y2  -|^%\[)"
+    rf"(?im)(?=[acdglruvyz%\[])(?:(?<![\w/]){_LABEL}|^Y2  -|^%\[)"
     rf"(?:[\s:=,\"'{{\[*_~-]|\b(?:on|at|am|le|el|op|date-parts|raw)\b){{0,200}}+"
 )
 _NEXT_CITATION = re.compile(

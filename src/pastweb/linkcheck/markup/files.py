@@ -48,11 +48,12 @@ class SourceFile(Struct, frozen=True):
         """Where in the bytes each stretch of the text, in order, becomes its new text."""
         edits: list[Edit] = []
         position = offset = 0
+        is_lossless = self._encode(self.text) == self.data
         for first, last, written in changes:
             start = offset + len(self._encode(self.text[position:first]))
             old = self._encode(self.text[first:last])
             position, offset = last, start + len(old)
-            if self.data[start:offset] != old or not (old or self._encode(self.text) == self.data):
+            if self.data[start:offset] != old or not (old or is_lossless):
                 raise NotRewritten(f"its {self.encoding} text cannot be edited in place; save it as UTF-8")
             edits.append(Edit(start, offset, self._encode(written)))
         return edits

@@ -32,6 +32,8 @@ _FRONT_MATTER = re.compile(
     r"(?s)\A\ufeff?(?:---|\+\+\+)[ \t]*(?=[\r\n]\s*(?:#|[\w\"'. -]+[:=]\s|\[))"
     r".*?[\r\n](?:---|\+\+\+|\.\.\.)[ \t]*(?![^\r\n])"
 )
+_INDENTS_PROSE = re.compile(r'(?m)^( *+)(?:!!! .|\?\?\?[ +].|=== "|:   .|(?=\[\^[^\s\]]++\]:).{5})')
+"""An admonition, tab, definition or footnote. What is indented under it is no code, as under a list item."""
 _MARKUP = re.compile(
     rf"""
       (?P<escaped>\\.)
@@ -53,6 +55,7 @@ def markdown_links(text: str) -> Iterator[Link]:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["reference", "inline"])
     lines = line_starts(text)
     body = _FRONT_MATTER.sub(lambda settings: re.sub(r"[^\r\n]", " ", settings[0]), text)
+    body = _INDENTS_PROSE.sub(r"\1-   x", body)
     for block in parser.parse(body.removeprefix("\ufeff")):
         if block.map:
             start, end = (lines[line] for line in block.map)
