@@ -530,6 +530,18 @@ def test_a_saved_page_is_filed_under_its_own_address(archive, world, saved, writ
     assert "ten euros" in archive.content(url, provider="local").text()
 
 
+def test_a_gzip_header_with_several_fields_is_read_across_two_reads(saved, monkeypatch):
+    header = b"\x1f\x8b\x08\x0c" + bytes(6) + b"\4\0sl\0\0" + b"crawl.warc\0"
+    first, second = (header + gzip.compress(one)[10:] for one in THREE[:2])
+    path = saved("a.warc.gz", first + second)
+    for within in range(len(header)):
+        monkeypatch.setattr("pastweb.warc.stream._READ_BYTES", len(first) + within)
+        assert [one.document.capture.url for one in file_captures.read(path, 10_000)] == [
+            f"{URL}0",
+            f"{URL}1",
+        ]
+
+
 def test_a_zip_gives_every_kind_of_warc_in_it_and_no_litter(archive, world, saved):
     zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     as_by_pzstd = b"\x50\x2a\x4d\x18\4\0\0\0size" + zstd.compress(THREE[1])

@@ -19,6 +19,7 @@ ZSTD_STARTS = (_ZSTD_FRAME, _ZSTD_DICTIONARY, b"\x50\x2a\x4d\x18")
 _MAX_DICTIONARY_BYTES = 8 << 20
 _READ_BYTES = 1 << 15
 _MAX_INFLATED_BYTES = 1 << 20
+_MAX_HEADER_BYTES = 2048
 _SALVAGE_BYTES = 1 << 16
 
 
@@ -150,7 +151,7 @@ class ByteStream:
             self._members.popleft()
 
     def _read(self) -> bytes:
-        chunk = self._read_at(self.position)
+        chunk = self._read_at(self.position, _READ_BYTES)
         self.position += len(chunk)
         return chunk
 
@@ -163,6 +164,9 @@ class ByteStream:
             self._stream = compression.decompressor()
             self._members.append((self._dropped + len(self.data), self.position - len(chunk)))
             self._leave_members()
+            # ISA-L misreads a gzip header with several fields if that comes in two parts.
+            if len(chunk) < _MAX_HEADER_BYTES:
+                chunk += self._read()
         try:
             self.data += self._stream.decompress(chunk, _MAX_INFLATED_BYTES)
         except compression.error:
