@@ -161,3 +161,12 @@ def test_an_entry_id_keeps_a_diff_local_unless_a_provider_is_named(archive, wayb
     assert "unless one is named" in archive.diff(URL, before=own).text()
     assert not wayback.requests
     assert archive.diff(URL, before="2018", after=own, provider="wayback").added == 1
+
+
+def test_a_diff_has_its_lines_as_values_but_not_twice_in_json(archive, wayback):
+    for year, fee in (("2018", "@@ -1 +1 @@"), ("2019", "-5")):
+        wayback.holds(URL, year, f"Top\nFees\n{fee}\nEnd\n", type="text/plain")
+    diff = archive.diff(URL, before="2018", context=1)
+    [(span, edits)] = diff.hunks
+    assert (span.start, edits) == (1, [(["Fees\n"], ["@@ -1 +1 @@\n"], ["-5\n"]), (["End\n"], [], [])])
+    assert "hunks" not in diff.data()

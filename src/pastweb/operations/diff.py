@@ -274,7 +274,7 @@ async def diff(
         read_live = partial(_read_live, ctx, inquiry)
         sides = await read_sides(inquiry, target, provider, before, after, read_live)
     result = await asyncio.to_thread(
-        _compared, sides, rules, section, context, words, offset, max_chars, digest
+        _compared, sides, rules, section, digest, context, words, offset=offset, max_chars=max_chars
     )
     if not folder:
         return result
@@ -300,11 +300,12 @@ def _compared(
     sides: "Sides",
     rules: "Rules",
     section: str,
+    digest: str,
     context: int,
     words: bool,
+    *,
     offset: int,
     max_chars: int,
-    digest: str,
 ) -> Diff:
     """Blocking."""
     from pastweb.history.compare import compare_documents

@@ -230,7 +230,7 @@ async def diff_site(
         folded=summary.folded,
         phrase=summary.phrase if find and not is_dry_run else None,
         assets=found.counts.assets,
-        never_pages=found.counts.never_pages,
+        never_pages=summary.never_pages,
         demands=demands if is_dry_run else None,
         failures=found.failures,
         notes=notes,

@@ -36,7 +36,6 @@ _VERDICT_LIFETIME_S = 30 * 86_400
 
 class Counts(Struct):
     assets: int = 0
-    never_pages: int = 0
     to_read: int = 0
     requests: Counter[str] = field(default_factory=Counter)
     """In a dry run, for each provider."""
@@ -77,14 +76,14 @@ class SiteComparison:
         summary = await asyncio.to_thread(
             self._pages.settle, self._moments, folds=folds, knows_first=knows_first
         )
-        unread = summary.doubts["not read yet"] or not is_done
+        has_more = bool(summary.doubts["not read yet"]) or not is_done
         return SiteFindings(
             SitePages(self._pages, range(summary.states.total()), summary.states),
             summary,
             self._counts,
             [*dict.fromkeys([*merge.failures, *self._read_failures.values()])],
-            is_final=merge.is_final and not (unread or summary.doubts["could not be read"]),
-            is_out_of_time=bool(unread) or any(one.reason == Reason.TIMED_OUT for one in merge.failures),
+            is_final=merge.is_final and not (has_more or summary.doubts["could not be read"]),
+            is_out_of_time=has_more or any(one.reason == Reason.TIMED_OUT for one in merge.failures),
         )
 
     async def _list(self, is_dry_run: bool) -> Merge:
@@ -116,7 +115,6 @@ class SiteComparison:
                 continue
             wanted = self._judge.to_read(page)
             if verdict := self._recall(page) if wanted else self._judge.from_rows(page):
-                counts.never_pages += not verdict.page
                 yield page.url, verdict, page if verdict.page and verdict.page.is_presumed else None
                 continue
             counts.to_read += 1
@@ -168,7 +166,6 @@ class SiteComparison:
 
     async def _compare(self, page: Candidates) -> None:
         verdict = await self._read(page, self._judge.to_read(page))
-        self._counts.never_pages += not verdict.page
         self._pages.put([(page.url, verdict, None)])
         self._done += 1
         self._progress("Comparing pages", self._done, self._counts.to_read)
@@ -176,7 +173,6 @@ class SiteComparison:
     async def _check(self, rows: Candidates) -> None:
         page, capture = self._presumption(rows)
         verdict = await asyncio.to_thread(self._recall, rows) or await self._read(rows, [capture])
-        self._counts.never_pages += not verdict.page
         self._pages.put_check(page, verdict)
         self._done += 1
         self._progress("Checking pages", self._done - self._counts.to_read, None)
@@ -188,11 +184,11 @@ class SiteComparison:
                 verdict = await self._judge.read(inquiry, page, wanted)
                 break
             except UnreadCapture as unread:
-                wait_s, longest_s = (
-                    unread.error.retry_in_s or math.inf,
-                    min(_LONGEST_WAIT_S, inquiry.seconds_left),
-                )
-                if wait_s > longest_s or self._waits >= _WAITS_WITHOUT_ANSWER:
+                wait_s = unread.error.retry_in_s or math.inf
+                if (
+                    wait_s > min(_LONGEST_WAIT_S, inquiry.seconds_left)
+                    or self._waits >= _WAITS_WITHOUT_ANSWER
+                ):
                     failure = self._read_failures[unread.provider] = Failure.of(unread.provider, unread.error)
                     return Verdict(unknown(page, "could not be read", str(failure)), was_served=False)
                 self._waits += 1

@@ -48,6 +48,7 @@ _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(SitePage).dec
 
 
 class SiteSummary(Struct, kw_only=True):
+    never_pages: int
     states: Counter[State] = msgspec.field(default_factory=Counter)
     doubts: Counter[Doubt] = msgspec.field(default_factory=Counter)
     phrase: Phrase = msgspec.field(default_factory=Phrase)
@@ -68,7 +69,7 @@ class SiteTable(Scratch):
         super().__init__(_SCHEMA + presumed.SCHEMA + recurring.SCHEMA)
         weakref.finalize(self, self._database.close)
         self._site, self._depth = site, site.url.count("/") + 1
-        self._newest = times.EARLIEST
+        self._newest, self._never_pages = times.EARLIEST, 0
 
     def put(self, pages: Iterable[tuple[str, Verdict, Candidates | None]]) -> None:
         """Each URL with its verdict so far, and its rows if it is to be read or may be checked."""
@@ -79,6 +80,7 @@ class SiteTable(Scratch):
 
     def _insert(self, database: Connection, verdict: Verdict, to_read: Candidates | None) -> None:
         if not (page := verdict.page):
+            self._never_pages += 1
             return
         if page.is_presumed:
             presumed.add(database, page, _encode(to_read))
@@ -129,7 +131,7 @@ class SiteTable(Scratch):
 
     def settle(self, moments: Moments, *, folds: bool, knows_first: bool) -> SiteSummary:
         """`knows_first` says that a page's first capture may stand for its coming."""
-        summary, tally = SiteSummary(), Tally(self._site)
+        summary, tally = SiteSummary(never_pages=self._never_pages), Tally(self._site)
         with self.opened() as database:
             if folds:
                 recurring.find(database)

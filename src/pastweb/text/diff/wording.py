@@ -45,6 +45,8 @@ _TICKING = re.compile(
 )
 """What changes as time passes, without anyone writing: relative dates, counters, clocks, request ids."""
 
+_Edit = Literal["added", "removed", "reworded", "moved"]
+
 
 class Block(Struct, frozen=True, array_like=True, gc=False):
     """A paragraph, heading, list item or table row."""
@@ -61,7 +63,7 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
 
 
 class WordingChange(Struct, frozen=True):
-    kind: Literal["added", "removed", "reworded", "moved"]
+    kind: _Edit
     section: str
     before: str
     after: str
@@ -97,11 +99,15 @@ class Differences(Struct, frozen=True):
     """The page's own text on each side, made equal wherever a difference is folded."""
 
 
+_Folding = Literal["same", "surroundings", "form", "renumbered", "ignored"]
+_Kind = _Edit | _Folding | Literal["left"]
+
+
 class _Step(NamedTuple):
     """Blocks of the old page, and those of the new that they became."""
 
-    kind: str
-    """`same`, a kind of `WordingChange`, or a field of `Folded`."""
+    kind: _Kind
+    """`left` marks the place that a moved block has left."""
     old: Sequence[Block]
     new: Sequence[Block]
     shift: int = 0
@@ -123,10 +129,10 @@ class Sorter:
         return _without_form(text[len(_numbering(text)) :]).rstrip(".:;")
 
     def step(self, old: Sequence[Block], new: Sequence[Block]) -> _Step:
-        edit = "reworded" if old and new else "added" if new else "removed"
+        edit: _Edit = "reworded" if old and new else "added" if new else "removed"
         return _Step(self._folded_as(old, new) or edit, old, new)
 
-    def _folded_as(self, old: Sequence[Block], new: Sequence[Block]) -> str | None:
+    def _folded_as(self, old: Sequence[Block], new: Sequence[Block]) -> _Folding | None:
         if all(block.is_around for block in (*old, *new)):
             return "surroundings"
         before, after = _joined(old), _joined(new)
@@ -152,7 +158,7 @@ def compare_blocks(old: Sequence[Block], new: Sequence[Block], sorter: Sorter | 
     sorter = sorter or Sorter()
     steps = _with_edited_numbers(list(_steps(old, new, sorter)))
     changes = _with_edited_moves(list(_changes(steps)))
-    folded = Counter(step.kind for step in steps if step.kind in Folded.__struct_fields__)
+    folded = Counter[str](step.kind for step in steps if step.kind in Folded.__struct_fields__)
     is_reranked = any(step.kind == "moved" and _has_new_number(step) for step in steps)
     if sorter.folds and all(map(_is_reordering, changes)) and not is_reranked:
         own = _joined([block for block in new if not block.is_around], end="\n")
@@ -209,8 +215,8 @@ def _steps(old: Sequence[Block], new: Sequence[Block], sorter: Sorter) -> Iterat
         yield from _steps_of_gap(gone, come, sorter)
         for n in filter(origins.__contains__, came):
             was, now = old[origins[n]], new[n]
-            kind = "surroundings" if was.is_around or now.is_around else "moved"
-            yield _Step(kind, [was], [now], n - origins[n])
+            is_around = was.is_around or now.is_around
+            yield _Step("surroundings" if is_around else "moved", [was], [now], n - origins[n])
 
 
 def _steps_of_matched(old: Sequence[Block], new: Sequence[Block], sorter: Sorter) -> Iterator[_Step]:
@@ -289,7 +295,7 @@ def _joined(blocks: Sequence[Block], end: str = "") -> str:
 def _changes(steps: list[_Step]) -> Iterator[WordingChange]:
     """Neighbours that came, went or moved together are one change."""
 
-    def together(step: _Step) -> tuple[object, ...]:
+    def together(step: _Step) -> tuple[_Kind, object]:
         if step.kind in ("added", "removed"):
             return step.kind, (step.new or step.old)[0].section
         return step.kind, step.shift if step.kind == "moved" else id(step)
