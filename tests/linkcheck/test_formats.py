@@ -246,6 +246,11 @@ def test_prose_that_markdown_extensions_indent_is_not_taken_for_code(write, open
     assert [link.url for link in read(write, "a.md", text)] == [f"{A}1"]
 
 
+def test_a_percent_sign_that_a_capture_brings_into_a_footnote_is_escaped(write):
+    [link] = read(write, "a.tex", r"\footnote{\url{@/café}}")
+    assert link.escape(f"{A}caf%C3%A9") == rf"{A}caf\%C3\%A9"
+
+
 def test_the_end_of_a_cdata_section_is_no_part_of_a_url(write):
     assert [link.url for link in read(write, "a.xml", "<a><![CDATA[<br>@/1]]></a>")] == [f"{A}1"]
 

@@ -42,18 +42,18 @@ class Wanted(Struct, frozen=True):
     """The arguments that say which captures."""
 
     targets: list[str]
-    file: str
-    provider: str
-    from_: str
-    to: str
-    per: Per
-    status: str
-    type: str
-    collection: str
-    cache: bool
-    index: str
-    language: str
-    warcs: str
+    file: str = ""
+    provider: str = "all"
+    from_: str = ""
+    to: str = ""
+    per: Per = "change"
+    status: str = ""
+    type: str = ""
+    collection: str = ""
+    cache: bool = True
+    index: str = ""
+    language: str = ""
+    warcs: str = ""
 
 
 class Planned(NamedTuple):

@@ -62,7 +62,7 @@ class LocalArchive:
         self._store.keep_many(documents, "capture")
 
 
-async def run(ctx: Context, wanted: Wanted, out: str, cluster: str, *, is_dry_run: bool) -> Outcome:
+async def run(ctx: Context, wanted: Wanted, out: str = "", cluster: str = "", *, is_dry_run: bool) -> Outcome:
     check_cluster(cluster, out)
     with ExitStack() as stack:
         destination: Destination = LocalArchive(ctx.store)

@@ -73,7 +73,7 @@ def _tex(written: str, start: int, *, is_verbatim: bool = False) -> Link:
     url = re.sub(r"\\textasciitilde\s*|\\string~|\$\\sim\$", "~", written)
     url = re.sub(r"\\textunderscore\s*", "_", url)
     url = re.sub(r"%\r?\n\s*|\s*\n\s*|\\(?=[_%#&~$])|\{\}|\{(?=\\)|(?<=\\[_%#&~$])\}", "", url).strip()
-    # A place shows by the old URL what must be escaped in it.
+    # A place shows by the old URL what must be escaped in it. In a footnote a new `%` would begin a comment.
     special = [char for char in "_%#&$" if f"\\{char}" in written]
     special += [] if is_verbatim or "%" in written else ["%"]
 
@@ -95,7 +95,7 @@ _verbatim_tex = partial(_tex, is_verbatim=True)
 _IN_BRACES = r"(?:[^{}]|\{[^{}]{0,40}+\}){0,2000}+"
 _HREF = rf"\\href\s*(?:\[[^\]]*+\])?\{{\s*({HTTP}{_IN_BRACES})\}}"
 _TEX = (
-    Rule(rf"\\url\s*\{{\s*({HTTP}{_IN_BRACES})\}}", _verbatim_tex, r" (archived: \url{URL})"),
+    Rule(rf"\\url\s*\{{\s*({HTTP}{_IN_BRACES})\}}", _tex, r" (archived: \url{URL})"),
     Rule(rf"\\(?:path|nolinkurl)\s*\{{\s*({HTTP}{_IN_BRACES})\}}", _verbatim_tex),
     Rule(rf"{_HREF}\s*\{{{_IN_BRACES}\}}", _tex, r" (\href{URL}{archived})"),
     Rule(_HREF, _tex),
