@@ -17,6 +17,7 @@ from transfer.files import gzipped, holdings, record, sha1, traces, zipped
 from pastweb.errors import InvalidArgument, PastwebError
 from pastweb.store import entries
 from pastweb.transfer import file_captures, importing
+from pastweb.transfer.drafting import Taken, in_batches
 from pastweb.transfer.processes import map_in_processes
 
 URL = "http://old.test/page"
@@ -419,6 +420,7 @@ def test_a_large_import_is_converted_on_other_cores_to_the_same_archive(
     archive, other, world, saved, tmp_path, monkeypatch
 ):
     pages = [record(f"{URL}{n}", f"<p>page{n} {'word ' * 2_000}".encode()) for n in range(20)]
+    pages[6] = record(f"{URL}6/{'folder/' * 200}", b"<a href=a>its text outgrows a batch</a>" * 100)
     revisit = record(f"{URL}9", b"", kind="revisit", date="2016-01-01T00:00:00Z", Refers_To="<urn:a>")
     path = saved("a.warc", b"".join([revisit, *pages, record(URL, b"<p>last", Record_ID="<urn:a>")]))
     alone = other.import_(path)
@@ -428,6 +430,13 @@ def test_a_large_import_is_converted_on_other_cores_to_the_same_archive(
     assert alone.added == 22
     assert holdings(world.archive_dir) == holdings(tmp_path / "other")
     assert archive.search("page17").total == 1
+
+
+@pytest.mark.parametrize("processes", [0, 1])
+def test_small_pages_with_long_texts_do_not_pile_up_in_memory(saved, processes):
+    path = saved("a.warc", record(f"{URL}/{'folder/' * 200}", b"<a href=a>b</a>" * 200) * 5)
+    taken = [Taken(found, "a.warc") for found in file_captures.read(path, 10_000)]
+    assert [len(batch) for batch in in_batches(taken, 100_000, processes)] == [1] * 5
 
 
 def test_a_process_that_dies_is_an_error_and_no_end_of_the_results():
@@ -521,6 +530,7 @@ def test_a_saved_page_reads_alike_however_it_was_packed(archive, world, saved, d
     [
         ("https://a.test/café", "https://a.test/caf%C3%A9"),
         ("=?utf-8?Q?https://a.test/caf=C3=A9?=", "https://a.test/caf%C3%A9"),
+        ("=?utf-7?Q?+2D0-?=", "https://saved.invalid/a.mhtml"),
         ("https://a.test/#/terms", "https://a.test/#/terms"),
     ],
 )

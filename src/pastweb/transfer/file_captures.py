@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from msgspec import Struct
@@ -14,7 +14,6 @@ from pastweb.model.document import Document, Neighbours, cut_at_limit, header
 from pastweb.model.entry import PageType
 from pastweb.net.codings import decode_body
 from pastweb.store import documents, entries, records
-from pastweb.store.drafts import Draft, draft_line, draft_page
 from pastweb.store.records import Sighting
 from pastweb.transfer import sources
 from pastweb.transfer.logins import SessionTokens, without_login
@@ -68,19 +67,6 @@ def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda don
                 yield content
             elif found := _from_record(content, max_bytes):
                 yield found
-
-
-def draft(found: FileCapture | Line, file_name: str) -> Draft:
-    if isinstance(found, Line):
-        return draft_line(found.entry, file_name)
-    return draft_page(found.document, found.type, found.page, is_part=found.is_part, imported=file_name)
-
-
-def drafts(batch: Iterable[tuple[FileCapture | Line, str]]) -> list[tuple[Draft, tuple[str, ...]]]:
-    """Each with the names that a revisit may call it by."""
-    return [
-        (draft(found, file), found.names if isinstance(found, FileCapture) else ()) for found, file in batch
-    ]
 
 
 def _from_record(record: RawRecord, max_bytes: int) -> Found | None:

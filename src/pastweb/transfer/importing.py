@@ -3,9 +3,8 @@
 import os
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -15,19 +14,17 @@ from pastweb.files import shown_name
 from pastweb.model.document import Document
 from pastweb.progress import Progress, no_progress
 from pastweb.store import entries
-from pastweb.store.drafts import Draft
 from pastweb.store.faults import FileFault, FileFaults, tally
 from pastweb.store.scratch import Scratch
 from pastweb.store.store import Store
 from pastweb.transfer import file_captures
+from pastweb.transfer.drafting import Drafted, Taken, in_batches
 from pastweb.transfer.file_captures import FileCapture, Revisit
-from pastweb.transfer.processes import map_in_processes
 from pastweb.transfer.sources import File, Line
 from pastweb.warc.stream import Damaged
 
 _MAX_REASONS = 12
 _BATCH_BYTES = 16_000_000
-_BYTES_PER_DRAFT = 8_000
 _MAX_PROCESSES = 3
 """One process reads, writes and indexes, and cannot keep more of them busy."""
 _SCHEMA = """
@@ -35,9 +32,6 @@ CREATE TABLE originals (name TEXT PRIMARY KEY, sha256) WITHOUT ROWID;
 CREATE TABLE revisits (file, revisit);
 CREATE TABLE counted (id TEXT PRIMARY KEY) WITHOUT ROWID;
 """
-
-_Taken = tuple[FileCapture | Line, str]
-"""With the name of its file."""
 
 
 class ImportCounts(Struct):
@@ -96,57 +90,46 @@ class Importer:
     def __init__(self, store: Store, max_bytes: int, progress: Progress) -> None:
         self._counts, self._scratch = ImportCounts(), Scratch(_SCHEMA)
         self._store, self._max_bytes, self._progress = store, max_bytes, progress
+        self._done = self._total = 0
 
     def run(self, files: list[File]) -> ImportCounts:
         """Records before entries, so that a line whose record has come adds nothing."""
         sizes = {file: file.stat().st_size for file in files}
-        done, total = 0, sum(sizes.values())
-
-        def on_read(count: int) -> None:
-            self._progress("importing (kB)", (done + count) // 1000, total // 1000)
-
-        def taken(files: Iterable[File]) -> Iterator[_Taken]:
-            nonlocal done
-            for file in files:
-                yield from self._without_revisits(file, on_read)
-                done += sizes[file]
-
+        self._total = sum(sizes.values())
         with closing(self._scratch):
             for are_entries in (False, True):
-                these = {
-                    file: sizes[file] for file in sizes if file.name.endswith(entries.SUFFIX) == are_entries
-                }
-                self._keep(taken(these), _processes_for(these))
+                these = [file for file in sizes if file.name.endswith(entries.SUFFIX) == are_entries]
+                taken = (one for file in these for one in self._without_revisits(file, sizes[file]))
+                self._keep(taken, _processes_for({file: sizes[file] for file in these}))
                 self._keep(self._resolved_revisits())
         if self._counts.added:
             self._store.index(self._progress)
         return self._counts
 
-    def _without_revisits(self, file: File, on_read: Callable[[int], None]) -> Iterator[_Taken]:
-        name = shown_name(file)
+    def _without_revisits(self, file: File, size: int) -> Iterator[Taken]:
+        def on_read(count: int) -> None:
+            self._progress("importing (kB)", (self._done + count) // 1000, self._total // 1000)
+
+        name, base_name = shown_name(file), shown_name(file.name)
         for found in self._counts.captures_in(file, self._max_bytes, on_read):
             if isinstance(found, Revisit):
                 with self._scratch.opened() as notes:
                     notes.execute("INSERT INTO revisits VALUES (?, ?)", (name, pickle.dumps(found)))
             else:
-                yield found, Path(name).name
+                yield Taken(found, base_name)
+        self._done += size
 
-    def _keep(self, taken: Iterator[_Taken], processes: int = 0) -> None:
-        if not processes:
-            for batch in _batches(taken):
-                self._write(file_captures.drafts(batch))
-            return
-        with closing(
-            map_in_processes(file_captures.drafts, map(list, _batches(taken)), processes)
-        ) as batches:
-            for drafted in batches:
-                self._write(drafted)
-                self._store.index(no_progress)  # while the next batches are converted
+    def _keep(self, taken: Iterator[Taken], processes: int = 0) -> None:
+        with closing(in_batches(taken, _BATCH_BYTES, processes)) as batches:
+            for batch in batches:
+                self._write(batch)
+                if processes:
+                    self._store.index(no_progress)  # while they convert the next batches
 
-    def _write(self, batch: list[tuple[Draft, tuple[str, ...]]]) -> None:
-        written = self._store.write(draft for draft, _ in batch)
+    def _write(self, batch: list[Drafted]) -> None:
+        written = self._store.write(one.draft for one in batch)
         with self._scratch.opened() as notes:
-            for (draft, names), kept in zip(batch, written, strict=True):
+            for (draft, names, _), kept in zip(batch, written, strict=True):
                 if draft.record:
                     rows = [(name, draft.record.sighting.sha256) for name in names]
                     notes.executemany("INSERT OR IGNORE INTO originals VALUES (?, ?)", rows)
@@ -156,14 +139,14 @@ class Importer:
                     self._counts.added += not kept.is_duplicate
                     self._counts.known += kept.is_duplicate
 
-    def _resolved_revisits(self) -> Iterator[_Taken]:
+    def _resolved_revisits(self) -> Iterator[Taken]:
         with self._scratch.opened() as notes:
             total = notes.execute("SELECT count(*) FROM revisits").fetchone()[0]
             rows = notes.execute("SELECT * FROM revisits")
         for done, (file, pickled) in enumerate(rows, 1):
             revisit: Revisit = pickle.loads(pickled)
             if original := next(filter(None, map(self._original_called, revisit.own.names)), None):
-                yield file_captures.resolved(revisit, original, self._max_bytes), Path(file).name
+                yield Taken(file_captures.resolved(revisit, original, self._max_bytes), Path(file).name)
             else:
                 self._counts.damaged.add(unresolved(revisit, file))
             self._progress("resolving revisits", done, total)
@@ -178,26 +161,5 @@ class Importer:
 
 def _processes_for(sizes: dict[File, int]) -> int:
     """None where starting one would not pay. Of a HAR or of JSONL, most of the work is the reading."""
-    size = sum(
-        size for file, size in sizes.items() if not file.name.lower().endswith((".har", entries.SUFFIX))
-    )
+    size = sum(sizes[file] for file in sizes if not file.name.lower().endswith((".har", entries.SUFFIX)))
     return min((os.cpu_count() or 1) - 1, _MAX_PROCESSES) if size > _BATCH_BYTES else 0
-
-
-def _batches(taken: Iterator[_Taken]) -> Iterator[Iterator[_Taken]]:
-    """Each is read as it is used, so that progress is of the work done."""
-
-    def batch(first: _Taken) -> Iterator[_Taken]:
-        room = _BATCH_BYTES
-        for one in chain([first], taken):
-            yield one
-            if (room := room - _size(one[0]) - _BYTES_PER_DRAFT) < 0:
-                return
-
-    return map(batch, taken)
-
-
-def _size(found: FileCapture | Line) -> int:
-    if isinstance(found, Line):
-        return len(found.entry.content) + len(found.entry.markup or "")
-    return max(len(found.document.received), len(found.document.body))

@@ -100,7 +100,9 @@ def _address(part: "Message", name: str) -> str:
     from email.policy import default
 
     written = next((value for key, value in part.raw_items() if key.lower() == name), "")
-    return str(default.header_fetch_parse(name, re.sub(r"\s*\n\s*", "", written)))
+    with suppress(UnicodeError):
+        return str(default.header_fetch_parse(name, re.sub(r"\s*\n\s*", "", written)))
+    return ""
 
 
 def _document(part: _Part, name: str, saved: datetime | None, modified: datetime, max_bytes: int) -> Document:

@@ -17,6 +17,7 @@ from pastweb.pull.cluster.shards import RecordPlace, ShardDraft, ShardFolder, dr
 from pastweb.store.faults import FileFault
 from pastweb.store.scratch import Scratch
 from pastweb.transfer import file_captures
+from pastweb.transfer.drafting import Taken
 from pastweb.transfer.file_captures import FileCapture, Revisit
 from pastweb.transfer.importing import ImportCounts, unresolved
 from pastweb.transfer.location import Location
@@ -101,7 +102,7 @@ class Conversion(Struct, frozen=True):
         else:
             captures = self._with_bytes(contents, summary)
         for capture in captures:
-            page = file_captures.draft(capture, self.file.name)
+            page = Taken(capture, self.file.name).draft()
             assert page.record
             if page.record.sighting.id not in ids:
                 ids.add(page.record.sighting.id)
