@@ -406,7 +406,9 @@ def test_the_tokens_of_a_login_are_not_imported(archive, world, saved):
     assert "Your orders" in archive.content(URL, provider="local").text()
 
 
-def test_a_token_is_found_wherever_in_a_page_it_lies(archive, world, saved):
+@pytest.mark.parametrize("held_bytes", [10_000, 10**8], ids=["read twice", "held"])
+def test_a_token_is_found_wherever_in_a_page_it_lies(archive, world, saved, monkeypatch, held_bytes):
+    monkeypatch.setattr(file_captures, "_HELD_BYTES", held_bytes)
     tokens = [random.Random(n).randbytes(8).hex()[: 11 + n % 4 * 2] + "k7" for n in range(32)]
     text = har(
         *(exchange(f"{URL}{n}", {"text": f"<p>{'.' * (n // 4)}{token}"}) for n, token in enumerate(tokens)),

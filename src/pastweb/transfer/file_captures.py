@@ -3,7 +3,8 @@
 import base64
 import re
 from collections.abc import Callable, Iterator
-from itertools import takewhile
+from itertools import chain
+from typing import IO
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,6 +27,7 @@ from pastweb.warc.stream import Damaged
 TEXT_FIELD = "Pastweb-Text"
 """Marks the records of an entry that has no bytes: `line` holds the entry, and `view` is for replay."""
 
+_HELD_BYTES, _BYTES_PER_CONTENT = 64_000_000, 4_000
 _REFERS_TO = ("warc-payload-digest", "warc-refers-to", "warc-refers-to-target-uri", "warc-refers-to-date")
 _CALLED = ("warc-payload-digest", "warc-record-id", "warc-target-uri", "warc-date")
 
@@ -55,18 +57,38 @@ Found = FileCapture | Revisit | Line | Damaged | str
 def read(path: File, max_bytes: int, on_read: Callable[[int], None] = lambda done: None) -> Iterator[Found]:
     """In constant memory. Raises InvalidArgument for a file of another kind, and OSError."""
     with path.open("rb") as file:
-        first_reading = sources.contents(file, path, max_bytes)
-        of_browser = takewhile(lambda one: not isinstance(one, RawRecord | Line), first_reading)
-        session = SessionTokens(one for one in of_browser if isinstance(one, Document))
-        first_reading.close()
-        for content in sources.contents(file, path, max_bytes):
-            on_read(file.tell())
+        session = SessionTokens()
+        for position, content in _read_ahead(file, path, max_bytes, session):
+            on_read(position)
             if isinstance(content, Document):
                 yield _foreign(session.remove_from(content))
             elif not isinstance(content, RawRecord):
                 yield content
             elif found := _from_record(content, max_bytes):
                 yield found
+
+
+def _read_ahead(
+    file: IO[bytes], path: File, max_bytes: int, session: SessionTokens
+) -> Iterator[tuple[int, sources.Content]]:
+    """The contents and their positions, once all the tokens of a browser's file are known.
+
+    Such a file is read a second time only if it is too large to hold.
+    """
+
+    def reading() -> Iterator[tuple[int, sources.Content]]:
+        return ((file.tell(), content) for content in sources.contents(file, path, max_bytes))
+
+    first, held, room = reading(), [], _HELD_BYTES
+    for position, content in first:
+        if room > 0:
+            held.append((position, content))
+        if isinstance(content, RawRecord | Line):
+            break
+        if isinstance(content, Document):
+            session.learn_from(content)
+        room -= _BYTES_PER_CONTENT + (len(content.body) if isinstance(content, Document) else 0)
+    return chain(held, first) if room > 0 else reading()
 
 
 def _from_record(record: RawRecord, max_bytes: int) -> Found | None:

@@ -1,7 +1,7 @@
 """Keeping the tokens of a login out of what is imported."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from pastweb.model.document import Document
@@ -15,17 +15,22 @@ _STEP = 8
 class SessionTokens:
     """Those of a browser's file, where one reply may repeat what only another names."""
 
-    def __init__(self, replies: Iterable[Document]) -> None:
+    def __init__(self) -> None:
+        self._known: set[str] = set()
         self._short: set[tuple[str, bytes]] = set()
         self._by_word: dict[int, set[tuple[str, bytes]]] = {}
-        for token in {token for reply in replies for token in tokens.tokens_in_reply(reply)}:
+
+    def learn_from(self, reply: Document) -> None:
+        found = set(tokens.tokens_in_reply(reply)) - self._known
+        self._known |= found
+        for token in found:
             # The longest part that no spelling of the token changes.
             part = max(re.findall(r"\w*", unquote(token), re.ASCII), key=len).encode()
-            if len(part) < 2 * _STEP - 1:
+            if len(part) >= 2 * _STEP - 1:
+                for start in range(_STEP):
+                    self._by_word.setdefault(_words(part[start:])[0], set()).add((token, part))
+            elif tokens.Tokens([token], "").spellings:  # else it is too short or common to be sought
                 self._short.add((token, part))
-                continue
-            for start in range(_STEP):
-                self._by_word.setdefault(_words(part[start:])[0], set()).add((token, part))
 
     def remove_from(self, document: Document) -> Document:
         url = document.capture.url
