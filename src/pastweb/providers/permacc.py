@@ -42,7 +42,7 @@ _PAGES_IN_A_FILE = 4
 """A link's WARC holds the page with its images and a screenshot, so it may pass `max_bytes` so many times."""
 
 
-class _Part(Struct):
+class _Recording(Struct):
     role: str = ""
     status: str = ""
 
@@ -51,7 +51,7 @@ class _Link(Struct):
     guid: str
     url: str
     creation_timestamp: datetime
-    captures: list[_Part] = []
+    captures: list[_Recording] = []
 
 
 class _Paging(Struct):
