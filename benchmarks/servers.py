@@ -1,10 +1,13 @@
 """The loopback servers of the benchmarks, each run as a process of its own. It prints its URL."""
 
+import re
 import sys
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate, cycle, islice, pairwise
 
-from rig import corpus_pages
+from rig import CORPUS, corpus_pages
 
+from pastweb.model import times
 from pastweb.testing import Answer, StandInArchive
 
 URL = "https://example.org/page"
@@ -70,13 +73,21 @@ def slow_captures(server, count, hop_s):
     server.latency_s = hop_s
 
 
-def one_edit(server, count, index_s, hop_s):
+def one_edit(server, count, index_s, hop_s, share):
+    """The clause comes after that share of the captures. A thousand are spaced as nasa.gov's really were."""
     page = corpus_pages("versions")[0]
 
     def body(number):
-        return page + f"<!-- {number} --><p>{CLAUSE * (number >= 0.377 * count)}</p>".encode()
+        return page + f"<!-- {number} --><p>{CLAUSE * (number >= share * count)}</p>".encode()
 
-    server.holds_many(URL, int(count), body, start="2005", every_s=int(600_000_000 / count))
+    if count > 1_000:
+        server.holds_many(URL, int(count), body, start="2005", every_s=int(600_000_000 / count))
+    else:
+        rows = (CORPUS.with_name("recorded") / "wayback/cdx-text-resume-key.body").read_text()
+        real = sorted({times.parse_period(stamp, "stamp").start for stamp in re.findall(r" (\d{14}) ", rows)})
+        gaps = cycle(later - earlier for earlier, later in pairwise(real))
+        for number, time in enumerate(islice(accumulate(gaps, initial=real[0]), int(count))):
+            server.holds(URL, times.stamp(time), body(number))
     server.index_delay_s, server.replay_delay_s = index_s, hop_s
 
 
