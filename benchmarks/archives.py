@@ -1,6 +1,7 @@
 """Work against an archive."""
 
 import random
+import statistics
 import subprocess
 import time
 import urllib.request
@@ -83,17 +84,21 @@ def pull(rig):
 
 
 def dating(rig):
-    for count, index_s in ((1_000, 25), (1_000, 2), (600_000, 25)):
-        server = rig.serve("one_edit", count, index_s, HOP_S)
+    def date(count, index_s, share):
+        server = rig.serve("one_edit", count, index_s, HOP_S, share)
         rig.configure(server, is_paced=True)
         started = time.perf_counter()
         answer = subprocess.check_output([COMMAND, "history", URL, "--find", CLAUSE], text=True)
-        ours = time.perf_counter() - started
         assert "adjacent captures" in answer, answer
+        ours = time.perf_counter() - started
+        return ours, rig.peer("bisect", server, URL, CLAUSE) if count < ROWS_PER_PAGE else 0
+
+    for count, index_s in ((1_000, 25), (1_000, 2), (600_000, 25)):
+        figures = [date(count, index_s, share) for share in (0.2, 0.5, 0.8)]
+        ours, theirs = map(statistics.mean, zip(*figures, strict=True))
         work = f"Dating an edit among {count:,} captures, with an index that takes {index_s} s"
-        if count > ROWS_PER_PAGE:
-            yield fact(work, seconds(ours))
-        else:
-            yield faster(
-                work, ours, "an index query, then bisection", rig.peer("bisect", server, URL, CLAUSE)
-            )
+        yield (
+            faster(work, ours, "an index query, then bisection", theirs)
+            if theirs
+            else fact(work, seconds(ours))
+        )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import corpus
 from support.answers import fenced
 
+from pastweb import Archive
 from pastweb.errors import InvalidArgument, NoAnswer
 from pastweb.model import times
 from pastweb.testing import Answer
@@ -330,17 +331,40 @@ def test_a_window_starts_from_the_capture_before_it(archive, wayback):
     assert (old.first.time.year, new.changes[0].after) == (2015, f"Disputes go to {CLAUSE}.")
 
 
-@pytest.mark.parametrize("start", [130, 555])
-def test_a_spell_among_bunched_captures_is_found_though_the_index_is_slow(archive, wayback, start):
+def bunched(wayback, start):
+    """Most captures are of one day, in which the clause comes and goes. It comes back years later."""
     gaps_s = [86_400 * (9, 30, 70)[n % 3] if not 60 < n < 940 else 60 for n in range(1_000)]
     at = [datetime(2008, 1, 1, tzinfo=UTC) + timedelta(seconds=s) for s in accumulate(gaps_s)]
     for n in range(1_000):
         clause = CLAUSE * (start <= n < start + 40 or n >= 970)
         wayback.holds(URL, times.stamp(at[n]), f"<!-- {n} --><p>Terms {clause}")
+    return at
+
+
+@pytest.mark.parametrize("start", [130, 555])
+def test_a_spell_among_bunched_captures_is_found_though_the_index_is_slow(archive, wayback, start):
+    at = bunched(wayback, start)
     wayback.index_delay_s = 6
-    found = archive.history(URL, find=CLAUSE, timeout=20)
+    found = archive.history(URL, find=CLAUSE)
     assert [edge.appeared for edge in found.edges] == [True, False, True]
     assert at[start] <= found.first_seen.time < at[start + 40]
+
+
+def test_a_changelog_waits_for_a_slow_index(archive, wayback):
+    bunched(wayback, 555)
+    wayback.index_delay_s = 7
+    assert len(archive.history(URL, timeout=20).versions) == 4
+
+
+def test_a_phrase_is_dated_without_a_slow_index_and_a_repeat_waits_for_it(world, wayback):
+    at = bunched(wayback, 555)
+    wayback.index_delay_s = 9
+    with Archive() as archive:
+        first = archive.history(URL, find=CLAUSE, timeout=20)
+    assert [edge.after.time for edge in first.edges] == [at[970]]
+    assert "not all are listed" in first.text()
+    with Archive() as archive:
+        assert [edge.appeared for edge in archive.history(**first.next).edges] == [True, False, True]
 
 
 def test_a_redirect_that_was_not_read_is_no_loss(archive, wayback):

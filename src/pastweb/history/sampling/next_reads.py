@@ -16,19 +16,20 @@ Pick = KnownCapture | datetime
 
 _TIME_WEIGHT = 0.4
 """A gap is as wide as its share of the captures, or this much of its share of the time."""
-_MAX_PROBES = 7
+_MAX_PROBES = 5
 _CAPTURES_OF_A_BLIND_GAP = 1_000
-_EVEN_SPACING = 2
-"""Captures are evenly spread if no two are more than so many times as far apart as any others."""
 
 
 class _Gap(Struct):
-    """What has not been looked at between two captures that have."""
+    """What has not been looked at between two captures that have been, or are being."""
 
     period: Period
     unread: list[KnownCapture]
     unlisted: list[Period]
-    has_change: bool
+    change: Period | None
+    """The two captures around it that differ, if they do."""
+    is_pending: bool
+    """One of its ends is still being read."""
 
     @property
     def captures(self) -> float:
@@ -39,26 +40,38 @@ class _Gap(Struct):
         spacing = min(self.unlisted[0].start - start, end - self.unlisted[-1].end)
         return (end - start) / spacing if spacing else _CAPTURES_OF_A_BLIND_GAP
 
-    def points(self, count: int) -> list[Pick]:
-        """Evenly spaced, and in an order in which any first few are well spread."""
-        found = (self._at(number / (count + 1), count) for number in _middles_first(count))
-        return list(dict.fromkeys(found))
+    def probes(self, reads: float) -> int:
+        """Its share of those that narrow its change at once, so that no slow reply holds the others up."""
+        whole = _length(self.change or self.period)
+        share = _length(self.period) / whole if whole else 1
+        parts = (_at_once(self.captures / share, reads) + 1) * share if share else 0
+        return max(round(parts) - 1, not self.is_pending)
 
-    def _at(self, share: float, count: int) -> Pick:
-        if not self.unlisted:
-            return self.unread[int(share * len(self.unread))]
-        length = self.period.end - self.period.start
-        time = self.period.start + share * length
+    def points(self, count: int, *, by_time: bool = False) -> list[Pick]:
+        """Evenly spaced among its captures or in its time, in an order in which any first few are spread."""
+        shares = (number / (count + 1) for number in _middles_first(count))
+        if by_time or self.unlisted:
+            return list(dict.fromkeys(self._near(share, count) for share in shares))
+        return list(dict.fromkeys(self.unread[int(share * len(self.unread))] for share in shares))
+
+    def _near(self, share: float, count: int) -> Pick:
+        """A capture takes one request and a time two, so a capture is taken if none can be much nearer."""
+        time = self.period.start + share * _length(self.period)
         place = bisect_left(self.unread, time, key=lambda row: row.time)
         row = min(
             self.unread[max(place - 1, 0) : place + 1], key=lambda row: abs(row.time - time), default=None
         )
-        if row and abs(row.time - time) < length / (count + 1) / 4:  # one request, where a time takes two
+        is_unlisted = any(part.holds(time) for part in self.unlisted)
+        if row and (not is_unlisted or abs(row.time - time) < _length(self.period) / (count + 1) / 4):
             return row
-        part = min(self.unlisted, key=lambda part: max(part.start - time, time - part.end))
-        if not part.holds(time):
-            time = part.start + (part.end - part.start) / 2
+        if not is_unlisted:
+            part = min(self.unlisted, key=lambda part: max(part.start - time, time - part.end))
+            time = part.start + _length(part) / 2
         return time.replace(microsecond=0)
+
+
+def _length(period: Period) -> timedelta:
+    return period.end - period.start
 
 
 def _middles_first(count: int) -> Iterator[int]:
@@ -103,13 +116,8 @@ class Picker:
         return [(one, other) for one, other in self._closed if one.seen and other.seen and not other.flaw]
 
     @property
-    def may_hide_a_bunch(self) -> bool:
-        """Whether an even sample of the time may be a poor one of the captures, which are not all listed."""
-        if not any(gap.unlisted for gap in self._gaps):
-            return False
-        between = (Period(one.time, other.time) for one, other in pairwise(self._rows))
-        spacings = [period.end - period.start for period in between if not self._unlisted(period)]
-        return not spacings or max(spacings) > _EVEN_SPACING * min(spacings)
+    def has_unlisted(self) -> bool:
+        return any(gap.unlisted for gap in self._gaps)
 
     @property
     def changing(self) -> list[Period]:
@@ -118,15 +126,21 @@ class Picker:
     @property
     def reads_to_finish(self) -> float:
         unread = {row.payload for gap in self._gaps for row in gap.unread}
-        return math.inf if any(gap.unlisted for gap in self._gaps) else len(unread)
+        return math.inf if self.has_unlisted else len(unread)
 
     def picks(self, step: float, reads: int, *, is_slow: bool) -> list[Pick]:
         """The best first. `step` is the widest gap that the sample may leave, and `reads` how many remain."""
-        samples = [(gap, min(int(self._width(gap) / step), reads)) for gap in self._gaps]
-        samples.sort(key=lambda pair: (not pair[0].has_change, -self._width(pair[0])))
-        to_narrow = [gap for gap, count in samples if gap.has_change and not count]
-        spare = reads - sum(count for _, count in samples)
-        narrowing = [gap.points(_probes(gap, spare / len(to_narrow)) if is_slow else 1) for gap in to_narrow]
+        gaps = sorted(self._gaps, key=lambda gap: (not gap.change, -self._width(gap)))
+        counts = [min(int(self._width(gap) / step), reads) for gap in gaps]
+        # The sample has first call on the reads, but never leaves every change undated.
+        spare = max(reads - sum(counts), 0 if self._closed else 1)
+        changes = len({gap.change for gap in gaps if gap.change})
+        narrowing, of_changes, of_the_rest = [], list[list[Pick]](), list[list[Pick]]()
+        for gap, count in zip(gaps, counts, strict=True):
+            if gap.change and (probes := gap.probes(spare / changes if is_slow else 0)) > count:
+                narrowing.append(gap.points(probes))
+            is_long = self._width(gap) > len(gap.unread) / len(self._rows)
+            (of_changes if gap.change else of_the_rest).append(gap.points(count, by_time=is_long))
         cited = [
             row
             for row in self._cited
@@ -135,9 +149,9 @@ class Picker:
         picks = (
             *self._ends,
             *cited,
-            *islice(_in_turns(narrowing), max(spare, 0)),
-            *_in_turns([gap.points(count) for gap, count in samples if gap.has_change]),
-            *_in_turns([gap.points(count) for gap, count in samples if not gap.has_change]),
+            *islice(_in_turns(narrowing), spare),
+            *_in_turns(of_changes),
+            *_in_turns(of_the_rest),
         )
         distinct: dict[Hashable, Pick] = {}
         for pick in picks:  # a capture that is cited is read even if another has its bytes
@@ -171,7 +185,6 @@ class Picker:
         return not is_open and not self._unlisted(Period(change[0].time, change[1].time))
 
     def _find_gaps(self) -> Iterator[_Gap]:
-        """What is being read ends a gap too, but whether the change lies in that gap is not yet known."""
         first, last = self._rows[0], self._rows[-1]
         asked = [time for time in self._taken if isinstance(time, datetime) and first.time < time < last.time]
         changes = self.changing
@@ -189,12 +202,13 @@ class Picker:
                 if (unlisted := self._unlisted(period)) or unread:
                     place = bisect_left(changes, period.end, key=lambda change: change.end)
                     is_within = place < len(changes) and changes[place].start <= start
-                    yield _Gap(period, unread, unlisted, is_within and not (is_pending or was_pending))
+                    change = changes[place] if is_within else None
+                    yield _Gap(period, unread, unlisted, change, is_pending or was_pending)
                 start, was_pending, unread = period.end, is_pending, []
 
     def _width(self, gap: _Gap) -> float:
         whole = self._rows[-1].time - self._rows[0].time
-        time_share = (gap.period.end - gap.period.start) / (whole or timedelta(seconds=1))
+        time_share = _length(gap.period) / (whole or timedelta(seconds=1))
         if gap.unlisted or self._unlisted(Period(self._rows[0].time, self._rows[-1].time)):
             return time_share
         return max(len(gap.unread) / len(self._rows), _TIME_WEIGHT * time_share)
@@ -209,9 +223,9 @@ def _bytes_of(pick: Pick) -> Hashable:
     return pick.payload if isinstance(pick, KnownCapture) else pick
 
 
-def _probes(gap: _Gap, reads: float) -> int:
+def _at_once(captures: float, reads: float) -> int:
     """As many a round as the reads allow: with n at once, each round leaves one part in n + 1."""
-    rounds = [(count, math.log(gap.captures + 1, count + 1)) for count in range(_MAX_PROBES, 0, -1)]
+    rounds = [(count, math.log(captures + 1, count + 1)) for count in range(_MAX_PROBES, 0, -1)]
     affordable = [
         (math.ceil(needed), count) for count, needed in rounds if count * math.ceil(needed) <= reads
     ]

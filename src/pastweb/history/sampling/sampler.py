@@ -14,7 +14,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pastweb.errors import TimedOut
-from pastweb.history.observe import UNKNOWN, Question
+from pastweb.history.observe import UNKNOWN, HasPhrase, Question
 from pastweb.history.sampling.captures import KnownCapture, KnownCaptures, judge_rows
 from pastweb.history.sampling.listings import ListingReply, Listings
 from pastweb.history.sampling.next_reads import Pick, Picker
@@ -36,11 +36,12 @@ _BEFORE_THE_WEB = datetime(1990, 1, 1, tzinfo=UTC)
 _HEAD_START_S = 0.3
 """A quick or cached listing comes within it, and spares the second request that asking for a time takes."""
 _ROUND_S = 0.15
+"""A quick archive's replies are awaited together, which saves reads."""
 _STUCK_S = 8
 """Others are read while an archive takes this long. Once a change is dated, no index gets longer."""
 _RESERVE_S = 0.5
 _SHARE_BEFORE_INDEX = 0.4
-"""Where captures may be bunched, only the index tells where to look, so the other reads are kept for it."""
+"""Only the index tells where captures are bunched, so the other reads are kept for it."""
 _FINEST_STEP = 1e-9
 
 Unusable = Literal["impossible stamp", "no body", "rendering", "own redirect"]
@@ -63,7 +64,8 @@ class Sampled(Struct, frozen=True):
 class _Plan(Struct, frozen=True):
     picker: Picker
     picks: list[Pick]
-    awaits_index: bool
+    index_wait_s: float = 0
+    """How much longer reads are kept for an index."""
 
 
 class Sampler:
@@ -79,6 +81,7 @@ class Sampler:
         self._reader = CaptureReader(inquiry, page, question)
         self._reading: dict[asyncio.Task[Learned], tuple[Pick, float]] = {}
         self._step, self._requested = _SAMPLE_READS / reads, 0
+        self._is_repeat = False
         self._stuck_s = min(_STUCK_S, inquiry.seconds_left / 4)
         self._patience_ends_s = inquiry.seconds_left - self._stuck_s
 
@@ -181,22 +184,26 @@ class Sampler:
             rows, self._span, listed, under_way, self._question.differ, lambda row: reader.can_read(row, busy)
         )
         slots = max(self._inquiry.network.config.concurrency - len(under_way), 0)
+        reads = self._reads - self._requested
 
-        def pick(step: float, reads: int) -> list[Pick]:
+        def pick(step: float) -> list[Pick]:
             return picker.picks(step, reads, is_slow=reader.is_slow)[: min(slots, reads)] if reads > 0 else []
 
-        if name in listing and seconds_left > self._stuck_s and picker.may_hide_a_bunch:
-            reads = int(_SHARE_BEFORE_INDEX * self._reads) - self._requested
-            picks = pick(self._step / _SHARE_BEFORE_INDEX, reads) or pick(self._step, reads)
-            return _Plan(picker, picks, awaits_index=True)
-        reads = self._reads - self._requested
+        self._is_repeat |= picker.has_change and not self._requested
+        # A phrase that is seen to come or go is dated without the index. Its repeat is for reading more.
+        is_dating = isinstance(self._question, HasPhrase) and picker.has_change and not self._is_repeat
+        index_wait_s = seconds_left - (self._patience_ends_s if is_dating else self._stuck_s)
+        if index_wait_s > 0 and name in listing and picker.has_unlisted:
+            picks = (not is_dating and pick(self._step / _SHARE_BEFORE_INDEX)) or pick(self._step)
+            early_reads = max(int(_SHARE_BEFORE_INDEX * self._reads) - self._requested, 0)
+            return _Plan(picker, picks[:early_reads], index_wait_s)
         # A finer sample is for when all will fit, nothing has been found, or this call has added little.
         is_curious = not picker.has_change or 3 * self._requested < self._reads
         wants_more = picker.reads_to_finish <= reads or (is_curious and not under_way and not listing)
         may_refine = slots and reads and picker.reads_to_finish and wants_more
-        while not (picks := pick(self._step, reads)) and may_refine and self._step > _FINEST_STEP:
+        while not (picks := pick(self._step)) and may_refine and self._step > _FINEST_STEP:
             self._step /= 2
-        return _Plan(picker, picks, awaits_index=False)
+        return _Plan(picker, picks)
 
     def _start(self, picks: list[Pick]) -> None:
         reader = self._reader
@@ -217,8 +224,8 @@ class Sampler:
         wait_s = inquiry.seconds_left - _RESERVE_S
         if under_way := self._under_way():
             wait_s = min(wait_s, *under_way.values())
-        elif plan.awaits_index:
-            wait_s = inquiry.seconds_left - self._stuck_s
+        elif plan.index_wait_s:
+            wait_s = plan.index_wait_s
         elif plan.picker.has_change:
             wait_s = min(wait_s, inquiry.seconds_left - self._patience_ends_s)
             if wait_s <= 0 and not any(task.done() for task in tasks):
@@ -226,7 +233,7 @@ class Sampler:
         if not tasks:
             return False
         await inquiry.wait(tasks, max(wait_s, 0))
-        if self._reading:
+        if self._reading and not self._reader.is_slow:
             await asyncio.wait(self._reading, timeout=_ROUND_S)
         return True
 
