@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from pastweb.errors import InvalidArgument
 from pastweb.files import shown_name
 from pastweb.model.document import Document
-from pastweb.progress import Progress, no_progress
+from pastweb.progress import Progress
 from pastweb.store import entries
 from pastweb.store.faults import FileFault, FileFaults, tally
 from pastweb.store.scratch import Scratch
@@ -26,7 +26,7 @@ from pastweb.warc.stream import Damaged
 _MAX_REASONS = 12
 _BATCH_BYTES = 16_000_000
 _MAX_PROCESSES = 3
-"""One process reads, writes and indexes, and cannot keep more of them busy."""
+"""The one that reads and writes cannot keep more of them busy."""
 _SCHEMA = """
 CREATE TABLE originals (name TEXT PRIMARY KEY, sha256) WITHOUT ROWID;
 CREATE TABLE revisits (file, revisit);
@@ -123,8 +123,6 @@ class Importer:
         with closing(in_batches(taken, _BATCH_BYTES, processes)) as batches:
             for batch in batches:
                 self._write(batch)
-                if processes:
-                    self._store.index(no_progress)  # while they convert the next batches
 
     def _write(self, batch: list[Drafted]) -> None:
         written = self._store.write(one.draft for one in batch)
@@ -162,4 +160,5 @@ class Importer:
 def _processes_for(sizes: dict[File, int]) -> int:
     """None where starting one would not pay. Of a HAR or of JSONL, most of the work is the reading."""
     size = sum(sizes[file] for file in sizes if not file.name.lower().endswith((".har", entries.SUFFIX)))
-    return min((os.cpu_count() or 1) - 1, _MAX_PROCESSES) if size > _BATCH_BYTES else 0
+    cores = os.cpu_count() or 1
+    return min(cores, _MAX_PROCESSES) if cores > 1 and size > _BATCH_BYTES else 0
