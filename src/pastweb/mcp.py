@@ -85,7 +85,7 @@ def server_for(ctx: Context) -> Server[Any]:
 
         try:
             work = table.tool(tools, call.name).run_as_tool(ctx, call.arguments or {})
-            (text, _), is_error = await with_updates(ctx, work, send), False
+            text, is_error = (await with_updates(ctx, work, send)).text(), False
         except PastwebError as error:
             text, is_error = str(error), True
         return mcp_types.CallToolResult(content=[mcp_types.TextContent(text=text)], is_error=is_error)

@@ -155,3 +155,9 @@ def test_help_loads_no_heavy_library():
         "playwright",
         "distributed",
     } & set(loaded)
+
+
+def test_the_passages_that_a_read_finds_are_its_records(archive, wayback):
+    wayback.holds("https://example.org/", "2019", "<h1>Fees</h1><p>Mooring costs ten pounds.</p>")
+    (row,) = archive.content("example.org", find="ten pounds").records()
+    assert (row["section"], row["text"]) == ("Fees", "Mooring costs ten pounds.")

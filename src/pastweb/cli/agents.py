@@ -51,4 +51,5 @@ async def _call(ctx: Context, tool: str, given: bytes) -> tuple[str, dict[str, A
         arguments = msgspec.json.decode(given.strip() or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidArgument.of("arguments", f"expected a JSON object on stdin: {error}") from error
-    return await operation.run_as_tool(ctx, arguments)
+    result = await operation.run_as_tool(ctx, arguments)
+    return result.text(), result.data()

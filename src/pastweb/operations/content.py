@@ -3,6 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Any
 
+from msgspec import Struct
+
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
@@ -43,6 +45,9 @@ class Content(Result, frozen=True, kw_only=True):
             present.continuation(self.next),
         ]
         return present.answer(header, present.failed_providers(self.failures), self.excerpt.fenced())
+
+    def _rows(self) -> list[tuple[Struct, ...]]:
+        return [(passage,) for passage in self.excerpt.passages]
 
 
 @operation(tool="archives_content", read_only=True)

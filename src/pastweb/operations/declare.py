@@ -80,6 +80,21 @@ class Result(Struct, frozen=True, kw_only=True):
         return records.as_html(self.text(), self._rows())
 
 
+class _WithNotes(Result, frozen=True, kw_only=True):
+    """A tool's answer, with what was changed in its call."""
+
+    result: Result
+    notes: list[str]
+
+    def text(self) -> str:
+        headline, *rest = self.result.text().split("\n", 1)
+        return "\n".join([headline, *present.note_lines(self.notes), *rest])
+
+    def data(self) -> dict[str, Any]:
+        data = self.result.data()
+        return data | {"notes": [*self.notes, *data.get("notes", ())]}
+
+
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result, covariant=True)
 
@@ -273,14 +288,10 @@ class Operation(Generic[P, R]):
             notes += [f"{argument.wire_name} {change}"] if change else []
         return values, notes
 
-    async def run_as_tool(self, ctx: "Context", given: Mapping[str, object]) -> tuple[str, dict[str, Any]]:
-        """The answer's text and its fields."""
+    async def run_as_tool(self, ctx: "Context", given: Mapping[str, object]) -> Result:
         values, notes = self.for_tool(given)
         result = await self.suited_to(values).run(ctx, values, as_tool=True)
-        headline, *rest = result.text().split("\n", 1)
-        data = result.data()
-        noted = {"notes": [*notes, *data.get("notes", ())]} if notes else {}
-        return "\n".join([headline, *present.note_lines(notes), *rest]), data | noted
+        return _WithNotes(result=result, notes=notes) if notes else result
 
     def schema(self) -> dict[str, Any]:
         properties = {argument.wire_name: argument.schema() for argument in self.tool_arguments}

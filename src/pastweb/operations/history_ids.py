@@ -72,8 +72,13 @@ class SharedIds(Results[History], frozen=True, kw_only=True):
 
 def _gaps_of(one: History | Unanswered) -> Iterator[str]:
     if isinstance(one, Unanswered):
-        yield f"unknown ({one.error})"
-        return
+        yield f"unknown ({one.problem or one.error})"
+    else:
+        yield from _gaps_in(one)
+    yield from (f"failed provider ({failure})" for failure in one.failures)
+
+
+def _gaps_in(one: History) -> Iterator[str]:
     if not one.examined:
         yield (
             "unknown (no capture that was read shows the page)"
@@ -84,4 +89,3 @@ def _gaps_of(one: History | Unanswered) -> Iterator[str]:
         yield "no id in the captures that were read"
     if one.next:
         yield "not all captures were read; the same call goes further"
-    yield from (f"failed provider ({failure})" for failure in one.failures)

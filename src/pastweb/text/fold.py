@@ -9,14 +9,16 @@ from itertools import accumulate
 SKIPPED = "\x00"
 """Folds to nothing, so it can stand in for a mark and leave every position as it was."""
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
+    "\uf900-\ufaff\U00020000-\U0003ffff"
+)
+"""The scripts that are written without spaces, as the inside of a character class."""
 
 _BLOCK_CHARS = 256
 _NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # twice as fast as with a plus
-# Scripts written without spaces. Each character is a word, so a query in one of them is a phrase.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
-    "\uac00-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]"
-)
+# Each is a word, so a query in one of these scripts is a phrase. Korean is spaced, but joins its particles.
+_ONE_WORD = re.compile(f"[{UNSPACED}\u1100-\u11ff\uac00-\ud7ff]")
 # Accents, Hebrew and Arabic vowel points, and characters that only steer layout.
 _IGNORED = re.compile(
     "[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\u0670"
@@ -50,7 +52,7 @@ class _Folds(dict[int, str]):
         else:
             bare = _IGNORED.sub("", unicodedata.normalize("NFKD", character).casefold())
             folded = unicodedata.normalize("NFC", bare).translate(_UNDECOMPOSABLE)
-            folded = _UNSPACED.sub(r" \g<0> ", folded)
+            folded = _ONE_WORD.sub(r" \g<0> ", folded)
         self[code] = folded
         return folded
 

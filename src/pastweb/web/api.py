@@ -73,7 +73,8 @@ class Api:
     async def _run(self, command: str, given: dict[str, object]) -> tuple[str, object]:
         if command in _FOR_THE_APP:
             return "", await _FOR_THE_APP[command](self._ctx, given)
-        return await self._operations[command].run_as_tool(self._ctx, given)
+        result = await self._operations[command].run_as_tool(self._ctx, given)
+        return result.text(), result.data()
 
     async def _stream(self, command: str, given: dict[str, object], emit: Emit) -> None:
         """A line for each update. The last is the usual reply, with the status that it would have had."""

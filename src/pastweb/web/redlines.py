@@ -5,17 +5,20 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pastweb.context import Context
 from pastweb.operations.diff import Diff, diff, is_site
 from pastweb.operations.diff_site import SiteDiff
 from pastweb.operations.history import history
+from pastweb.report.wording import near_edits
 from pastweb.text.diff.changelog import describe_folded, describe_move, word_counts
 from pastweb.text.diff.patch import Hunk
-from pastweb.text.diff.redline import Run, pair_passages, runs
+from pastweb.text.diff.redline import Run, runs
 from pastweb.text.diff.wording import WordingChange
 
 _FEW, _FEW_CHARS = 6, 2_500
+_NEARBY_CHARS = 140
 _MAX_PATCH_CHARS = 1_000_000
 
 
@@ -69,7 +72,11 @@ def _of_site(site: Diff | SiteDiff) -> dict[str, Any]:
 
 def _opening(changes: list[WordingChange]) -> dict[str, object]:
     """The first few changes as passages, and the number of all."""
-    return {"passages": list(_first(changes[:_FEW], _FEW_CHARS)), "changes": len(changes)}
+    passages = [
+        replace(one, runs=[run or Run("same", "…") for run in near_edits(one.runs, _NEARBY_CHARS)])
+        for one in _first(changes[:_FEW], _FEW_CHARS)
+    ]
+    return {"passages": passages, "changes": len(changes)}
 
 
 def _first(changes: Iterable[WordingChange], max_chars: int) -> Iterator[RedlinedPassage]:
@@ -90,8 +97,6 @@ def _of_hunks(hunks: list[Hunk], max_chars: int) -> Iterator[RedlinedPassage]:
         for edit in edits:
             if (max_chars := max_chars - sum(len(line) + 1 for lines in edit for line in lines)) < 0:
                 return
-            same, old, new = ([line.removesuffix("\n") for line in lines] for lines in edit)
-            yield from (RedlinedPassage([Run("same", line)]) for line in same if line.strip())
-            for pair in pair_passages(old, new):
-                sides = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
-                yield RedlinedPassage(runs(*map("\n".join, sides)))
+            same, pairs = edit.passages()
+            yield from (RedlinedPassage([Run("same", line)]) for line in same)
+            yield from (RedlinedPassage(runs(*pair)) for pair in pairs)

@@ -15,7 +15,6 @@ from pastweb.operations.arguments import DEFAULT_MAX_CHARS
 from pastweb.report.wording import what_is_compared
 from pastweb.text.counting import counted
 from pastweb.text.diff.changelog import describe_folded
-from pastweb.text.diff.redline import pair_passages
 
 if TYPE_CHECKING:
     from pastweb.operations.diff import Diff
@@ -99,18 +98,16 @@ def _why_unknown(result: "Diff") -> str:
 
 
 def _redlined(screen: Screen, hunks: list["Hunk"]) -> None:
-    """Of each edit, the passages that became each other are shown as one."""
     for hunk in hunks:
         screen.gap()
         for edit in hunk.edits:
-            same, old, new = ([line.removesuffix("\n") for line in lines if line.strip()] for lines in edit)
+            same, pairs = edit.passages()
             for context in map(dim, same):
                 context.truncate(screen.width - 2, overflow="ellipsis")
                 screen.line("  ", context)
-            for pair in pair_passages(old, new):
-                before, after = old[pair.start : pair.end], new[pair.new_start : pair.new_end]
-                redlines.passage(screen, "\n".join(before), "\n".join(after))
-            if (edit.removed or edit.added) and not (old or new):
+            for before, after in pairs:
+                redlines.passage(screen, before, after)
+            if (edit.removed or edit.added) and not pairs:
                 screen.say(dim("(blank lines)"), lead="~ ")
 
 

@@ -14,17 +14,25 @@ _MAX_WORDED_CHARS = 8_000_000
 _PIECE_CHARS = 500_000
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     """Unchanged lines, then those that went and those that came in their place. Each has its line end."""
 
     same: list[str]
     removed: list[str]
     added: list[str]
 
+    def passages(self) -> tuple[list[str], list[tuple[str, str]]]:
+        """The unchanged lines, and each passage beside what it became. Blank lines are left out."""
+        same, old, new = ([line.removesuffix("\n") for line in lines if line.strip()] for lines in self)
+        return same, [
+            ("\n".join(old[pair.start : pair.end]), "\n".join(new[pair.new_start : pair.new_end]))
+            for pair in pair_passages(old, new)
+        ]
+
 
 class Hunk(NamedTuple):
     span: Change
-    edits: list[Edit]
+    edits: list[LineEdit]
 
 
 class Patch(Struct, frozen=True):
@@ -89,9 +97,9 @@ def _hunks(old: list[str], new: list[str], changes: list[Change], context: int) 
         span = Change(first.start - lead, last.end + trail, first.new_start - lead, last.new_end + trail)
         edits, position = [], span.start
         for start, end, new_start, new_end in group:
-            edits.append(Edit(old[position:start], old[start:end], new[new_start:new_end]))
+            edits.append(LineEdit(old[position:start], old[start:end], new[new_start:new_end]))
             position = end
-        hunks.append(Hunk(span, [*edits, Edit(old[position : span.end], [], [])]))
+        hunks.append(Hunk(span, [*edits, LineEdit(old[position : span.end], [], [])]))
     return hunks
 
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from pastweb.text.diff.align import Change, align, group_changes, join_changes
+from pastweb.text.fold import UNSPACED
 
 _MAX_WORD_CELLS = 400_000_000
 _CONTEXT_CHARS = 40
@@ -14,11 +15,6 @@ _MIN_SURVIVING = 0.5
 """Where less of two passages is shared, marks among their words cannot be followed."""
 _SHORT_CHARS = 60
 _MAX_BRIDGE_CHARS = 8
-UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
-    "\uf900-\ufaff\U00020000-\U0003ffff"
-)
-"""Scripts written without spaces, which are compared by character."""
 # `1,250.50` and `don't` are one word each.
 _WORD = rf"[^\W{UNSPACED}]++(?:(?:['’]|[.,](?=\d))[^\W{UNSPACED}]++)*+|\w"
 _TOKEN = rf"(?s){_WORD}|[^\S\n]+|."

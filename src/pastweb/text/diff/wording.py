@@ -13,7 +13,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from pastweb.text.diff.align import Change, align
-from pastweb.text.diff.redline import UNSPACED, pair_passages, words_of
+from pastweb.text.diff.redline import pair_passages, words_of
+from pastweb.text.fold import UNSPACED
 
 _MAX_BLOCK_CELLS = 500_000_000
 _MAX_EDITED_MOVES = 200

@@ -3,7 +3,6 @@
 import { h, signButton } from "../dom.js";
 import { count, sentence } from "../format.js";
 
-const CONTEXT_CHARS = 140;
 const TAGS = { removed: "del", added: "ins" };
 
 export const runsOf = (runs) => runs.map(([kind, text]) => (TAGS[kind] ? h(TAGS[kind], text) : text));
@@ -21,16 +20,8 @@ export function underHeadings(passages, layOut) {
 export function changeList(passages) {
   return underHeadings(passages, (passage) => [
     moveOf(passage),
-    passage.runs.length > 0 && h("p.redline", { dir: "auto" }, runsOf(passage.runs.map(shortened))),
+    passage.runs.length > 0 && h("p.redline", { dir: "auto" }, runsOf(passage.runs)),
   ]);
-}
-
-/** Of a long unchanged stretch, only the words beside a change. */
-function shortened([kind, text], index, runs) {
-  if (kind !== "same" || text.length < 3 * CONTEXT_CHARS) return [kind, text];
-  const head = index > 0 ? text.slice(0, CONTEXT_CHARS).replace(/\s\S*$/, "") : "";
-  const tail = index < runs.length - 1 ? text.slice(-CONTEXT_CHARS).replace(/^\S*\s/, "") : "";
-  return [kind, [head, "…", tail].filter(Boolean).join(" ")];
 }
 
 export const moveOf = ({ move }) => move && h("p.move", { dir: "auto" }, sentence(move));
