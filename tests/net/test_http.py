@@ -88,7 +88,6 @@ def test_a_certificate_is_accepted_once_the_system_trusts_it(world, raw, tmp_pat
     tls.load_cert_chain(certificate, key)
     url = raw({"/": PAGE}, tls)
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
-    with pytest.raises(NoAnswer, match="no secure connection"):
-        world.archive().fetch(url)
+    assert "no secure connection" in world.run("fetch", url).stderr
     monkeypatch.setenv(store, str(certificate if store == "SSL_CERT_FILE" else folder))
-    assert "Harbour fees" in world.archive().fetch(url).text()
+    assert "Harbour fees" in world.run("fetch", url).stdout

@@ -205,15 +205,13 @@ class Http:
         return proxy
 
     @cached_property
-    def _tls(self) -> ssl.SSLContext:
+    def _tls(self) -> ssl.SSLContext | bool:
         """Trusts what the system trusts."""
         if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
-            # truststore would parse this file again for each connection.
-            context = ssl.create_default_context()
-        else:
-            import truststore
+            return True  # aiohttp has loaded this file; truststore would parse it for each connection
+        import truststore
 
-            context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.set_alpn_protocols(["http/1.1"])
         return context
 
