@@ -25,6 +25,10 @@ _MIN_CHARS = 6
 _WORDING = re.compile(r"[^\W\d_][a-zß-ÿ]{0,11}|.*[^!-~].*|https?://.*|/[a-z/_-]*|\(secret.*", re.DOTALL)
 """A label or a setting under a secret's name, as in `"password": "Password"`."""
 _NAMED = re.compile(r"""((?<![\w-])([\w-]{3,60}+)\\?["']?\]?\s*+[:=,]\s*+\\?["'])((?:[^"'\\\s]|\\[/u])++)""")
+_VALUE_WITH_DIGIT = re.compile(
+    r"""[:=,]\s*+\\?["'](?=[^"'\s\d]*+\d)((?:[^"'\\\s]|\\[/u]){6}(?:[^"'\\\s]++|\\[/u])*+)"""
+)
+_NAME_BACKWARDS = re.compile(r"""\s*+\]?["']?\\?([\w-]{3,60}+)(?![\w-])""")
 _ELEMENT = re.compile(r"<([\w:-]++)[^<>]*+>([^<>\s]++)</")
 _FORM = re.compile(r"[\w.%\[\]-]+=\S*")
 _URL_PARAMETER = re.compile(r"([?&;#]([\w.%\[\]-]++)=)([^&;#\s]+)")
@@ -60,20 +64,22 @@ def tokens_in_page(source: str) -> Iterator[str]:
     """Those in its markup and scripts. What its prose says of tokens is the page's own wording."""
     import turbohtml
 
-    for node in turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False).descendants:
+    page = turbohtml.parse(source, positions=False, allow_declarative_shadow_roots=False)
+    attributes: set[tuple[str, str]] = set()
+    for node in page.descendants:
         if isinstance(node, turbohtml.Element):
-            values = {name: node.attr(name) or "" for name in node.attrs}
-            if node.tag in ("input", "meta"):
-                held = values.get("value") or values.get("content", "")
-                yield from (held for key in ("name", "id") if is_secret(values.get(key, ""), held))
-            elif node.tag == "script":
+            attributes.update((name, node.attr(name) or "") for name in node.attrs if name != "class")
+            if (tag := node.tag) in ("input", "meta"):
+                held = node.attr("value") or node.attr("content") or ""
+                yield from (held for key in ("name", "id") if is_secret(node.attr(key) or "", held))
+            elif tag == "script":
                 yield from _in_data(node.text)
-            for name, value in values.items():
-                if name.startswith("data-") and is_secret(name, value):
-                    yield value
-                elif "=" in value or "{" in value:
-                    yield from _in_data(value)
-                    yield from secrets_in_url(value)
+    for name, value in attributes:
+        if name.startswith("data-") and is_secret(name, value):
+            yield value
+        elif "=" in value or "{" in value:
+            yield from _in_data(value)
+            yield from secrets_in_url(value)
 
 
 def _in_data(text: str) -> Iterator[str]:
@@ -81,9 +87,11 @@ def _in_data(text: str) -> Iterator[str]:
     with suppress(ValueError, RecursionError):
         yield from _in_json(_decode_json(text))
         return
-    for _, name, value in _NAMED.findall(text):
-        if re.search(r"\d", value) and is_secret(name, value):
-            yield value.replace("\\/", "/")
+    # Values are sought first, as trying a name at every letter takes several times as long.
+    for value in _VALUE_WITH_DIGIT.finditer(text):
+        name = _NAME_BACKWARDS.match(text[max(value.start() - 200, 0) : value.start()][::-1])
+        if name and is_secret(name[1][::-1], value[1]) and re.search(r"\d", value[1]):
+            yield value[1].replace("\\/", "/")
 
 
 def _in_json(value: object, name: str = "", outer_name: str = "") -> Iterator[str]:
