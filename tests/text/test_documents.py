@@ -68,6 +68,17 @@ def test_each_office_document_holds_its_phrase(shared):
         assert look_for(page, "text", "mooring fees").state == "absent", row["file"]
 
 
+@pytest.mark.parametrize(
+    ("file", "footer"),
+    [
+        ("controls-baseline.xlsx", "\nControlled Unclassified Information"),
+        ("declaration.odt", "\nDirection interministérielle du numérique, novembre 2019"),
+    ],
+)
+def test_a_documents_footer_is_in_its_text(shared, file, footer):
+    assert footer in rendered((shared / "corpus/office" / file).read_bytes()).text
+
+
 def test_two_revisions_show_their_changed_word(shared):
     folder = shared / "corpus/office"
     old, new = (

@@ -26,6 +26,11 @@ _MAX_PAGES = 5_000
 _MAX_CHARS = 25_000_000
 _MAX_MEMORY_BYTES = 1 << 29
 _PICTURE_PX = 2_000
+_PART_BYTES = 1_000_000
+_PASSED_OVER = (
+    r"word/(?:header|footer)\d*\.xml|xl/worksheets/[^/]+\.xml|docProps/core\.xml|(?:meta|styles)\.xml|.*\.opf"
+)
+_EXCEL_CODE = r'&(?:(&)|([LCR])|"[^"]*"|K\w\w[\w+-]\w{3}|\d+|[A-Z])'
 _LOCKED, _DAMAGED = "is locked with a password", "is damaged or cut short"
 
 
@@ -136,7 +141,7 @@ def _office(body: bytes) -> Iterator[object]:
     parts = dict(_zipped_parts(body))
     title = re.search(r"<dc:title[^>]*>([^<]*)", "".join(parts.values()))
     yield {"title": html.unescape(title[1]) if title else "", "pages": 1}
-    yield "\n\n".join([*_margin(parts, "word/header"), markdown.strip(), *_margin(parts, "word/footer")])
+    yield "\n\n".join([*_margin(parts, "header"), markdown.strip(), *_margin(parts, "footer")])
 
 
 def _zipped_parts(body: bytes) -> Iterator[tuple[str, str]]:
@@ -144,17 +149,33 @@ def _zipped_parts(body: bytes) -> Iterator[tuple[str, str]]:
     import zipfile
 
     with suppress(Exception), zipfile.ZipFile(io.BytesIO(body)) as file:  # the main text is read without them
-        for name in sorted(file.namelist()):
-            if re.fullmatch(r"word/(?:header|footer)\d*\.xml|docProps/core\.xml|meta\.xml|.*\.opf", name):
-                with file.open(name) as part:
-                    yield name, part.read(1_000_000).decode(errors="replace")
+        for name in sorted(filter(re.compile(_PASSED_OVER).fullmatch, file.namelist())):
+            with file.open(name) as part:
+                if name.startswith(("xl/", "styles")):  # these end with their headers and footers
+                    part.seek(max(file.getinfo(name).file_size - _PART_BYTES, 0))
+                yield name, part.read(_PART_BYTES).decode(errors="replace")
 
 
-def _margin(parts: dict[str, str], prefix: str) -> list[str]:
-    paragraphs = "".join(xml for name, xml in parts.items() if name.startswith(prefix)).split("</w:p>")
-    runs = (re.findall(r"<w:t(?: [^>]*)?>([^<]*)", xml.replace("<w:tab/>", "<w:t> ")) for xml in paragraphs)
-    lines = (re.sub(r"[\\*\[`]", r"\\\g<0>", html.unescape("".join(run)).strip()) for run in runs)
+def _margin(parts: dict[str, str], side: str) -> list[str]:
+    """The distinct lines of every header, or of every footer."""
+    text = "\n".join(found for name, xml in parts.items() for found in _margin_texts(name, xml, side))
+    lines = (re.sub(r"[\\*\[`]", r"\\\g<0>", line.strip()) for line in text.split("\n"))
     return list(dict.fromkeys(filter(None, lines)))
+
+
+def _margin_texts(name: str, xml: str, side: str) -> Iterator[str]:
+    if name.startswith(f"word/{side}"):
+        for paragraph in xml.replace("<w:tab/>", "<w:t> ").split("</w:p>"):
+            yield html.unescape("".join(re.findall(r"<w:t(?: [^>]*)?>([^<]*)", paragraph)))
+    elif name.startswith("xl/"):
+        for codes in re.findall(rf"<(?:\w+:)?(?:odd|even|first){side.title()}\b[^>]*>([^<]*)", xml):
+            yield re.sub(_EXCEL_CODE, lambda code: "\n" if code[2] else code[1] or "", html.unescape(codes))
+    elif name == "styles.xml":
+        for block in re.findall(rf"(?s)<style:{side}(?:-left|-first)?>(.*?)</style:{side}", xml):
+            spaced = re.sub(
+                r"<text:(?:s|tab)\b[^>]*>", " ", re.sub(r"</text:p>|<text:line-break/>", "\n", block)
+            )
+            yield html.unescape(re.sub("<[^>]*>", "", spaced))
 
 
 if __name__ == "__main__":
