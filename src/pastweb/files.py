@@ -20,6 +20,18 @@ def shown_name(file: object) -> str:
     return str(file).encode(errors="replace").decode()
 
 
+def read_whole(name: str, argument: str, max_bytes: int) -> bytes:
+    path = path_of(name, argument)
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InvalidArgument.of(argument, f"{name!r} cannot be read: {error.strerror}") from error
+    if len(data) > max_bytes:
+        raise InvalidArgument.of(argument, f"{name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
+    return data
+
+
 def check_is_new(path: Path, argument: str) -> None:
     if os.path.lexists(path):
         raise InvalidArgument.of(argument, f"{path} exists, and is never overwritten. Give a new name")

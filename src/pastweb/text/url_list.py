@@ -8,7 +8,7 @@ from typing import NamedTuple
 from w3lib.encoding import html_to_unicode
 
 from pastweb.errors import InvalidArgument
-from pastweb.files import path_of
+from pastweb.files import read_whole
 from pastweb.model.target import parse_target
 from pastweb.text import cells, sniff
 from pastweb.text.written_links import line_starts
@@ -31,18 +31,11 @@ class UrlList(NamedTuple):
 
 def read_url_list(name: str, max_bytes: int) -> UrlList:
     """Blocking. It has at least one row, and each address is a valid target."""
-    path = path_of(name, "file")
+    data = read_whole(name, "file", max_bytes)
     try:
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-        if len(data) > max_bytes:
-            raise InvalidArgument.of("file", f"{name!r} is past the limit of {max_bytes:,} bytes (max_bytes)")
-        found = parse_url_list(data, is_table=path.suffix.lower() in (".csv", ".tsv"))
-    except InvalidArgument:
-        raise
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InvalidArgument.of("file", f"{name!r} cannot be read: {cause}") from error
+        found = parse_url_list(data, is_table=name.lower().endswith((".csv", ".tsv")))
+    except ValueError as error:
+        raise InvalidArgument.of("file", f"{name!r} cannot be read: {error}") from error
     if not found.rows:
         raise InvalidArgument.of(
             "file", f"{name!r} holds no URL; give one on each line, or a column of a CSV file"

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
 from pastweb.errors import InvalidArgument
-from pastweb.files import path_of, sync
+from pastweb.files import path_of, read_whole, sync
 from pastweb.linkcheck.markup import dates, formats
 from pastweb.linkcheck.patch import Edit, edited
 from pastweb.model import urls
@@ -95,19 +95,10 @@ def read_sources(names: list[str], max_bytes: int, *, is_for_patch: bool) -> lis
 
 
 def read_source(name: str, max_bytes: int) -> SourceFile:
-    path = path_of(name, "files")
-    try:
-        path = path.resolve()
-        if path.exists() and not path.is_file():
-            raise InvalidArgument.of("files", f"{name!r} is not a file; name the files themselves")
-        if path.stat().st_size > max_bytes:
-            raise InvalidArgument.of(
-                "files", f"{name!r} is past the limit of {max_bytes:,} bytes (max_bytes)"
-            )
-        data = path.read_bytes()
-    except (OSError, RuntimeError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InvalidArgument.of("files", f"{name!r} cannot be read: {cause}") from error
+    path = Path(os.path.realpath(path_of(name, "files")))  # unlike `resolve`, it does not raise at a loop
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (nor does this, at a name that is too long)
+        raise InvalidArgument.of("files", f"{name!r} is not a file; name the files themselves")
+    data = read_whole(name, "files", max_bytes)
     named = formats.by_ending(name)
     # Outside HTML, a `<meta charset>` is only being quoted.
     encoding, _ = html_to_unicode(None, data if named is formats.HTML else data.replace(b"<", b" "))
