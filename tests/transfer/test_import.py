@@ -406,13 +406,16 @@ def test_the_tokens_of_a_login_are_not_imported(archive, world, saved):
     assert "Your orders" in archive.content(URL, provider="local").text()
 
 
-def test_a_token_that_follows_another_value_in_a_script_is_not_imported(archive, world, saved):
+def test_a_token_that_follows_another_value_is_not_imported(archive, world, saved):
     token = "k3J9xQ7mZp2Lw8Rt5Vb1"
     page = f'<p>Your orders</p><script>start({{"ID":"1234","token":"{token}"}})</script>'
-    visit = har(exchange(URL, {"text": page, "mimeType": "text/html"}))
+    visit = har(
+        exchange(URL, {"text": page, "mimeType": "text/html"}),
+        exchange(f"{URL}/code", {"text": '{"id":"1234","otp":"7k7x7"}', "mimeType": "application/json"}),
+    )
     archive.import_(saved("visit.har", visit.encode()))
     assert archive.search("orders").total == 1
-    assert not traces(world.archive_dir, token)
+    assert not traces(world.archive_dir, token, "7k7x7")
 
 
 @pytest.mark.parametrize("held_bytes", [10_000, 10**8], ids=["read twice", "held"])

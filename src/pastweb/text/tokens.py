@@ -24,7 +24,10 @@ MARK = "(secret)"
 _MIN_CHARS = 6
 _WORDING = re.compile(r"[^\W\d_][a-zß-ÿ]{0,11}|.*[^!-~].*|https?://.*|/[a-z/_-]*|\(secret.*", re.DOTALL)
 """A label or a setting under a secret's name, as in `"password": "Password"`."""
-_NAMED = re.compile(r"""((?<![\w-])([\w-]{3,60}+)\\?["']?\]?\s*+[:=,]\s*+\\?["'])((?:[^"'\\\s]|\\[/u])++)""")
+_NAMED = re.compile(
+    r"""((?<![\w-])([\w-]{3,60}+)\\?["']?\]?\s*+[:=,]\s*+\\?["'])((?:[^"'\\\s]|\\[/u])++)"""
+    r"""(?!\\?["']\s*+:)"""  # or it is the next name
+)
 _VALUE_WITH_DIGIT = re.compile(
     r"""[:=,]\s*+\\?["'](?=[^"'\s\d]*+\d)((?:[^"'\\\s]|\\[/u]){6}(?:[^"'\\\s]++|\\[/u])*+)"""
 )
