@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from pastweb.providers.base import Provider
 
 P = ParamSpec("P")
+Q = ParamSpec("Q")
 R = TypeVar("R", bound=Result, covariant=True)
 T = TypeVar("T")
 Targets = list[str] | list[Capture] | tuple[str | Capture, ...]
@@ -44,17 +45,27 @@ When = str | date | int | None
 
 
 class _AsyncSeveral(Protocol[P, R]):
+    """A method that also takes a list of targets. `Q` is all its parameters but the target."""
+
     @overload
     async def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
     @overload
-    async def __call__(self, targets: Targets, /, **options: object) -> Results[R]: ...
+    async def __call__(
+        self: "_AsyncSeveral[Concatenate[Any, Q], R]", targets: Targets, /, *args: Q.args, **kwargs: Q.kwargs
+    ) -> Results[R]: ...
 
 
 class _BlockingSeveral(Protocol[P, R]):
     @overload
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
     @overload
-    def __call__(self, targets: Targets, /, **options: object) -> Results[R]: ...
+    def __call__(
+        self: "_BlockingSeveral[Concatenate[Any, Q], R]",
+        targets: Targets,
+        /,
+        *args: Q.args,
+        **kwargs: Q.kwargs,
+    ) -> Results[R]: ...
 
 
 class _EveryRow(Operation[..., Listing]):

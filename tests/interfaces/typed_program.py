@@ -23,7 +23,7 @@ def blocking(archive: Archive, folder: Path) -> None:
     assert_type((page.status, page.time), tuple[int | None, datetime])
     assert_type(archive.content(URL, at=datetime(2019, 6, 1, tzinfo=UTC), format="raw"), pastweb.Content)
     assert_type(archive.diff(URL, before=first, after=2019), pastweb.Diff | pastweb.SiteDiff)
-    assert_type(archive.history(URL, find="fee", to=None), History)
+    assert_type(archive.history(target=URL, find="fee", to=None), History)
     assert_type(archive.history([URL, URL], find="fee"), pastweb.Results[History])
     assert_type(archive.export(folder / "pages.wacz"), pastweb.Exported)
     assert_type(archive.import_([folder / "pages.wacz"]), pastweb.Imported)
@@ -39,6 +39,7 @@ async def awaiting() -> None:
     async with AsyncArchive() as archive:
         assert_type(await archive.get(URL, at="2019"), Page)
         assert_type(await archive.snapshots(URL, to=date(2020, 1, 1)), Listing)
+        assert_type(await archive.content([URL, URL], at=2019), pastweb.Results[pastweb.Content])
         async for part in archive.stream(URL):
             assert_type(part, Listing)
         async for kept in archive.pages():
@@ -57,4 +58,10 @@ def mistakes(archive: Archive, other: AsyncArchive) -> None:
     archive.get(URL).text()  # wrong
     archive.content()  # wrong
     archive.view([URL, URL])  # wrong
+    archive.snapshots([URL, URL], colour="red")  # wrong
+    archive.content([URL, URL], format="pdf")  # wrong
     print(other.snapshots(URL).captures)  # wrong
+
+
+async def awaited_mistakes(archive: AsyncArchive) -> None:
+    await archive.history([URL, URL], reads="many")  # wrong
