@@ -51,7 +51,11 @@ class ConfigError(PastwebError):
 
 
 class NothingToRead(PastwebError):
-    pass
+    def __init__(self, message: str, *, problem: str = "", outline: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self._problem = problem
+        self.outline = outline
+        """Where the page lacks the section that was asked for, a `Heading` for each that it has."""
 
 
 class Call(NamedTuple):

@@ -376,6 +376,19 @@ def test_archives_that_all_failed_are_listed_as_in_an_answer(wayback, see, monke
         assert "This does not mean that nothing is archived. ! wayback: unavailable" in shown
 
 
+def test_a_missing_section_shows_people_the_headings_and_programs_a_fence(world, wayback, see, monkeypatch):
+    for url in (URL, f"{URL}/old"):
+        wayback.holds(url, "2019", terms("four euros"))
+    assert "--- begin outline" in world.run("content", URL, "--section", "Refunds").stderr
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    several = see("content", URL, f"{URL}/old", "--section", "Refunds")
+    see("content", URL, "--section", "Refunds")
+    one = Shown(screen.getvalue())
+    assert one.endswith("--find looks for words § Terms § Fees")
+    for shown in (one, several):
+        assert ('no section "Refunds"' in shown, "--- begin" in shown) == (True, False)
+
+
 def test_a_sites_totals_beside_its_csv_are_for_people(harbour, see, monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
     assert see("diff", "example.org/*", "--before", "2019", "--after", "2020", "--csv").startswith("url,")

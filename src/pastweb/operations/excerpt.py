@@ -47,7 +47,7 @@ _REASONS: dict[Reason, str] = {
     "costly": "took too long to look for, so whether the page has it is unknown; simplify it",
 }
 _FOUND_IN = {
-    "text": "these passages and offsets are those of format=text, for the whole page",
+    "text": "these passages and offsets are those of the text format, for the whole page",
     "source": "these passages are from the page's source, and no format has their offsets",
 }
 
@@ -216,7 +216,7 @@ def take_excerpt(
 def _section_asked(section: str, url: str, format: Format) -> str:
     if format in _WITHOUT_SECTIONS:
         if section:
-            raise InvalidArgument.of("section", f"format={format} has none. Use text or markdown")
+            raise InvalidArgument.of("section", f"the {format} format has none. Use text or markdown")
         return ""
     fragment = "" if urls.route(url) else url.partition("#")[2]
     return section or (fragment and f"#{fragment}")
@@ -237,11 +237,13 @@ def _section(
         return None, [f"{lack}, so this is all of it"]
     listed = () if rendering.pages else _headings(rendering.text, sections, _ERROR_HEADINGS)
     held = f"{rendering.pages} page(s)" if rendering.pages else f"{len(sections)} heading(s)"
-    header = [
-        f"section: {lack}, which has {held}. find looks for words",
-        *present.note_lines(rendering.notes),
-    ]
-    raise NothingToRead(present.answer(header, _fenced_outline(listed)))
+    problem = f"{lack}, which has {held}"
+    header = [f"section: {problem}. find looks for words", *present.note_lines(rendering.notes)]
+    raise NothingToRead(
+        present.answer(header, _fenced_outline(listed)),
+        problem="; ".join([problem, *rendering.notes]),
+        outline=listed,
+    )
 
 
 def _with_passages(

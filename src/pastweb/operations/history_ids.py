@@ -72,7 +72,7 @@ class SharedIds(Results[History], frozen=True, kw_only=True):
 
 def _gaps_of(one: History | Unanswered) -> Iterator[str]:
     if isinstance(one, Unanswered):
-        yield f"unknown ({one.problem or one.error})"
+        yield f"unknown ({one.problem})"
     else:
         yield from _gaps_in(one)
     yield from (f"failed provider ({failure})" for failure in one.failures)

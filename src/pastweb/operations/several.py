@@ -37,8 +37,8 @@ class Unanswered(Struct, frozen=True):
     error: str
     kind: str
     """The name of the error that a call for it alone raises, such as `NothingToRead` or `NoAnswer`."""
-    problem: str = ""
-    """Of a `NoAnswer`, as are the next two."""
+    problem: str
+    """`error` without its failures and its lines for programs."""
     next: Call | None = None
     failures: Sequence[Failure] = ()
 
@@ -155,8 +155,9 @@ async def _alone(limit_s: float | None, work: Awaitable[R]) -> R | PastwebError:
 def _as_result(target: str, answer: Result | PastwebError) -> Result | Unanswered:
     if not isinstance(answer, PastwebError):
         return answer
-    parts = (answer.problem, answer.next, answer.failures) if isinstance(answer, NoAnswer) else ()
-    return Unanswered(target, str(answer), type(answer).__name__, *parts)
+    problem = str(answer) if answer.argument else answer.problem
+    more = (answer.next, answer.failures) if isinstance(answer, NoAnswer) else ()
+    return Unanswered(target, str(answer), type(answer).__name__, problem, *more)
 
 
 def _shares(

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, styled
-from pastweb.errors import NoAnswer
+from pastweb.errors import NoAnswer, NothingToRead
 from pastweb.operations.declare import Result
 from pastweb.operations.several import Results, Unanswered
 from pastweb.text.counting import counted
@@ -68,15 +68,19 @@ def _several(result: Results[Result], command: str, asked: Mapping[str, Any], wh
         screen.gap()
         screen.line(dim(f"── {number} of {len(result.results)} ".ljust(screen.width, "─")))
         if isinstance(one, Unanswered):
-            screen.say(styled(f"No answer for {one.target}: {one.problem or one.error}", style="yellow"))
+            screen.say(styled(f"No answer for {one.target}: {one.problem}", style="yellow"))
             _what_failed(one, where)
         else:
             show(one, command, asked, where)
 
 
-def show_no_answer(opening: str, error: NoAnswer, where: Console) -> None:
-    Screen(where, "", {}).say(opening, error.problem)
-    _what_failed(error, where)
+def show_failure(opening: str, error: NoAnswer | NothingToRead, where: Console) -> None:
+    screen = Screen(where, "", {})
+    screen.say(opening, error.problem)
+    if isinstance(error, NoAnswer):
+        _what_failed(error, where)
+    else:
+        screen.outline("Its sections; --find looks for words", error.outline)
 
 
 def _what_failed(error: NoAnswer | Unanswered, where: Console) -> None:

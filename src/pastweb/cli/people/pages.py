@@ -121,8 +121,7 @@ def _page(
         if piece.has_more or (piece.start and not excerpt.section):
             shown = f"{piece.start:,} to {piece.end:,} of {excerpt.length:,}"
             screen.warn(f"Only characters {shown}; --body prints all")
-    sections = ((dim("  " * (one.level - 1), "§ "), one.name) for one in excerpt.outline)
-    screen.table(("Its longest sections, which --section reads~",), ([styled(*one)] for one in sections))
+    screen.outline("Its longest sections, which --section reads", excerpt.outline)
     screen.warn(excerpt.partial and f"The body is incomplete: {excerpt.partial}")
     screen.warn("More passages follow" if excerpt.find and excerpt.next_offset is not None else None)
     screen.note(f"--section '{MAIN_TEXT}' starts past the menus" if excerpt.main_offset else None)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Console
 from rich.table import Table
@@ -15,6 +15,9 @@ from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations import calls
 from pastweb.text import present
+
+if TYPE_CHECKING:
+    from pastweb.operations.excerpt import Heading
 
 _WIDEST_PROSE = 110
 _FIRST_ROWS = 10
@@ -87,6 +90,10 @@ class Screen:
         self.table(headings, rows[:_FIRST_ROWS])
         if more := len(rows[_FIRST_ROWS:]):
             self.say(dim(f"… and {more:,} more; --json has them all"))
+
+    def outline(self, title: str, headings: Iterable["Heading"]) -> None:
+        rows = ([styled(dim("  " * (one.level - 1), "§ "), one.name)] for one in headings)
+        self.table((f"{title}~",), rows)
 
     def bars(self, totals: Mapping[str, int]) -> None:
         """Counts by state, each with a bar of its share."""
