@@ -66,6 +66,23 @@ def test_a_diff_against_live_needs_a_post(site, archive, serve, after):
     assert "+Open today." in server.ask("/api/diff", "POST", **asked).json()["text"]
 
 
+def test_a_comparison_marks_a_change_of_blank_lines_alone(wayback, serve):
+    wayback.holds(URL, "2019", "<h1>Fees</h1>\n<p>Four.</p>\n")
+    wayback.holds(URL, "2021", "<h1>Fees</h1>\n\n<p>Four.</p>\n")
+    reply = serve().ask("/api/comparison", target=URL, before="2019", after="2021", format="raw")
+    assert [one["move"] for one in reply.json()["data"]["passages"]] == [None, "blank lines differ", None]
+
+
+def test_a_changelog_keeps_the_context_of_an_edit_in_a_script_without_spaces(wayback, serve):
+    before, after = "".join(map(chr, range(0x4E00, 0x4F00))), "".join(map(chr, range(0x5000, 0x5100)))
+    for year, fee in (("2019", 4), ("2021", 6)):
+        wayback.holds(URL, year, f"<h1>Fees</h1><p>{before} EUR {fee}. {after}</p>")
+    (passage,) = serve().ask("/api/changelog", target=URL).json()["data"]["versions"][1]["passages"]
+    shown = "".join(text for _, text, _ in passage["runs"])
+    assert f"{before[-100:]} EUR 46. {after[:100]}" in shown
+    assert shown.count("…") == 2
+
+
 @pytest.mark.parametrize("command", ["forget", "import", "export", "pull", "links", "save", "nothing", ""])
 def test_what_agents_are_not_offered_is_not_served(serve, command):
     reply = serve().ask(f"/api/{command}", "POST")

@@ -37,9 +37,14 @@ def near_edits(runs: Sequence[Run], max_chars: int) -> Iterator[Run | None]:
         if run.kind != "same" or len(run.text) <= max_chars * (follows_edit + precedes_edit + 0.5):
             yield run
             continue
-        start, end = run.text[:max_chars], run.text[-max_chars:]
         if follows_edit:
-            yield Run("same", f"{start.rpartition(' ')[0] or start} ")
+            yield Run("same", f"{_first_words(run.text, max_chars)} ")
         yield None
         if precedes_edit:
-            yield Run("same", f" {end.partition(' ')[2] or end}")
+            yield Run("same", f" {_first_words(run.text[::-1], max_chars)[::-1]}")
+
+
+def _first_words(text: str, max_chars: int) -> str:
+    """Cut at a space, unless that loses most of it, as in a script that has few."""
+    space = text.rfind(" ", max_chars // 2, max_chars)
+    return text[: space if space > 0 else max_chars]

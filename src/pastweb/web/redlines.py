@@ -26,6 +26,7 @@ class RedlinedPassage(Struct, frozen=True):
     runs: list[Run]
     section: str = ""
     move: str | None = None
+    """What marks among the words cannot show."""
     skipped: int = 0
     """Unchanged lines that are left out here."""
 
@@ -100,3 +101,5 @@ def _of_hunks(hunks: list[Hunk], max_chars: int) -> Iterator[RedlinedPassage]:
             same, pairs = edit.passages()
             yield from (RedlinedPassage([Run("same", line)]) for line in same)
             yield from (RedlinedPassage(runs(*pair)) for pair in pairs)
+            if (edit.removed or edit.added) and not pairs:
+                yield RedlinedPassage([], move="blank lines differ")
