@@ -26,9 +26,9 @@ export function changeList(passages) {
 
 export const moveOf = ({ move }) => move && h("p.move", { dir: "auto" }, sentence(move));
 
-export function stepper(items, noun) {
+export function stepper(items, noun, plural) {
   if (items.length < 2) return null;
-  const position = h("span.meta.position", { "aria-live": "polite" }, count(items.length, noun));
+  const position = h("span.meta.position", { "aria-live": "polite" }, count(items.length, noun, plural));
   let current = null;
   const step = (by) => {
     items[current]?.classList.remove("current");
