@@ -43,9 +43,9 @@ def in_context(work: Callable[[Context], Awaitable[T]], *, shows_progress: bool 
                     ctx.progress, ctx.found = updates.progress, updates.found
                 result = await work(ctx)
             if "network" in vars(ctx) and ctx.network.unfinished:
-                from pastweb.cli.list_on import hand_on
+                from pastweb.cli.unfinished import finish_in_background
 
-                hand_on(ctx)
+                finish_in_background(ctx)
             return result
         except asyncio.CancelledError:
             last_resort.start()

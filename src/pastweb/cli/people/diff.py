@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.links import address, between, day, when
+from pastweb.cli.people.hyperlinks import address, between, day, when
 from pastweb.cli.people.pages import remarks
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, state, styled

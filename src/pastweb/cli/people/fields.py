@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from rich.text import Text
 
-from pastweb.cli.people.links import day, link, when
+from pastweb.cli.people.hyperlinks import day, link, when
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, styled
 from pastweb.model.capture import Capture

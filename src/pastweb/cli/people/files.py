@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.style import Style
 from rich.text import Text
 
-from pastweb.cli.people.links import address, when
+from pastweb.cli.people.hyperlinks import address, when
 from pastweb.cli.people.pages import missing_parts, remarks
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import joined, styled

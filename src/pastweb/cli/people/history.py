@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.links import address, between, day, when
+from pastweb.cli.people.hyperlinks import address, between, day, when
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, highlighted, in_quotes, joined, state, styled
 from pastweb.history.findings import Version

@@ -1,6 +1,6 @@
 """Tracking ids, of one site or several."""
 
-from pastweb.cli.people.links import when
+from pastweb.cli.people.hyperlinks import when
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, styled
 from pastweb.history.ids import account_of

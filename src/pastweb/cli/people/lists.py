@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.links import address, day, link, paths, when
+from pastweb.cli.people.hyperlinks import address, day, link, paths, when
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import Part, dim, highlighted, in_quotes, joined, state, styled
 from pastweb.model.capture import REVISIT_TYPE, Capture

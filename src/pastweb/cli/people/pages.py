@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rich.filesize import decimal
 from rich.text import Text
 
-from pastweb.cli.people.links import address, day, link, when
+from pastweb.cli.people.hyperlinks import address, day, link, when
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, highlighted, in_quotes, joined, styled
 from pastweb.model.failure import Failure

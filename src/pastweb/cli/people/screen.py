@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pastweb.cli.people.links import link, when
+from pastweb.cli.people.hyperlinks import link, when
 from pastweb.cli.people.styles import STATE_STYLES, Part, dim, state, styled
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure

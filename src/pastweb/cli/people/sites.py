@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from pastweb.cli.people import redlines
-from pastweb.cli.people.links import address, paths, when
+from pastweb.cli.people.hyperlinks import address, paths, when
 from pastweb.cli.people.lists import folders
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, in_quotes, joined, state, styled

@@ -11,7 +11,7 @@ from pastweb.context import Context
 from pastweb.query.unfinished import UnfinishedListing
 
 
-def hand_on(ctx: Context) -> None:
+def finish_in_background(ctx: Context) -> None:
     """Blocking. A listing that an earlier command handed on is left to that process while it lasts."""
     cache = ctx.network.cache
     listings = [
