@@ -7,6 +7,7 @@ import shlex
 import shutil
 import socket
 import sys
+import tomllib
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
@@ -77,6 +78,14 @@ def test_every_setting_is_documented():
     text = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
     names = (*Config.__struct_fields__, *FetchSettings.__struct_fields__)
     assert [name for name in names if not re.search(rf"\| `[^`]*\b{name}\b", text)] == []
+
+
+def test_the_architecture_gives_the_layers_that_are_enforced():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split("\n## ")[1]
+    layers = [layer for cell in re.findall(r"(?m)^\| (`.*?) \|", table) for layer in cell.split(", ")]
+    shown = [" | ".join(re.findall(r"`(\w+)", layer)) for layer in layers]
+    assert shown == settings["tool"]["importlinter"]["contracts"][0]["layers"]
 
 
 def test_the_readme_leads_to_every_page():
