@@ -99,3 +99,8 @@ def test_outlines_do_not_swell_an_answer_for_many_pages(wayback, archive):
         wayback.holds(url, "2020", body)
     assert len(archive.content(pages).text()) < 24_000
     assert all(one.excerpt.outline for one in archive.content(pages[:2]).results)
+
+
+@pytest.mark.parametrize("form", [[], ["--csv"], ["--limit", "0"]])
+def test_a_wrong_option_for_several_listings_is_a_wrong_call_in_every_form(world, wayback, form):
+    assert world.run("snapshots", "example.org/a", "example.org/b", "--from", "soon", *form).returncode == 2

@@ -41,14 +41,15 @@ def _run(options: argparse.Namespace) -> int:
     printer, given = _Printer(options), given_arguments(options)
     if not isinstance(options.target, list):
         return _list(given, options, printer, is_stream)
-    exit_code = 0
+    exit_codes = set()
     for target in options.target:
         try:
-            exit_code |= _list(given | {"target": target}, options, printer, is_stream)
+            exit_codes.add(_list(given | {"target": target}, options, printer, is_stream))
         except PastwebError as error:
             show_error(error, "snapshots", target)
-            exit_code = 1
-    return exit_code
+            exit_codes.add(error.exit_code)
+    # What is wrong for every target is wrong with the call.
+    return InvalidArgument.exit_code if exit_codes == {InvalidArgument.exit_code} else int(any(exit_codes))
 
 
 def _list(given: dict[str, object], options: argparse.Namespace, printer: "_Printer", is_stream: bool) -> int:
