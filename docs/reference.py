@@ -28,7 +28,8 @@ from inspect import Signature
 from os import PathLike
 from typing import Literal, ParamSpec, TypeVar
 
-from pastweb.operations.declare import Operation, Result
+from pastweb.operations.declare import Operation
+from pastweb.operations.result import Result
 {imports}
 
 _P = ParamSpec("_P")

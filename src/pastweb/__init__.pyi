@@ -31,7 +31,6 @@ from pastweb.model.failure import Failure as Failure
 from pastweb.model.query import Query as Query
 from pastweb.operations.browse import Browsed as Browsed
 from pastweb.operations.content import Content as Content
-from pastweb.operations.declare import Result as Result
 from pastweb.operations.diff import Diff as Diff
 from pastweb.operations.diff_site import SiteDiff as SiteDiff
 from pastweb.operations.export import Exported as Exported
@@ -49,6 +48,7 @@ from pastweb.operations.pull import Pulled as Pulled
 from pastweb.operations.read import Read as Read
 from pastweb.operations.rebuild import Rebuilt as Rebuilt
 from pastweb.operations.restore import Restored as Restored
+from pastweb.operations.result import Result as Result
 from pastweb.operations.save import Saved as Saved
 from pastweb.operations.search import SearchResults as SearchResults
 from pastweb.operations.several import Results as Results

@@ -27,8 +27,9 @@ from pastweb.model.entry import KeptText
 from pastweb.model.target import parse_site
 from pastweb.operations import signatures
 from pastweb.operations.arguments import DEFAULT_TIMEOUT_S
-from pastweb.operations.declare import Operation, Result
+from pastweb.operations.declare import Operation
 from pastweb.operations.page import Page, get_page
+from pastweb.operations.result import Result
 from pastweb.operations.several import Results
 from pastweb.operations.snapshots import Listing, all_snapshots, snapshots, stream_snapshots
 from pastweb.progress import Progress

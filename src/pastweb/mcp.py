@@ -14,7 +14,8 @@ from pastweb.config import Config, load_config
 from pastweb.context import Context
 from pastweb.errors import PastwebError
 from pastweb.operations import table
-from pastweb.operations.declare import Operation, Result
+from pastweb.operations.declare import Operation
+from pastweb.operations.result import Result
 from pastweb.operations.updates import with_updates
 from pastweb.version import VERSION
 

@@ -17,8 +17,8 @@ from support.world import COMMAND
 
 from pastweb.cli import main, people
 from pastweb.operations import table
-from pastweb.operations.declare import Result
 from pastweb.operations.history_result import History
+from pastweb.operations.result import Result
 from pastweb.testing import Answer
 
 URL = "https://example.org/terms"

@@ -14,7 +14,7 @@ import msgspec
 from pastweb.cli import INTERRUPTED, terminal
 from pastweb.config import load_config
 from pastweb.context import Context
-from pastweb.operations.declare import Result
+from pastweb.operations.result import Result
 
 T = TypeVar("T")
 _WINDING_DOWN_S = 2

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self, TextIO
 from pastweb.text import present
 
 if TYPE_CHECKING:
-    from pastweb.operations.declare import Result
+    from pastweb.operations.result import Result
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _QUIET_S = 0.4

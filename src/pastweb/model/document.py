@@ -12,6 +12,7 @@ Headers = tuple[tuple[str, str], ...]
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 20
+URL_HEADERS = frozenset({"location", "content-location", "link", "refresh"})
 BYTES_FROM = "x-pastweb-bytes-from"
 """The header of a capture that was never requested, since an index gave it the digest of the one named."""
 CUT_IN_TRANSIT = "the reply ended early"

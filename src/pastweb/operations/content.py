@@ -8,8 +8,9 @@ from msgspec import Struct
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import Result, described, operation
+from pastweb.operations.declare import described, operation
 from pastweb.operations.excerpt import Excerpt, Find, IsPattern, SectionName, take_excerpt
+from pastweb.operations.result import Result
 from pastweb.operations.served import Served
 from pastweb.text import present
 from pastweb.text.render import render

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import (
     TYPE_CHECKING,
     Any,
-    ClassVar,
     Concatenate,
     Generic,
     Literal,
@@ -25,8 +24,8 @@ from msgspec import Meta, Struct
 from pastweb.config import Config
 from pastweb.errors import InvalidArgument
 from pastweb.model.capture import Capture
-from pastweb.operations import calls, records, synonyms, table
-from pastweb.text import present
+from pastweb.operations import calls, synonyms, table
+from pastweb.operations.result import Result, WithNotes
 from pastweb.text.converted import cache_dir
 
 if TYPE_CHECKING:
@@ -37,62 +36,6 @@ _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _IN_WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 WITH_COMMAS = ("provider", "status", "language")
 _LEAST_MILLISECONDS = 1_000
-
-
-class Result(Struct, frozen=True, kw_only=True):
-    """What an operation returns: fields for programs, and `text()` for people and agents."""
-
-    row_fields: ClassVar[tuple[str, ...]] = ()
-    """Lists that make up the rows side by side. Unless named, the rows are the first list of structs."""
-
-    def text(self) -> str:
-        raise NotImplementedError
-
-    def data(self) -> dict[str, Any]:
-        """The fields, as JSON values."""
-        fields: dict[str, Any] = msgspec.to_builtins(self)
-        return fields
-
-    @property
-    def exit_code(self) -> int:
-        """1 where the answer reports a failure, such as a damaged file."""
-        return 0
-
-    def records(self) -> list[dict[str, Any]]:
-        """The rows as flat dicts, for `pandas.DataFrame` or `csv.DictWriter`. A list in a cell is JSON."""
-        return records.flat_records(self._rows())
-
-    def _rows(self) -> list[tuple[Struct, ...]]:
-        names = self.row_fields or [name for name in self.__struct_fields__ if not name.endswith("failures")]
-        fields = [getattr(self, name) for name in names]
-        lists = [rows for rows in fields if isinstance(rows, list | tuple) and rows]
-        lists = [rows for rows in lists if isinstance(rows[0], Struct)]
-        return list(zip(*(lists if self.row_fields else lists[:1]), strict=True))
-
-    def __str__(self) -> str:
-        return self.text()
-
-    def __repr__(self) -> str:
-        headline = self.text().partition("\n")[0]
-        return f"<{type(self).__name__}: {present.shorten(headline, 200)}>"
-
-    def _repr_html_(self) -> str:
-        return records.as_html(self.text(), self._rows())
-
-
-class _WithNotes(Result, frozen=True, kw_only=True):
-    """A tool's answer, with what was changed in its call."""
-
-    result: Result
-    notes: list[str]
-
-    def text(self) -> str:
-        headline, *rest = self.result.text().split("\n", 1)
-        return "\n".join([headline, *present.note_lines(self.notes), *rest])
-
-    def data(self) -> dict[str, Any]:
-        data = self.result.data()
-        return data | {"notes": [*self.notes, *data.get("notes", ())]}
 
 
 P = ParamSpec("P")
@@ -291,7 +234,7 @@ class Operation(Generic[P, R]):
     async def run_as_tool(self, ctx: "Context", given: Mapping[str, object]) -> Result:
         values, notes = self.for_tool(given)
         result = await self.suited_to(values).run(ctx, values, as_tool=True)
-        return _WithNotes(result=result, notes=notes) if notes else result
+        return WithNotes(result=result, notes=notes) if notes else result
 
     def schema(self) -> dict[str, Any]:
         properties = {argument.wire_name: argument.schema() for argument in self.tool_arguments}

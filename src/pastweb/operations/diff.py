@@ -18,9 +18,10 @@ from pastweb.model.entry import is_entry_id
 from pastweb.model.failure import Failure
 from pastweb.model.target import parse_target
 from pastweb.operations import arguments, calls, reports
-from pastweb.operations.declare import Result, described, operation
+from pastweb.operations.declare import described, operation
 from pastweb.operations.diff_site import SITE_CHARS, SiteDiff, diff_site
 from pastweb.operations.fetch import fetch_live
+from pastweb.operations.result import Result
 from pastweb.operations.served import Served
 from pastweb.report.result import Reported
 from pastweb.text import present

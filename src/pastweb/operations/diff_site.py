@@ -13,7 +13,7 @@ from pastweb.errors import InvalidArgument
 from pastweb.history.site.result import Phrase, Recurring, SitePage, State, WordCount
 from pastweb.model import times, urls
 from pastweb.model.failure import Failure
-from pastweb.operations.declare import Result
+from pastweb.operations.result import Result
 from pastweb.operations.snapshots import folder_lines
 from pastweb.pull.counts import Demand
 from pastweb.query.totals import FolderTotals

@@ -9,8 +9,9 @@ from pastweb.model import times
 from pastweb.model.entry import Damage
 from pastweb.model.target import parse_site
 from pastweb.operations.arguments import From, To
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
 from pastweb.operations.reports import Stamp
+from pastweb.operations.result import Result
 from pastweb.progress import Progress, run_in_thread
 from pastweb.text import present
 from pastweb.transfer.stamp import Stamper, Stamping

@@ -12,8 +12,9 @@ from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.document import Document
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
 from pastweb.operations.excerpt import Excerpt, Find, IsPattern, SectionName, take_excerpt
+from pastweb.operations.result import Result
 from pastweb.operations.several import is_one_of_several
 from pastweb.operations.view import missing_block
 from pastweb.replay.references import Asset, Missing

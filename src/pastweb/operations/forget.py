@@ -9,7 +9,8 @@ from pastweb.errors import InvalidArgument
 from pastweb.model import times
 from pastweb.model.entry import ForgottenEntry, is_entry_id
 from pastweb.model.target import is_bare_domain, parse_target
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.progress import run_in_thread
 from pastweb.store.faults import FileFaults
 from pastweb.text import present

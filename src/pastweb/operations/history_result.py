@@ -9,7 +9,7 @@ from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
 from pastweb.operations import calls
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS
-from pastweb.operations.declare import Result
+from pastweb.operations.result import Result
 from pastweb.report.result import Reported
 from pastweb.text import present
 from pastweb.text.diff.changelog import describe_folded, fitted, redlines, size_of

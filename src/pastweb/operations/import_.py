@@ -7,8 +7,9 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from pastweb.errors import InvalidArgument
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
 from pastweb.operations.pull import Cluster, Out
+from pastweb.operations.result import Result
 from pastweb.progress import run_in_thread
 from pastweb.store.faults import FileFaults, tally
 from pastweb.text import present

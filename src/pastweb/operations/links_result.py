@@ -11,7 +11,7 @@ from pastweb.linkcheck.drift import Drift
 from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.failure import Failure
-from pastweb.operations.declare import Result
+from pastweb.operations.result import Result
 from pastweb.text import present
 from pastweb.text.counting import first_few
 from pastweb.text.diff.redline import redline

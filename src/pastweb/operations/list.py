@@ -11,7 +11,8 @@ from pastweb.model import times
 from pastweb.model.entry import Damage, EntryType, Summary, is_entry_id
 from pastweb.model.target import parse_site
 from pastweb.operations import calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:

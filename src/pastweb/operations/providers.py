@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 
 from pastweb.model import times, urls
 from pastweb.model.failure import Check, PastFailure
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.tasks import together
 from pastweb.text import present
 

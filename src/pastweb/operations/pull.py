@@ -7,7 +7,8 @@ from msgspec import Meta
 
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.pull.counts import Demand, Miss
 from pastweb.query.grouping import Per
 from pastweb.text import present

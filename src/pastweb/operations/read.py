@@ -9,8 +9,9 @@ from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.entry import Summary, is_entry_id
 from pastweb.operations.arguments import DEFAULT_MAX_CHARS, Format, MaxChars, Offset
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
 from pastweb.operations.excerpt import Excerpt, Find, IsPattern, SectionName, take_excerpt
+from pastweb.operations.result import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pastweb.errors import StoreError
 from pastweb.model.entry import Damage
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.text import present
 from pastweb.text.counting import block
 

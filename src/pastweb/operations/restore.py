@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 from pastweb.errors import NothingToRead
 from pastweb.model import times, urls
 from pastweb.operations import arguments
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.operations.view import missing_block, short_list
 from pastweb.pull.counts import Demand
 from pastweb.replay.references import Missing

@@ -7,8 +7,9 @@ from pastweb.model import times, urls
 from pastweb.model.capture import Capture
 from pastweb.model.target import Target
 from pastweb.operations import calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
 from pastweb.operations.fetch import LiveUrl
+from pastweb.operations.result import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:

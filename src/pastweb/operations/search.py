@@ -11,8 +11,9 @@ from pastweb.model import times
 from pastweb.model.entry import Damage, Hit, Search
 from pastweb.model.target import parse_site
 from pastweb.operations import calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
 from pastweb.operations.list import Cursor, DateFrom, DateTo, Site, Type, describe, parse_type
+from pastweb.operations.result import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ from msgspec import Struct
 from pastweb.errors import Call, ConfigError, InvalidArgument, NoAnswer, PastwebError
 from pastweb.model import urls
 from pastweb.model.failure import Failure
-from pastweb.operations.declare import Operation, Result, as_list
+from pastweb.operations.declare import Operation, as_list
+from pastweb.operations.result import Result
 from pastweb.progress import no_progress
 from pastweb.tasks import together
 from pastweb.text import present

@@ -13,7 +13,8 @@ from typing import Literal
 from pastweb.model.capture import Capture
 from pastweb.operations import table
 from pastweb.operations.arguments import PATH_NAMES
-from pastweb.operations.declare import WITH_COMMAS, Operation, Result
+from pastweb.operations.declare import WITH_COMMAS, Operation
+from pastweb.operations.result import Result
 
 _ALSO = {
     **dict.fromkeys(("timestamp", "at", "from_", "to", "date_from", "date_to"), date | int),

@@ -7,7 +7,8 @@ from inspect import Signature
 from os import PathLike
 from typing import Literal, ParamSpec, TypeVar
 
-from pastweb.operations.declare import Operation, Result
+from pastweb.operations.declare import Operation
+from pastweb.operations.result import Result
 from pastweb.model.capture import Capture
 from pastweb.operations.browse import Browsed
 from pastweb.operations.content import Content

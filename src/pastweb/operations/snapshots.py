@@ -16,7 +16,8 @@ from pastweb.model.failure import Failure
 from pastweb.model.query import parse_type
 from pastweb.model.target import is_bare_domain
 from pastweb.operations import arguments, calls
-from pastweb.operations.declare import Result, described, operation
+from pastweb.operations.declare import described, operation
+from pastweb.operations.result import Result
 from pastweb.query.grouping import Group, Per, State
 from pastweb.query.totals import FolderTotals, Totals
 from pastweb.text import present

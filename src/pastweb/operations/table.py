@@ -9,7 +9,8 @@ from pastweb.errors import InvalidArgument
 
 if TYPE_CHECKING:
     from pastweb.config import Config
-    from pastweb.operations.declare import Operation, Result
+    from pastweb.operations.declare import Operation
+    from pastweb.operations.result import Result
 
 COMMANDS = (
     "history",

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.progress import run_in_thread
 from pastweb.store.faults import FileFault, FileFaults
 from pastweb.text import present

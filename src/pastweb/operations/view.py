@@ -10,7 +10,8 @@ from msgspec import Meta
 from pastweb.model import times
 from pastweb.model.failure import Failure
 from pastweb.operations import arguments
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.operations.served import Served
 from pastweb.replay.references import Asset, Missing
 from pastweb.text import present

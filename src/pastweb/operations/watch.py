@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.text import present
 from pastweb.text.diff.changelog import redlines
 from pastweb.watch import describe

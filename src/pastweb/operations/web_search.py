@@ -8,7 +8,8 @@ from msgspec import Meta
 from pastweb.errors import ProviderError
 from pastweb.live.engines import WebResult, engine_name
 from pastweb.operations import calls
-from pastweb.operations.declare import Result, operation
+from pastweb.operations.declare import operation
+from pastweb.operations.result import Result
 from pastweb.text import present
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pastweb.model import secrets, times, urls
 from pastweb.model.capture import LOCAL, Capture
-from pastweb.model.document import Document, media_type
+from pastweb.model.document import URL_HEADERS, Document, media_type
 from pastweb.model.entry import PageType, entry_id
 from pastweb.store import documents, records
 from pastweb.store.entries import Entry, clean_url, hash_content, hashed
@@ -20,7 +20,6 @@ from pastweb.text import tracking_ids
 from pastweb.text.render import Rendering, render
 from pastweb.version import VERSION
 
-_URL_HEADERS = frozenset({"location", "content-location", "refresh", "link"})
 _ADDRESS = re.compile(r"(?:^|(?<=[\s<=]))(?:https?:)?//[^\s/?#]*", re.IGNORECASE)
 
 
@@ -155,7 +154,7 @@ def _without_secrets(document: Document) -> Document:
         document,
         capture=cleaned(document.capture),
         headers=tuple(
-            (name, _without_userinfo(value) if name.lower() in _URL_HEADERS else value)
+            (name, _without_userinfo(value) if name.lower() in URL_HEADERS else value)
             for name, value in document.headers
             if not secrets.is_secret_name(name)
         ),

@@ -39,7 +39,7 @@ _MARKS = re.compile(
 
 def render_pdf(body: bytes, format: Format) -> Rendering:
     if format == "raw":
-        return unreadable(f"the body is a PDF of {len(body):,} bytes; format=text gives its text")
+        return unreadable(f"the body is a PDF of {len(body):,} bytes; the text format gives its words")
     facts = _extract("pdf", body)
     if facts.fault:
         note = f"this PDF {facts.fault}, so its text cannot be read"
@@ -87,7 +87,7 @@ def _mend_words(text: str) -> str:
 def render_office(body: bytes, format: Format) -> Rendering:
     if format == "raw":
         return unreadable(
-            f"the body is a binary file of {len(body):,} bytes; format=text gives any text in it"
+            f"the body is a binary file of {len(body):,} bytes; the text format gives any words in it"
         )
     extraction = _extract("office", body)
     if extraction.fault or extraction.is_interrupted:

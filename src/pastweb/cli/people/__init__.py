@@ -11,7 +11,7 @@ from rich.console import Console
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, styled
 from pastweb.errors import NoAnswer, NothingToRead
-from pastweb.operations.declare import Result
+from pastweb.operations.result import Result
 from pastweb.operations.several import Results, Unanswered
 from pastweb.text.counting import counted
 

@@ -11,12 +11,12 @@ from pastweb.cli.people.hyperlinks import day, link, when
 from pastweb.cli.people.screen import Screen
 from pastweb.cli.people.styles import dim, joined, styled
 from pastweb.model.capture import Capture
-from pastweb.operations.declare import Result
 from pastweb.operations.export import Exported
 from pastweb.operations.forget import Forgotten
 from pastweb.operations.import_ import Imported
 from pastweb.operations.pull import Pulled
 from pastweb.operations.rebuild import Rebuilt
+from pastweb.operations.result import Result
 from pastweb.operations.save import Saved
 from pastweb.operations.verify import Verified
 from pastweb.store.faults import FileFault

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pastweb.live.fetch import capture_now
-from pastweb.model.document import Document
+from pastweb.model.document import URL_HEADERS, Document
 
 MARK = "(typed)"
 
@@ -17,7 +17,6 @@ _MIN_WORD_CHARS = 4
 _URL_PART = re.compile(r"(?<=[/?&#])(?P<name>[^/?&#=]*=)?(?P<value>(?(name)[^&#]*|[^/?&#]*))")
 _ORIGIN = re.compile(r"(?:https?:)?//[^/?#]*|")
 _URL_ATTRIBUTES = ("href", "src", "action")
-_URL_HEADERS = ("location", "content-location", "link", "refresh")
 
 
 class TypedText(Struct):
@@ -71,7 +70,7 @@ class Redactor:
             capture_now(self.url(old.url), old.status, old.type), time=old.time, stamp=old.stamp
         )
         headers = (
-            (name, self.url(value) if name.lower() in _URL_HEADERS else value)
+            (name, self.url(value) if name.lower() in URL_HEADERS else value)
             for name, value in document.headers
         )
         kept = tuple(

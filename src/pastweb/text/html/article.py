@@ -43,7 +43,7 @@ def main_text(page: Document) -> tuple[str | None, str | None]:
         return None, "the main text that was found is a cookie notice, so this is the whole page"
     share = left_out / max(kept + left_out, 1)
     if any(left_out >= chars and share >= least for chars, least in _MUCH):
-        return text, f"this leaves out about {share:.0%} of the page's prose; format=markdown has all of it"
+        return text, f"this leaves out about {share:.0%} of the page's prose; the markdown format has it all"
     return text, None
 
 
