@@ -58,6 +58,8 @@ class Visit:
         self.shortfall: ProviderError | None = None
         """Set it when rows are missing from among those that are about to be yielded."""
         self.used_cache = False
+        self.replied_at = 0.0
+        """When the archive last replied, by `time.monotonic`."""
         self._cache = cache
         self._over = asyncio.Event()  # not a bool, so that the copies made by `at` share it
         self._patience_s = patience_s
@@ -226,6 +228,7 @@ class _ArchiveSender(Sender):
                 if not error.is_unsent:
                     await pacer.record(lane, has_failed=True)
                 raise
+        self._visit.replied_at = time.monotonic()
         await pacer.record(lane, has_failed=False)
         return reply
 

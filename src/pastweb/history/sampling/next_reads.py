@@ -17,6 +17,8 @@ Pick = KnownCapture | datetime
 _TIME_WEIGHT = 0.4
 """A gap is as wide as its share of the captures, or this much of its share of the time."""
 _MAX_PROBES = 5
+_READS_A_HALVING = 2.4
+"""What so many probes at once take to halve a gap, if one capture in five is an error or a redirect."""
 _CAPTURES_OF_A_BLIND_GAP = 1_000
 
 
@@ -128,12 +130,24 @@ class Picker:
         unread = {row.payload for gap in self._gaps for row in gap.unread}
         return math.inf if self.has_unlisted else len(unread)
 
-    def picks(self, step: float, reads: int, *, is_slow: bool) -> list[Pick]:
-        """The best first. `step` is the widest gap that the sample may leave, and `reads` how many remain."""
+    @property
+    def reads_to_date(self) -> int:
+        """An estimate, where there is one change and its captures are not listed. Otherwise 0."""
+        gaps = [gap for gap in self._gaps if gap.change]
+        if len(self._changes) > 1 or not any(gap.unlisted for gap in gaps):
+            return 0
+        return math.ceil(_READS_A_HALVING * math.log2(sum(gap.captures for gap in gaps) + 1))
+
+    def picks(self, step: float, reads: int, held: int, *, is_slow: bool) -> list[Pick]:
+        """The best first. `step` is the widest gap that the sample may leave.
+
+        Of the `reads` that remain, those `held` for an index go to nothing but dating a lone change.
+        """
         gaps = sorted(self._gaps, key=lambda gap: (not gap.change, -self._width(gap)))
         counts = [min(int(self._width(gap) / step), reads) for gap in gaps]
         # The sample has first call on the reads, but never leaves every change undated.
-        spare = max(reads - sum(counts), 0 if self._closed else 1)
+        reserved = min(self.reads_to_date, reads)
+        spare = max(reads - sum(counts), reserved, 0 if self._closed else 1)
         changes = len({gap.change for gap in gaps if gap.change})
         narrowing, of_changes, of_the_rest = [], list[list[Pick]](), list[list[Pick]]()
         for gap, count in zip(gaps, counts, strict=True):
@@ -151,12 +165,12 @@ class Picker:
             *cited,
             *islice(_in_turns(narrowing), spare),
             *_in_turns(of_changes),
-            *_in_turns(of_the_rest),
+            *islice(_in_turns(of_the_rest), max(reads - max(reserved, held), 0)),
         )
         distinct: dict[Hashable, Pick] = {}
         for pick in picks:  # a capture that is cited is read even if another has its bytes
             distinct.setdefault(pick if pick in cited else _bytes_of(pick), pick)
-        return list(distinct.values())
+        return list(distinct.values())[: reads if reserved else max(reads - held, 0)]
 
     def _is_unread(self, row: KnownCapture) -> bool:
         return row.observation is None and row.payload not in self._taken and self._can_read(row)

@@ -68,7 +68,13 @@ class CaptureReader:
         return next((one for one in self._by_time if one.name not in self._given_up), None)
 
     def waited_for(self, longer_than_s: float) -> set[str]:
-        return {name for name, since in self._asking.values() if time.monotonic() - since >= longer_than_s}
+        return {name for name, since in self._asking.values() if self.silent_s(name, since) >= longer_than_s}
+
+    def silent_s(self, provider: str, since: float) -> float:
+        """A read may wait long for a connection, but an archive that answers others is not stuck."""
+        return time.monotonic() - max(
+            since, self._inquiry.reader(self._inquiry.registry[provider]).replied_at
+        )
 
     def can_read(self, row: KnownCapture, busy: set[str]) -> bool:
         return any(copy.provider not in self._given_up and copy.provider not in busy for copy in row.copies)

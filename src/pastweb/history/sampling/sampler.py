@@ -61,6 +61,12 @@ class Sampled(Struct, frozen=True):
     ran_out_of_time: bool
 
 
+class _Read(Struct, frozen=True):
+    pick: Pick
+    provider: str
+    since: float
+
+
 class _Plan(Struct, frozen=True):
     picker: Picker
     picks: list[Pick]
@@ -79,7 +85,7 @@ class Sampler:
         self._listings = Listings(inquiry, page.target, window)
         self._replies: list[ListingReply] = []
         self._reader = CaptureReader(inquiry, page, question)
-        self._reading: dict[asyncio.Task[Learned], tuple[Pick, float]] = {}
+        self._reading: dict[asyncio.Task[Learned], _Read] = {}
         self._step, self._requested = _SAMPLE_READS / reads, 0
         self._is_repeat = False
         self._stuck_s = min(_STUCK_S, inquiry.seconds_left / 4)
@@ -171,7 +177,8 @@ class Sampler:
 
     def _under_way(self) -> dict[Pick, float]:
         """What is being read, and the seconds until each counts as stuck."""
-        left = {pick: since + self._stuck_s - time.monotonic() for pick, since in self._reading.values()}
+        silent_s = self._reader.silent_s
+        left = {one.pick: self._stuck_s - silent_s(one.provider, one.since) for one in self._reading.values()}
         return {pick: seconds for pick, seconds in left.items() if seconds > 0}
 
     def _plan(self, listing: set[str], busy: set[str], seconds_left: float) -> _Plan:
@@ -186,17 +193,17 @@ class Sampler:
         slots = max(self._inquiry.network.config.concurrency - len(under_way), 0)
         reads = self._reads - self._requested
 
-        def pick(step: float) -> list[Pick]:
-            return picker.picks(step, reads, is_slow=reader.is_slow)[: min(slots, reads)] if reads > 0 else []
+        def pick(step: float, held: int = 0) -> list[Pick]:
+            return picker.picks(step, reads, held, is_slow=reader.is_slow)[:slots] if reads > 0 else []
 
         self._is_repeat |= picker.has_change and not self._requested
         # A phrase that is seen to come or go is dated without the index. Its repeat is for reading more.
         is_dating = isinstance(self._question, HasPhrase) and picker.has_change and not self._is_repeat
         index_wait_s = seconds_left - (self._patience_ends_s if is_dating else self._stuck_s)
         if index_wait_s > 0 and name in listing and picker.has_unlisted:
-            picks = (not is_dating and pick(self._step / _SHARE_BEFORE_INDEX)) or pick(self._step)
-            early_reads = max(int(_SHARE_BEFORE_INDEX * self._reads) - self._requested, 0)
-            return _Plan(picker, picks[:early_reads], index_wait_s)
+            held = self._reads - int(_SHARE_BEFORE_INDEX * self._reads)
+            picks = (not is_dating and pick(self._step / _SHARE_BEFORE_INDEX, held)) or pick(self._step, held)
+            return _Plan(picker, picks, index_wait_s)
         # A finer sample is for when all will fit, nothing has been found, or this call has added little.
         is_curious = not picker.has_change or 3 * self._requested < self._reads
         wants_more = picker.reads_to_finish <= reads or (is_curious and not under_way and not listing)
@@ -209,14 +216,13 @@ class Sampler:
         reader = self._reader
         for pick in picks:
             if isinstance(pick, KnownCapture):
-                work = reader.read(pick)
-                self._requested += reader.copies_of(pick)[0].provider != LOCAL
+                name, work = reader.copies_of(pick)[0].provider, reader.read(pick)
             elif provider := reader.by_time:
-                work = reader.read_nearest(provider, pick)
-                self._requested += 1
+                name, work = provider.name, reader.read_nearest(provider, pick)
             else:
                 continue
-            self._reading[self._inquiry.spawn(work)] = (pick, time.monotonic())
+            self._requested += name != LOCAL
+            self._reading[self._inquiry.spawn(work)] = _Read(pick, name, time.monotonic())
 
     async def _wait(self, plan: _Plan) -> bool:
         """Until there is more to go on. False if nothing is worth waiting for."""
