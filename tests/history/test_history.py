@@ -10,6 +10,7 @@ from support.answers import fenced
 
 from pastweb import Archive
 from pastweb.errors import InvalidArgument, NoAnswer
+from pastweb.history.sampling import sampler
 from pastweb.model import times
 from pastweb.testing import Answer
 
@@ -322,6 +323,37 @@ def test_no_page_is_too_popular(archive, wayback):
     (edge,) = archive.history(URL, find=CLAUSE, timeout=200).edges
     assert (edge.before.time, edge.after.time) == (series[512_344].time, series[512_345].time)
     assert len(wayback.index_queries) <= 4
+
+
+@pytest.mark.parametrize("find", [CLAUSE, ""])
+def test_the_sample_leaves_the_reads_that_a_lone_edit_needs(archive, wayback, find):
+    series = wayback.holds_many(
+        URL,
+        600_000,
+        lambda n: f"<!-- {n} --><p>{CLAUSE if n >= 412_346 else 'Terms'}",
+        status=lambda n: 503 if n % 5 == 2 else 200,
+    )
+    wayback.answers(Answer(status=503), under="/cdx/")
+    found = archive.history(URL, find=find, reads=40)
+    after = found.edges[0].after if find else found.versions[1].first
+    assert after.time == series[412_346].time
+
+
+def test_reads_that_wait_for_a_connection_are_not_taken_for_a_hung_archive(world, monkeypatch):
+    monkeypatch.setattr(sampler, "_STUCK_S", 2)
+    wayback = world.stand_in("wayback", replay_per_minute=6_000, connections_per_minute=2)
+    fill(wayback, "0" * 9 + "1" * 31)
+    wayback.replay_delay_s = 0.4
+    found = world.archive().history(URL, find=CLAUSE, reads=20)
+    assert (edges(found), found.failures) == ([(True, 8, 9)], [])
+
+
+def test_brief_outages_do_not_crowd_the_changes_out_of_a_changelog(archive, wayback):
+    fill(wayback, "0" + "1E" * 70 + "1EEEE1E")
+    found = archive.history(URL, reads=100)
+    assert [version.count for version in found.versions] == [1, 71, 4, 1, 1]
+    assert CLAUSE in fenced(found.text())
+    assert found.coverage.unknown == 74
 
 
 def test_a_window_starts_from_the_capture_before_it(archive, wayback):

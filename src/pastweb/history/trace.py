@@ -19,6 +19,7 @@ from pastweb.text import present
 from pastweb.text.diff.wording import Folded
 from pastweb.text.find import Passage
 
+_BRIEF_CAPTURES = 3
 _LEFT_OUT: dict[Unusable, str] = {
     "impossible stamp": "capture(s) with impossible stamps",
     "no body": "capture(s) in archives that serve no bodies",
@@ -140,8 +141,9 @@ def _edges(rows: Sequence[KnownCapture], unlisted: Sequence[Period]) -> Iterator
 
 def _versions(rows: Sequence[KnownCapture], wording: WhichWording) -> list[Version]:
     groups: list[list[tuple[int, KnownCapture]]] = []
+    outages = _brief_outages(rows)
     for index, row in enumerate(rows):
-        if row.flaw or row.value is not None:
+        if (row.flaw or row.value is not None) and row not in outages:
             if not (groups and _is_one_version(groups[-1][-1][1], row, wording)):
                 groups.append([])
             groups[-1].append((index, row))
@@ -165,6 +167,21 @@ def _versions(rows: Sequence[KnownCapture], wording: WhichWording) -> list[Versi
         versions.append(version)
         last_good = last
     return versions
+
+
+def _brief_outages(rows: Sequence[KnownCapture]) -> set[KnownCapture]:
+    """A much captured page has hundreds, which as versions would crowd its changes out. They are unknown."""
+    runs = groupby(rows, key=_is_outage)
+    outages = (list(run) for is_outage, run in runs if is_outage)
+    end = max((row.time for row in rows if row.value is not None), default=None)
+    return {
+        row for run in outages if end and run[-1].time < end and len(run) <= _BRIEF_CAPTURES for row in run
+    }
+
+
+def _is_outage(row: KnownCapture) -> bool:
+    """Words that the site put in the page's place are news, however briefly they stood."""
+    return bool(row.flaw and row.flaw.may_be_passing and row.flaw.kind != "replaced")
 
 
 def _is_one_version(one: KnownCapture, other: KnownCapture, wording: WhichWording) -> bool:
