@@ -313,3 +313,8 @@ def test_a_line_of_plain_text_that_looks_like_a_page_number_is_wording(wayback, 
     for year in (2015, 2016):
         wayback.holds(URL, str(year), f"The fees are on\n[page {year - 2000}]\n", type="text/plain")
     assert len(archive.history(URL).versions) == 2
+
+
+def test_text_in_a_drawing_is_not_taken_for_metadata(changelog):
+    drawn = (terms(extra=f"<svg><link>Berth {number} is closed</link></svg>") for number in (4, 5))
+    assert len(changelog(*drawn).versions) == 2

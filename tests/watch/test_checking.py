@@ -1,5 +1,7 @@
+import gc
 import re
 import shutil
+import tracemalloc
 from collections import Counter
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -8,7 +10,10 @@ import pytest
 from support import corpus
 
 from pastweb import InvalidArgument
+from pastweb.history.compare import Rules
 from pastweb.testing import Answer
+from pastweb.text.diff.wording import Block
+from pastweb.watch.pages import pages_to_watch
 
 DOWN, MISSING = Answer("<h1>Down</h1>", 503), Answer("<h1>Not Found</h1>", 404)
 CHALLENGE = Answer("<title>Just a moment...</title><p>Checking your browser</p>")
@@ -281,3 +286,26 @@ def test_a_real_history_is_told_with_no_miss_and_few_false_alarms(shared, check,
     assert true
     assert true <= told
     assert len(told - true) <= 1
+
+
+def held_after(comparisons):
+    """The bytes that stay in memory once each pair of texts has been compared by its rules."""
+    tracemalloc.start()
+    for rules, old, new in comparisons:
+        rules.compare([Block(line) for line in old.split("\n")], [Block(line) for line in new.split("\n")])
+    gc.collect()
+    held_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    return held_bytes
+
+
+def test_the_pages_of_a_long_list_do_not_each_keep_their_text(world):
+    (file := world.folder / "pages.txt").write_text("".join(f"http://a.example/{n}\n" for n in range(100)))
+    text = "\n".join(f"Rule {number}: " + "keep to the channel " * 20 for number in range(100))
+    pages, _ = pages_to_watch([], str(file), "", "", 10**6)
+    assert held_after((page.rules, text, text) for page in pages) < 20 * len(text)
+
+
+def test_very_long_lines_are_not_kept():
+    rules, line = Rules("raw", "", ""), "x" * 100_000
+    assert held_after((rules, f"{line}{n}", line) for n in range(100)) < 10 * len(line)

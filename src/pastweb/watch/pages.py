@@ -1,6 +1,7 @@
 """The pages to watch, each with its own rules."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from pastweb.errors import InvalidArgument
@@ -21,12 +22,13 @@ def pages_to_watch(
     """Blocking. The pages, each once, and notes on the list. A row's own rule overrides the call's."""
     if not addresses and not file:
         raise InvalidArgument.of("urls", "is required. Give the pages to watch, or a list of them as file")
-    rules = Rules("article", select, ignore)
+    rules_of = cache(Rules)  # shared, as each remembers text that it has compared
+    rules = rules_of("article", select, ignore)
     pages = [WatchedPage(_one_page(address, "urls"), rules) for address in addresses]
     rows, notes = read_url_list(file, max_bytes) if file else ([], [])
     for line, address, columns in rows:
         try:
-            own = Rules("article", columns.get("select") or select, columns.get("ignore") or ignore)
+            own = rules_of("article", columns.get("select") or select, columns.get("ignore") or ignore)
         except InvalidArgument as error:
             raise InvalidArgument.of("file", f"line {line}: {error}") from error
         pages.append(WatchedPage(_one_page(address, f"file: line {line}"), own))

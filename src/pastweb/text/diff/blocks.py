@@ -120,7 +120,7 @@ def _markup_key(page: Tree, select: str) -> tuple[bytes, str]:
     for comment in cast(list[Comment], page.xpath("//comment()")):
         comment.data = ""
     if not select:
-        page.remove("meta, link")
+        page.remove("meta:empty, link:empty")
     return hashlib.sha256(page.html.encode(errors="surrogatepass")).digest(), select
 
 

@@ -22,6 +22,8 @@ _MIN_MOVE_SIMILARITY = 0.6
 _SHORT_CHARS = 80
 _VALUE_CHARS = 16
 _KEYS_REMEMBERED = 30_000
+_MAX_REMEMBERED_CHARS = 2_000
+"""One line of a page's source can be the whole page."""
 
 # `4.2 Fees` is numbered, and `4.2 million` and `4.2 GB` are not.
 _NUMBERING = re.compile(
@@ -120,10 +122,13 @@ class Sorter:
 
     def __init__(self, *, folds: bool = True, without_ignored: Callable[[str], str] = str) -> None:
         self.folds, self._without_ignored = folds, without_ignored
-        self.key = lru_cache(_KEYS_REMEMBERED)(self._key)  # a page's captures share most of their blocks
+        self._known_key = lru_cache(_KEYS_REMEMBERED)(self._key)  # captures share most of their blocks
+
+    def key(self, text: str) -> str:
+        """Equal for blocks that differ in form at most."""
+        return self._known_key(text) if len(text) <= _MAX_REMEMBERED_CHARS else self._key(text)
 
     def _key(self, text: str) -> str:
-        """Equal for blocks that differ in form at most."""
         text = self._without_ignored(text)
         if not self.folds:
             return "".join(text.split())
