@@ -429,3 +429,13 @@ def test_a_far_nearer_capture_after_the_time_is_named(world, wayback, old, new, 
     served = world.archive().content(URL, timestamp="2021-06-01").served
     assert served.capture.time.year == 2015
     assert (later in served.gap) == is_named
+
+
+@pytest.mark.parametrize("errors", [0, 3])
+def test_a_redirect_to_https_and_a_short_outage_are_passed_without_the_index(archive, wayback, errors):
+    wayback.holds(URL, "2018")
+    wayback.holds("http://example.org/page", "2019-05", "", status=301, headers={"Location": URL})
+    for number in range(errors):
+        wayback.holds(URL, f"2019-0{4 - number}", "Busy", status=503)
+    assert year_read(archive, timestamp="2019") == 2018
+    assert not wayback.index_queries

@@ -29,6 +29,8 @@ _SETTLED = timedelta(days=3 * 365)
 """A short page that has stood for so long is the page, whatever came before it."""
 _WEB_BEGAN = times.OLDEST.start
 _STEPS_BEFORE_INDEX = 2
+_STEPS_OVER_AN_OUTAGE = 4
+"""It is soon over, where a page that is gone stays so."""
 _MAX_PARTIAL_SKIPS = 3
 _MAX_SIGHTINGS = 10
 _MAX_ROWS_TO_SKIP = 50_000
@@ -190,7 +192,10 @@ class _Search:
 
     async def _good_ones(self, bad: Document) -> AsyncIterator[Choice]:
         start = bad.capture.time
-        for _ in range(_STEPS_BEFORE_INDEX):
+        for step in range(_STEPS_OVER_AN_OUTAGE):
+            flaw = Flaw.of_status(bad.capture.status)
+            if step >= _STEPS_BEFORE_INDEX and not (flaw and flaw.may_be_passing):
+                break
             if not bad.neighbours.previous or start > self._period.end:
                 break
             if not (earlier := await self._locator.beside(bad, earlier=True)):

@@ -114,6 +114,10 @@ class Locator:
             is_known, found = False, None
         is_unfit = found and (_moment(found) in visited or found.capture.time > max(end, soon_after.end))
         if is_unfit and redirect.is_own_redirect:
+            following = redirect.neighbours.next
+            near = await self.beside(redirect, earlier=not (following and soon_after.holds(following.time)))
+            if near and _moment(near) not in visited and soon_after.holds(near.capture.time):
+                return near
             return await self._by_index(target, soon_after, visited) or found
         return found if found or is_known else await self._by_index(target, soon_after, visited)
 
