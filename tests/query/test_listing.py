@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -335,3 +337,23 @@ def test_a_snapshot_url_may_give_the_page_before_the_time(world):
     server.holds(URL, "2019")
     (capture,) = world.archive().snapshots(URL).captures
     assert capture.snapshot == f"http://127.0.0.1:9/show/{URL}/at/20190101000000/"
+
+
+def test_a_slow_index_is_asked_for_both_ends_of_a_popular_page_at_once(archive, wayback, monkeypatch):
+    monkeypatch.setattr(cdx_index, "_SLOW_S", 0.05)
+    series = wayback.holds_many(URL, 5_000)
+    both = threading.Barrier(2, timeout=20)
+
+    @wayback.handle
+    def answer_neither_alone(seen):
+        both.wait()
+
+    assert archive.snapshots(URL, limit=1, cache=False).captures[0].time == series[4_999].time
+    assert len(wayback.index_queries) == 2
+
+
+def test_a_listing_that_timed_out_before_its_first_row_says_that_a_repeat_goes_further(archive, wayback):
+    wayback.holds_many("https://example.org/", 2_000)
+    wayback.handle(lambda seen: Answer(status=0, delay_s=60) if seen.parameter("resumeKey") else None)
+    with pytest.raises(NoAnswer, match="a repeat or a longer timeout goes further"):
+        archive.snapshots("example.org/*", from_="2025", timeout=3)

@@ -1,5 +1,6 @@
 """Page through a CDX index. Servers ignore parameters silently, so each reply is checked for what it is."""
 
+import asyncio
 import re
 from bisect import bisect_left
 from collections.abc import AsyncIterator, Iterable
@@ -14,6 +15,7 @@ from pastweb.model.query import Query
 from pastweb.model.target import Target
 from pastweb.providers.cdx_request import Extra, IndexPage, IndexRequests
 from pastweb.providers.rows import by_key_and_stamp
+from pastweb.tasks import stop
 
 # Queries are scarce and rows are cheap: one page serves a listing and many of its continuations.
 _SMALL_PAGE = 1_000
@@ -23,6 +25,8 @@ _BUSY_ROWS_PER_KEY = 200
 _MAX_UNSORTED_ROWS = 500_000
 _MAX_SPELLINGS = 10
 _MAX_SCAN_DAYS = 1_500
+_SLOW_S = 5
+_LATEST = {"fastLatest": "true", "to": ""}
 _KEY, _STAMP = "k", "t"
 
 
@@ -158,22 +162,40 @@ class CdxIndex:
         return tail[::-1]
 
     async def _newest_first(self) -> AsyncIterator[list[Capture]]:
+        latest = None
         if self._asks_latest:
-            # Most pages fit in one reply, and only from the oldest end does a reply show that it is all.
-            page = await self._page(self._limit(None), {})
-            if page.is_last:
-                yield page.captures[::-1]
+            oldest, latest = await self._both_ends()
+            if oldest.is_last:
+                yield oldest.captures[::-1]
                 return
-        async for captures in self._backwards():
+        async for captures in self._backwards(latest):
             yield captures
+
+    async def _both_ends(self) -> tuple[IndexPage, IndexPage | None]:
+        """Most pages fit in one reply, and only from the oldest end does a reply show that it is all.
+
+        So the latest rows are asked for beside it only if the index is too slow to ask twice in a row.
+        """
+        limit = self._limit(None)
+        asked = [asyncio.create_task(self._page(limit, {}))]
+        try:
+            if not (await asyncio.wait(asked, timeout=_SLOW_S))[0]:
+                asked.append(asyncio.create_task(self._page(limit, {"limit": f"-{limit}", **_LATEST})))
+            oldest = await asked[0]
+            return oldest, await asked[1] if asked[1:] and not oldest.is_last else None
+        finally:
+            await stop(*asked)
 
     @property
     def _asks_latest(self) -> bool:
         is_open = self._query.window.end >= times.now()
         return self._method == "limit=-N" and is_open and not self._query.bookmark
 
-    async def _backwards(self) -> AsyncIterator[list[Capture]]:
-        """A bookmark is the stamp to go back from, and perhaps one at which to begin the scan."""
+    async def _backwards(self, first: IndexPage | None = None) -> AsyncIterator[list[Capture]]:
+        """A bookmark is the stamp to go back from, and perhaps one at which to begin the scan.
+
+        `first` is the first reply, if that has come already.
+        """
         method, bookmark = self._method, self._query.bookmark
         visited = {bookmark}
         while method != "none":
@@ -182,8 +204,8 @@ class CdxIndex:
             if bookmark:
                 extra |= zip(("to", "from"), bookmark[1:].split("-"), strict=False)
             elif self._asks_latest:
-                extra |= {"fastLatest": "true", "to": ""}
-            page = await self._page(limit, extra)
+                extra |= _LATEST
+            page, first = first or await self._page(limit, extra), None
             rows = page.stamps
             is_reversed = bool(rows) and rows[0] > rows[-1]
             if (key := page.resume_key) and not is_reversed:

@@ -138,7 +138,16 @@ class Merge:
                 repeat = "ask again shortly, or " if self._inquiry.cache else ""
                 source.stop(Awaited(f"still awaited; for its rows {repeat}name it alone"))
         if left_s <= 0 or not (source.rows or source.is_done):
-            source.stop(self._inquiry.timed_out)
+            source.stop(self._timed_out(source))
+
+    def _timed_out(self, source: ProviderRows) -> TimedOut:
+        """A busy site takes many replies, which may all come before the first row that is shown."""
+        error = self._inquiry.timed_out
+        if source.last_place and self._inquiry.cache:
+            return TimedOut(
+                f"{error.detail}; its replies so far are kept, so a repeat or a longer timeout goes further"
+            )
+        return error
 
     def _is_late(self, source: ProviderRows) -> bool:
         """The first named of the archives with rows is never late, or a long listing could not end."""
