@@ -452,6 +452,14 @@ def test_a_check_that_cannot_be_made_leaves_the_page_presumed(wayback, archive):
     assert [failure.provider for failure in result.failures] == ["wayback"]
 
 
+def test_equal_digests_say_nothing_of_another_capture_that_replay_serves(wayback, archive):
+    other = wayback.holds(f"{SITE}/a", "2025-01-09", page("a", EDITED))
+    holds(wayback, "/a", page("a"), page("a"))
+    wayback.answers(Answer(status=302, headers={"Location": other}), under="/web/20250110")
+    (found,) = archive.diff(f"{SITE}/*", **TIMES).pages
+    assert (found.before.snapshot, found.state) == (other, "changed")
+
+
 def test_a_pages_words_are_counted_as_in_its_changelog(wayback, archive):
     holds(
         wayback,

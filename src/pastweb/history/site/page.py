@@ -116,6 +116,9 @@ class PageJudge:
             return Verdict(
                 unknown(page, doubt, "what the archive serves is not the page at that time"), was_served=False
             )
+        is_another = before.capture is not page.before[0]
+        if is_another and not after.document and are_equal(page.before[0], after.capture):
+            return await self.read(inquiry, page, [*wanted, after.capture])  # its digest tells nothing now
         return await asyncio.to_thread(self._verdict, page, before, after)
 
     def _first_seen(self, rows: Candidates, after: _Seen) -> Verdict:
