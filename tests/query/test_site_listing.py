@@ -6,6 +6,7 @@ import itertools
 import json
 import threading
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -14,6 +15,7 @@ from providers.services import CommonCrawl
 from support.answers import next_call, pages
 
 from pastweb.errors import InvalidArgument, NoAnswer
+from pastweb.model import times
 from pastweb.providers import cdx_request
 from pastweb.query import listing
 from pastweb.testing import Answer
@@ -272,16 +274,39 @@ def test_a_home_page_too_busy_for_a_filter_is_leapt_over(archive, wayback, only)
     found = archive.snapshots(ALL, per="url", **only)
     assert (states(found), found.totals.is_final) == ([("/", "alive"), ("/a", "gone")], True)
     assert found.spans[0].last_good.time == series[-1].time
-    assert len(wayback.index_queries) <= 9
+    assert len(wayback.index_queries) == 3
 
 
-@pytest.mark.parametrize("refused", ["filter", "showNumPages"])
-def test_a_busy_page_is_got_past_whichever_way_fails(archive, wayback, refused):
+@pytest.mark.parametrize("reply", [Answer(status=400), Answer("", headers={"Content-Type": "text/plain"})])
+def test_a_busy_page_is_got_past_where_the_index_takes_no_key_but_its_own(archive, wayback, reply):
     wayback.max_scan_rows = 10**6
-    wayback.holds_many(SITE + "/", 70_000 if refused == "filter" else 130_000)
+    wayback.holds_many(SITE + "/", 70_000)
     went(wayback, "/a")
-    wayback.handle(lambda seen: Answer(status=400) if seen.parameter(refused) else None)
+    wayback.handle(
+        lambda seen: reply if seen.parameter("resumeKey") and not seen.parameter("filter") else None
+    )
     assert states(archive.snapshots(ALL, per="url")) == [("/", "alive"), ("/a", "gone")]
+
+
+def test_a_page_that_shares_a_busy_pages_key_keeps_its_state(archive, wayback):
+    for number in range(21_000):
+        wayback.holds(
+            SITE + "/news", times.stamp(datetime(2005, 1, 1, tzinfo=UTC) + timedelta(hours=4 * number))
+        )
+    wayback.holds(SITE + "/NEWS", "2005-02")
+    wayback.holds(SITE + "/NEWS", "2014-06", status=404)
+    went(wayback, "/z")
+    found = dict(states(archive.snapshots(ALL, per="url")))
+    assert found == {"/news": "alive", "/NEWS": "gone", "/z": "gone"}
+
+
+def test_a_late_start_leaps_over_a_busy_pages_early_captures(archive, wayback):
+    series = wayback.holds_many(SITE + "/", 600_000)
+    went(wayback, "/a", gone="2025")
+    late = [series[number].stamp for number in (-3, -2, -1)]
+    found = archive.snapshots(ALL, from_=late[0])
+    assert [row.stamp for row in found.captures][:-1] == late
+    assert (found.captures[-1].status, len(wayback.index_queries)) == (404, 2)
 
 
 @pytest.mark.parametrize("only", [{"from_": "2024"}, {"status": "404"}, {"from_": "2024", "per": "url"}])

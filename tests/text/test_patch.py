@@ -107,3 +107,8 @@ def test_very_many_short_lines_take_little_memory():
     tracemalloc.stop()
     assert patch.text == "@@ -0,0 +1 @@\n+c\n"
     assert peak_bytes < 40 * len(before)
+
+
+def test_a_last_line_that_only_gains_its_line_break_is_no_changed_passage():
+    (hunk,) = make_patch("Allow: /a", "Allow: /a\nDisallow: /b\n", context=3, words=False).hunks
+    assert [pair for edit in hunk.edits for pair in edit.passages()[1]] == [("", "Disallow: /b")]

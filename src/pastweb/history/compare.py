@@ -159,7 +159,7 @@ def _hiding_notes(before: Document, after: Document) -> list[str]:
         for side in (before, after)
     )
     count = len(was ^ now)
-    return [f"{count} passage(s) became hidden or shown; format=article names them"] if count else []
+    return [f"{count} passage(s) became hidden or shown; the article format names them"] if count else []
 
 
 def _whole_texts(old: str, new: str, before: Document, after: Document, format: Format) -> tuple[str, str]:

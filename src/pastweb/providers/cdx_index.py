@@ -27,6 +27,7 @@ _MAX_SPELLINGS = 10
 _MAX_SCAN_DAYS = 1_500
 _SLOW_S = 5
 _LATEST = {"fastLatest": "true", "to": ""}
+_PAST_EVERY_STAMP = "9" * 14
 _KEY, _STAMP = "k", "t"
 
 
@@ -36,7 +37,6 @@ class _BusyPage(Struct):
     tail: list[Capture]
     filter: str
     """Asks the server to leave its rows out."""
-    has_leapt: bool = False
 
 
 class CdxIndex:
@@ -95,13 +95,15 @@ class CdxIndex:
     ) -> AsyncIterator[list[Capture]]:
         limit, visited, last = self._limit(bookmark), {bookmark}, ("", "")
         busy: _BusyPage | None = None
+        beyond: IndexPage | None = None
         while True:
             start = {"resumeKey" if bookmark[0] == _KEY else "from": bookmark[1:]} if bookmark else {}
-            page = await self._page(
-                limit, {**start, **(fixed or {}), **({"filter": busy.filter} if busy else {})}
-            )
-            if not (fixed or busy or self._query.newest_first):
-                self._visit.bookmark = bookmark
+            extra = {**start, **(fixed or {}), **({"filter": busy.filter} if busy else {})}
+            if not (page := beyond):
+                page = await self._page(limit, extra)
+                if not (fixed or busy or self._query.newest_first):
+                    self._visit.bookmark = bookmark
+            beyond = None
             captures, key, count = page.captures, page.resume_key, len(page.stamps)
             if busy and (page.is_last or (captures and captures[-1].key > busy.tail[0].key)):
                 captures, busy = sorted(captures + busy.tail, key=by_key_and_stamp), None
@@ -112,13 +114,16 @@ class CdxIndex:
                 if self._is_exact:
                     yield await self._tail(head[-1])
                     return
-                busy, key = await self._skip(head, busy, key)
+                busy, beyond = await self._skip(page, head, busy)
             if page.is_cut:
                 raise Unavailable("the listing was cut short")
             if key:
                 is_early = bool(captures) and captures[-1].time < self._query.window.start
                 is_busy = (self._query.ends_only or is_early) and _is_busy(page.captures)
                 bookmark, limit = _KEY + key, _HUGE_PAGE if is_busy else _LARGE_PAGE
+                if is_early and not (fixed or busy) and captures[len(captures) // 2].key == captures[-1].key:
+                    just_before = times.stamp(self._query.window.start - timedelta(seconds=1))
+                    beyond = await self._requests.leap(page, just_before, limit)
             elif not page.is_full or "resumeKey" in start:  # a server that gives keys would have given one
                 return
             elif self._is_exact:
@@ -134,18 +139,30 @@ class CdxIndex:
                 return
 
     async def _skip(
-        self, head: list[Capture], busy: _BusyPage | None, key: str
-    ) -> tuple[_BusyPage | None, str]:
-        """How to pass over the rest of a busy page, and the resume key. `busy` is what has been tried."""
-        was_not_skipped = busy is not None
-        if not busy:
-            if not (tail := await self._tail(head[-1])):
-                return None, key
-            busy = _BusyPage(tail, _without({row.url for row in head + tail}))
-        if not busy.has_leapt and (was_not_skipped or _is_too_long_to_scan(head, busy.tail)):
-            key, busy.has_leapt = await self._requests.resume_key_near_end(head[-1]) or key, True
-            self._visit.note(f"other spellings of {head[-1].url} may have been passed over with it")
-        return busy, key
+        self, page: IndexPage, head: list[Capture], busy: _BusyPage | None
+    ) -> tuple[_BusyPage | None, IndexPage | None]:
+        """How to pass over the rest of a busy page, and the rows beyond it if a leap has brought them.
+
+        A filter spares other pages that share its key, but is slow. `busy` is one that did not work.
+        """
+        forms = {row.url for row in head}
+        others = {row.url for row in page.captures if row.key == head[-1].key} - forms
+
+        async def leap() -> IndexPage | None:
+            is_shared = any(not urls.is_same_page(url, head[-1].url) for url in others)
+            if is_shared and not busy and not _is_too_long_to_scan(head):
+                return None
+            if beyond := await self._requests.leap(page, _PAST_EVERY_STAMP, _LARGE_PAGE):
+                self._visit.note(f"other spellings of {head[-1].url} may have been passed over with it")
+            return beyond
+
+        leaping = asyncio.create_task(leap())
+        try:
+            if not busy and (tail := await self._tail(head[-1])):
+                return _BusyPage(tail, _without(forms | {row.url for row in tail})), await leaping
+            return busy, await leaping if busy else None
+        finally:
+            await stop(leaping)
 
     async def _tail(self, reached: Capture) -> list[Capture]:
         """A busy page's captures from its last good one on, oldest first."""
@@ -300,10 +317,9 @@ def _is_busy(captures: list[Capture]) -> bool:
     return len(captures) >= max(_LARGE_PAGE // 2, _BUSY_ROWS_PER_KEY * len({row.key for row in captures}))
 
 
-def _is_too_long_to_scan(head: list[Capture], tail: list[Capture]) -> bool:
-    """Whether a filter would run out of time on the rows between, if they lie as close as the first ones."""
-    between, spanned = tail[-1].time - head[-1].time, head[-1].time - head[0].time
-    return between / _HUGE_PAGE > spanned / len(head)
+def _is_too_long_to_scan(head: list[Capture]) -> bool:
+    """Whether a filter would run out of time on the later rows, if they lie as close as the first ones."""
+    return (times.now() - head[-1].time) / _HUGE_PAGE > (head[-1].time - head[0].time) / len(head)
 
 
 def _busy_page(captures: list[Capture]) -> list[Capture]:

@@ -1,7 +1,9 @@
 """One request to a CDX index, and the rows of its reply."""
 
 import asyncio
+import base64
 import re
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
@@ -18,12 +20,11 @@ from pastweb.net.http import Reply
 from pastweb.providers import replies
 from pastweb.providers.base import ProviderSettings
 from pastweb.providers.replay import Replay
-from pastweb.providers.rows import capture_maker, read_table, tidy
+from pastweb.providers.rows import by_key_and_stamp, capture_maker, read_table, tidy
 from pastweb.providers.visit import Visit
 
 SLOW_S = 35
 _SLOW_LIFETIME_S = 3_600
-_BLOCKS_A_PAGE = "9"
 
 Extra = Mapping[str, str | list[str]]
 """Parameters of one request. An empty one is not sent."""
@@ -93,25 +94,21 @@ class IndexRequests:
         is_bare = self._is_wayback and not (self._is_exact or self._narrows_there)
         return await self._request(limit, {**extra, "filter": []} if is_bare else extra)
 
-    async def resume_key_near_end(self, reached: Capture) -> str | None:
-        """Where to go on, to pass over most of the later rows that have this key, without a scan of them.
+    async def leap(self, page: IndexPage, stamp: str, limit: int) -> IndexPage | None:
+        """The rows after that stamp of the URL with which `page` ends, without a scan of those between.
 
-        The index's numbered pages are only searched for the place, as they may lack recent captures.
+        Wayback's resume key packs a URL's key and a stamp. That is not promised, so another is made only
+        like one that it gave, and a reply is believed only if it has rows, all beyond that place.
         """
-        found, paged = None, {"pageSize": _BLOCKS_A_PAGE, "to": ""}
-        with suppress(Unavailable):
-            count = self._address(1, paged | {"showNumPages": "true", "limit": "", "fl": ""})
-            low, high = 0, await self.visit.listing(count, _page_count, retry=False)
-            while high - low > 1:
-                middle = (low + high) // 2
-                page = await self._request(1, paged | {"page": str(middle)})
-                if not page.captures or (first := page.captures[0]).key > reached.key:
-                    high = middle
-                    continue
-                low = middle
-                if first.key == reached.key and first.stamp > reached.stamp:
-                    found = page.resume_key
-        return found
+        key = page.captures[-1].key
+        with suppress(ValueError, zlib.error, Unavailable, TimedOut):
+            packed = base64.urlsafe_b64decode(f"{page.resume_key}===")
+            if zlib.decompressobj().decompress(packed, len(key) + 1) == f"{key} ".encode():
+                made = base64.urlsafe_b64encode(zlib.compress(f"{key} {stamp}".encode())).rstrip(b"=")
+                beyond = await self.page(limit, {"resumeKey": made.decode()})
+                if beyond.captures and by_key_and_stamp(beyond.captures[0]) >= (key, stamp):
+                    return beyond
+        return None
 
     async def _unless_too_slow(self, limit: int, extra: Extra) -> IndexPage | None:
         """A wildcard that passes over many rows runs out of time, where a bare one passes over none.
@@ -211,8 +208,3 @@ class IndexRequests:
         is_round = count > 0 and count % 100 == 0 and not self._is_wayback
         is_full = count >= limit or is_round or reply.is_capped
         return IndexPage(captures, table.stamps, table.resume_key, table.is_cut, is_full, len(table.strays))
-
-
-def _page_count(reply: Reply) -> int:
-    """0 where the index does not say."""
-    return int(reply.body) if reply.status == 200 and re.fullmatch(rb"\d{1,9}\s*", reply.body) else 0

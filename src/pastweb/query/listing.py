@@ -20,7 +20,7 @@ from pastweb.query.inquiry import Inquiry
 from pastweb.query.merge import Merge
 from pastweb.query.provider_rows import RowFilter
 from pastweb.query.totals import Tally, Totals
-from pastweb.query.unfinished import list_on
+from pastweb.query.unfinished import finish_later
 
 GRACE_S = 3.0
 """How long a page of rows waits for the other archives, once one has given rows."""
@@ -104,7 +104,7 @@ class Lister:
             inquiry, self._providers, query, grace_s=GRACE_S, bookmarks=bookmarks, prefers=paging.has_listed
         ) as merge:
             rows = await self._take(merge, paging, limit, None if cursor else self._new_tally())
-        list_on(inquiry, merge.awaited, query, bookmarks)
+        finish_later(inquiry, merge.awaited, query, bookmarks)
         return rows
 
     async def _take(self, merge: Merge, paging: Paging, limit: int, tally: Tally | None) -> ListedRows:

@@ -1,4 +1,4 @@
-"""Archives that a listing did not wait for are listed on into the cache, so that a repeat has their rows."""
+"""What a listing did not wait for is listed into the cache afterwards, so that a repeat has those rows."""
 
 from contextlib import aclosing
 
@@ -34,7 +34,7 @@ class UnfinishedListing(Struct, frozen=True):
                             break
 
 
-def list_on(inquiry: Inquiry, awaited: list[str], query: Query, bookmarks: dict[str, str]) -> None:
+def finish_later(inquiry: Inquiry, awaited: list[str], query: Query, bookmarks: dict[str, str]) -> None:
     if not inquiry.cache:
         return
     timeout_s = max(inquiry.timeout_s or 0, _LEAST_TIMEOUT_S)

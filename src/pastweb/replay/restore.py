@@ -69,8 +69,10 @@ async def restore(
         archives = [one for one in resolved.providers if one.name != LOCAL]
         result = Restoration(resolved.label, notes=[*resolved.notes])
         if archives:
-            wanted = Wanted([pattern], "", provider, "", at, "url", "", "", collection, cache, "", "", "")
-            result = _after(await pull.run(ctx, wanted, "", "", is_dry_run=is_dry_run))
+            wanted = Wanted(
+                [pattern], provider=provider, to=at, per="url", collection=collection, cache=cache
+            )
+            result = _after(await pull.run(ctx, wanted, is_dry_run=is_dry_run))
         # The folder may well be published, so `all` does not take in what only you were let see.
         takes_all = not archives or LOCAL in provider.lower().replace(",", " ").split()
         names = {one.name for one in archives}

@@ -4,6 +4,7 @@ import base64
 import bisect
 import hashlib
 import re
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -80,7 +81,7 @@ class StandInArchive(LoopbackServer):
         self.max_scan_rows = 150_000
         """Past so many rows, `limit=-N` stops looking and says nothing, and a wildcard gives 504."""
         self.rows_per_block = 3_000
-        """What `page` and `showNumPages` count in."""
+        """`fastLatest` reads only the last block."""
         self._held: dict[str, Sequence[Held]] = {}
         self.handle(self._index)
         self.handle(self._replay)
@@ -163,15 +164,7 @@ class StandInArchive(LoopbackServer):
         scope: Any = seen.parameter("matchType") or "exact"
         covers = Target(urls.parse_url(seen.parameter("url"), "url"), scope).covers
         pages = [self._held[key] for key in sorted(filter(covers, self._held))]
-        scan = range(sum(map(len, pages)))
-        page_rows = self.rows_per_block * int(seen.parameter("pageSize") or 1)
-        if seen.parameter("showNumPages"):
-            return _plain(f"{-(-len(scan) // page_rows)}\n")
-        if page := seen.parameter("page"):
-            scan = scan[int(page) * page_rows :][:page_rows]
-            if not scan:
-                return _plain("", 400)
-        scan = range(max(scan.start, int(seen.parameter("resumeKey") or 0)), scan.stop)
+        scan = range(_resumed_at(seen.parameter("resumeKey"), pages), sum(map(len, pages)))
         limit = int(seen.parameter("limit") or 10**9)
         size = min(abs(limit), self.rows_per_page or 10**9)
         found = self._last_rows(seen, pages, scan, -limit) if limit < 0 else _select(seen, pages, scan)
@@ -179,7 +172,11 @@ class StandInArchive(LoopbackServer):
         end = rows.pop()[0] if len(rows) > size else scan.stop
         if scope != "exact" and end - scan.start > self.max_scan_rows:
             return Answer("<h1>504 Gateway Time-out</h1>", 504)
-        key = f"\n{end}\n" if end < scan.stop and seen.parameter("showResumeKey") else ""
+        key = (
+            f"\n{_resume_key(rows, end, pages)}\n"
+            if end < scan.stop and seen.parameter("showResumeKey")
+            else ""
+        )
         return _plain(_lines(rows, seen) + key)
 
     def _last_rows(self, seen: Seen, pages: list[Sequence[Held]], scan: range, count: int) -> list["_Row"]:
@@ -225,6 +222,23 @@ class StandInArchive(LoopbackServer):
 
 _Row = tuple[int, dict[str, str]]
 """A row's number in the scan, and its columns."""
+
+
+def _resume_key(rows: list[_Row], end: int, pages: list[Sequence[Held]]) -> str:
+    """As Wayback's, the last row's key and stamp; or a number, where the next row has the same."""
+    place = f"{rows[-1][1]['urlkey']} {rows[-1][1]['timestamp']}"
+    key = base64.urlsafe_b64encode(zlib.compress(place.encode())).decode().rstrip("=")
+    return key if _resumed_at(key, pages) == end else str(end)
+
+
+def _resumed_at(resume_key: str, pages: list[Sequence[Held]]) -> int:
+    if not resume_key or resume_key.isdigit():
+        return int(resume_key or 0)
+    place = zlib.decompress(base64.urlsafe_b64decode(f"{resume_key}===")).decode()
+    key, _, stamp = place.rpartition(" ")
+    return sum(
+        bisect.bisect_right(series, (key, stamp), key=lambda held: (held.key, held.stamp)) for series in pages
+    )
 
 
 def _plain(text: str, status: int = 200) -> Answer:

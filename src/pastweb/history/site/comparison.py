@@ -22,7 +22,7 @@ from pastweb.progress import Progress
 from pastweb.query.inquiry import Inquiry
 from pastweb.query.merge import Merge
 from pastweb.query.resolve import Resolved, no_answer
-from pastweb.query.unfinished import list_on
+from pastweb.query.unfinished import finish_later
 from pastweb.tasks import together
 from pastweb.text import present
 from pastweb.version import VERSION
@@ -97,7 +97,7 @@ class SiteComparison:
                 async for batch in batches:
                     await asyncio.to_thread(self._pages.put, self._sorted(batch, is_dry_run))
                     self._progress("Listing pages", listed := listed + len(batch), None)
-        list_on(inquiry, merge.awaited, query, {})
+        finish_later(inquiry, merge.awaited, query, {})
         if not listed and merge.is_unanswered:
             what = f"no provider could list {present.quoted(self._site.shown)}"
             raise no_answer(what, merge.failures, inquiry.notes)

@@ -24,10 +24,12 @@ class LineEdit(NamedTuple):
     def passages(self) -> tuple[list[str], list[tuple[str, str]]]:
         """The unchanged lines, and each passage beside what it became. Blank lines are left out."""
         same, old, new = ([line.removesuffix("\n") for line in lines if line.strip()] for lines in self)
-        return same, [
+        pairs = [
             ("\n".join(old[pair.start : pair.end]), "\n".join(new[pair.new_start : pair.new_end]))
             for pair in pair_passages(old, new)
         ]
+        # A last line differs from itself where only one text ends with a line break.
+        return same, [(before, after) for before, after in pairs if before != after]
 
 
 class Hunk(NamedTuple):
