@@ -1,12 +1,14 @@
 """Work against an archive."""
 
+import os
 import random
 import statistics
 import subprocess
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
-from rig import COMMAND, fact, faster, interleaved, peak_megabytes, seconds, timed, within
+from rig import COMMAND, Rig, fact, faster, interleaved, peak_megabytes, seconds, timed, within
 from servers import CLAUSE, URL
 
 import pastweb
@@ -84,21 +86,39 @@ def pull(rig):
 
 
 def dating(rig):
-    def date(count, index_s, share):
-        server = rig.serve("one_edit", count, index_s, HOP_S, share)
-        rig.configure(server, is_paced=True)
-        started = time.perf_counter()
-        answer = subprocess.check_output([COMMAND, "history", URL, "--find", CLAUSE], text=True)
-        assert "adjacent captures" in answer, answer
-        ours = time.perf_counter() - started
-        return ours, rig.peer("bisect", server, URL, CLAUSE) if count < ROWS_PER_PAGE else 0
+    """Three places of the edit side by side, since both sides only wait."""
 
-    for count, index_s in ((1_000, 25), (1_000, 2), (600_000, 25)):
-        figures = [date(count, index_s, share) for share in (0.2, 0.5, 0.8)]
-        ours, theirs = map(statistics.mean, zip(*figures, strict=True))
-        work = f"Dating an edit among {count:,} captures, with an index that takes {index_s} s"
-        yield (
-            faster(work, ours, "an index query, then bisection", theirs)
-            if theirs
-            else fact(work, seconds(ours))
+    def set_up(*figures):
+        own = rig.enter_context(Rig())
+        own.configure(server := own.serve("one_edit", *figures), is_paced=True)
+        return own, server, dict(os.environ)
+
+    def ours(_, __, environment):
+        started = time.perf_counter()
+        answer = subprocess.check_output(
+            [COMMAND, "history", URL, "--find", CLAUSE], text=True, env=environment
         )
+        assert "adjacent captures" in answer, answer
+        return time.perf_counter() - started
+
+    def theirs(own, server, _):
+        return own.peer("bisect", server, URL, CLAUSE)
+
+    def mean(measure, cases):
+        with ThreadPoolExecutor() as threads:
+            return statistics.mean(threads.map(measure, *zip(*cases, strict=True)))
+
+    for count, index_s, spread in (
+        (1_000, 25, 0),
+        (1_000, 2, 0),
+        (1_000, 25, 0.5),
+        (1_000, 2, 0.5),
+        (600_000, 25, 0),
+    ):
+        cases = [set_up(count, index_s, HOP_S, spread, share) for share in (0.2, 0.5, 0.8)]
+        work = f"Dating an edit among {count:,} captures, with an index that takes {index_s} s"
+        work += " and replay times that vary" if spread else ""
+        if count > ROWS_PER_PAGE:
+            yield fact(work, seconds(mean(ours, cases)))
+        else:
+            yield faster(work, mean(ours, cases), "an index query, then bisection", mean(theirs, cases))

@@ -1,5 +1,6 @@
 """The loopback servers of the benchmarks, each run as a process of its own. It prints its URL."""
 
+import random
 import re
 import sys
 from datetime import UTC, datetime, timedelta
@@ -73,7 +74,7 @@ def slow_captures(server, count, hop_s):
     server.latency_s = hop_s
 
 
-def one_edit(server, count, index_s, hop_s, share):
+def one_edit(server, count, index_s, hop_s, spread, share):
     """The clause comes after that share of the captures. A thousand are spaced as nasa.gov's really were."""
     page = corpus_pages("versions")[0]
 
@@ -88,7 +89,10 @@ def one_edit(server, count, index_s, hop_s, share):
         gaps = cycle(later - earlier for earlier, later in pairwise(real))
         for number, time in enumerate(islice(accumulate(gaps, initial=real[0]), int(count))):
             server.holds(URL, times.stamp(time), body(number))
-    server.index_delay_s, server.replay_delay_s = index_s, hop_s
+    dice = random.Random(share)
+    server.delay_s = lambda seen: (
+        index_s if "/cdx/" in seen.path else min(max(hop_s * dice.lognormvariate(0, spread), 0.3), 3.8)
+    )
 
 
 def small_and_large(server):
