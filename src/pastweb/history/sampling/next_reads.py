@@ -133,10 +133,11 @@ class Picker:
     @property
     def reads_to_date(self) -> int:
         """An estimate, where there is one change and its captures are not listed. Otherwise 0."""
-        gaps = [gap for gap in self._gaps if gap.change]
-        if len(self._changes) > 1 or not any(gap.unlisted for gap in gaps):
+        if len(self._changes) != 1 or not (unlisted := self._unlisted(change := self.changing[0])):
             return 0
-        return math.ceil(_READS_A_HALVING * math.log2(sum(gap.captures for gap in gaps) + 1))
+        captures = _Gap(change, [], unlisted, change, is_pending=False).captures
+        under_way = sum(gap.is_pending for gap in self._gaps if gap.change) // 2
+        return max(math.ceil(_READS_A_HALVING * math.log2(captures + 1)) - under_way, 1)
 
     def picks(self, step: float, reads: int, held: int, *, is_slow: bool) -> list[Pick]:
         """The best first. `step` is the widest gap that the sample may leave.
