@@ -67,11 +67,11 @@ def fold(text: str) -> str:
     return text.encode().translate(_ASCII_FOLD, SKIPPED.encode()).decode()
 
 
-def prose(markdown: str) -> str:
-    """The text as it is read. Link targets and struck text go to the end, to break no phrase."""
+def prose(markdown: str, *, has_asides: bool = True) -> str:
+    """The text as it is read. Its asides, link targets and struck text, go last to break no phrase."""
     pieces = LINK_TARGET.split(markdown)
     text = GAP.sub(" ", EMPHASIS.sub("", "\n" + "]".join(pieces[::2]))).lstrip()
-    asides = [*pieces[1::2], *STRUCK.findall(text)]
+    asides = [*pieces[1::2], *STRUCK.findall(text)] if has_asides else []
     text = STRUCK.sub(" ", text)
     if not text.isascii():
         text = _POWER.sub(r" \g<0>", text)

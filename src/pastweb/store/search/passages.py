@@ -29,6 +29,8 @@ class Highlighter:
         """Each term is given in all its forms."""
         self._terms = len(terms)
         self._patterns = [(number, _pattern(form)) for number, forms in enumerate(terms) for form in forms]
+        has_digits = any(not word.isalpha() for forms in terms for form in forms for word in form)
+        self._with_whole_numbers = with_whole_numbers if has_digits else str
 
     def passage(self, markdown: str) -> tuple[str, tuple[_Range, ...]]:
         """One line of the text, and the matches in it in UTF-16 units. Its opening, if it has no match."""
@@ -46,7 +48,7 @@ class Highlighter:
     def _text_and_place(self, markdown: str) -> tuple[str, int]:
         """The page is read no further than a place that has every term, since no later one is better."""
         for opening in _openings(markdown):
-            text = prose(STRUCK.sub(" ", LINK_TARGET.sub("]", opening)))
+            text = prose(opening, has_asides=False)
             first, terms = self._best_place(text)
             if terms == self._terms and text[first + _SPAN_CHARS :].strip():
                 return text, first
@@ -58,7 +60,7 @@ class Highlighter:
 
     def _best_place(self, text: str) -> tuple[int, int]:
         """With how many different terms are there."""
-        text = with_whole_numbers(text)
+        text = self._with_whole_numbers(text)
         # Most matches are in plain ASCII, which is folded many times faster and keeps its positions.
         plain = self._matches(fold(text.encode("ascii", "replace").replace(b"\0", b" ").decode()))
         whole = [match for match in plain if text[max(match[0] - 1, 0) : match[1] + 1].isascii()]
@@ -77,7 +79,7 @@ class Highlighter:
         )
 
     def highlights(self, passage: str) -> tuple[_Range, ...]:
-        folded = FoldedText(with_whole_numbers(passage))
+        folded = FoldedText(self._with_whole_numbers(passage))
         ranges: list[_Range] = []
         for first, past, _ in self._matches(folded.text):
             start, end = (
