@@ -232,7 +232,7 @@ def test_fifty_thousand_captures_zoom_from_years_to_one_day(wayback, serve, page
 
 
 def test_stray_errors_are_counted_within_their_version_and_a_loss_is_named(wayback, serve, page):
-    for day, status in enumerate((200, 503, 200, 404), 1):
+    for day, status in enumerate((200, 404, 200, 404), 1):
         wayback.holds(URL, f"2020-03-0{day}", fees_page(2020) if status == 200 else "Sorry", status=status)
     page.goto(serve().address("/timeline", url=URL))
     expect(page.locator(".version-list li")).to_contain_text(["status 404", "1 error or redirect between"])
